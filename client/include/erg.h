@@ -1,0 +1,97 @@
+/* liberg: molecular energies and forces from an ergd daemon. docs/c-api.md is the manual.
+ *
+ * A call returns a negative enum erg_error when it fails, and then leaves its outputs untouched unless it says
+ * otherwise. Any object is for one thread at a time; different objects may be used at once. The library starts no
+ * thread and prints nothing, and its objects go on working in a forked child. */
+#ifndef ERG_H
+#define ERG_H
+
+#include "erg_types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct erg_model erg_model;
+typedef struct erg_reader erg_reader;
+typedef struct erg_client erg_client;
+typedef struct erg_handle erg_handle;
+
+/* Why this thread's last failed call failed. Valid until its next call. */
+ERG_API const char *erg_message(void);
+/* "ok", "clash" or "invalid". */
+ERG_API const char *erg_status_name(int status);
+
+/* Models: a force field applied to one set of atoms. None of these calls needs a daemon. */
+
+/* Reads an OpenMM System XML file, plain or gzipped. */
+ERG_API int erg_model_read(erg_model **model, const char *path);
+/* A model with empty tables, default settings and no box. */
+ERG_API int erg_model_create(erg_model **model, size_t atoms);
+/* Appends copies of rows, laid out as enum erg_table says. `atoms` is NULL for a table with one row an atom.
+ * `flags` is 0 or ERG_PERIODIC. */
+ERG_API int erg_model_add(erg_model *model, enum erg_table table, size_t rows, const int32_t *atoms,
+                          const double *values, unsigned flags);
+ERG_API int erg_model_set(erg_model *model, enum erg_setting setting, double value);
+/* The box for requests that bring none: the vectors a, b and c. */
+ERG_API int erg_model_set_box(erg_model *model, const double box[9]);
+ERG_API size_t erg_model_atoms(const erg_model *model);
+/* 1 if the model's energy depends on a box, else 0. */
+ERG_API int erg_model_is_periodic(const erg_model *model);
+/* How many terms the model's energy has, and the name of each, in the order of a request's `terms`. */
+ERG_API size_t erg_model_terms(const erg_model *model);
+ERG_API const char *erg_model_term_name(const erg_model *model, size_t term);
+ERG_API void erg_model_free(erg_model *model);
+
+/* Coordinates: frames from an extended XYZ file, plain or gzipped, one at a time. */
+
+/* Every frame must have `atoms` atoms. */
+ERG_API int erg_reader_open(erg_reader **reader, const char *path, size_t atoms);
+/* Fills positions[atoms][3] and box[3][3], in nm; the box is all zeros where the frame has none.
+ * Returns 1 for a frame and 0 at the end. A failure may leave both arrays partly written. */
+ERG_API int erg_reader_next(erg_reader *reader, double *positions, double box[9]);
+ERG_API void erg_reader_close(erg_reader *reader);
+
+/* Daemons. */
+
+/* Finds a daemon, starting a private one if need be. `socket` is its path, or NULL to look in the usual places.
+ * `engine` is "gpu", "cpu" or NULL for either. */
+ERG_API int erg_connect(erg_client **client, const char *socket, const char *engine);
+/* The path of the daemon's socket, and its engine. Both are valid until erg_disconnect(). */
+ERG_API const char *erg_socket(const erg_client *client);
+ERG_API const char *erg_engine(const erg_client *client);
+/* The daemon's state, as JSON that the caller frees with free(). */
+ERG_API int erg_daemon_status(erg_client *client, char **json);
+/* Leaves a model in the daemon, for programs that speak its protocol, until erg_unload(). */
+ERG_API int erg_load(erg_client *client, const erg_model *model, char id[ERG_ID_SIZE]);
+ERG_API int erg_unload(erg_client *client, const char *id);
+ERG_API void erg_disconnect(erg_client *client);
+
+/* Handles: one caller's use of a model. A handle needs neither its client nor its model once it is open. */
+
+ERG_API int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, enum erg_precision precision);
+/* Abandons any request in flight. */
+ERG_API void erg_close(erg_handle *handle);
+
+/* Evaluates one frame. `box` and `forces` may be NULL. Returns its enum erg_status, or an error. */
+ERG_API int erg_energy(erg_handle *handle, const double *positions, const double *box, double *energy, double *forces);
+/* Evaluates a batch of any size. After an error, the frames before the one at fault have their answers. */
+ERG_API int erg_evaluate(erg_handle *handle, const struct erg_request *request);
+
+/* Starts a request and returns at once. Up to ERG_MAX_PENDING may be in flight, and they complete in order.
+ * A long batch moves on only inside erg_poll() and erg_wait(). */
+ERG_API int erg_submit(erg_handle *handle, const struct erg_request *request);
+/* Returns 1 if the oldest request is complete, and 0 if it is not yet. A request that ends, with 1 or with its error,
+ * is no longer in flight. */
+ERG_API int erg_poll(erg_handle *handle);
+/* Waits for the oldest request, for ever if `timeout_ms` is negative. After ERG_E_TIMEOUT it is still in flight. */
+ERG_API int erg_wait(erg_handle *handle, int timeout_ms);
+/* A descriptor for poll() or an event loop. Once erg_poll() has returned 0, it becomes readable when erg_poll() has
+ * something to do. The handle owns it; a forked child asks again. */
+ERG_API int erg_descriptor(erg_handle *handle);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,56 @@
+/* What passes between the dispatcher and a worker: an order down, a report up. Both lie in host memory that is
+ * private to the daemon, and each word has one writer. */
+#ifndef ERG_ORDER_H
+#define ERG_ORDER_H
+
+#include "kernels/plan/plan.h"
+
+#define ERG_MAX_BINDINGS 4096
+#define ERG_MAX_JOBS 512
+
+enum erg_order_flag {
+    ERG_REFRESH = 8, /* the host has rewritten the engine's memory since this worker's last order */
+    ERG_EXIT = 16,
+};
+
+/* Each word ends in the same tag, which differs from the last order's: a worker that sees both has the whole order. */
+union erg_order {
+    struct {
+        uint16_t binding;
+        uint16_t counter; /* of the job; its twin, counter ^ 1, is cleared for the next job */
+        uint16_t spread;  /* items that a phase is cut into at most; 0 for a job that this worker does alone */
+        uint8_t flags;    /* enum erg_request_flag and enum erg_order_flag */
+        uint8_t tag;
+        uint16_t first_frame, frames;
+        uint16_t quota; /* items to do before reporting back */
+        uint8_t slot : 4, scratch : 4;
+        uint8_t second_tag;
+    };
+    uint64_t words[2];
+};
+
+enum erg_outcome {
+    ERG_FINISHED,  /* this worker did the job's last item */
+    ERG_EXHAUSTED, /* every item has been claimed */
+    ERG_YIELDED,   /* the quota is used up */
+};
+
+#define ERG_REPORT(tag, outcome) ((uint32_t)(outcome) << 8 | (tag))
+#define ERG_REPORT_TAG(report) ((uint8_t)(report))
+#define ERG_REPORT_OUTCOME(report) ((enum erg_outcome)((report) >> 8))
+
+struct erg_mailbox {
+    alignas(ERG_CACHE_LINE) union erg_order order;
+    alignas(ERG_CACHE_LINE) uint32_t report;
+};
+
+/* A lane tied to a program: all that a worker needs besides an order. Addresses are the engine's. */
+struct erg_binding {
+    const char *tables;
+    char *lane;
+    char *scratch; /* ERG_SLOTS areas of plan.scratch_bytes */
+    struct erg_lane_layout layout;
+    struct erg_plan plan;
+};
+
+#endif

@@ -1,0 +1,25 @@
+/* A program: a model's plan, resident in an engine's memory. */
+#ifndef ERG_PROGRAM_H
+#define ERG_PROGRAM_H
+
+#include "kernels/engine.h"
+#include "kernels/plan/plan.h"
+
+struct erg_program {
+    struct erg_engine *engine;
+    struct erg_plan plan;
+    void *tables; /* in the engine's memory */
+    struct erg_lane_layout layout;
+};
+
+/* The model must have passed validation; the program keeps no pointer to it. Any thread may call these. */
+int erg__program_load(struct erg_program **program, struct erg_engine *engine, const struct erg_model *model);
+/* No port may still use it. */
+void erg__program_free(struct erg_program *program);
+
+static inline size_t erg__program_lane_bytes(const struct erg_program *program)
+{
+    return program->layout.bytes;
+}
+
+#endif

@@ -1,0 +1,67 @@
+/* The layout of a lane: the memory that one caller shares with the dispatcher and the workers.
+ *
+ * The caller fills a slot with frames, marks their energies pending and rings a bell. A worker overwrites each energy
+ * last of all, so an energy that is no longer pending means that the frame's terms and forces are there too.
+ * The caller can write anything here at any time: the daemon trusts none of it. */
+#ifndef ERG_LANE_H
+#define ERG_LANE_H
+
+#include "protocol/model.h"
+
+#include <stdalign.h>
+
+#define ERG_SLOTS 8
+#define ERG_PENDING UINT64_MAX /* a NaN that no worker writes */
+
+/* A frame is ERG_CELL_WORDS reals, then x, y and z of each site in fixed point, in words of 4 bytes or, if it is
+ * wide, of 8. Its forces come back as reals of the same size. A site is an atom or a whole copy of one (topology.h).
+ *
+ * In a periodic frame a position is its fractions of the box vectors, so a difference of two wraps by itself. */
+enum erg_cell_word {
+    ERG_CELL_STEP_X, /* nm for one step of the fixed-point coordinate */
+    ERG_CELL_STEP_Y,
+    ERG_CELL_STEP_Z,
+    ERG_CELL_Z_TO_Y, /* the shear of a triclinic box, in steps for one step */
+    ERG_CELL_Y_TO_X,
+    ERG_CELL_Z_TO_X,
+    ERG_CELL_STEP_WHOLE, /* the step of the whole copies, which never wrap */
+    ERG_CELL_INVERSE_VOLUME,
+    ERG_CELL_WORDS
+};
+
+enum erg_request_flag { ERG_WIDE = 1, ERG_WITH_TERMS = 2, ERG_WITH_FORCES = 4, ERG_REQUEST_FLAGS = 7 };
+
+/* One word, so that the dispatcher copies all of it at once. */
+union erg_bell {
+    struct {
+        uint32_t number; /* counts from 1; bell n hangs at bells[n % ERG_SLOTS] */
+        uint16_t frames;
+        uint8_t slot, flags;
+    };
+    uint64_t word;
+};
+
+/* Each side sets its flag, fences and looks again before it sleeps on the lane's socket. Whoever then has something
+ * for it clears the flag and sends one byte. */
+struct erg_lane_head {
+    alignas(ERG_CACHE_LINE) uint64_t bells[ERG_SLOTS];
+    alignas(ERG_CACHE_LINE) uint32_t dispatcher_asleep;
+    alignas(ERG_CACHE_LINE) uint32_t caller_asleep;
+};
+
+/* Both sides work this out from the model, so none of it is ever read from the lane. */
+struct erg_lane_layout {
+    uint32_t frames;                         /* narrow frames that a slot holds; it holds half as many wide ones */
+    uint32_t frame_bytes;                    /* between narrow frames, and between their forces */
+    uint32_t energies, input, terms, forces; /* offsets in the lane, for slot 0 */
+    uint32_t slot_bytes, bytes;
+};
+
+#define ERG_TERMS_BYTES (ERG_TERM_COUNT * sizeof(double))
+
+struct erg_lane_layout erg__lane_layout(size_t sites);
+
+/* Sends the byte that wakes the other side, if its flag says that it sleeps. Call it after publishing. */
+void erg__lane_wake(uint32_t *asleep, int socket);
+
+#endif

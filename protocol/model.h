@@ -1,0 +1,71 @@
+/* A model: flat tables and settings. Readers, the builder API and the wire all produce this one structure. */
+#ifndef ERG_MODEL_H
+#define ERG_MODEL_H
+
+#include "protocol/base.h"
+#include "protocol/limits.h"
+
+#define ERG_TABLE_COUNT (ERG_GB + 1)
+#define ERG_SETTING_COUNT (ERG_SURFACE_TENSION + 1)
+
+/* The parts of an energy. A model has some of them, and reports those in this order. */
+enum erg_term {
+    ERG_TERM_BOND,
+    ERG_TERM_ANGLE,
+    ERG_TERM_TORSION,
+    ERG_TERM_RB_TORSION,
+    ERG_TERM_LJ,
+    ERG_TERM_COULOMB,
+    ERG_TERM_LJ14,
+    ERG_TERM_COULOMB14,
+    ERG_TERM_DISPERSION,
+    ERG_TERM_GB,
+    ERG_TERM_SURFACE,
+    ERG_TERM_COUNT
+};
+
+struct erg_table_shape {
+    const char *name; /* on the wire and in messages: "bonds" */
+    int atoms;        /* indices a row; 0 for a table with one row an atom */
+    int values;       /* doubles a row */
+    bool bonded;      /* its rows can be ERG_PERIODIC */
+};
+
+extern const struct erg_table_shape erg__tables[ERG_TABLE_COUNT];
+extern const char *const erg__setting_names[ERG_SETTING_COUNT]; /* "cutoff" */
+extern const char *const erg__term_names[ERG_TERM_COUNT];       /* "lj14" */
+
+struct erg_rows {
+    size_t count, capacity;
+    int32_t *atoms;    /* [count][shape.atoms] */
+    double *values;    /* [count][shape.values] */
+    uint8_t *periodic; /* [count], 0 or 1, for a bonded table */
+};
+
+struct erg_model {
+    size_t atoms;
+    double settings[ERG_SETTING_COUNT];
+    double box[9]; /* all zeros: none */
+    struct erg_rows tables[ERG_TABLE_COUNT];
+};
+
+/* erg.h describes these three. They refuse a value or an index that is wrong in itself. */
+int erg__model_create(struct erg_model **model, size_t atoms);
+int erg__model_add(struct erg_model *model, enum erg_table table, size_t rows, const int32_t *atoms,
+                   const double *values, unsigned flags);
+int erg__model_set(struct erg_model *model, enum erg_setting setting, double value);
+int erg__model_set_box(struct erg_model *model, const double box[9]);
+
+/* The rules that span rows, tables and settings. Nothing evaluates a model that has not passed. */
+int erg__model_validate(const struct erg_model *model);
+
+int erg__model_copy(struct erg_model **copy, const struct erg_model *model);
+bool erg__model_equal(const struct erg_model *a, const struct erg_model *b);
+void erg__model_free(struct erg_model *model);
+
+/* Whether the energy depends on a box: periodic pairs, or a bonded row that is ERG_PERIODIC. */
+bool erg__model_is_periodic(const struct erg_model *model);
+/* Fills `terms` with those that the model has, in order, and returns how many. */
+size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT]);
+
+#endif
