@@ -1,0 +1,65 @@
+/* The public face of protocol/model.h, and the names of errors and statuses. */
+#include "protocol/model.h"
+
+#include "erg.h"
+
+#define NULL_ARGUMENT() ERG_FAIL(ERG_E_ARGUMENT, "%s was given a null pointer", __func__)
+
+const char *erg_message(void)
+{
+    return erg__message();
+}
+
+const char *erg_status_name(int status)
+{
+    static const char *const names[] = { [ERG_OK] = "ok", [ERG_CLASH] = "clash", [ERG_INVALID] = "invalid" };
+    return (size_t)status < ERG_COUNT(names) ? names[status] : "unknown";
+}
+
+int erg_model_create(erg_model **model, size_t atoms)
+{
+    return model ? erg__model_create(model, atoms) : NULL_ARGUMENT();
+}
+
+int erg_model_add(erg_model *model, enum erg_table table, size_t rows, const int32_t *atoms, const double *values,
+                  unsigned flags)
+{
+    return model ? erg__model_add(model, table, rows, atoms, values, flags) : NULL_ARGUMENT();
+}
+
+int erg_model_set(erg_model *model, enum erg_setting setting, double value)
+{
+    return model ? erg__model_set(model, setting, value) : NULL_ARGUMENT();
+}
+
+int erg_model_set_box(erg_model *model, const double box[9])
+{
+    return model && box ? erg__model_set_box(model, box) : NULL_ARGUMENT();
+}
+
+size_t erg_model_atoms(const erg_model *model)
+{
+    return model ? model->atoms : 0;
+}
+
+int erg_model_is_periodic(const erg_model *model)
+{
+    return model ? erg__model_is_periodic(model) : NULL_ARGUMENT();
+}
+
+size_t erg_model_terms(const erg_model *model)
+{
+    enum erg_term terms[ERG_TERM_COUNT];
+    return model ? erg__model_terms(model, terms) : 0;
+}
+
+const char *erg_model_term_name(const erg_model *model, size_t term)
+{
+    enum erg_term terms[ERG_TERM_COUNT];
+    return model && term < erg__model_terms(model, terms) ? erg__term_names[terms[term]] : NULL;
+}
+
+void erg_model_free(erg_model *model)
+{
+    erg__model_free(model);
+}

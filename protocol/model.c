@@ -1,0 +1,263 @@
+/* Building, copying and describing a model. A model owns its tables; model_rules.c says what they may hold. */
+#include "protocol/model.h"
+
+#include "protocol/model_rules.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const struct erg_table_shape erg__tables[ERG_TABLE_COUNT] = {
+    [ERG_MASSES] = { "masses", 0, 1, false },
+    [ERG_CONSTRAINTS] = { "constraints", 2, 1, false },
+    [ERG_BONDS] = { "bonds", 2, 2, true },
+    [ERG_ANGLES] = { "angles", 3, 2, true },
+    [ERG_TORSIONS] = { "torsions", 4, 3, true },
+    [ERG_RB_TORSIONS] = { "rb_torsions", 4, 6, true },
+    [ERG_NONBONDED] = { "nonbonded", 0, 3, false },
+    [ERG_EXCEPTIONS] = { "exceptions", 2, 3, false },
+    [ERG_GB] = { "gb", 0, 3, false },
+};
+
+const char *const erg__setting_names[ERG_SETTING_COUNT] = {
+    [ERG_METHOD] = "method",
+    [ERG_CUTOFF] = "cutoff",
+    [ERG_SWITCH] = "switch",
+    [ERG_RF_DIELECTRIC] = "rf_dielectric",
+    [ERG_DISPERSION_CORRECTION] = "dispersion_correction",
+    [ERG_SOLUTE_DIELECTRIC] = "solute_dielectric",
+    [ERG_SOLVENT_DIELECTRIC] = "solvent_dielectric",
+    [ERG_SURFACE_TENSION] = "surface_tension",
+};
+
+const char *const erg__term_names[ERG_TERM_COUNT] = {
+    [ERG_TERM_BOND] = "bond",
+    [ERG_TERM_ANGLE] = "angle",
+    [ERG_TERM_TORSION] = "torsion",
+    [ERG_TERM_RB_TORSION] = "rb_torsion",
+    [ERG_TERM_LJ] = "lj",
+    [ERG_TERM_COULOMB] = "coulomb",
+    [ERG_TERM_LJ14] = "lj14",
+    [ERG_TERM_COULOMB14] = "coulomb14",
+    [ERG_TERM_DISPERSION] = "dispersion",
+    [ERG_TERM_GB] = "gb",
+    [ERG_TERM_SURFACE] = "surface",
+};
+
+static const double default_settings[ERG_SETTING_COUNT] = {
+    [ERG_METHOD] = ERG_NO_CUTOFF,
+    [ERG_CUTOFF] = 1,
+    [ERG_SWITCH] = -1,
+    [ERG_RF_DIELECTRIC] = 78.3,
+    [ERG_DISPERSION_CORRECTION] = 1,
+    [ERG_SOLUTE_DIELECTRIC] = 1,
+    [ERG_SOLVENT_DIELECTRIC] = 78.3,
+    [ERG_SURFACE_TENSION] = 2.25936,
+};
+
+int erg__model_create(struct erg_model **model, size_t atoms)
+{
+    int err = erg__check_atom_count(atoms);
+    if (err)
+        return err;
+    struct erg_model *created = calloc(1, sizeof *created);
+    if (!created)
+        return ERG_NO_MEMORY();
+    created->atoms = atoms;
+    memcpy(created->settings, default_settings, sizeof default_settings);
+    *model = created;
+    return 0;
+}
+
+void erg__model_free(struct erg_model *model)
+{
+    if (!model)
+        return;
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        free(model->tables[table].atoms);
+        free(model->tables[table].values);
+        free(model->tables[table].periodic);
+    }
+    free(model);
+}
+
+/* A failure may leave some arrays larger than `capacity` says, which does no harm. */
+static int reserve(struct erg_rows *rows, const struct erg_table_shape *shape, size_t count)
+{
+    if (count <= rows->capacity)
+        return 0;
+    size_t capacity = ERG_MAX(count, 2 * rows->capacity);
+    double *values = reallocarray(rows->values, capacity, shape->values * sizeof *values);
+    if (!values)
+        return ERG_NO_MEMORY();
+    rows->values = values;
+    if (shape->atoms) {
+        int32_t *atoms = reallocarray(rows->atoms, capacity, shape->atoms * sizeof *atoms);
+        if (!atoms)
+            return ERG_NO_MEMORY();
+        rows->atoms = atoms;
+    }
+    if (shape->bonded) {
+        uint8_t *periodic = realloc(rows->periodic, capacity);
+        if (!periodic)
+            return ERG_NO_MEMORY();
+        rows->periodic = periodic;
+    }
+    rows->capacity = capacity;
+    return 0;
+}
+
+static int check_add_arguments(enum erg_table table, size_t rows, const int32_t *atoms, const double *values,
+                               unsigned flags)
+{
+    if ((unsigned)table >= ERG_TABLE_COUNT)
+        return ERG_FAIL(ERG_E_ARGUMENT, "there is no table %d", table);
+    const struct erg_table_shape *shape = &erg__tables[table];
+    if (flags & ~(shape->bonded ? ERG_PERIODIC : 0))
+        return ERG_FAIL(ERG_E_ARGUMENT, "%s cannot take the flags %#x", shape->name, flags);
+    if (rows && !values)
+        return ERG_FAIL(ERG_E_ARGUMENT, "%s needs values", shape->name);
+    if (rows && !atoms != !shape->atoms)
+        return ERG_FAIL(ERG_E_ARGUMENT, "%s %s atom indices", shape->name, atoms ? "takes no" : "needs");
+    return 0;
+}
+
+int erg__model_add(struct erg_model *model, enum erg_table table, size_t rows, const int32_t *atoms,
+                   const double *values, unsigned flags)
+{
+    int err = check_add_arguments(table, rows, atoms, values, flags);
+    if (err || !rows)
+        return err;
+    const struct erg_table_shape *shape = &erg__tables[table];
+    struct erg_rows *to = &model->tables[table];
+    err = erg__check_room(model, table, rows);
+    if (!err)
+        err = erg__check_rows(model, table, to->count, rows, atoms, values);
+    if (!err)
+        err = reserve(to, shape, to->count + rows);
+    if (err)
+        return err;
+    memcpy(&to->values[to->count * shape->values], values, rows * shape->values * sizeof *values);
+    if (atoms)
+        memcpy(&to->atoms[to->count * shape->atoms], atoms, rows * shape->atoms * sizeof *atoms);
+    if (shape->bonded)
+        memset(&to->periodic[to->count], flags == ERG_PERIODIC, rows);
+    to->count += rows;
+    return 0;
+}
+
+int erg__model_set(struct erg_model *model, enum erg_setting setting, double value)
+{
+    if ((unsigned)setting >= ERG_SETTING_COUNT)
+        return ERG_FAIL(ERG_E_ARGUMENT, "there is no setting %d", setting);
+    int err = erg__check_setting(setting, value);
+    if (!err)
+        model->settings[setting] = value;
+    return err;
+}
+
+int erg__model_set_box(struct erg_model *model, const double box[9])
+{
+    int err = erg__check_box_values(box);
+    if (!err)
+        memcpy(model->box, box, sizeof model->box);
+    return err;
+}
+
+int erg__model_copy(struct erg_model **copy, const struct erg_model *model)
+{
+    struct erg_model *created = NULL;
+    int err = erg__model_create(&created, model->atoms);
+    if (err)
+        return err;
+    memcpy(created->settings, model->settings, sizeof model->settings);
+    memcpy(created->box, model->box, sizeof model->box);
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        const struct erg_rows *rows = &model->tables[table];
+        err = erg__model_add(created, table, rows->count, rows->atoms, rows->values, 0);
+        if (err) {
+            erg__model_free(created);
+            return err;
+        }
+        if (created->tables[table].periodic)
+            memcpy(created->tables[table].periodic, rows->periodic, rows->count);
+    }
+    *copy = created;
+    return 0;
+}
+
+/* Bits, not values: models that share a copy must give the same bits. An empty array may be NULL. */
+static bool same_bits(const void *a, const void *b, size_t bytes)
+{
+    return bytes == 0 || memcmp(a, b, bytes) == 0;
+}
+
+static bool same_rows(const struct erg_rows *a, const struct erg_rows *b, const struct erg_table_shape *shape)
+{
+    return a->count == b->count && same_bits(a->atoms, b->atoms, a->count * shape->atoms * sizeof *a->atoms) &&
+           same_bits(a->values, b->values, a->count * shape->values * sizeof *a->values) &&
+           same_bits(a->periodic, b->periodic, shape->bonded ? a->count : 0);
+}
+
+bool erg__model_equal(const struct erg_model *a, const struct erg_model *b)
+{
+    bool equal = a->atoms == b->atoms && same_bits(a->settings, b->settings, sizeof a->settings) &&
+                 same_bits(a->box, b->box, sizeof a->box);
+    for (int table = 0; table < ERG_TABLE_COUNT && equal; table++)
+        equal = same_rows(&a->tables[table], &b->tables[table], &erg__tables[table]);
+    return equal;
+}
+
+bool erg__model_has_pairs(const struct erg_model *model)
+{
+    return model->tables[ERG_NONBONDED].count || model->tables[ERG_GB].count;
+}
+
+const struct erg_table_shape *erg__model_periodic_table(const struct erg_model *model)
+{
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        const struct erg_rows *rows = &model->tables[table];
+        if (rows->periodic && memchr(rows->periodic, 1, rows->count))
+            return &erg__tables[table];
+    }
+    return NULL;
+}
+
+bool erg__model_is_periodic(const struct erg_model *model)
+{
+    return (erg__model_has_pairs(model) && model->settings[ERG_METHOD] == ERG_CUTOFF_PERIODIC) ||
+           erg__model_periodic_table(model);
+}
+
+/* An exception with neither charge nor epsilon only excludes its pair. */
+static bool has_14_pairs(const struct erg_rows *exceptions)
+{
+    for (size_t row = 0; row < exceptions->count; row++)
+        if (exceptions->values[3 * row] != 0 || exceptions->values[3 * row + 2] != 0)
+            return true;
+    return false;
+}
+
+size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT])
+{
+    const struct erg_rows *tables = model->tables;
+    bool nonbonded = tables[ERG_NONBONDED].count, pairs14 = has_14_pairs(&tables[ERG_EXCEPTIONS]);
+    const bool present[ERG_TERM_COUNT] = {
+        [ERG_TERM_BOND] = tables[ERG_BONDS].count,
+        [ERG_TERM_ANGLE] = tables[ERG_ANGLES].count,
+        [ERG_TERM_TORSION] = tables[ERG_TORSIONS].count,
+        [ERG_TERM_RB_TORSION] = tables[ERG_RB_TORSIONS].count,
+        [ERG_TERM_LJ] = nonbonded,
+        [ERG_TERM_COULOMB] = nonbonded,
+        [ERG_TERM_LJ14] = pairs14,
+        [ERG_TERM_COULOMB14] = pairs14,
+        [ERG_TERM_DISPERSION] = nonbonded && model->settings[ERG_METHOD] == ERG_CUTOFF_PERIODIC &&
+                                model->settings[ERG_DISPERSION_CORRECTION] != 0,
+        [ERG_TERM_GB] = tables[ERG_GB].count,
+        [ERG_TERM_SURFACE] = tables[ERG_GB].count,
+    };
+    size_t count = 0;
+    for (int term = 0; term < ERG_TERM_COUNT; term++)
+        if (present[term])
+            terms[count++] = term;
+    return count;
+}

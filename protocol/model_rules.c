@@ -1,0 +1,246 @@
+/* What makes a model valid. The engines check nothing again, so every value that they use is bounded here. */
+#include "protocol/model_rules.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define MAX_VALUES 6
+#define MIN_CUTOFF 1e-3
+#define MIN_DIELECTRIC 1e-3
+#define MAX_GB_SCALE 10
+#define FLAT_BOX 1e-9 /* the volume, as a share of the product of the vectors' lengths */
+
+struct range {
+    const char *name;
+    double low, high;
+    enum { CLOSED, ABOVE_LOW, WHOLE } kind;
+};
+
+// clang-format off
+#define SIGNED(name, size) { name, -(size), size, CLOSED }
+#define ANY(name) SIGNED(name, ERG_MAX_PARAMETER)
+#define SIZE(name) { name, 0, ERG_MAX_PARAMETER, CLOSED }
+#define LENGTH(name) { name, 0, ERG_MAX_LENGTH, CLOSED }
+#define DIELECTRIC { "dielectric constants", MIN_DIELECTRIC, ERG_MAX_PARAMETER, CLOSED }
+// clang-format on
+
+static const struct range column_ranges[ERG_TABLE_COUNT][MAX_VALUES] = {
+    [ERG_MASSES] = { SIZE("masses") },
+    [ERG_CONSTRAINTS] = { LENGTH("lengths") },
+    [ERG_BONDS] = { LENGTH("lengths"), ANY("force constants") },
+    [ERG_ANGLES] = { ANY("angles"), ANY("force constants") },
+    [ERG_TORSIONS] = { { "periodicities", 0, ERG_MAX_PERIODICITY, WHOLE }, ANY("phases"), ANY("force constants") },
+    [ERG_RB_TORSIONS] = { ANY("c0"), ANY("c1"), ANY("c2"), ANY("c3"), ANY("c4"), ANY("c5") },
+    [ERG_NONBONDED] = { SIGNED("charges", ERG_MAX_CHARGE), LENGTH("sigmas"), SIZE("epsilons") },
+    [ERG_EXCEPTIONS] = { SIGNED("charge products", (ERG_MAX_CHARGE) * (ERG_MAX_CHARGE)), LENGTH("sigmas"),
+                         SIZE("epsilons") },
+    [ERG_GB] = { SIGNED("charges", ERG_MAX_CHARGE),
+                 { "GB radii", ERG_GB_RADIUS_OFFSET, ERG_MAX_LENGTH, ABOVE_LOW },
+                 { "GB scale factors", 0, MAX_GB_SCALE, CLOSED } },
+};
+
+static const struct range setting_ranges[ERG_SETTING_COUNT] = {
+    [ERG_METHOD] = { "methods", ERG_NO_CUTOFF, ERG_CUTOFF_PERIODIC, WHOLE },
+    [ERG_CUTOFF] = { "cutoffs", MIN_CUTOFF, ERG_MAX_LENGTH, CLOSED },
+    [ERG_SWITCH] = LENGTH("switching distances, unless -1 for none,"),
+    [ERG_RF_DIELECTRIC] = DIELECTRIC,
+    [ERG_DISPERSION_CORRECTION] = { "flags", 0, 1, WHOLE },
+    [ERG_SOLUTE_DIELECTRIC] = DIELECTRIC,
+    [ERG_SOLVENT_DIELECTRIC] = DIELECTRIC,
+    [ERG_SURFACE_TENSION] = ANY("surface tensions"),
+};
+
+/* NaN fails every comparison, and so is refused. */
+static int check_range(const struct range *range, double value)
+{
+    bool high_enough = range->kind == ABOVE_LOW ? value > range->low : value >= range->low;
+    if (high_enough && value <= range->high && (range->kind != WHOLE || value == floor(value)))
+        return 0;
+    return ERG_FAIL(ERG_E_MODEL, "%.9g is out of range: %s must be %s%s %g and at most %g", value, range->name,
+                    range->kind == WHOLE ? "whole numbers, " : "", range->kind == ABOVE_LOW ? "above" : "at least",
+                    range->low, range->high);
+}
+
+static int check_row_atoms(const int32_t *atoms, int count, size_t model_atoms)
+{
+    for (int i = 0; i < count; i++) {
+        if (atoms[i] < 0 || (size_t)atoms[i] >= model_atoms)
+            return ERG_FAIL(ERG_E_MODEL, "atom index %d is out of range: the model has %zu atoms, numbered from 0",
+                            atoms[i], model_atoms);
+        for (int j = 0; j < i; j++)
+            if (atoms[j] == atoms[i])
+                return ERG_FAIL(ERG_E_MODEL, "atom %d appears twice", atoms[i]);
+    }
+    return 0;
+}
+
+int erg__check_rows(const struct erg_model *model, enum erg_table table, size_t first, size_t rows,
+                    const int32_t *atoms, const double *values)
+{
+    const struct erg_table_shape *shape = &erg__tables[table];
+    for (size_t row = 0; row < rows; row++) {
+        int err = shape->atoms ? check_row_atoms(&atoms[row * shape->atoms], shape->atoms, model->atoms) : 0;
+        for (int i = 0; i < shape->values && !err; i++)
+            err = check_range(&column_ranges[table][i], values[row * shape->values + i]);
+        if (err)
+            return ERG_FAIL(err, "%s, row %zu: %s", shape->name, first + row, erg__message());
+    }
+    return 0;
+}
+
+int erg__check_atom_count(size_t atoms)
+{
+    if (atoms == 0)
+        return ERG_FAIL(ERG_E_MODEL, "the model has no atoms");
+    if (atoms > ERG_MAX_ATOMS)
+        return ERG_FAIL(ERG_E_LIMIT, "the model is past the limit of %d atoms", ERG_MAX_ATOMS);
+    return 0;
+}
+
+static int wrong_row_count(const struct erg_model *model, enum erg_table table, const char *comparison)
+{
+    return ERG_FAIL(ERG_E_MODEL, "%s has %s rows than the model's %zu atoms; it needs one for each atom",
+                    erg__tables[table].name, comparison, model->atoms);
+}
+
+int erg__check_room(const struct erg_model *model, enum erg_table table, size_t rows)
+{
+    size_t count = model->tables[table].count, limit = erg__tables[table].atoms ? ERG_MAX_ROWS : model->atoms;
+    if (count <= limit && rows <= limit - count)
+        return 0;
+    if (!erg__tables[table].atoms)
+        return wrong_row_count(model, table, "more");
+    return ERG_FAIL(ERG_E_LIMIT, "%s is past the limit of %d rows", erg__tables[table].name, ERG_MAX_ROWS);
+}
+
+int erg__check_setting(enum erg_setting setting, double value)
+{
+    if (setting == ERG_SWITCH && value == -1)
+        return 0;
+    int err = check_range(&setting_ranges[setting], value);
+    return err ? ERG_FAIL(err, "%s: %s", erg__setting_names[setting], erg__message()) : 0;
+}
+
+int erg__check_box_values(const double box[9])
+{
+    static const struct range component = SIGNED("the components of its vectors", ERG_MAX_COORDINATE);
+    for (int i = 0; i < 9; i++)
+        if (check_range(&component, box[i]))
+            return ERG_FAIL(ERG_E_BOX, "box: %s", erg__message());
+    return 0;
+}
+
+static int check_table(const struct erg_model *model, enum erg_table table)
+{
+    const struct erg_rows *rows = &model->tables[table];
+    int err = erg__check_room(model, table, 0);
+    if (err)
+        return err;
+    if (!erg__tables[table].atoms && rows->count && rows->count < model->atoms)
+        return wrong_row_count(model, table, "fewer");
+    return erg__check_rows(model, table, 0, rows->count, rows->atoms, rows->values);
+}
+
+static int check_parts(const struct erg_model *model)
+{
+    int err = erg__check_atom_count(model->atoms);
+    for (int table = 0; table < ERG_TABLE_COUNT && !err; table++)
+        err = check_table(model, table);
+    for (int setting = 0; setting < ERG_SETTING_COUNT && !err; setting++)
+        err = erg__check_setting(setting, model->settings[setting]);
+    return err ? err : erg__check_box_values(model->box);
+}
+
+static int check_method(const struct erg_model *model)
+{
+    const double *settings = model->settings;
+    if (!erg__model_has_pairs(model))
+        return 0;
+    if (settings[ERG_METHOD] != ERG_NO_CUTOFF && settings[ERG_SWITCH] >= settings[ERG_CUTOFF])
+        return ERG_FAIL(ERG_E_MODEL, "the switching distance, %g nm, must be less than the cutoff, %g nm",
+                        settings[ERG_SWITCH], settings[ERG_CUTOFF]);
+    const struct erg_table_shape *periodic = erg__model_periodic_table(model);
+    if (periodic && settings[ERG_METHOD] != ERG_CUTOFF_PERIODIC)
+        return ERG_FAIL(ERG_E_UNSUPPORTED,
+                        "periodic %s together with non-periodic pair forces are not supported; make both periodic, "
+                        "or neither",
+                        periodic->name);
+    return 0;
+}
+
+static double length(const double v[3])
+{
+    return sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
+}
+
+static int check_box_volume(const struct erg_model *model)
+{
+    const double *a = model->box, *b = a + 3, *c = a + 6;
+    if (!erg__model_is_periodic(model) || length(a) + length(b) + length(c) == 0)
+        return 0;
+    double volume = 0;
+    for (int i = 0; i < 3; i++)
+        volume += a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3]);
+    if (fabs(volume) > FLAT_BOX * length(a) * length(b) * length(c))
+        return 0;
+    return ERG_FAIL(ERG_E_BOX, "the model is periodic and its box is flat: the three vectors enclose no volume");
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static int check_exceptions(const struct erg_model *model)
+{
+    const struct erg_rows *rows = &model->tables[ERG_EXCEPTIONS];
+    if (!rows->count)
+        return 0;
+    if (!model->tables[ERG_NONBONDED].count)
+        return ERG_FAIL(ERG_E_MODEL, "the model has exceptions but no nonbonded rows for them to replace");
+    uint64_t *pairs = malloc(rows->count * sizeof *pairs);
+    if (!pairs)
+        return ERG_NO_MEMORY();
+    for (size_t row = 0; row < rows->count; row++) {
+        uint64_t i = rows->atoms[2 * row], j = rows->atoms[2 * row + 1];
+        pairs[row] = ERG_MIN(i, j) << 32 | ERG_MAX(i, j);
+    }
+    qsort(pairs, rows->count, sizeof *pairs, compare_keys);
+    int err = 0;
+    for (size_t row = 1; row < rows->count && !err; row++)
+        if (pairs[row] == pairs[row - 1])
+            err = ERG_FAIL(ERG_E_MODEL, "atoms %u and %u have duplicate exceptions; a pair may have only one",
+                           (uint32_t)(pairs[row] >> 32), (uint32_t)pairs[row]);
+    free(pairs);
+    return err;
+}
+
+static int check_rows_an_atom(const struct erg_model *model)
+{
+    uint32_t *uses = calloc(model->atoms, sizeof *uses);
+    if (!uses)
+        return ERG_NO_MEMORY();
+    int err = 0;
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        const struct erg_rows *rows = &model->tables[table];
+        for (size_t i = 0; i < rows->count * erg__tables[table].atoms && !err; i++)
+            if (++uses[rows->atoms[i]] > ERG_MAX_ROWS_AN_ATOM)
+                err = ERG_FAIL(ERG_E_LIMIT, "atom %d is past the limit of %d rows that name one atom", rows->atoms[i],
+                               ERG_MAX_ROWS_AN_ATOM);
+    }
+    free(uses);
+    return err;
+}
+
+int erg__model_validate(const struct erg_model *model)
+{
+    /* check_parts() is first: the rest index by what it has checked. */
+    static int (*const checks[])(const struct erg_model *) = {
+        check_parts, check_method, check_box_volume, check_rows_an_atom, check_exceptions,
+    };
+    int err = 0;
+    for (size_t i = 0; i < ERG_COUNT(checks) && !err; i++)
+        err = checks[i](model);
+    return err;
+}
