@@ -61,7 +61,11 @@ struct erg_lane_layout {
 
 struct erg_lane_layout erg__lane_layout(size_t sites);
 
+/* Sets this side's flag. Look for work once more after it, and only then sleep. */
+void erg__lane_announce_sleep(uint32_t *asleep);
 /* Sends the byte that wakes the other side, if its flag says that it sleeps. Call it after publishing. */
 void erg__lane_wake(uint32_t *asleep, int socket);
+/* Discards waking bytes. False once the other side has gone. */
+bool erg__lane_drain(int socket);
 
 #endif

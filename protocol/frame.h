@@ -1,0 +1,40 @@
+/* One model's frames on their way into a lane, and their forces on the way out. lane.h gives the format. */
+#ifndef ERG_FRAME_H
+#define ERG_FRAME_H
+
+#include "protocol/cell.h"
+#include "protocol/topology.h"
+
+struct erg_codec {
+    struct erg_topology topology;
+    bool periodic;
+    double cutoff; /* 0 where no pair is periodic */
+    double model_box[9];
+
+    bool has_cell;
+    double box[9]; /* what `cell` was made from */
+    struct erg_cell cell;
+
+    /* Left by erg__frame_survey() for erg__frame_write(). */
+    double reach, whole_reach;
+    double (*walked)[3], (*whole)[3];
+};
+
+int erg__codec_init(struct erg_codec *codec, const struct erg_model *model);
+void erg__codec_fini(struct erg_codec *codec);
+
+/* Makes `box`, or the model's if it is NULL, the box of the calls below. */
+int erg__codec_use_box(struct erg_codec *codec, const double *box);
+
+enum erg_fit {
+    ERG_FITS_NARROW,
+    ERG_FITS_WIDE, /* too spread out for 32 bits: it goes in double precision, whatever was asked for */
+    ERG_FITS_NOT,  /* invalid */
+};
+
+enum erg_fit erg__frame_survey(struct erg_codec *codec, const double *positions);
+/* Writes the frame that was surveyed last. */
+void erg__frame_write(const struct erg_codec *codec, const double *positions, bool wide, void *to);
+void erg__frame_read_forces(const struct erg_codec *codec, const void *from, bool wide, double *forces);
+
+#endif

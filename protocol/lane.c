@@ -1,0 +1,52 @@
+#include "protocol/lane.h"
+
+#include "protocol/spin.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+#define SLOT_INPUT_BYTES 32768 /* enough to spread a bell's cost over a hundred small frames */
+#define PAGE_BYTES 4096
+#define BUS_LINE 128 /* a GPU reads host memory in aligned pieces of this size */
+
+struct erg_lane_layout erg__lane_layout(size_t sites)
+{
+    size_t frame_bytes = ERG_ROUND_UP((ERG_CELL_WORDS + 3 * sites) * sizeof(float), ERG_CACHE_LINE);
+    size_t frames = ERG_MAX(2, SLOT_INPUT_BYTES / frame_bytes);
+    size_t energies = ERG_ROUND_UP(sizeof(struct erg_lane_head), BUS_LINE);
+    size_t input = energies + ERG_ROUND_UP(frames * sizeof(double), BUS_LINE);
+    size_t forces = input + ERG_ROUND_UP(frames * frame_bytes, BUS_LINE);
+    size_t terms = forces + ERG_ROUND_UP(frames * frame_bytes, BUS_LINE);
+    size_t slot_bytes = terms + ERG_ROUND_UP(frames * ERG_TERMS_BYTES, BUS_LINE) - energies;
+    return (struct erg_lane_layout){
+        .frames = (uint32_t)frames,
+        .frame_bytes = (uint32_t)frame_bytes,
+        .energies = (uint32_t)energies,
+        .input = (uint32_t)input,
+        .terms = (uint32_t)terms,
+        .forces = (uint32_t)forces,
+        .slot_bytes = (uint32_t)slot_bytes,
+        .bytes = (uint32_t)ERG_ROUND_UP(energies + ERG_SLOTS * slot_bytes, PAGE_BYTES),
+    };
+}
+
+void erg__lane_announce_sleep(uint32_t *asleep)
+{
+    __atomic_store_n(asleep, 1, __ATOMIC_RELAXED);
+    erg__full_fence();
+}
+
+void erg__lane_wake(uint32_t *asleep, int socket)
+{
+    /* Pairs with the fence in erg__lane_announce_sleep(). Without both, each side can miss the other's store. */
+    erg__full_fence();
+    if (__atomic_load_n(asleep, __ATOMIC_RELAXED) && __atomic_exchange_n(asleep, 0, __ATOMIC_RELAXED))
+        (void)send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL); /* A full socket will wake it too. */
+}
+
+bool erg__lane_drain(int socket)
+{
+    char bytes[256];
+    ssize_t got = recv(socket, bytes, sizeof bytes, MSG_DONTWAIT);
+    return got > 0 || (got < 0 && (errno == EAGAIN || errno == EINTR));
+}

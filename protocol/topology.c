@@ -1,0 +1,130 @@
+#include "protocol/topology.h"
+
+#include "protocol/graph.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Force fields do not say which bonds are chemical. Those that are exclude their pair, even in coarse-grained
+ * models, or else are as short and stiff as a covalent bond. */
+#define EXCLUDED_BOND_MAX_NM 0.5
+#define COVALENT_MIN_NM 0.05
+#define COVALENT_MAX_NM 0.25
+#define COVALENT_MIN_K 5e4
+#define MAX_VALENCE 32 /* bounds the search for a shared neighbour; a row that it misses is merely long */
+
+static bool is_chemical(const int32_t *atoms, double length, double k, const struct erg_graph *exceptions)
+{
+    if (length >= COVALENT_MIN_NM && length <= COVALENT_MAX_NM && k >= COVALENT_MIN_K)
+        return true;
+    return length <= EXCLUDED_BOND_MAX_NM && erg__graph_joins(exceptions, atoms[0], atoms[1]);
+}
+
+static int find_chemical_bonds(struct erg_graph *chemical, const struct erg_model *model)
+{
+    const struct erg_rows *bonds = &model->tables[ERG_BONDS], *constraints = &model->tables[ERG_CONSTRAINTS];
+    const struct erg_rows *exception_rows = &model->tables[ERG_EXCEPTIONS];
+    struct erg_graph exceptions;
+    int error = erg__graph_init(&exceptions, model->atoms, exception_rows->atoms, exception_rows->count);
+    if (error)
+        return error;
+    int32_t(*pairs)[2] = calloc(bonds->count + constraints->count + 1, sizeof *pairs);
+    size_t count = 0;
+    for (size_t row = 0; pairs && row < constraints->count; row++)
+        memcpy(pairs[count++], constraints->atoms + 2 * row, sizeof *pairs);
+    for (size_t row = 0; pairs && row < bonds->count; row++)
+        if (is_chemical(bonds->atoms + 2 * row, bonds->values[2 * row], bonds->values[2 * row + 1], &exceptions))
+            memcpy(pairs[count++], bonds->atoms + 2 * row, sizeof *pairs);
+    error = pairs ? erg__graph_init(chemical, model->atoms, *pairs, count) : ERG_NO_MEMORY();
+    free(pairs);
+    erg__graph_fini(&exceptions);
+    return error;
+}
+
+/* Two, not one, for the sake of impropers and Urey-Bradley terms. */
+static bool within_two_bonds(const struct erg_graph *chemical, int32_t a, int32_t b)
+{
+    uint32_t first = chemical->first[a], end = ERG_MIN(chemical->first[a + 1], first + MAX_VALENCE);
+    for (uint32_t k = first; k < end; k++)
+        if (chemical->partners[k] == b || erg__graph_joins(chemical, b, chemical->partners[k]))
+            return true;
+    return false;
+}
+
+static int mark_long_rows(struct erg_topology *topology, const struct erg_graph *chemical, const struct erg_rows *rows,
+                          enum erg_table table)
+{
+    size_t width = (size_t)erg__tables[table].atoms;
+    uint8_t *is_long = topology->is_long[table] = calloc(rows->count + 1, 1);
+    if (!is_long)
+        return ERG_NO_MEMORY();
+    for (size_t row = 0; row < rows->count; row++) {
+        const int32_t *atoms = rows->atoms + width * row;
+        for (size_t k = 1; k < width && !rows->periodic[row]; k++)
+            is_long[row] |= !within_two_bonds(chemical, atoms[k - 1], atoms[k]);
+        for (size_t k = 0; k < width && is_long[row]; k++)
+            if (!topology->copy_site[atoms[k]])
+                topology->copy_site[atoms[k]] = (int32_t)topology->sites++;
+    }
+    return 0;
+}
+
+/* Breadth first through each molecule, keeping the steps of those that have a copy. */
+static int plan_walk(struct erg_topology *topology, const struct erg_graph *chemical)
+{
+    struct erg_walk_step *walk = topology->walk = calloc(topology->atoms, sizeof *walk);
+    bool *seen = calloc(topology->atoms, sizeof *seen);
+    for (int32_t root = 0; walk && seen && (size_t)root < topology->atoms; root++) {
+        if (seen[root])
+            continue;
+        size_t end = topology->steps;
+        bool copied = false;
+        walk[end++] = (struct erg_walk_step){ root, -1 };
+        seen[root] = true;
+        for (size_t step = topology->steps; step < end; step++) {
+            int32_t atom = walk[step].atom;
+            copied |= topology->copy_site[atom] != 0;
+            for (uint32_t k = chemical->first[atom]; k < chemical->first[atom + 1]; k++)
+                if (!seen[chemical->partners[k]]) {
+                    seen[chemical->partners[k]] = true;
+                    walk[end++] = (struct erg_walk_step){ chemical->partners[k], (int32_t)step };
+                }
+        }
+        if (copied)
+            topology->steps = end;
+    }
+    int error = walk && seen ? 0 : ERG_NO_MEMORY();
+    free(seen);
+    return error;
+}
+
+int erg__topology_init(struct erg_topology *topology, const struct erg_model *model)
+{
+    *topology = (struct erg_topology){ .atoms = model->atoms, .sites = model->atoms };
+    if (!erg__model_is_periodic(model))
+        return 0;
+    struct erg_graph chemical;
+    int error = find_chemical_bonds(&chemical, model);
+    if (error)
+        return error;
+    topology->copy_site = calloc(model->atoms, sizeof *topology->copy_site);
+    error = topology->copy_site ? 0 : ERG_NO_MEMORY();
+    for (int table = 0; !error && table < ERG_TABLE_COUNT; table++)
+        if (erg__tables[table].bonded)
+            error = mark_long_rows(topology, &chemical, &model->tables[table], table);
+    if (!error && topology->sites > topology->atoms)
+        error = plan_walk(topology, &chemical);
+    erg__graph_fini(&chemical);
+    if (error)
+        erg__topology_fini(topology);
+    return error;
+}
+
+void erg__topology_fini(struct erg_topology *topology)
+{
+    for (int table = 0; table < ERG_TABLE_COUNT; table++)
+        free(topology->is_long[table]);
+    free(topology->copy_site);
+    free(topology->walk);
+    *topology = (struct erg_topology){ 0 };
+}

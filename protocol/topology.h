@@ -1,0 +1,31 @@
+/* Which bonded rows of a periodic model must see whole molecules.
+ *
+ * A row that follows chemical bonds takes the nearest image, as does one flagged periodic. Any other row is long: a
+ * restraint, which may span more than half the box. The caller sends a second, unwrapped position for each atom that
+ * a long row names. These whole copies follow the atoms, and atoms and copies together are the sites. The caller and
+ * the planner both derive this from the model, so they agree. */
+#ifndef ERG_TOPOLOGY_H
+#define ERG_TOPOLOGY_H
+
+#include "protocol/model.h"
+
+struct erg_walk_step {
+    int32_t atom, from; /* bonded to the atom of the earlier step `from`; -1 for a molecule's first atom */
+};
+
+struct erg_topology {
+    size_t atoms, sites, steps;
+    uint8_t *is_long[ERG_TABLE_COUNT]; /* by row; NULL where no row can be */
+    int32_t *copy_site;                /* by atom: the site of its whole copy, or 0 */
+    struct erg_walk_step *walk;        /* through every molecule that has a copy */
+};
+
+int erg__topology_init(struct erg_topology *topology, const struct erg_model *model);
+void erg__topology_fini(struct erg_topology *topology);
+
+static inline bool erg__row_is_long(const struct erg_topology *topology, enum erg_table table, size_t row)
+{
+    return topology->is_long[table] && topology->is_long[table][row];
+}
+
+#endif
