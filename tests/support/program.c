@@ -3,7 +3,6 @@
 
 #include <ftw.h>
 #include <libgen.h>
-#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,9 +123,11 @@ const char *read_text(const char *path)
 
 const char *built_path(const char *name)
 {
-    char self[PATH_MAX];
-    require(realpath("/proc/self/exe", self));
-    return text_of("%s/%s", dirname(dirname(self)), name);
+    char *self = realpath("/proc/self/exe", NULL);
+    require(self);
+    const char *path = text_of("%s/%s", dirname(dirname(self)), name);
+    free(self);
+    return path;
 }
 
 const char *data_path(const char *name)
