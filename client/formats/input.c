@@ -1,0 +1,97 @@
+#include "client/formats/input.h"
+
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define GZIP_BUFFER (1 << 15)
+#define MAX_NUMBER_LENGTH 400 /* enough for any double in %f */
+
+int erg__input_open(struct erg_input *input, const char *path)
+{
+    gzFile file = gzopen(path, "rbe");
+    if (!file)
+        return ERG_FAIL(ERG_E_FILE, "%s: cannot open it: %m", path);
+    char *copy = strdup(path);
+    if (!copy) {
+        gzclose(file);
+        return ERG_NO_MEMORY();
+    }
+    gzbuffer(file, GZIP_BUFFER);
+    *input = (struct erg_input){ .file = file, .path = copy };
+    return 0;
+}
+
+int erg__input_read(struct erg_input *input, void *buffer, unsigned size)
+{
+    int cause = Z_OK, count = gzread(input->file, buffer, size);
+    if (count > 0)
+        return count;
+    gzerror(input->file, &cause);
+    switch (cause) {
+    case Z_OK:
+        return 0;
+    case Z_ERRNO:
+        return ERG_FAIL(ERG_E_FILE, "cannot read it: %m");
+    case Z_MEM_ERROR:
+        return ERG_NO_MEMORY();
+    default:
+        return ERG_FAIL(ERG_E_FILE, "the gzip data is %s; copy or compress the file again",
+                        cause == Z_BUF_ERROR ? "truncated" : "corrupt");
+    }
+}
+
+int erg__input_blame(const struct erg_input *input, size_t line, int err)
+{
+    return ERG_FAIL(err, "%s: line %zu: %s", input->path, line, erg__message());
+}
+
+void erg__input_close(struct erg_input *input)
+{
+    gzclose(input->file);
+    free(input->path);
+}
+
+static const char *parse_with_strtod(const char *text, double *value)
+{
+    char copy[MAX_NUMBER_LENGTH + 1], *end = NULL;
+    size_t length = strspn(text, "0123456789+-.eEdDnNaAiIfFtTyY"); /* No x: no hexadecimal. */
+    if (length > MAX_NUMBER_LENGTH)
+        return NULL;
+    memcpy(copy, text, length);
+    copy[length] = '\0';
+    char *fortran_exponent = strpbrk(copy, "dD");
+    if (fortran_exponent)
+        *fortran_exponent = 'e';
+    locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL); /* glibc gives a static object: this is cheap. */
+    if (!c_locale)
+        return NULL;
+    *value = strtod_l(copy, &end, c_locale);
+    freelocale(c_locale);
+    return end == copy ? NULL : text + (end - copy);
+}
+
+static const char *append_digits(const char *text, uint64_t *number)
+{
+    for (; erg__is_digit(*text); text++)
+        *number = *number * 10 + (uint64_t)(*text - '0');
+    return text;
+}
+
+/* Up to 15 digits and their power of ten are both exact doubles, so one division rounds correctly. That covers the
+ * coordinates of most trajectories, at several times the speed of strtod(). */
+const char *erg__parse_number(const char *text, double *value)
+{
+    static const double powers[] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                     1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15 };
+    static const double signs[] = { 1, -1 };
+    bool negative = *text == '-';
+    uint64_t mantissa = 0;
+    const char *point = append_digits(text + negative, &mantissa);
+    const char *fraction = point + (*point == '.'), *end = append_digits(fraction, &mantissa);
+    size_t decimals = (size_t)(end - fraction), digits = (size_t)(point - text) - negative + decimals;
+    if (digits == 0 || digits >= ERG_COUNT(powers) || (*end && !erg__is_space(*end)))
+        return parse_with_strtod(text, value);
+    *value = signs[negative] * (double)(int64_t)mantissa / powers[decimals];
+    return end;
+}
