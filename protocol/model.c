@@ -137,7 +137,7 @@ int erg__model_add(struct erg_model *model, enum erg_table table, size_t rows, c
     if (err)
         return err;
     memcpy(&to->values[to->count * shape->values], values, rows * shape->values * sizeof *values);
-    if (atoms)
+    if (atoms && shape->atoms)
         memcpy(&to->atoms[to->count * shape->atoms], atoms, rows * shape->atoms * sizeof *atoms);
     if (shape->bonded)
         memset(&to->periodic[to->count], flags == ERG_PERIODIC, rows);

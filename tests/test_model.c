@@ -1,0 +1,257 @@
+/* Building and validating models. No daemon is needed. */
+#include "protocol/model.h"
+#include "tests/support/support.h"
+
+#include <math.h>
+
+static const int32_t chain[] = { 0, 1, 2, 3 };
+static const double bond[] = { 0.1, 1000 };
+
+static erg_model *create(size_t atoms)
+{
+    erg_model *model = NULL;
+    assert_ok(erg_model_create(&model, atoms));
+    return model;
+}
+
+/* Gives every atom the same row. It suits both ERG_NONBONDED and ERG_GB. */
+static void fill(erg_model *model, enum erg_table table)
+{
+    for (size_t atom = 0; atom < erg_model_atoms(model); atom++)
+        assert_ok(erg_model_add(model, table, 1, NULL, (const double[]){ 0.5, 0.3, 0.8 }, 0));
+}
+
+static const char *term_names(const erg_model *model)
+{
+    const char *names = "";
+    for (size_t term = 0; term < erg_model_terms(model); term++)
+        names = text_of("%s%s%s", names, term ? " " : "", erg_model_term_name(model, term));
+    return names;
+}
+
+static void a_bad_row_is_refused_and_adds_nothing(void **state)
+{
+    (void)state;
+    static const struct {
+        enum erg_table table;
+        int32_t atoms[4];
+        double values[6];
+        const char *words;
+    } rows[] = {
+        { ERG_BONDS, { 0, 4 }, { 0.1, 1 }, "bonds, row 0: atom index 4 is out of range" },
+        { ERG_ANGLES, { 0, -1, 2 }, { 2, 1 }, "index -1" },
+        { ERG_TORSIONS, { 0, 1, 2, 0 }, { 1, 0, 1 }, "atom 0 appears twice" },
+        { ERG_BONDS, { 0, 1 }, { -0.1, 1 }, "lengths" },
+        { ERG_BONDS, { 0, 1 }, { 0.1, NAN }, "force constants" },
+        { ERG_ANGLES, { 0, 1, 2 }, { INFINITY, 1 }, "angles must" },
+        { ERG_CONSTRAINTS, { 0, 1 }, { 2 * ERG_MAX_LENGTH }, "lengths" },
+        { ERG_TORSIONS, { 0, 1, 2, 3 }, { 1.5, 0, 1 }, "whole" },
+        { ERG_TORSIONS, { 0, 1, 2, 3 }, { ERG_MAX_PERIODICITY + 1, 0, 1 }, "periodicities" },
+        { ERG_RB_TORSIONS, { 0, 1, 2, 3 }, { 0, 0, 0, 0, 0, -2 * ERG_MAX_PARAMETER }, "c5" },
+        { ERG_MASSES, { 0 }, { -1 }, "masses must" },
+        { ERG_NONBONDED, { 0 }, { -101, 0.3, 1 }, "charges" },
+        { ERG_NONBONDED, { 0 }, { 0, -0.3, 1 }, "sigmas" },
+        { ERG_NONBONDED, { 0 }, { 0, 0.3, -1 }, "epsilons" },
+        { ERG_EXCEPTIONS, { 0, 1 }, { 10001, 0.3, 1 }, "charge products" },
+        { ERG_GB, { 0 }, { 0, ERG_GB_RADIUS_OFFSET, 1 }, "radii" },
+        { ERG_GB, { 0 }, { 0, 0.15, 11 }, "scale" },
+    };
+    erg_model *model = create(4);
+    for (size_t i = 0; i < ERG_COUNT(rows); i++) {
+        const int32_t *atoms = erg__tables[rows[i].table].atoms ? rows[i].atoms : NULL;
+        assert_error(erg_model_add(model, rows[i].table, 1, atoms, rows[i].values, 0), ERG_E_MODEL, rows[i].words);
+    }
+    assert_error(erg_model_add(model, ERG_BONDS, 2, chain, (const double[]){ 1, 1, -1, 1 }, 0), ERG_E_MODEL, "row 1");
+    for (int table = 0; table < ERG_TABLE_COUNT; table++)
+        assert_int_equal(model->tables[table].count, 0);
+    erg_model_free(model);
+}
+
+static void a_bad_setting_is_refused_by_name(void **state)
+{
+    (void)state;
+    static const double bad[ERG_SETTING_COUNT] = {
+        [ERG_METHOD] = 3,
+        [ERG_CUTOFF] = 0,
+        [ERG_SWITCH] = -0.5,
+        [ERG_RF_DIELECTRIC] = -0.5,
+        [ERG_DISPERSION_CORRECTION] = 0.5,
+        [ERG_SOLUTE_DIELECTRIC] = 0,
+        [ERG_SOLVENT_DIELECTRIC] = 1e-300,
+        [ERG_SURFACE_TENSION] = INFINITY,
+    };
+    erg_model *model = create(1), *untouched = create(1);
+    for (int setting = 0; setting < ERG_SETTING_COUNT; setting++) {
+        assert_error(erg_model_set(model, setting, bad[setting]), ERG_E_MODEL, erg__setting_names[setting]);
+        assert_error(erg_model_set(model, setting, NAN), ERG_E_MODEL, erg__setting_names[setting]);
+    }
+    assert_error(erg_model_set_box(model, (const double[9]){ 1, NAN }), ERG_E_BOX, "box");
+    assert_true(erg__model_equal(model, untouched));
+    erg_model_free(model);
+    erg_model_free(untouched);
+}
+
+static void senseless_arguments_are_refused(void **state)
+{
+    (void)state;
+    erg_model *model = create(2);
+    assert_error(erg_model_create(NULL, 2), ERG_E_ARGUMENT, "null");
+    assert_error(erg_model_add(NULL, ERG_BONDS, 1, chain, bond, 0), ERG_E_ARGUMENT, "null");
+    assert_error(erg_model_set(NULL, ERG_CUTOFF, 1), ERG_E_ARGUMENT, "null");
+    assert_error(erg_model_set_box(model, NULL), ERG_E_ARGUMENT, "null");
+    assert_error(erg_model_add(model, ERG_BONDS, 1, NULL, bond, 0), ERG_E_ARGUMENT, "needs atom indices");
+    assert_error(erg_model_add(model, ERG_MASSES, 1, chain, bond, 0), ERG_E_ARGUMENT, "takes no atom indices");
+    assert_error(erg_model_add(model, ERG_BONDS, 1, chain, NULL, 0), ERG_E_ARGUMENT, "needs values");
+    assert_error(erg_model_add(model, ERG_CONSTRAINTS, 1, chain, bond, ERG_PERIODIC), ERG_E_ARGUMENT, "flags");
+    assert_error(erg_model_add(model, ERG_TABLE_COUNT, 1, chain, bond, 0), ERG_E_ARGUMENT, "no table");
+    assert_error(erg_model_set(model, ERG_SETTING_COUNT, 1), ERG_E_ARGUMENT, "no setting");
+    assert_null(erg_model_term_name(model, 0));
+    assert_string_equal(erg_status_name(ERG_CLASH), "clash");
+    assert_string_equal(erg_status_name(-1), "unknown");
+    erg_model_free(model);
+}
+
+static void limits_are_kept(void **state)
+{
+    (void)state;
+    erg_model *model = NULL;
+    assert_error(erg_model_create(&model, 0), ERG_E_MODEL, "no atoms");
+    assert_error(erg_model_create(&model, ERG_MAX_ATOMS + 1), ERG_E_LIMIT, "atoms");
+    model = create(2);
+    for (int row = 0; row < ERG_MAX_ROWS_AN_ATOM; row++)
+        assert_ok(erg_model_add(model, ERG_BONDS, 1, chain, bond, 0));
+    assert_ok(erg__model_validate(model));
+    assert_error(erg_model_add(model, ERG_BONDS, SIZE_MAX, chain, bond, 0), ERG_E_LIMIT, "rows");
+    assert_ok(erg_model_add(model, ERG_CONSTRAINTS, 1, chain, bond, 0));
+    assert_error(erg__model_validate(model), ERG_E_LIMIT, "rows that name one atom");
+    erg_model_free(model);
+}
+
+static void a_table_of_atoms_has_one_row_for_each(void **state)
+{
+    (void)state;
+    erg_model *model = create(2);
+    assert_ok(erg_model_add(model, ERG_MASSES, 1, NULL, bond, 0));
+    assert_error(erg__model_validate(model), ERG_E_MODEL, "masses has fewer rows");
+    assert_error(erg_model_add(model, ERG_MASSES, 2, NULL, bond, 0), ERG_E_MODEL, "masses has more rows");
+    assert_ok(erg_model_add(model, ERG_MASSES, 1, NULL, bond, 0));
+    assert_ok(erg__model_validate(model));
+    erg_model_free(model);
+}
+
+static void a_pair_has_at_most_one_exception(void **state)
+{
+    (void)state;
+    static const double exclusions[6] = { 0 };
+    erg_model *model = create(4);
+    assert_ok(erg_model_add(model, ERG_EXCEPTIONS, 2, (const int32_t[]){ 1, 3, 1, 2 }, exclusions, 0));
+    assert_error(erg__model_validate(model), ERG_E_MODEL, "no nonbonded");
+    fill(model, ERG_NONBONDED);
+    assert_ok(erg__model_validate(model));
+    assert_ok(erg_model_add(model, ERG_EXCEPTIONS, 1, (const int32_t[]){ 3, 1 }, exclusions, 0));
+    assert_error(erg__model_validate(model), ERG_E_MODEL, "atoms 1 and 3 have duplicate exceptions");
+    erg_model_free(model);
+}
+
+static void a_switch_lies_inside_a_cutoff_that_applies(void **state)
+{
+    (void)state;
+    erg_model *model = create(2);
+    fill(model, ERG_NONBONDED);
+    assert_ok(erg_model_set(model, ERG_SWITCH, 1));
+    assert_ok(erg__model_validate(model));
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_CUTOFF_NONPERIODIC));
+    assert_error(erg__model_validate(model), ERG_E_MODEL, "less than the cutoff");
+    assert_ok(erg_model_set(model, ERG_CUTOFF, 1.1));
+    assert_ok(erg__model_validate(model));
+    erg_model_free(model);
+}
+
+static void periodic_rows_need_periodic_pairs_and_a_real_box(void **state)
+{
+    (void)state;
+    static const double flat[9] = { 1, 0, 0, 0, 1, 0, 1, 1, 0 };
+    erg_model *model = create(2);
+    assert_ok(erg_model_set_box(model, flat));
+    assert_ok(erg_model_add(model, ERG_BONDS, 1, chain, bond, 0));
+    assert_int_equal(erg_model_is_periodic(model), 0);
+    assert_ok(erg__model_validate(model));
+    assert_ok(erg_model_add(model, ERG_BONDS, 1, chain, bond, ERG_PERIODIC));
+    assert_int_equal(erg_model_is_periodic(model), 1);
+    assert_error(erg__model_validate(model), ERG_E_BOX, "flat");
+    assert_ok(erg_model_set_box(model, (const double[9]){ 0 }));
+    assert_ok(erg__model_validate(model));
+    fill(model, ERG_GB);
+    assert_error(erg__model_validate(model), ERG_E_UNSUPPORTED, "periodic bonds");
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_CUTOFF_PERIODIC));
+    assert_ok(erg__model_validate(model));
+    erg_model_free(model);
+}
+
+static void validation_does_not_rely_on_the_builder(void **state)
+{
+    (void)state;
+    erg_model *model = create(2);
+    assert_ok(erg_model_add(model, ERG_BONDS, 1, chain, bond, 0));
+    model->tables[ERG_BONDS].atoms[1] = 2;
+    assert_error(erg__model_validate(model), ERG_E_MODEL, "out of range");
+    erg_model_free(model);
+}
+
+static void terms_follow_the_tables(void **state)
+{
+    (void)state;
+    erg_model *model = create(4);
+    assert_string_equal(term_names(model), "");
+    fill(model, ERG_NONBONDED);
+    assert_ok(erg_model_add(model, ERG_EXCEPTIONS, 1, chain, (const double[]){ 0, 1, 0 }, 0));
+    assert_string_equal(term_names(model), "lj coulomb");
+    assert_ok(erg_model_add(model, ERG_EXCEPTIONS, 1, chain + 2, (const double[]){ 0, 1, 1 }, 0));
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_CUTOFF_PERIODIC));
+    assert_string_equal(term_names(model), "lj coulomb lj14 coulomb14 dispersion");
+    assert_ok(erg_model_set(model, ERG_DISPERSION_CORRECTION, 0));
+    fill(model, ERG_GB);
+    for (int table = ERG_BONDS; table <= ERG_RB_TORSIONS; table++)
+        assert_ok(erg_model_add(model, table, 1, chain, (const double[6]){ 1, 1, 1 }, 0));
+    assert_string_equal(term_names(model), "bond angle torsion rb_torsion lj coulomb lj14 coulomb14 gb surface");
+    erg_model_free(model);
+}
+
+static void a_copy_is_equal_until_any_part_changes(void **state)
+{
+    (void)state;
+    erg_model *model = create(3), *copy = NULL;
+    assert_ok(erg_model_add(model, ERG_BONDS, 1, chain, bond, ERG_PERIODIC));
+    assert_ok(erg__model_copy(&copy, model));
+    struct erg_rows *bonds = &copy->tables[ERG_BONDS];
+    void *parts[] = { &copy->atoms,     &copy->settings[ERG_SURFACE_TENSION],
+                      &copy->box[8],    &bonds->count,
+                      bonds->periodic,  &bonds->atoms[1],
+                      &bonds->values[1] };
+    for (size_t i = 0; i < ERG_COUNT(parts); i++) {
+        assert_true(erg__model_equal(model, copy));
+        *(uint8_t *)parts[i] ^= 1;
+        assert_false(erg__model_equal(model, copy));
+        *(uint8_t *)parts[i] ^= 1;
+    }
+    erg_model_free(model);
+    erg_model_free(copy);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bad_row_is_refused_and_adds_nothing),
+        cmocka_unit_test(a_bad_setting_is_refused_by_name),
+        cmocka_unit_test(senseless_arguments_are_refused),
+        cmocka_unit_test(limits_are_kept),
+        cmocka_unit_test(a_table_of_atoms_has_one_row_for_each),
+        cmocka_unit_test(a_pair_has_at_most_one_exception),
+        cmocka_unit_test(a_switch_lies_inside_a_cutoff_that_applies),
+        cmocka_unit_test(periodic_rows_need_periodic_pairs_and_a_real_box),
+        cmocka_unit_test(validation_does_not_rely_on_the_builder),
+        cmocka_unit_test(terms_follow_the_tables),
+        cmocka_unit_test(a_copy_is_equal_until_any_part_changes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
