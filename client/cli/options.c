@@ -1,0 +1,258 @@
+/* The command line: one table of commands and one of options, from which come both parsing and help. */
+#include "client/cli/cli.h"
+
+#include <float.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_BATCH 1e6
+#define MAX_CLIENTS 1024
+#define MAX_SECONDS 86400
+#define FIRST_OPTION_CODE 256 /* past any character that getopt_long() returns */
+#define OPERAND_CODE 1
+
+enum command_id { EVAL, BENCH, STATUS, LOAD, UNLOAD, COMMANDS };
+
+static const struct command {
+    const char *name, *operands;
+    int operand_count;
+    int (*run)(const struct options *options);
+    const char *summary;
+} commands[COMMANDS] = {
+    [EVAL] = { "eval", "SYSTEM COORDS", 2, run_eval, "Print the energy of each frame, term by term" },
+    [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
+    [STATUS] = { "status", "", 0, run_status, "Show the daemon's state" },
+    [LOAD] = { "load", "SYSTEM", 1, run_load, "Leave a model in the daemon and print its id" },
+    [UNLOAD] = { "unload", "ID", 1, run_unload, "Release a model that load left" },
+};
+
+enum option_id {
+    FORCES,
+    SET,
+    BOX,
+    FAR,
+    BATCH,
+    CLIENTS,
+    SECONDS,
+    UNITS,
+    JSON,
+    PRECISION,
+    ENGINE,
+    SOCKET,
+    HELP,
+    VERSION
+};
+#define OPTIONS (VERSION + 1)
+#define FOR_FRAMES (1U << EVAL | 1U << BENCH)
+#define FOR_ALL ((1U << COMMANDS) - 1)
+
+static const struct option_text {
+    const char *name, *value; /* `value` is NULL for a flag */
+    unsigned commands;
+    const char *help;
+} option_texts[OPTIONS] = {
+    [FORCES] = { "forces", NULL, FOR_FRAMES, "compute the forces too" },
+    [SET] = { "set", "NAME=VALUE", 1U << EVAL, "set a parameter of the model" },
+    [BOX] = { "box", "system|A,B,C", FOR_FRAMES, "give every frame the system's box, or one with these edges in nm" },
+    [FAR] = { "far", NULL, 1U << BENCH, "cycle through the file's frames, not frame 0 with noise" },
+    [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
+    [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },
+    [SECONDS] = { "seconds", "S", 1U << BENCH, "how long to measure, from 0.001 to 86400 (default 2)" },
+    [UNITS] = { "units", "kj|kcal", FOR_ALL, "kJ/mol and kJ/mol/nm (the default), or kcal/mol and kcal/mol/A" },
+    [JSON] = { "json", NULL, FOR_ALL, "print JSON, one object a line" },
+    [PRECISION] = { "precision", "mixed|double", FOR_ALL, "the arithmetic to use (default mixed)" },
+    [ENGINE] = { "engine", "gpu|cpu", FOR_ALL, "use only a daemon with this engine" },
+    [SOCKET] = { "socket", "PATH", FOR_ALL, "the daemon's socket (default $ERG_SOCKET, else found or started)" },
+    [HELP] = { "help", NULL, FOR_ALL, "print this help" },
+    [VERSION] = { "version", NULL, FOR_ALL, "print the version" },
+};
+
+static const struct units kilojoules = { "kJ/mol", "kJ/mol/nm", 1, 1 };
+static const struct units kilocalories = { "kcal/mol", "kcal/mol/A", 4.184, 41.84 };
+
+/* What was typed, before it is checked against the command. */
+struct words {
+    const struct command *command;
+    int operand_count;
+    bool given[OPTIONS];
+};
+
+#define USAGE_ERROR(...) (fail(__VA_ARGS__), EXIT_USAGE)
+
+static void print_options(unsigned command_mask)
+{
+    puts("\nOptions:");
+    for (const struct option_text *option = option_texts; option < option_texts + OPTIONS; option++) {
+        if ((option->commands & command_mask) != command_mask)
+            continue;
+        int width = printf("  --%s %s", option->name, option->value ? option->value : "");
+        printf("%*s%s\n", 28 - width, "", option->help);
+    }
+}
+
+static void print_help(const struct command *command)
+{
+    if (command) {
+        printf("Usage: erg %s [OPTION]... %s\n%s.\n", command->name, command->operands, command->summary);
+    } else {
+        puts("Usage: erg COMMAND [OPTION]...\nMolecular energies and forces, from an ergd daemon.\n\nCommands:");
+        for (const struct command *each = commands; each < commands + COMMANDS; each++)
+            printf("  %-7s%-19s%s\n", each->name, each->operands, each->summary);
+    }
+    print_options(command ? 1U << (command - commands) : FOR_ALL);
+    if (!command || strstr(command->operands, "SYSTEM"))
+        puts("\nSYSTEM is an OpenMM System XML file and COORDS an XYZ file in angstroms. Either may be gzipped.");
+    if (!command)
+        puts("'erg COMMAND --help' lists a command's own options.");
+}
+
+/* Returns what follows the number, or NULL unless there is one in range and then `terminator`. */
+static const char *parse_number(double *value, const char *text, double low, double high, char terminator)
+{
+    char *end = NULL;
+    *value = strtod(text, &end);
+    return end != text && *end == terminator && *value >= low && *value <= high ? end + 1 : NULL;
+}
+
+static bool parse_count(size_t *count, const char *text, double high)
+{
+    double value = 0;
+    if (!parse_number(&value, text, 1, high, '\0'))
+        return false;
+    *count = (size_t)value;
+    return (double)*count == value;
+}
+
+static bool parse_box(struct options *options, const char *text)
+{
+    options->box_source = strcmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
+    for (int axis = 0; axis < 3 && text && options->box_source == BOX_GIVEN; axis++)
+        text = parse_number(&options->box[4 * axis], text, ERG_CLASH_DISTANCE, ERG_MAX_COORDINATE, axis < 2 ? ',' : 0);
+    return text;
+}
+
+static bool parse_assignment(struct options *options, const char *text)
+{
+    const char *sign = strchr(text, '=');
+    double value = 0;
+    if (!options->assignment)
+        options->assignment = text;
+    return sign && sign != text && parse_number(&value, sign + 1, -DBL_MAX, DBL_MAX, '\0');
+}
+
+static bool is_either(const char *text, const char *first, const char *second)
+{
+    return strcmp(text, first) == 0 || strcmp(text, second) == 0;
+}
+
+static bool parse_value(struct options *options, enum option_id id, const char *text)
+{
+    switch (id) {
+    case SET:
+        return parse_assignment(options, text);
+    case BOX:
+        return parse_box(options, text);
+    case BATCH:
+        return parse_count(&options->batch, text, MAX_BATCH);
+    case CLIENTS:
+        return parse_count(&options->clients, text, MAX_CLIENTS);
+    case SECONDS:
+        return parse_number(&options->seconds, text, 1e-3, MAX_SECONDS, '\0');
+    case UNITS:
+        options->units = strcasecmp(text, "kcal") == 0 ? &kilocalories : &kilojoules;
+        return options->units == &kilocalories || strcasecmp(text, "kj") == 0;
+    case PRECISION:
+        options->precision = strcmp(text, "double") == 0 ? ERG_DOUBLE : ERG_MIXED;
+        return is_either(text, "mixed", "double");
+    case ENGINE:
+        options->engine = text;
+        return is_either(text, "gpu", "cpu");
+    default:
+        options->socket = text;
+        return *text;
+    }
+}
+
+static int take_option(struct options *options, struct words *words, enum option_id id, const char *value)
+{
+    const struct option_text *option = &option_texts[id];
+    words->given[id] = true;
+    if (!option->value || parse_value(options, id, value))
+        return 0;
+    return USAGE_ERROR("\"%s\" will not do for --%s %s: %s", value, option->name, option->value, option->help);
+}
+
+static int take_operand(struct options *options, struct words *words, const char *word)
+{
+    if (words->command) {
+        if (words->operand_count < MAX_OPERANDS)
+            options->operands[words->operand_count] = word;
+        words->operand_count++;
+        return 0;
+    }
+    for (const struct command *command = commands; command < commands + COMMANDS; command++)
+        if (strcmp(command->name, word) == 0)
+            words->command = command;
+    return words->command ? 0 : USAGE_ERROR("there is no command \"%s\"; try 'erg --help'", word);
+}
+
+static int take_words(struct options *options, struct words *words, int argc, char **argv)
+{
+    struct option table[OPTIONS + 1] = { 0 };
+    for (int id = 0; id < OPTIONS; id++)
+        table[id] = (struct option){ .name = option_texts[id].name,
+                                     .has_arg = option_texts[id].value ? required_argument : no_argument,
+                                     .val = FIRST_OPTION_CODE + id };
+    int status = 0, code = 0;
+    while (!status && (code = getopt_long(argc, argv, "-h", table, NULL)) != -1) {
+        if (code == OPERAND_CODE)
+            status = take_operand(options, words, optarg);
+        else if (code == '?') /* getopt_long() has named the option. */
+            status = USAGE_ERROR("try 'erg --help'");
+        else
+            status = take_option(options, words, code == 'h' ? HELP : code - FIRST_OPTION_CODE, optarg);
+    }
+    for (int i = optind; i < argc && !status; i++) /* those after "--" */
+        status = take_operand(options, words, argv[i]);
+    return status;
+}
+
+static int check_words(const struct words *words)
+{
+    const struct command *command = words->command;
+    if (!command)
+        return USAGE_ERROR("no command was given; try 'erg --help'");
+    for (int id = 0; id < OPTIONS; id++)
+        if (words->given[id] && !(option_texts[id].commands & 1U << (command - commands)))
+            return USAGE_ERROR("%s has no option --%s; try 'erg %s --help'", command->name, option_texts[id].name,
+                               command->name);
+    if (words->operand_count != command->operand_count)
+        return USAGE_ERROR("%s takes %s; try 'erg %s --help'", command->name,
+                           command->operand_count ? command->operands : "only options", command->name);
+    return 0;
+}
+
+int parse_options(struct options *options, int argc, char **argv)
+{
+    *options = (struct options){ .precision = ERG_MIXED, .units = &kilojoules, .clients = 1, .seconds = 2 };
+    struct words words = { 0 };
+    int status = take_words(options, &words, argc, argv);
+    if (status)
+        return status;
+    if (words.given[HELP])
+        print_help(words.command);
+    else if (words.given[VERSION])
+        puts("erg " ERG_VERSION);
+    if (words.given[HELP] || words.given[VERSION])
+        return 0;
+    status = check_words(&words);
+    if (status)
+        return status;
+    options->run = words.command->run;
+    options->json = words.given[JSON];
+    options->forces = words.given[FORCES];
+    options->far = words.given[FAR];
+    return 0;
+}
