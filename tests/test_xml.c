@@ -153,6 +153,16 @@ static void what_is_not_computed_is_refused_by_name(void **state)
         assert_refused(edit(pair, edits[i][0], edits[i][1]), ERG_E_UNSUPPORTED, edits[i][2]);
 }
 
+static void one_message_names_each_refusal_once(void **state)
+{
+    (void)state;
+    const char *text = edit(edit(pair, BOND_FORCE, BOND_FORCE BOND_FORCE), "method='2'", "method='4'");
+    text = edit(edit(text, "HarmonicBondForce", "CustomBondForce"), "HarmonicBondForce", "CustomBondForce");
+    assert_refused(text, ERG_E_UNSUPPORTED, "line 7: CustomBondForce");
+    assert_contains(erg_message(), "line 9: NonbondedForce with method 4 (PME)");
+    assert_null(strstr(erg_message(), "line 8"));
+}
+
 static void a_broken_model_is_refused(void **state)
 {
     (void)state;
@@ -202,6 +212,7 @@ int main(void)
         cmocka_unit_test(older_versions_get_openmm_defaults),
         cmocka_unit_test(bonded_forces_of_one_class_append),
         cmocka_unit_test(what_is_not_computed_is_refused_by_name),
+        cmocka_unit_test(one_message_names_each_refusal_once),
         cmocka_unit_test(a_broken_model_is_refused),
         cmocka_unit_test(a_malformed_file_is_refused),
     };

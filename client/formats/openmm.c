@@ -1,16 +1,18 @@
 /* erg_model_read: streams an OpenMM System XML file through expat. Every element has a known place or is refused, so
- * nothing that carries energy can be passed over. */
+ * nothing that carries energy can be passed over. The walk goes on after a refusal, to name all of them at once. */
 #include "client/formats/input.h"
 #include "client/formats/openmm_forces.h"
 
 #include "erg.h"
 
 #include <expat.h>
+#include <stdio.h>
 #include <string.h>
 
 #define READ_SIZE (1 << 16)
-#define MAX_GAP (1 << 22) /* bytes from one element to the next, since expat holds a whole tag in memory */
-#define MAX_DEPTH 6       /* the document, System, Forces, Force, a list, a row */
+#define MAX_GAP (1 << 22)    /* bytes from one element to the next, since expat holds a whole tag in memory */
+#define MAX_DEPTH 6          /* the document, System, Forces, Force, a list, a row */
+#define MAX_REFUSED_DEPTH 64 /* expat holds every open element in memory */
 
 /* What an open element is, and so what it may hold. */
 enum place { DOCUMENT, SYSTEM, BOX, FORCES, FORCE, LIST, PARTICLE, LEAF };
@@ -21,7 +23,9 @@ struct walk {
     const struct erg_openmm_list *list; /* the last one begun */
     enum place places[MAX_DEPTH];
     int depth, err;
-    size_t gap, line; /* `line` is where `err` arose */
+    size_t gap, line;     /* `line` is where `err` arose */
+    size_t refused_depth; /* open elements in a refused one, itself included */
+    char refusals[800];
 };
 
 static int unknown_element(const struct erg_xml_element *element)
@@ -106,12 +110,32 @@ static void stop(struct walk *walk, int err)
     XML_StopParser(walk->parser, XML_FALSE);
 }
 
+/* Notes this thread's message, unless it is a repeat, and passes over the element. */
+static void refuse(struct walk *walk)
+{
+    size_t used = strlen(walk->refusals), room = sizeof walk->refusals - used;
+    walk->refused_depth = 1;
+    if (strstr(walk->refusals, erg__message()))
+        return;
+    int length = snprintf(walk->refusals + used, room, "%sline %lu: %s", used ? ". Also " : "",
+                          XML_GetCurrentLineNumber(walk->parser), erg__message());
+    if ((size_t)length >= room)
+        walk->refusals[used] = '\0';
+}
+
 static void on_start(void *context, const char *name, const char **attributes)
 {
     struct walk *walk = context;
     walk->gap = 0;
+    if (walk->refused_depth) {
+        if (++walk->refused_depth > MAX_REFUSED_DEPTH)
+            stop(walk, ERG_E_UNSUPPORTED);
+        return;
+    }
     int place = enter(walk, &(struct erg_xml_element){ name, attributes });
-    if (place < 0)
+    if (place == ERG_E_UNSUPPORTED)
+        refuse(walk);
+    else if (place < 0)
         stop(walk, place);
     else
         walk->places[++walk->depth] = place;
@@ -123,6 +147,10 @@ static void on_end(void *context, const char *name)
     struct walk *walk = context;
     if (walk->err) /* expat still ends an empty element after it was stopped. */
         return;
+    if (walk->refused_depth) {
+        walk->refused_depth--;
+        return;
+    }
     struct erg_model *model = walk->system.model;
     if (walk->places[walk->depth--] == LIST && model->tables[ERG_MASSES].count)
         model->atoms = model->tables[ERG_MASSES].count;
@@ -172,6 +200,8 @@ static int parse(struct walk *walk, struct erg_input *input)
     do
         result = parse_some(walk, input);
     while (result > 0);
+    if (*walk->refusals) /* They come before any other error, which may only follow from them. */
+        return ERG_FAIL(ERG_E_UNSUPPORTED, "%s: %s", input->path, walk->refusals);
     if (result)
         return erg__input_blame(input, walk->err ? walk->line : XML_GetCurrentLineNumber(walk->parser), result);
     int err = erg__openmm_finish(&walk->system);
