@@ -1,0 +1,87 @@
+#include "daemon/loop.h"
+
+#include <stdlib.h>
+
+struct erg_watch {
+    uv_poll_t poll;
+    void (*ready)(void *owner);
+    void *owner;
+};
+
+int erg__uv_check(int result, const char *action)
+{
+    return result < 0 ? ERG_FAIL(ERG_E_SYSTEM, "cannot %s: %s", action, uv_strerror(result)) : 0;
+}
+
+static void on_poll(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    struct erg_watch *watch = poll->data;
+    watch->ready(watch->owner);
+}
+
+int erg__watch_start(struct erg_watch **watch, int descriptor, int events, void (*ready)(void *owner), void *owner)
+{
+    erg__watch_stop(watch);
+    struct erg_watch *made = malloc(sizeof *made);
+    if (!made)
+        return ERG_NO_MEMORY();
+    *made = (struct erg_watch){ .poll.data = made, .ready = ready, .owner = owner };
+    int error = erg__uv_check(uv_poll_init(uv_default_loop(), &made->poll, descriptor), "watch a descriptor");
+    if (error) {
+        free(made);
+        return error;
+    }
+    uv_poll_start(&made->poll, events, on_poll);
+    *watch = made;
+    return 0;
+}
+
+static void free_watch(uv_handle_t *poll)
+{
+    free(poll->data);
+}
+
+void erg__watch_stop(struct erg_watch **watch)
+{
+    if (*watch)
+        uv_close((uv_handle_t *)&(*watch)->poll, free_watch);
+    *watch = NULL;
+}
+
+static void on_bell(uv_async_t *bell)
+{
+    erg__inbox_drain(bell->data);
+}
+
+int erg__inbox_init(struct erg_inbox *inbox)
+{
+    *inbox = (struct erg_inbox){ .bell.data = inbox, .mutex = PTHREAD_MUTEX_INITIALIZER };
+    STAILQ_INIT(&inbox->notes);
+    int error = erg__uv_check(uv_async_init(uv_default_loop(), &inbox->bell, on_bell), "start the event loop");
+    if (!error)
+        uv_unref((uv_handle_t *)&inbox->bell);
+    return error;
+}
+
+void erg__inbox_post(struct erg_inbox *inbox, struct erg_note *note, void (*run)(struct erg_note *note))
+{
+    note->run = run;
+    pthread_mutex_lock(&inbox->mutex);
+    STAILQ_INSERT_TAIL(&inbox->notes, note, link);
+    pthread_mutex_unlock(&inbox->mutex);
+    uv_async_send(&inbox->bell);
+}
+
+void erg__inbox_drain(struct erg_inbox *inbox)
+{
+    pthread_mutex_lock(&inbox->mutex);
+    struct erg_note *note = STAILQ_FIRST(&inbox->notes);
+    STAILQ_INIT(&inbox->notes);
+    pthread_mutex_unlock(&inbox->mutex);
+    while (note) {
+        struct erg_note *next = STAILQ_NEXT(note, link);
+        note->run(note);
+        note = next;
+    }
+}

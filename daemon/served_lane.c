@@ -1,0 +1,82 @@
+#include "daemon/served_lane.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void destroy(struct erg_served_lane *lane)
+{
+    if (lane->memory != MAP_FAILED)
+        munmap(lane->memory, lane->bytes);
+    if (lane->file >= 0)
+        close(lane->file);
+    if (lane->socket >= 0)
+        close(lane->socket);
+    erg__store_drop(&lane->server->store, lane->stored);
+    free(lane);
+}
+
+/* Sealed: a client that shrank the file would kill the daemon with SIGBUS, and one that grew it could fill memory. */
+static bool make_memory(struct erg_served_lane *lane)
+{
+    lane->file = memfd_create("ergd-lane", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (lane->file < 0 || ftruncate(lane->file, (off_t)lane->bytes) < 0 ||
+        fcntl(lane->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) < 0)
+        return false;
+    lane->memory = mmap(NULL, lane->bytes, PROT_READ | PROT_WRITE, MAP_SHARED, lane->file, 0);
+    return lane->memory != MAP_FAILED;
+}
+
+int erg__served_lane_create(struct erg_served_lane **lane, struct erg_server *server, struct erg_stored *stored)
+{
+    struct erg_served_lane *made = malloc(sizeof *made);
+    if (!made)
+        return ERG_NO_MEMORY();
+    *made = (struct erg_served_lane){
+        .server = server,
+        .stored = erg__store_hold(&server->store, stored),
+        .memory = MAP_FAILED,
+        .bytes = erg__program_lane_bytes(stored->program),
+        .socket = -1,
+    };
+    if (!make_memory(made)) {
+        erg__set_message("the daemon cannot make a lane of %zu bytes: %m", made->bytes);
+        destroy(made);
+        return ERG_E_SYSTEM;
+    }
+    *lane = made;
+    return 0;
+}
+
+int erg__served_lane_start(struct erg_served_lane *lane)
+{
+    /* This seal stops a client from punching holes, which would part the pages that a GPU pinned from the CPU's. */
+    if (fcntl(lane->file, F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SEAL) < 0)
+        return ERG_FAIL(ERG_E_SYSTEM, "the daemon cannot seal a lane: %m");
+    close(lane->file);
+    lane->file = -1;
+    return erg__port_open(&lane->port, lane->server->dispatcher, lane->stored->program, lane->memory, lane->socket,
+                          lane);
+}
+
+void erg__served_lane_close(struct erg_served_lane *lane)
+{
+    if (!lane->port) {
+        destroy(lane);
+        return;
+    }
+    erg__port_close(lane->port);
+    shutdown(lane->socket, SHUT_RDWR);
+}
+
+static void after_port(struct erg_note *gone)
+{
+    destroy(ERG_CONTAINER(gone, struct erg_served_lane, gone));
+}
+
+void erg__served_lane_port_gone(void *owner)
+{
+    struct erg_served_lane *lane = owner;
+    erg__inbox_post(&lane->server->inbox, &lane->gone, after_port);
+}

@@ -1,0 +1,27 @@
+/* The daemon's side of a lane: its memory, its socket and its port. */
+#ifndef ERG_SERVED_LANE_H
+#define ERG_SERVED_LANE_H
+
+#include "daemon/server.h"
+
+struct erg_served_lane {
+    struct erg_server *server;
+    struct erg_stored *stored; /* held until the dispatcher has let go */
+    void *memory;
+    size_t bytes;
+    int file;   /* the memfd, until the lane is served */
+    int socket; /* -1 until its owner sets it; the lane closes it */
+    struct erg_port *port;
+    struct erg_note gone;
+};
+
+int erg__served_lane_create(struct erg_served_lane **lane, struct erg_server *server, struct erg_stored *stored);
+/* Call it once the lane has its socket and the caller has mapped the file: no writable mapping can be made after. */
+int erg__served_lane_start(struct erg_served_lane *lane);
+/* The caller learns at once. The memory is freed when no worker can touch it any more. */
+void erg__served_lane_close(struct erg_served_lane *lane);
+
+/* The dispatcher's port_gone. */
+void erg__served_lane_port_gone(void *owner);
+
+#endif

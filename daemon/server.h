@@ -1,0 +1,48 @@
+/* The server: everything that the control thread owns, from start to stop. */
+#ifndef ERG_SERVER_H
+#define ERG_SERVER_H
+
+#include "daemon/config.h"
+#include "daemon/dispatcher.h"
+#include "daemon/lockfile.h"
+#include "daemon/loop.h"
+#include "daemon/store.h"
+
+#include <nng/nng.h>
+#include <stdatomic.h>
+
+#define ERG_EPOCH_DIGITS 16
+
+struct erg_server {
+    struct erg_config config;
+    struct erg_lockfile lock;
+    struct erg_engine *engine;
+    struct erg_dispatcher *dispatcher;
+    struct erg_store store;
+
+    struct erg_inbox inbox;
+    uv_signal_t stop_signals[2];
+    uv_timer_t idle_timer;
+    atomic_bool stopping; /* read by loads that wait for a thread */
+
+    nng_socket control;
+    struct erg_watch *control_watch;
+    LIST_HEAD(, erg_peer) peers;
+
+    uv_pipe_t lane_listener;
+    LIST_HEAD(, erg_visitor) visitors;
+
+    char epoch[ERG_EPOCH_DIGITS + 1]; /* begins each handle's id, so that none outlives this process */
+    uint64_t handles_made;
+};
+
+/* Returns once both sockets listen. Whether it fails or not, call erg__server_destroy(). */
+int erg__server_start(struct erg_server *server, const struct erg_config *config, int lock_patience_ms);
+/* Serves until a signal comes, or the daemon has been idle for long enough. */
+void erg__server_run(struct erg_server *server);
+void erg__server_destroy(struct erg_server *server);
+
+/* Call it whenever a client has come or gone. */
+void erg__server_review_idleness(struct erg_server *server);
+
+#endif
