@@ -3,7 +3,7 @@
 #include "client/lib/launcher.h"
 
 #include <glob.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <limits.h>
 #include <link.h>
+#include <linux/limits.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
