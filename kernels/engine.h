@@ -4,11 +4,47 @@
 
 #include "kernels/order.h"
 
+#define ERG_MAX_WORKERS 256
+
+/* Estimates that choose gangs and slices. They change how soon an answer comes, never its bits. */
+struct erg_costs {
+    double work_ns[2]; /* for one worker to do a count of erg_planned.work, narrow and wide */
+    double frame_ns;   /* that a frame takes besides, to be read and answered */
+    double piece_ns;   /* of the dispatcher, for each piece of a batch */
+    double phase_ns;   /* for a gang to pass from one phase to the next */
+    double member_ns;  /* that each member adds to a gang's time */
+    double slice_ns;   /* between a worker's reports */
+};
+
 struct erg_engine {
     const char *name; /* "gpu" or "cpu" */
     char device[256]; /* for people */
     int workers;
     int64_t caller_spin_ns; /* how long a caller does well to spin before it sleeps */
+    int64_t longest_run_ns; /* between start() and stop(), or 0 for no limit */
+    size_t local_bytes;     /* of scratch space in each worker, for jobs that it does alone */
+    struct erg_grain grain;
+    struct erg_costs costs;
+    struct erg_mailbox *mailboxes; /* [workers] */
+    struct erg_binding *bindings;  /* [ERG_MAX_BINDINGS], in the engine's memory */
+
+    /* The engine's memory. Any thread may call these at any time. */
+    int (*allocate)(struct erg_engine *engine, void **memory, size_t bytes);
+    void (*release)(struct erg_engine *engine, void *memory, size_t bytes);
+    int (*upload)(struct erg_engine *engine, void *to, const void *from, size_t bytes);
+
+    /* A device's; NULL on the CPU. Only pin() is for any thread, and unpin() needs the engine stopped. stop() needs
+     * every order reported. */
+    int (*pin)(struct erg_engine *engine, void **address, void *lane, size_t bytes);
+    void (*unpin)(struct erg_engine *engine, void *lane);
+    int (*start)(struct erg_engine *engine);
+    int (*stop)(struct erg_engine *engine);
+    int (*check)(struct erg_engine *engine);
+
+    /* The CPU's; NULL on a device. wake() follows each order. serve_here() runs one on the dispatcher's own thread. */
+    void (*wake)(struct erg_engine *engine, int worker);
+    enum erg_outcome (*serve_here)(struct erg_engine *engine, union erg_order order);
+    bool dispatcher_works; /* The last worker is serve_here(), since a core is too much to spare. */
 
     /* Stop it first. */
     void (*destroy)(struct erg_engine *engine);

@@ -1,0 +1,48 @@
+# Both engines and the planner: $(KERNELS) are their objects, and $(KERNELS_LIBS) what those link with.
+
+KERNELS := $(call objects,kernels/*.c kernels/plan/*.c kernels/cpu/engine.c kernels/cpu/gang.c)
+KERNELS_LIBS :=
+KERNELS_TIDY_FLAGS := -DERG_DOUBLES=0 -DERG_VARIANT=erg__serve_baseline_0
+
+# The CPU's physics is compiled as SET_DOUBLES for each instruction set and precision.
+SETS := baseline
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
+SETS += avx2 avx512
+KERNELS_LIBS += -lmvec
+endif
+SET_FLAGS_avx2 := -mavx2 -mfma -mpopcnt
+SET_FLAGS_avx512 := $(SET_FLAGS_avx2) -mavx512f -mavx512dq -mavx512vl
+VARIANTS := $(foreach set,$(SETS),$(BUILD)/obj/kernels/cpu/$(set)_0.o $(BUILD)/obj/kernels/cpu/$(set)_1.o)
+KERNELS += $(VARIANTS)
+
+$(VARIANTS) $(BUILD)/obj/kernels/cpu/gang.o: COMPILE += -ftree-vectorize -fvect-cost-model=dynamic
+$(VARIANTS): $(BUILD)/obj/kernels/cpu/%.o: kernels/cpu/variant.c
+	@mkdir -p $(@D)
+	$(COMPILE) $(SET_FLAGS_$(firstword $(subst _, ,$*))) -DERG_DOUBLES=$(lastword $(subst _, ,$*)) \
+	    -DERG_VARIANT=erg__serve_$* -c $< -o $@
+
+ifeq ($(NVCC),)
+KERNELS += $(call objects,kernels/gpu/absent.c)
+else
+# nvcc knows where its toolkit keeps headers and libraries.
+cuda_setting = $(shell $(NVCC) --dryrun -c kernels/gpu/kernel.cu 2>&1 | sed -n 's/^.. $(1)=//p' | tr -d '"')
+CUDA_INCLUDES := $(patsubst -I%,-isystem %,$(call cuda_setting,INCLUDES))
+KERNELS_LIBS += $(call cuda_setting,LIBRARIES) -lcudart_static -lstdc++ -ldl -lrt
+KERNELS_TIDY_FLAGS += $(CUDA_INCLUDES)
+
+CUDA_ARCH ?= $(shell $(NVCC) --list-gpu-code | sed 's/sm_//' | awk '$$1 >= 75' | sort -n)
+CUDA_ARCH := $(CUDA_ARCH)
+# The source uses nothing past Turing, so one PTX serves them all. It is kept too, for devices newer than the toolkit.
+CUDA_BASE := compute_$(firstword $(CUDA_ARCH))
+NOTHING :=
+CUDA_CODES := $(subst $(NOTHING) ,,$(CUDA_ARCH:%=sm_%,))$(CUDA_BASE)
+NVCCFLAGS ?= -O3
+KERNEL_OBJECT := $(BUILD)/obj/kernels/gpu/kernel-$(subst $(NOTHING) ,-,$(CUDA_ARCH)).o
+KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECT)
+
+$(BUILD)/obj/kernels/gpu/engine.o: COMPILE += $(CUDA_INCLUDES)
+$(KERNEL_OBJECT): kernels/gpu/kernel.cu
+	@mkdir -p $(@D)
+	$(NVCC) $(NVCCFLAGS) -std=c++17 -I. -fmad=false -ftz=true -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 \
+	    -Xcompiler -fPIC -MMD -MP -c $< -o $@
+endif

@@ -44,6 +44,21 @@ struct erg_mailbox {
     alignas(ERG_CACHE_LINE) uint32_t report;
 };
 
+#ifndef __CUDACC__
+/* Release: the worker sees all that the dispatcher has seen. */
+static inline void erg__post(struct erg_mailbox *mailbox, union erg_order order, uint8_t tag)
+{
+    order.tag = order.second_tag = tag;
+    __atomic_store_n(&mailbox->order.words[1], order.words[1], __ATOMIC_RELEASE);
+    __atomic_store_n(&mailbox->order.words[0], order.words[0], __ATOMIC_RELEASE);
+}
+#endif
+
+/* A gang's tickets, in the engine's memory. There are two for each job, and all start at zero. */
+struct erg_counter {
+    alignas(2 * ERG_CACHE_LINE) uint64_t word;
+};
+
 /* A lane tied to a program: all that a worker needs besides an order. Addresses are the engine's. */
 struct erg_binding {
     const char *tables;

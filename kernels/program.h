@@ -9,7 +9,9 @@ struct erg_program {
     struct erg_engine *engine;
     struct erg_plan plan;
     void *tables; /* in the engine's memory */
+    size_t tables_bytes;
     struct erg_lane_layout layout;
+    double work[2]; /* as in struct erg_planned */
 };
 
 /* The model must have passed validation; the program keeps no pointer to it. Any thread may call these. */

@@ -1,0 +1,17 @@
+/* How to share some frames among workers so that they are answered soonest. */
+#ifndef ERG_SHAPE_H
+#define ERG_SHAPE_H
+
+#include "kernels/program.h"
+
+struct erg_shape {
+    uint32_t gang;          /* its size; 0 for pieces that workers do alone */
+    uint32_t piece;         /* frames in one order */
+    uint16_t spread, quota; /* as in an order */
+    double alone_ns;        /* for one worker to do it all */
+};
+
+/* Uses at most `share` workers at once. `flags` are enum erg_request_flag. */
+struct erg_shape erg__choose_shape(const struct erg_program *program, unsigned flags, uint32_t frames, uint32_t share);
+
+#endif

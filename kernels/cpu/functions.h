@@ -1,0 +1,61 @@
+/* Exponential, logarithm and arc tangent. Part of real.h. They come from glibc's libmvec, or lane by lane from libm on
+ * the baseline, except the two that floats need inside pair loops, where a call would spill every register. */
+
+#if VECTOR_BYTES > 16
+#if VECTOR_BYTES == 64
+#define LIBMVEC(arguments, name) __asm__("_ZGVeN" BY_TYPE("16", "8") arguments "_" #name BY_TYPE("f", ""))
+#else
+#define LIBMVEC(arguments, name) __asm__("_ZGVdN" BY_TYPE("8", "4") arguments "_" #name BY_TYPE("f", ""))
+#endif
+#define OF_ONE(ours, name) real ours(real x) LIBMVEC("v", name);
+real arc_tangent(real y, real x) LIBMVEC("vv", atan2);
+#else
+#define OF_ONE(ours, name)                                                                                             \
+    ERG_FN real ours(real x)                                                                                           \
+    {                                                                                                                  \
+        for (int lane = 0; lane < LANES; lane++)                                                                       \
+            x[lane] = name(x[lane]);                                                                                   \
+        return x;                                                                                                      \
+    }
+
+ERG_FN real arc_tangent(real y, real x)
+{
+    for (int lane = 0; lane < LANES; lane++)
+        x[lane] = BY_TYPE(atan2f, atan2)(y[lane], x[lane]);
+    return x;
+}
+#endif
+
+/* Below this an exponential matters to no term, and libmvec would take its slow path. */
+#define LEAST_EXPONENT K(-60)
+
+#if ERG_DOUBLES
+OF_ONE(unbounded_exponential, exp)
+OF_ONE(logarithm, log)
+
+ERG_FN real exponential(real x)
+{
+    return unbounded_exponential(larger(x, LEAST_EXPONENT));
+}
+#else
+#define MANTISSA_BITS 23
+
+/* For x up to 80: a power of two, times a Taylor series on at most half of ln 2. Within 2e-7 for |x| < 1. */
+ERG_FN real exponential(real x)
+{
+    x = larger(x, LEAST_EXPONENT);
+    real biased = fused(x, K(M_LOG2E), K(0x1.8p23)), r = fused(biased - K(0x1.8p23), K(-M_LN2), x);
+    real series = fused(fused(fused(K(1. / 720), r, K(1. / 120)), r, K(1. / 24)), r, K(1. / 6));
+    series = fused(fused(fused(series, r, K(0.5)), r, K(1)), r, K(1));
+    return (real)((word_lanes)series + ((word_lanes)biased << MANTISSA_BITS));
+}
+
+/* For positive x: a multiple of ln 2, plus 2 atanh of a ratio under 0.172. Within 2e-7 of itself. */
+ERG_FN real logarithm(real x)
+{
+    signed_lanes power = (signed_lanes)((word_lanes)x - (word_lanes)K(M_SQRT1_2)) >> MANTISSA_BITS;
+    real m = (real)((word_lanes)x - ((word_lanes)power << MANTISSA_BITS)), s = (m - K(1)) / (m + K(1)), s2 = s * s;
+    real series = fused(fused(fused(fused(K(2. / 9), s2, K(2. / 7)), s2, K(2. / 5)), s2, K(2. / 3)), s2, K(2));
+    return fused(to_real((word_lanes)power), K(M_LN2), s * series);
+}
+#endif

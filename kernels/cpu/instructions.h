@@ -1,0 +1,147 @@
+/* The operations that vector syntax cannot express, for each instruction set. Part of real.h. */
+
+#if VECTOR_BYTES > 16
+#include <immintrin.h>
+#define PASTED(prefix, name, suffix) prefix##name##suffix
+#endif
+
+#if VECTOR_BYTES == 64
+#define X86(name) BY_TYPE(PASTED(_mm512_, name, _ps), PASTED(_mm512_, name, _pd))
+
+typedef BY_TYPE(__mmask16, __mmask8) mask;
+
+/* Lane n takes bit n. */
+ERG_FN mask mask_of_bits(uint32_t bits)
+{
+    return (mask)bits;
+}
+
+ERG_FN mask less(real a, real b)
+{
+    return BY_TYPE(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, _CMP_LT_OQ);
+}
+
+ERG_FN bool some(mask condition)
+{
+    return condition;
+}
+
+ERG_FN bool every(mask condition)
+{
+    return condition == (mask)~0U;
+}
+
+ERG_FN real either(mask condition, real yes, real no)
+{
+    return X86(mask_blend)(condition, no, yes);
+}
+
+ERG_FN real kept_if(mask condition, real value)
+{
+    return X86(maskz_mov)(condition, value);
+}
+
+#else
+#define X86(name) BY_TYPE(PASTED(_mm256_, name, _ps), PASTED(_mm256_, name, _pd))
+
+typedef signed_lanes mask;
+
+ERG_FN mask mask_of_bits(uint32_t bits)
+{
+    word_lanes lane_bits = { 0 };
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        lane_bits[lane] = 1U << lane;
+    return (lane_bits & (word)bits) == lane_bits;
+}
+
+ERG_FN mask less(real a, real b)
+{
+    return a < b;
+}
+
+ERG_FN bool some(mask condition)
+{
+#if VECTOR_BYTES == 32
+    return X86(movemask)((real)condition);
+#else
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    return ((halves)condition)[0] | ((halves)condition)[1];
+#endif
+}
+
+ERG_FN bool every(mask condition)
+{
+    return !some(~condition);
+}
+
+ERG_FN real either(mask condition, real yes, real no)
+{
+    return (real)((condition & (mask)yes) | (~condition & (mask)no));
+}
+
+ERG_FN real kept_if(mask condition, real value)
+{
+    return (real)(condition & (mask)value);
+}
+#endif
+
+#if VECTOR_BYTES > 16
+#define fused(a, b, c) ((real)X86(fmadd)(a, b, c))
+#define larger(a, b) ((real)X86(max)(a, b))
+#define smaller(a, b) ((real)X86(min)(a, b))
+#else
+#define fused(a, b, c) ((a) * (b) + (c))
+
+ERG_FN real larger(real a, real b)
+{
+    return either(less(b, a), a, b);
+}
+
+ERG_FN real smaller(real a, real b)
+{
+    return either(less(a, b), a, b);
+}
+#endif
+
+ERG_FN real reciprocal(real x)
+{
+    return K(1) / x;
+}
+
+ERG_FN real inverse_root(real x)
+{
+#if VECTOR_BYTES == 16
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        x[lane] = BY_TYPE(sqrtf, sqrt)(x[lane]);
+    return reciprocal(x);
+#elif VECTOR_BYTES == 32 && ERG_DOUBLES
+    return reciprocal(X86(sqrt)(x));
+#else
+#if VECTOR_BYTES == 64
+    real y = X86(rsqrt14)(x);
+#else
+    real y = X86(rsqrt)(x);
+#endif
+    UNROLLED
+    for (int step = 0; step < BY_TYPE(1, 2); step++) /* Newton's method doubles the digits. */
+        y = fused(K(0.5) * y, fused(-(x * y), y, K(1)), y);
+    return y;
+#endif
+}
+
+ERG_FN scalar total_of(real lanes)
+{
+#if VECTOR_BYTES == 64
+    return X86(reduce_add)(lanes);
+#else
+    typedef scalar quarter __attribute__((vector_size(16)));
+    union {
+        real all;
+        quarter parts[VECTOR_BYTES / 16];
+    } split = { lanes };
+    quarter sum = VECTOR_BYTES == 16 ? split.parts[0] : split.parts[0] + split.parts[VECTOR_BYTES / 16 - 1];
+    return BY_TYPE((sum[0] + sum[2]) + (sum[1] + sum[3]), sum[0] + sum[1]);
+#endif
+}

@@ -1,0 +1,122 @@
+/* The arithmetic of terms/ and ops/ for the CPU, on the widest vectors that this compilation may use. */
+#ifndef ERG_CPU_REAL_H
+#define ERG_CPU_REAL_H
+
+#include "kernels/ops/job.h"
+
+#include <math.h>
+#include <string.h>
+
+#if ERG_DOUBLES
+typedef double scalar;
+typedef uint64_t word;
+typedef int64_t signed_word;
+#define BY_TYPE(for_floats, for_doubles) for_doubles
+#else
+typedef float scalar;
+typedef uint32_t word;
+typedef int32_t signed_word;
+#define BY_TYPE(for_floats, for_doubles) for_floats
+#endif
+
+#if defined(__AVX512F__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define LANES (VECTOR_BYTES / BY_TYPE(4, 8))
+#define LANE(value, lane) ((value)[lane])
+#define K(value) splat((scalar)(value))
+
+typedef scalar real __attribute__((vector_size(VECTOR_BYTES)));
+typedef word word_lanes __attribute__((vector_size(VECTOR_BYTES)));
+typedef signed_word signed_lanes __attribute__((vector_size(VECTOR_BYTES)));
+typedef int64_t integers __attribute__((vector_size(LANES * 8)));
+
+ERG_FN real splat(scalar value)
+{
+    return value - (real){ 0 };
+}
+
+ERG_FN real load_real(const scalar *from)
+{
+    real value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+ERG_FN void store_real(scalar *to, real value)
+{
+    memcpy(to, &value, sizeof value);
+}
+
+ERG_FN real size_of(real x)
+{
+    return (real)((word_lanes)x & (word)-1 >> 1);
+}
+
+ERG_FN real to_real(word_lanes steps)
+{
+    return __builtin_convertvector((signed_lanes)steps, real);
+}
+
+ERG_FN int64_t to_integer(scalar value)
+{
+    return BY_TYPE(llrintf, llrint)(value);
+}
+
+/* Rounds as to_integer() does, for sizes under 2^51. */
+ERG_FN integers to_integers(real value)
+{
+    typedef double doubles __attribute__((vector_size(LANES * 8)));
+    return (integers)(__builtin_convertvector(value, doubles) + 0x1.8p52) - INT64_C(0x4338000000000000);
+}
+
+ERG_FN void add_words(const struct erg_job *job, int64_t *to, integers values)
+{
+    (void)job;
+    typedef integers unaligned __attribute__((aligned(8), may_alias));
+    *(unaligned *)to += values;
+}
+
+struct position {
+    word_lanes x, y, z;
+};
+
+ERG_FN struct position load_positions(const word *from)
+{
+    word x[LANES], y[LANES], z[LANES];
+#pragma GCC unroll 1 /* so that it is vectorised, as permutations */
+    for (size_t lane = 0; lane < LANES; lane++) {
+        x[lane] = from[3 * lane];
+        y[lane] = from[3 * lane + 1];
+        z[lane] = from[3 * lane + 2];
+    }
+    struct position at;
+    memcpy(&at.x, x, sizeof x);
+    memcpy(&at.y, y, sizeof y);
+    memcpy(&at.z, z, sizeof z);
+    return at;
+}
+
+ERG_FN struct position gather_positions(const word *positions, const int32_t *sites)
+{
+    struct position at = { 0 };
+#pragma GCC unroll 16
+    for (int lane = 0; lane < LANES; lane++) {
+        const word *from = positions + 3 * (size_t)sites[lane];
+        at.x[lane] = from[0];
+        at.y[lane] = from[1];
+        at.z[lane] = from[2];
+    }
+    return at;
+}
+
+#include "kernels/cpu/instructions.h"
+
+#include "kernels/cpu/functions.h"
+
+#endif

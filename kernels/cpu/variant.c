@@ -1,0 +1,16 @@
+/* The CPU's physics, compiled once for each instruction set and precision under the name ERG_VARIANT. */
+#include "kernels/cpu/variant.h"
+
+#include "kernels/cpu/gang.h"
+#include "kernels/cpu/real.h"
+
+#include "kernels/ops/physics.h"
+
+#include "kernels/cpu/tiles.h"
+
+#include "kernels/ops/evaluate.h"
+
+enum erg_outcome ERG_VARIANT(const struct erg_job *job)
+{
+    return serve(job);
+}

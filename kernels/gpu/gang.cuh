@@ -1,0 +1,171 @@
+/* A block as one worker of a gang: how its threads share an item, and how it adds, claims, waits and answers.
+ *
+ * A multiprocessor's L1 cache is not coherent. Scratch space that other blocks wrote is safe to read because an
+ * acquire on the job's counter empties that cache, and tables because the host asks for a refresh after an upload. */
+#pragma once
+
+#include "kernels/gpu/kernel.h"
+#include "kernels/ops/job.h"
+
+#define WARP 32
+#define WHOLE_WARP 0xffffffffU
+#define UNITS_AT_ONCE (ERG_GPU_THREADS / WARP)
+#define PIECE_BYTES 16
+
+#define EACH_ROW(row, count) for (uint32_t row = lane_rank(), once = 1; once; once = 0)
+#define EACH_TERM(term, count) for (int term = (int)lane_rank(); term < (count); term += WARP)
+/* Items take a warp's worth in turn, so that a few words spread over many blocks and their reads of the bus overlap. */
+#define EACH_WORD(k, count, step)                                                                                      \
+    for (uint32_t k = (unit_rank() * (step).items + (step).item) * WARP + lane_rank(); k < (count);                    \
+         k += (step).items * ERG_GPU_THREADS)
+
+extern __shared__ uint4 block_memory[]; /* each warp's tile, then the local scratch space */
+static __shared__ int64_t block_totals[2 * ERG_TOTALS];
+static __shared__ struct erg_step block_step;
+
+ERG_FN uint32_t lane_rank()
+{
+    return threadIdx.x % WARP;
+}
+
+ERG_FN uint32_t unit_rank()
+{
+    return threadIdx.x / WARP;
+}
+
+ERG_FN bool leads_unit()
+{
+    return lane_rank() == 0;
+}
+
+ERG_FN void worker_sync()
+{
+    __syncthreads();
+}
+
+template <class T> ERG_FN T warp_total(T value, int lanes)
+{
+    UNROLLED
+    for (int distance = lanes / 2; distance; distance /= 2)
+        value += __shfl_xor_sync(WHOLE_WARP, value, distance);
+    return value;
+}
+
+/* Shared memory has no 64-bit addition but by a compare-and-swap loop, so carry between two native ones. */
+ERG_FN void add_total(int64_t *to, int64_t value)
+{
+    uint32_t address = (uint32_t)__cvta_generic_to_shared(to), low = (uint32_t)value, before;
+    asm volatile("atom.shared.add.u32 %0, [%1], %2;" : "=r"(before) : "r"(address), "r"(low));
+    uint32_t high = (uint32_t)(((uint64_t)value + before) >> 32);
+    asm volatile("red.shared.add.u32 [%0+4], %1;" : : "r"(address), "r"(high));
+}
+
+ERG_FN void add_global(int64_t *to, int64_t value)
+{
+    if (value)
+        asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;" : : "l"(to), "l"(value));
+}
+
+ERG_FN void add_word(const struct erg_job *job, int64_t *to, int64_t value)
+{
+    if (job->order.spread)
+        add_global(to, value);
+    else
+        add_total(to, value);
+}
+
+/* A volatile load goes to the host, past both caches. */
+ERG_FN uint4 load_from_host(const void *from)
+{
+    uint4 v;
+    asm volatile("ld.volatile.global.v4.u32 {%0,%1,%2,%3}, [%4];"
+                 : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+                 : "l"(from));
+    return v;
+}
+
+ERG_FN void copy_piece(char *to, const char *from)
+{
+    *(uint4 *)to = load_from_host(from);
+}
+
+/* `part` is this lane's share. Other blocks fenced their forces before they counted them as done; the release covers
+ * this block's forces and terms. */
+ERG_FN void publish_energy(const struct erg_job *job, double *to, double part)
+{
+    static_assert(ERG_TOTALS <= WARP / 2, "half a warp holds the terms");
+    double energy = warp_total(part, WARP / 2);
+    __syncwarp();
+    if (!leads_unit())
+        return;
+    if (job_has(job, job->order.spread ? ERG_WITH_TERMS : ERG_WITH_TERMS | ERG_WITH_FORCES))
+        asm volatile("st.release.sys.global.f64 [%0], %1;" : : "l"(to), "d"(energy) : "memory");
+    else
+        asm volatile("st.relaxed.sys.global.f64 [%0], %1;" : : "l"(to), "d"(energy) : "memory");
+}
+
+ERG_FN uint64_t *counter_of(const struct erg_job *job)
+{
+    return &job->counters[job->order.counter].word;
+}
+
+/* Thread 0 has just claimed the ticket in `counter`. Every earlier ticket is held by a running block, so this ends. */
+ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
+{
+    struct erg_step step = step_of_ticket(job, (uint32_t)counter);
+    while (ERG_DONE(counter) < step.needs)
+        asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(counter) : "l"(counter_of(job)) : "memory");
+    block_step = step;
+}
+
+ERG_FN struct erg_step gang_claim(const struct erg_job *job)
+{
+    if (threadIdx.x == 0) {
+        uint64_t counter;
+        asm volatile("atom.acquire.gpu.global.add.u64 %0, [%1], 1;" : "=l"(counter) : "l"(counter_of(job)) : "memory");
+        if (!counter)
+            job->counters[job->order.counter ^ 1].word = 0;
+        await_turn(job, counter);
+    }
+    __syncthreads();
+    return block_step;
+}
+
+ERG_FN void hand_in_totals(const struct erg_job *job)
+{
+    EACH_TERM (term, ERG_TOTALS) {
+        struct erg_sum_words words = normalised(block_totals[term], block_totals[ERG_TOTALS + term]);
+        add_global((int64_t *)job->scratch + term, words.fine);
+        add_global((int64_t *)job->scratch + ERG_TOTALS + term, words.coarse);
+        block_totals[term] = block_totals[ERG_TOTALS + term] = 0;
+    }
+    __syncwarp();
+}
+
+/* Counts the item as done and, with `more`, claims the next in the same atomic operation. Its release covers the whole
+ * block's writes, and reaches the host if the item wrote to the lane. */
+ERG_FN struct erg_step gang_finish(const struct erg_job *job, uint32_t kind, bool more)
+{
+    __syncthreads();
+    if (unit_rank() == 0 && kind == ERG_PHASE_UNITS)
+        hand_in_totals(job);
+    if (threadIdx.x == 0) {
+        uint64_t counter, change = ERG_ONE_DONE + more;
+        if (kind >= ERG_PHASE_WRITE_FORCES)
+            asm volatile("atom.acq_rel.sys.global.add.u64 %0, [%1], %2;"
+                         : "=l"(counter)
+                         : "l"(counter_of(job)), "l"(change)
+                         : "memory");
+        else
+            asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], %2;"
+                         : "=l"(counter)
+                         : "l"(counter_of(job)), "l"(change)
+                         : "memory");
+        if (more)
+            await_turn(job, counter + ERG_ONE_DONE);
+        else
+            block_step.frame = ERG_NONE_READY;
+    }
+    __syncthreads();
+    return block_step;
+}

@@ -1,0 +1,88 @@
+/* The resident kernel. Each block is a worker: it watches its mailbox, serves an order, reports and watches again. */
+#include "kernels/gpu/gang.cuh"
+
+namespace narrow
+{
+#define ERG_DOUBLES 0
+#include "kernels/gpu/precision.cuh"
+#undef ERG_DOUBLES
+} // namespace narrow
+
+namespace wide
+{
+#define ERG_DOUBLES 1
+#include "kernels/gpu/precision.cuh"
+#undef ERG_DOUBLES
+} // namespace wide
+
+static __shared__ struct erg_job job;
+
+/* The lane is read only through addresses that come from the order, so those reads cannot pass this one. */
+ERG_FN union erg_order await_order(const struct erg_mailbox *mailbox, uint8_t last_tag)
+{
+    union {
+        uint4 loaded;
+        union erg_order order;
+    } latest;
+    do
+        latest.loaded = load_from_host(&mailbox->order);
+    while (latest.order.tag == last_tag || latest.order.tag != latest.order.second_tag);
+    return latest.order;
+}
+
+/* For the first warp, whose lanes all make the same read of the mailbox. */
+ERG_FN void take_order(const struct erg_gpu_arguments &arguments)
+{
+    union erg_order order = await_order(&arguments.mailboxes[blockIdx.x], job.order.tag);
+    if (order.flags & ERG_REFRESH)
+        __threadfence();
+    if (order.flags & ERG_REFRESH || order.binding != job.order.binding)
+        for (uint32_t k = lane_rank(); k < sizeof job.binding / sizeof(uint64_t); k += WARP)
+            ((uint64_t *)&job.binding)[k] = ((const uint64_t *)&arguments.bindings[order.binding])[k];
+    __syncwarp();
+    if (!leads_unit())
+        return;
+    job.order = order;
+    start_job(&job, (char *)block_memory + ERG_GPU_STASH_BYTES);
+    if (order.spread)
+        job.totals = block_totals;
+}
+
+/* Release: once the dispatcher sees the report, the caller can see the answer. An exhausted worker has fenced all
+ * that it wrote. */
+ERG_FN void report(uint32_t *to, enum erg_outcome outcome)
+{
+    uint32_t word = ERG_REPORT(job.order.tag, outcome);
+    if (outcome == ERG_EXHAUSTED)
+        asm volatile("st.relaxed.sys.global.u32 [%0], %1;" : : "l"(to), "r"(word) : "memory");
+    else
+        asm volatile("st.release.sys.global.u32 [%0], %1;" : : "l"(to), "r"(word) : "memory");
+}
+
+static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const struct erg_gpu_arguments arguments)
+{
+    uint32_t *reports = &arguments.mailboxes[blockIdx.x].report;
+    if (threadIdx.x < 2 * ERG_TOTALS)
+        block_totals[threadIdx.x] = 0;
+    if (threadIdx.x == 0) {
+        job.counters = arguments.counters;
+        job.order.tag = ERG_REPORT_TAG(*(volatile uint32_t *)reports);
+        job.order.binding = ERG_MAX_BINDINGS;
+    }
+    for (;;) {
+        __syncthreads();
+        if (unit_rank() == 0)
+            take_order(arguments);
+        __syncthreads();
+        if (job_has(&job, ERG_EXIT))
+            return;
+        enum erg_outcome outcome = job_has(&job, ERG_WIDE) ? wide::serve(&job) : narrow::serve(&job);
+        if (threadIdx.x == 0)
+            report(reports, outcome);
+    }
+}
+
+const void *erg__gpu_kernel(void)
+{
+    return (const void *)resident;
+}

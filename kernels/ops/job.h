@@ -1,0 +1,109 @@
+/* A job as one worker sees it, and the order in which a gang does its items.
+ *
+ * A job's items are numbered through every phase of every frame, and workers claim those tickets from one counter. An
+ * item may start once all the items of earlier phases are done. No worker waits for another to arrive, so any of them
+ * may join or leave between items, and one alone can finish. */
+#ifndef ERG_JOB_H
+#define ERG_JOB_H
+
+#include "kernels/order.h"
+
+#ifdef __CUDACC__
+#define ERG_FN static __device__ __forceinline__
+#define ERG_APART static __device__ __noinline__
+#define UNROLLED _Pragma("unroll")
+#else
+#define ERG_FN static inline __attribute__((always_inline))
+#define ERG_APART static __attribute__((noinline))
+#define UNROLLED _Pragma("GCC unroll 8")
+#endif
+
+/* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */
+#define ERG_ONE_DONE (UINT64_C(1) << 32)
+#define ERG_DONE(counter) ((uint32_t)((counter) >> 32))
+
+struct erg_job {
+    struct erg_binding binding;
+    union erg_order order;
+    char *scratch;
+    /* Where this worker adds: the scratch space's own words, or private ones that it hands in after each item. */
+    int64_t *totals, *sums;
+    struct erg_counter *counters;
+    uint32_t phases, items_a_frame;
+};
+
+struct erg_step {
+    uint32_t frame, phase, item, items;
+    uint32_t needs; /* items that must be done first */
+};
+
+/* Frames that no job has: a claim gives them in place of an item. */
+#define ERG_NONE_LEFT UINT32_MAX
+#define ERG_NONE_READY (UINT32_MAX - 1)
+
+ERG_FN bool job_has(const struct erg_job *job, unsigned flags)
+{
+    return job->order.flags & flags;
+}
+
+/* The sums before this word are not used by the job. */
+ERG_FN uint32_t first_sum_word(const struct erg_job *job)
+{
+    return job_has(job, ERG_WITH_FORCES) ? 0 : ERG_SUM_SCREENING * job->binding.plan.padded;
+}
+
+ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t phase)
+{
+    return phase < job->phases ? ERG_MIN(job->binding.plan.phases[phase].max_items, job->order.spread) : 1;
+}
+
+/* Call it with the binding and the order in place. A job done alone lives in the worker's `local` memory. */
+ERG_FN void start_job(struct erg_job *job, char *local)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    job->scratch = job->order.spread ? job->binding.scratch + (size_t)job->order.scratch * plan->scratch_bytes : local;
+    job->totals = (int64_t *)job->scratch;
+    job->sums = (int64_t *)(job->scratch + ERG_SUMS_AT);
+    job->phases = plan->phase_count[job_has(job, ERG_WITH_FORCES)];
+    uint32_t items = 0;
+    for (uint32_t phase = 0; job->order.spread && phase <= job->phases; phase++)
+        items += items_of_phase(job, phase);
+    job->items_a_frame = items;
+}
+
+ERG_FN struct erg_step step_of_ticket(const struct erg_job *job, uint32_t ticket)
+{
+    struct erg_step step = { 0, 0, ticket, items_of_phase(job, 0), 0 };
+    if (ticket >= job->items_a_frame * job->order.frames) {
+        step.frame = ERG_NONE_LEFT;
+        return step;
+    }
+    if (ticket >= job->items_a_frame) { /* Most jobs are spared the division. */
+        step.frame = ticket / job->items_a_frame;
+        step.item -= step.frame * job->items_a_frame;
+    }
+    for (; step.item >= step.items; step.items = items_of_phase(job, ++step.phase))
+        step.item -= step.items;
+    step.needs = ticket - step.item;
+    return step;
+}
+
+/* A sum is two words. The fine one counts 2^-32 and takes what is under half of ERG_COARSE_STEP, so it holds 2^17
+ * additions. The coarse one counts that step and is seldom touched. Neither wraps short of a clash. */
+#define ERG_FINE_STEPS 0x1p32
+#define ERG_COARSE_STEP 0x1p15
+#define ERG_COARSE_SHIFT 47
+
+struct erg_sum_words {
+    int64_t fine, coarse;
+};
+
+/* The one pair of words for a value, however it was added up. */
+ERG_FN struct erg_sum_words normalised(int64_t fine, int64_t coarse)
+{
+    int64_t carry = (fine + (INT64_C(1) << (ERG_COARSE_SHIFT - 1))) >> ERG_COARSE_SHIFT;
+    struct erg_sum_words words = { fine - carry * (INT64_C(1) << ERG_COARSE_SHIFT), coarse + carry };
+    return words;
+}
+
+#endif

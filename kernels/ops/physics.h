@@ -1,0 +1,13 @@
+/* All that an engine's tiles.h builds on, in order. */
+
+#include "kernels/terms/vector.h"
+
+#include "kernels/terms/bonded.h"
+#include "kernels/terms/born.h"
+#include "kernels/terms/nonbonded.h"
+
+#include "kernels/ops/geometry.h"
+#include "kernels/ops/sums.h"
+
+#include "kernels/ops/pairs.h"
+#include "kernels/ops/rows.h"

@@ -1,0 +1,97 @@
+/* All pairs of atoms, as the tiles on and above the diagonal. */
+#include "kernels/plan/draft.h"
+
+#include <stdlib.h>
+
+#define MAX_RUN 32    /* tiles in one unit */
+#define TILE_WORK 120 /* to load and to sum up, whatever the turns */
+
+static int by_value(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+void erg__draft_exclusions(struct erg_draft *draft)
+{
+    const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
+    uint64_t *pairs = calloc(exceptions->count + 1, sizeof *pairs); /* each a tile's key, a row and a column */
+    if (!pairs) {
+        draft->out_of_memory = true;
+        return;
+    }
+    for (size_t k = 0; k < exceptions->count; k++) {
+        const int32_t *atoms = exceptions->atoms + 2 * k;
+        uint32_t i = (uint32_t)ERG_MIN(atoms[0], atoms[1]), j = (uint32_t)ERG_MAX(atoms[0], atoms[1]);
+        pairs[k] = (uint64_t)ERG_TILE_KEY(i / ERG_BLOCK, j / ERG_BLOCK) << 16 | i % ERG_BLOCK << 8 | j % ERG_BLOCK;
+    }
+    pairs[exceptions->count] = (uint64_t)UINT32_MAX << 16;
+    qsort(pairs, exceptions->count, sizeof *pairs, by_value);
+    struct erg_tile_exclusions *tile = NULL;
+    for (size_t k = 0; k <= exceptions->count; k++) {
+        uint32_t key = (uint32_t)(pairs[k] >> 16), row = pairs[k] >> 8 & 0xff, column = pairs[k] & 0xff;
+        if (!tile || tile->key != key)
+            tile = erg__draft_append(draft, &draft->exclusions, 1, sizeof *tile);
+        if (!tile)
+            break;
+        tile->key = key;
+        tile->rows[row] |= 1U << column;
+        if (key >> 16 == (key & 0xffff)) /* Turns meet half of a diagonal tile's pairs from below. */
+            tile->rows[column] |= 1U << row;
+    }
+    free(pairs);
+}
+
+struct cut {
+    uint32_t turns, run;
+};
+
+static struct cut choose_cut(uint32_t blocks, uint32_t warps)
+{
+    uint32_t tiles = blocks * (blocks + 1) / 2;
+    if (!warps)
+        return (struct cut){ ERG_BLOCK, ERG_MIN(blocks / 4 + 1, MAX_RUN) };
+    /* The shortest slices pay only while one worker's warps can take them all. */
+    uint32_t turns = ERG_BLOCK, least = tiles <= 3 ? ERG_TURN_GROUP : 2 * ERG_TURN_GROUP;
+    while (turns > least && tiles * (ERG_BLOCK / turns) < warps * 3 / 8)
+        turns /= 2;
+    return (struct cut){ turns, ERG_MIN(tiles / (16 * warps) + 1, MAX_RUN) };
+}
+
+static uint32_t work_of_a_turn(enum erg_unit_kind kind, uint32_t features)
+{
+    if (kind != ERG_UNIT_PAIRS)
+        return 40;
+    return 30 + (features & ERG_HAS_CUTOFF ? 5 : 0) + (features & ERG_HAS_SWITCH ? 10 : 0) +
+           (features & ERG_HAS_GB ? 15 : 0);
+}
+
+static void draft_run(struct erg_draft *draft, struct erg_tile_unit unit, uint32_t turns)
+{
+    uint32_t needed = unit.column_block == unit.row_block ? ERG_BLOCK / 2 : ERG_BLOCK;
+    unit.turns = (uint8_t)ERG_MIN(turns, needed);
+    uint32_t work = unit.tiles * (TILE_WORK + unit.turns * work_of_a_turn(unit.kind, draft->plan.features));
+    for (unit.first_turn = 1; unit.first_turn <= needed; unit.first_turn += unit.turns)
+        erg__draft_unit(draft, (union erg_unit){ .tiles = unit }, work);
+}
+
+void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind)
+{
+    uint32_t blocks = ERG_CEIL_DIV(draft->plan.atoms, ERG_BLOCK), excluded = 0;
+    struct cut cut = choose_cut(blocks, draft->grain.warps);
+    const struct erg_tile_exclusions *exclusions = draft->exclusions.items;
+    for (uint32_t row = 0; row < blocks && !draft->out_of_memory; row++)
+        for (uint32_t column = row; column < blocks;) {
+            while (exclusions[excluded].key < ERG_TILE_KEY(row, column))
+                excluded++;
+            struct erg_tile_unit unit = {
+                .kind = kind,
+                .row_block = (uint16_t)row,
+                .column_block = (uint16_t)column,
+                .tiles = (uint16_t)(column == row ? 1 : ERG_MIN(cut.run, blocks - column)),
+                .exclusions = excluded,
+            };
+            draft_run(draft, unit, cut.turns);
+            column += unit.tiles;
+        }
+}

@@ -1,0 +1,47 @@
+#include "kernels/program.h"
+
+#include <stdlib.h>
+
+static int upload_tables(struct erg_engine *engine, void **tables, const struct erg_planned *planned)
+{
+    int error = engine->allocate(engine, tables, planned->tables_bytes);
+    if (error)
+        return error;
+    error = engine->upload(engine, *tables, planned->tables, planned->tables_bytes);
+    if (error)
+        engine->release(engine, *tables, planned->tables_bytes);
+    return error;
+}
+
+int erg__program_load(struct erg_program **program, struct erg_engine *engine, const struct erg_model *model)
+{
+    struct erg_planned planned;
+    int error = erg__plan(&planned, model, engine->grain);
+    if (error)
+        return error;
+    void *tables = NULL;
+    struct erg_program *made = malloc(sizeof *made);
+    error = made ? upload_tables(engine, &tables, &planned) : ERG_NO_MEMORY();
+    free(planned.tables);
+    if (error) {
+        free(made);
+        return error;
+    }
+    *made = (struct erg_program){
+        .engine = engine,
+        .plan = planned.plan,
+        .tables = tables,
+        .tables_bytes = planned.tables_bytes,
+        .layout = erg__lane_layout(planned.plan.sites),
+        .work = { planned.work[0], planned.work[1] },
+    };
+    *program = made;
+    return 0;
+}
+
+void erg__program_free(struct erg_program *program)
+{
+    if (program)
+        program->engine->release(program->engine, program->tables, program->tables_bytes);
+    free(program);
+}
