@@ -46,6 +46,7 @@ __attribute__((constructor)) static void start_program(void)
 {
     const char *timeout = getenv("ERG_TEST_TIMEOUT");
     watchdog(timeout ? (unsigned)strtoul(timeout, NULL, 10) : DEFAULT_TIMEOUT_S);
+    cmocka_set_test_filter(getenv("ERG_TEST_FILTER"));
     setvbuf(stdout, NULL, _IOLBF, 0);
     first_process = getpid();
     if (!mkdtemp(temp_root)) {

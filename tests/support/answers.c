@@ -1,0 +1,143 @@
+/* Asking the product for answers, and comparing them. */
+#include "tests/support/physics.h"
+
+#include <math.h>
+#include <string.h>
+
+#define SPOILT 0x5a /* as a double, 1.8e127: no answer, nor the mark of a status */
+
+static const char *const force_classes[ERG_TERM_COUNT] = {
+    [ERG_TERM_BOND] = "HarmonicBondForce",
+    [ERG_TERM_ANGLE] = "HarmonicAngleForce",
+    [ERG_TERM_TORSION] = "PeriodicTorsionForce",
+    [ERG_TERM_RB_TORSION] = "RBTorsionForce",
+    [ERG_TERM_LJ] = "NonbondedForce",
+    [ERG_TERM_COULOMB] = "NonbondedForce",
+    [ERG_TERM_LJ14] = "NonbondedForce",
+    [ERG_TERM_COULOMB14] = "NonbondedForce",
+    [ERG_TERM_DISPERSION] = "NonbondedForce",
+    [ERG_TERM_GB] = "GBSAOBCForce",
+    [ERG_TERM_SURFACE] = "GBSAOBCForce",
+};
+
+struct answers answers_prepare(const struct test_case *input, size_t first, size_t count, enum outputs outputs)
+{
+    struct answers answers = { .atoms = input->atoms, .term_count = erg_model_terms(input->model) };
+    answers.request = (struct erg_request){
+        .frames = count,
+        .positions = case_positions(input, first),
+        .boxes = case_box(input, first),
+        .energies = allocate(count, sizeof(double)),
+        .statuses = allocate(count, sizeof(int32_t)),
+        .terms = outputs & WITH_TERMS ? allocate(count * answers.term_count, sizeof(double)) : NULL,
+        .forces = outputs & WITH_FORCES ? allocate(count * answers.atoms * 3, sizeof(double)) : NULL,
+    };
+    return answers;
+}
+
+void answers_fill(const struct answers *answers, erg_handle *handle)
+{
+    const struct erg_request *request = &answers->request;
+    memset(request->energies, SPOILT, request->frames * sizeof(double));
+    memset(request->statuses, SPOILT, request->frames * sizeof(int32_t));
+    if (request->terms)
+        memset(request->terms, SPOILT, request->frames * answers->term_count * sizeof(double));
+    if (request->forces)
+        memset(request->forces, SPOILT, request->frames * answers->atoms * 3 * sizeof(double));
+    assert_ok(erg_evaluate(handle, request));
+}
+
+struct answers answers_of(erg_handle *handle, const struct test_case *input, enum outputs outputs)
+{
+    struct answers answers = answers_prepare(input, 0, input->frames, outputs);
+    answers_fill(&answers, handle);
+    return answers;
+}
+
+struct answers answers_alone(const struct test_case *input, enum erg_precision precision)
+{
+    erg_handle *handle = daemon_open(shared_daemon(), input->model, precision);
+    struct answers answers = answers_of(handle, input, WITH_ALL);
+    erg_close(handle);
+    return answers;
+}
+
+void assert_same_frame(const struct answers *got, size_t got_frame, const struct answers *want, size_t want_frame)
+{
+    const struct erg_request *a = &got->request, *b = &want->request;
+    size_t terms = got->term_count, components = 3 * got->atoms;
+    assert_int_equal(a->statuses[got_frame], b->statuses[want_frame]);
+    assert_same_bits(a->energies + got_frame, b->energies + want_frame, 1);
+    if (a->terms && b->terms)
+        assert_same_bits(a->terms + got_frame * terms, b->terms + want_frame * terms, terms);
+    if (a->forces && b->forces)
+        assert_same_bits(a->forces + got_frame * components, b->forces + want_frame * components, components);
+}
+
+void assert_same_answers(const struct answers *got, const struct answers *want)
+{
+    for (size_t frame = 0; frame < want->request.frames; frame++)
+        assert_same_frame(got, frame, want, frame);
+}
+
+static enum erg_term term_called(const char *name)
+{
+    for (int term = 0; term < ERG_TERM_COUNT; term++)
+        if (strcmp(name, erg__term_names[term]) == 0)
+            return term;
+    fail_test("there is no term called %s", name);
+}
+
+struct result answers_result(const struct answers *answers, const erg_model *model, size_t frame)
+{
+    const struct erg_request *request = &answers->request;
+    assert_string_equal(erg_status_name(request->statuses[frame]), "ok");
+    struct result result = { request->energies[frame], { 0 }, request->forces + frame * 3 * answers->atoms };
+    double sum = 0, size = 0;
+    for (size_t k = 0; k < answers->term_count; k++) {
+        double term = request->terms[frame * answers->term_count + k];
+        result.terms[term_called(erg_model_term_name(model, k))] = term;
+        sum += term;
+        size += fabs(term);
+    }
+    assert_near(sum, result.energy, 1e-14 * size);
+    return result;
+}
+
+void assert_result(const struct result *got, const struct result *want, size_t atoms, enum erg_precision precision)
+{
+    double size = 0;
+    for (int term = 0; term < ERG_TERM_COUNT; term++)
+        size += fabs(want->terms[term]);
+    double tolerance = energy_tolerance(precision, size, atoms);
+    for (int term = 0; term < ERG_TERM_COUNT; term++)
+        near_at(__FILE__, __LINE__, erg__term_names[term], got->terms[term], want->terms[term], tolerance);
+    assert_near(got->energy, want->energy, tolerance);
+    assert_forces(got->forces, want->forces, atoms, precision);
+}
+
+void assert_expected(const struct result *got, const struct test_case *input, size_t frame,
+                     enum erg_precision precision)
+{
+    double tolerance = case_tolerance(input, frame, precision);
+    const cJSON *want, *classes = case_terms(input, frame);
+    cJSON_ArrayForEach (want, classes) {
+        double sum = 0;
+        for (int term = 0; term < ERG_TERM_COUNT; term++)
+            if (strcmp(force_classes[term], want->string) == 0)
+                sum += got->terms[term];
+        near_at(__FILE__, __LINE__, want->string, sum, want->valuedouble, tolerance);
+    }
+    assert_near(got->energy, case_total(input, frame), tolerance);
+    if (frame == 0)
+        assert_forces(got->forces, input->forces, input->atoms, precision);
+}
+
+void assert_matches_oracle(const struct test_case *input, enum erg_precision precision)
+{
+    struct answers answers = answers_alone(input, precision);
+    for (size_t frame = 0; frame < input->frames; frame++) {
+        struct result got = answers_result(&answers, input->model, frame), want = oracle(input, frame);
+        assert_result(&got, &want, input->atoms, precision);
+    }
+}
