@@ -57,7 +57,7 @@ static void test_place_in_a_batch_changes_nothing(void **state)
 {
     const struct trial *trial = *state;
     struct test_case input = case_make(trial->row, FRAMES, SEED);
-    case_positions(&input, FRAMES - 1)[0] += 5e6;
+    case_positions(&input, FRAMES - 1)[0] += input.boxes ? 5e7 : 3e3;
     erg_handle *handle = daemon_open(shared_daemon(), input.model, trial->precision);
     struct answers alone[FRAMES];
     for (size_t frame = 0; frame < FRAMES; frame++) {
