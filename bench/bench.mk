@@ -1,0 +1,27 @@
+# make bench-peer OPENMM=path    OpenMM's timer and libraries, from a conda environment, in $(BUILD)/peer
+# make bench ARGS="cpu-latency"  our figures beside OpenMM's; see bench/compare.py --help
+# A later `make bundle` takes the peer along. Its CUDA platform needs the host's toolkit, for NVRTC and cuFFT.
+
+PEER := $(BUILD)/peer
+PEER_LIBS := $(addprefix $(PEER)/lib/,libOpenMM.so libstdc++.so.6 libgcc_s.so.1 plugins/libOpenMMCPU.so \
+    $(if $(wildcard $(OPENMM)/lib/plugins/libOpenMMCUDA.so),plugins/libOpenMMCUDA.so))
+
+.PHONY: bench bench-peer
+bench: all
+	python3 bench/compare.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+
+ifdef OPENMM
+bench-peer: $(PEER)/openmm-timer
+else
+bench-peer:
+	$(error name a conda environment that has OpenMM: make bench-peer OPENMM=path)
+endif
+
+$(PEER_LIBS): $(PEER)/lib/%: $(OPENMM)/lib/%
+	@mkdir -p $(@D)
+	strip --strip-debug $< -o $@
+
+# OpenMM needs the C++ runtime that it came with, which may be newer than the compiler's.
+$(PEER)/openmm-timer: bench/openmm_timer.cpp $(PEER_LIBS)
+	$(CXX) -std=c++17 -O2 -Wall -Wextra -isystem $(OPENMM)/include $< -o $@ -L$(PEER)/lib -lOpenMM -l:libstdc++.so.6 \
+	    -pthread -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/lib'

@@ -1,0 +1,141 @@
+/* Times OpenMM as a program that owns its coordinates would call it: setPositions(), then getState().
+ *
+ *   openmm-timer PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...
+ *
+ * SYSTEM is plain System XML and COORDS plain XYZ, whose first frame gets fresh noise from call to call, as in
+ * `erg bench`. Prints one line of JSON. bench/compare.py runs it. */
+#include <OpenMM.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <iostream>
+#include <limits>
+#include <memory>
+#include <random>
+
+namespace
+{
+
+using Clock = std::chrono::steady_clock;
+using Positions = std::vector<OpenMM::Vec3>;
+
+constexpr double NM_PER_ANGSTROM = 0.1;
+constexpr double NOISE_NM = 5e-4; /* small enough for OpenMM to keep its neighbour list */
+constexpr size_t VARIANTS = 16;
+constexpr size_t MIN_CALLS = 3;
+constexpr double WARM_UP_SHARE = 0.1;
+
+enum Argument { PLUGINS = 1, SYSTEM, COORDS, SECONDS, PLATFORM, FIRST_PROPERTY };
+
+std::ifstream open_file(const std::string &path)
+{
+    std::ifstream file(path);
+    if (!file)
+        throw std::runtime_error("cannot open " + path);
+    return file;
+}
+
+Positions read_first_frame(const std::string &path)
+{
+    std::ifstream file = open_file(path);
+    auto end_line = [&file] { file.ignore(std::numeric_limits<std::streamsize>::max(), '\n'); };
+    size_t atoms = 0;
+    file >> atoms;
+    end_line();
+    Positions positions(atoms);
+    for (OpenMM::Vec3 &position : positions) {
+        std::string element;
+        end_line();
+        file >> element >> position[0] >> position[1] >> position[2];
+        position *= NM_PER_ANGSTROM;
+    }
+    if (!file)
+        throw std::runtime_error(path + " is not an XYZ file");
+    return positions;
+}
+
+std::vector<Positions> with_noise(const Positions &positions)
+{
+    std::minstd_rand generator;
+    std::uniform_real_distribution<double> shift(-NOISE_NM, NOISE_NM);
+    std::vector<Positions> variants(VARIANTS, positions);
+    for (Positions &variant : variants)
+        for (OpenMM::Vec3 &position : variant)
+            for (int axis = 0; axis < 3; axis++)
+                position[axis] += shift(generator);
+    return variants;
+}
+
+std::map<std::string, std::string> parse_properties(char **words)
+{
+    std::map<std::string, std::string> properties;
+    for (; *words; words++) {
+        std::string word = *words;
+        size_t equals = word.find('=');
+        if (equals == std::string::npos)
+            throw std::runtime_error(word + " is not PROPERTY=VALUE");
+        properties[word.substr(0, equals)] = word.substr(equals + 1);
+    }
+    return properties;
+}
+
+/* The microseconds that each call took. */
+std::vector<double> time_calls(OpenMM::Context &context, const std::vector<Positions> &variants, int outputs,
+                               double seconds)
+{
+    std::vector<double> latencies;
+    Clock::time_point now = Clock::now();
+    const auto deadline = now + std::chrono::duration<double>(seconds);
+    while (now < deadline || latencies.size() < MIN_CALLS) {
+        Clock::time_point before = now;
+        context.setPositions(variants[latencies.size() % variants.size()]);
+        context.getState(outputs);
+        now = Clock::now();
+        latencies.push_back(std::chrono::duration<double, std::micro>(now - before).count());
+    }
+    return latencies;
+}
+
+std::string measure(OpenMM::Context &context, const std::vector<Positions> &variants, int outputs, double seconds)
+{
+    time_calls(context, variants, outputs, WARM_UP_SHARE * seconds);
+    std::vector<double> latencies = time_calls(context, variants, outputs, seconds);
+    std::sort(latencies.begin(), latencies.end());
+    auto percentile = [&latencies](size_t n) { return std::to_string(latencies[latencies.size() * n / 100]); };
+    return R"({"p50_us":)" + percentile(50) + R"(,"p99_us":)" + percentile(99) + "}";
+}
+
+void run(char **argv)
+{
+    OpenMM::Platform::loadPluginsFromDirectory(argv[PLUGINS]);
+    std::ifstream xml = open_file(argv[SYSTEM]);
+    std::unique_ptr<OpenMM::System> system(OpenMM::XmlSerializer::deserialize<OpenMM::System>(xml));
+    OpenMM::VerletIntegrator unused(0.001);
+    OpenMM::Context context(*system, unused, OpenMM::Platform::getPlatformByName(argv[PLATFORM]),
+                            parse_properties(argv + FIRST_PROPERTY));
+    std::vector<Positions> variants = with_noise(read_first_frame(argv[COORDS]));
+    double seconds = std::stod(argv[SECONDS]);
+    std::string energy = measure(context, variants, OpenMM::State::Energy, seconds);
+    std::string forces = measure(context, variants, OpenMM::State::Energy | OpenMM::State::Forces, seconds);
+    std::cout << R"({"energy":)" << energy << R"(,"forces":)" << forces << "}\n";
+}
+
+} // namespace
+
+int main(int argc, char **argv)
+{
+    if (argc < FIRST_PROPERTY) {
+        std::cerr << "usage: openmm-timer PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...\n";
+        return 2;
+    }
+    try {
+        run(argv);
+    } catch (const std::exception &error) {
+        std::cerr << "openmm-timer: " << error.what() << '\n';
+        for (const std::string &failure : OpenMM::Platform::getPluginLoadFailures())
+            std::cerr << failure << '\n';
+        return 1;
+    }
+    return 0;
+}
