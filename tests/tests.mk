@@ -36,3 +36,35 @@ $(BUILD)/tests/test_%: $(BUILD)/obj/tests/test_%.o $(BUILD)/tests/support.a $(BU
 $(TEST_LINKS):
 	@mkdir -p $(@D)
 	ln -sfnr $(@:$(BUILD)/%=%) $@
+
+THREAD_TESTS = $(filter lane% dispatcher% concurrency,$(TESTS))
+SANITIZED = $(MAKE) --no-print-directory test NVCC= ENGINES=cpu CFLAGS='-O1 -g'
+
+.PHONY: test-sanitize
+test-sanitize:
+	+$(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined TESTS='$(TESTS)'
+	$(if $(THREAD_TESTS),+$(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread TESTS='$(THREAD_TESTS)')
+
+sources = $(sort $(shell find bench client daemon kernels protocol tests -name '*.$(1)'))
+NEEDS_CUDA := kernels/gpu/engine.c
+TIDY_TARGETS := $(addprefix tidy/,$(filter-out $(if $(NVCC),,$(NEEDS_CUDA)),$(call sources,c)))
+
+.PHONY: lint lint-format lint-python $(TIDY_TARGETS)
+lint: lint-format lint-python $(TIDY_TARGETS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(foreach ending,c h cu cuh cpp,$(call sources,$(ending)))
+
+lint-python:
+	ruff check --no-cache $(call sources,py)
+	ruff format --no-cache --check $(call sources,py)
+	mypy --cache-dir $(BUILD)/mypy $(call sources,py)
+
+# A target a file, so that make -j shares them out. Without carets there is no count of the system headers' warnings.
+tidy/kernels/%: TIDY_FLAGS = $(KERNELS_TIDY_FLAGS)
+$(TIDY_TARGETS): tidy/%:
+	@clang-tidy --quiet $* -- $(ERG_CFLAGS) -fno-caret-diagnostics $(TIDY_FLAGS)
+
+.PHONY: bundle
+bundle: test-programs
+	tests/make-bundle $(BUILD) $(TEST_PROGRAMS)
