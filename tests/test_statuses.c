@@ -41,6 +41,7 @@ static const struct duo {
     { "faint charges that are too close", 0.9 * ERG_CLASH_DISTANCE, ERG_CLASH, CHARGES(1e-3) },
     { "faint charges that are just far enough", 1.1 * ERG_CLASH_DISTANCE, ERG_OK, CHARGES(1e-3) },
     { "the largest charges that are just far enough", 1.1 * ERG_CLASH_DISTANCE, ERG_OK, CHARGES(ERG_MAX_CHARGE) },
+    { "the largest charges at a distance that fixed point holds", 0x1p-16, ERG_OK, CHARGES(ERG_MAX_CHARGE) },
     { "opposite charges on one spot", 0, ERG_CLASH, CHARGES(1) },
     { "an excluded pair on one spot", 0, ERG_OK, ARGON, .excepted = true, .exception = { 0, 1, 0 } },
     { "a 1-4 pair on one spot", 0, ERG_CLASH, ARGON, .excepted = true, .exception = { -0.1, 0.3, 0 } },

@@ -9,6 +9,8 @@
 #define CUTOFF 0.9
 #define EDGE 2e-6 /* within half of this of the cutoff, a pair may count either way */
 #define MIN_CUBES 3
+#define MAX_VALUES 6 /* in a row */
+#define BOUNDS(...) ((const double[2 *MAX_VALUES]){ __VA_ARGS__ })
 
 struct cook {
     const struct recipe *recipe;
@@ -26,8 +28,8 @@ static double draw(struct cook *cook, double low, double high)
 /* A table's row of random values, each between its own two bounds. */
 static void add_drawn(struct cook *cook, enum erg_table table, const int32_t *atoms, const double *bounds)
 {
-    double values[6];
-    for (size_t k = 0; k < (size_t)erg__tables[table].values; k++)
+    double values[MAX_VALUES];
+    for (size_t k = 0; k < MAX_VALUES; k++)
         values[k] = draw(cook, bounds[2 * k], bounds[2 * k + 1]);
     if (table == ERG_TORSIONS)
         values[0] = floor(values[0]);
@@ -41,7 +43,7 @@ static void add_atom(struct cook *cook, size_t atom)
     erg_model *model = cook->made.model;
     double charge = atom % 7 == 5 ? 0 : draw(cook, -0.6, 0.6), epsilon = atom % 5 == 3 ? 0 : draw(cook, 0.1, 0.9);
     if (!recipe->no_nonbonded)
-        add_drawn(cook, ERG_NONBONDED, NULL, VALUES(charge, charge, 0.2, 0.3, epsilon, epsilon));
+        add_drawn(cook, ERG_NONBONDED, NULL, BOUNDS(charge, charge, 0.2, 0.3, epsilon, epsilon));
     if (!recipe->gb)
         return;
     if (recipe->gb_own_charges)
@@ -49,7 +51,7 @@ static void add_atom(struct cook *cook, size_t atom)
     if (recipe->gb_buried && atom % CHAIN == 2)
         add_row(model, ERG_GB, NULL, VALUES(charge, draw(cook, 0.55, 0.65), 1));
     else
-        add_drawn(cook, ERG_GB, NULL, VALUES(charge, charge, 0.1, 0.2, 0.7, 0.9));
+        add_drawn(cook, ERG_GB, NULL, BOUNDS(charge, charge, 0.1, 0.2, 0.7, 0.9));
 }
 
 /* The rows that end at `last`. Bonds are chemical by their exceptions, or where there are none by a constraint. */
@@ -60,19 +62,19 @@ static void add_chain_rows(struct cook *cook, int32_t last)
     const int32_t atoms[] = { last, last - 1, last - 2, last - 3 };
     bool pairs = !cook->recipe->no_nonbonded;
     if (behind >= 1)
-        add_drawn(cook, ERG_BONDS, atoms, VALUES(0.28, 0.36, 1e3, 4e3));
+        add_drawn(cook, ERG_BONDS, atoms, BOUNDS(0.28, 0.36, 1e3, 4e3));
     if (behind >= 1 && !pairs)
         add_row(model, ERG_CONSTRAINTS, atoms, VALUES(SPACING));
     if (behind >= 2)
-        add_drawn(cook, ERG_ANGLES, atoms, VALUES(1.4, 2.1, 20, 80));
+        add_drawn(cook, ERG_ANGLES, atoms, BOUNDS(1.4, 2.1, 20, 80));
     if (behind >= 3) {
-        add_drawn(cook, ERG_TORSIONS, atoms, VALUES(0, 13, -M_PI, M_PI, -3, 3));
-        add_drawn(cook, ERG_RB_TORSIONS, atoms, VALUES(-3, 3, -3, 3, -3, 3, -3, 3, -3, 3, -3, 3));
+        add_drawn(cook, ERG_TORSIONS, atoms, BOUNDS(0, 13, -M_PI, M_PI, -3, 3));
+        add_drawn(cook, ERG_RB_TORSIONS, atoms, BOUNDS(-3, 3, -3, 3, -3, 3, -3, 3, -3, 3, -3, 3));
     }
     for (int32_t back = 1; pairs && back <= ERG_MIN(behind, 2); back++)
         add_row(model, ERG_EXCEPTIONS, ATOMS(last - back, last), VALUES(0, 1, 0));
     if (pairs && behind >= 3)
-        add_drawn(cook, ERG_EXCEPTIONS, ATOMS(last, last - 3), VALUES(-0.2, 0.2, 0.2, 0.3, 0, 0.4));
+        add_drawn(cook, ERG_EXCEPTIONS, ATOMS(last, last - 3), BOUNDS(-0.2, 0.2, 0.2, 0.3, 0, 0.4));
 }
 
 /* Two partners, one from each half of the earlier molecules' atoms, so that no pair comes twice. */
