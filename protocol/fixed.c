@@ -23,9 +23,9 @@ typedef uint32_t ints __attribute__((vector_size(16), aligned(4), may_alias));
         }                                                                                                              \
     }
 
-/* Adding this to a smaller number leaves that number in the low bits, as a count of 2^-24 nm. */
+/* Adding this to a smaller number leaves that number in the low bits, as a count of steps. */
 #define REACH_BIAS 0x1p28
-#define REACH_FRACTION_BITS 24
+#define REACH_STEP 0x1p-24
 /* Adding this to a number under 2^51 in size leaves its nearest integer in the low bits. */
 #define ROUNDING_BIAS 0x1.8p52
 
@@ -57,11 +57,11 @@ VECTORISED double erg__reach(const double *positions, size_t atoms)
             longs distance = (longs)(((const doubles *)(positions + 3 * atom))[v] - origin[v]) & INT64_MAX;
             seen |= (longs)((doubles)distance + REACH_BIAS) ^ bias;
         }
-    uint64_t all = seen[0] | seen[1] | seen[2] | seen[3] | 1U << (REACH_FRACTION_BITS - 1);
+    uint64_t all = seen[0] | seen[1] | seen[2] | seen[3] | 1;
     for (; atom < atoms; atom++)
         for (size_t k = 0; k < 3; k++)
             all |= bits_of(fabs(positions[3 * atom + k] - positions[k]) + REACH_BIAS) ^ bias;
-    double reach = (double)(UINT64_C(1) << (64 - __builtin_clzll(all) - REACH_FRACTION_BITS));
+    double reach = (double)(INT64_C(1) << (63 - __builtin_clzll(all))) * 2 * REACH_STEP;
     bool near = reach + fabs(positions[0]) + fabs(positions[1]) + fabs(positions[2]) <= ERG_MAX_COORDINATE;
     return near || all_in_range(positions, 3 * atoms) ? reach : INFINITY;
 }

@@ -5,7 +5,7 @@
 
 #include "protocol/base.h"
 
-/* A power of two, at least 1 nm, that no coordinate is as far as from the first atom's. Infinity if a coordinate is
+/* A power of two that no coordinate is as far as from the first atom's. Infinity if a coordinate is
  * not finite or is past ERG_MAX_COORDINATE. */
 double erg__reach(const double *positions, size_t atoms);
 

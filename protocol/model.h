@@ -3,7 +3,7 @@
 #define ERG_MODEL_H
 
 #include "protocol/base.h"
-#include "protocol/limits.h"
+#include "protocol/bounds.h"
 
 #define ERG_TABLE_COUNT (ERG_GB + 1)
 #define ERG_SETTING_COUNT (ERG_SURFACE_TENSION + 1)

@@ -25,11 +25,6 @@ ERG_FN uint32_t unit_rank(void)
     return 0;
 }
 
-ERG_FN bool leads_unit(void)
-{
-    return true;
-}
-
 ERG_FN void worker_sync(void)
 {
 }
@@ -40,10 +35,13 @@ ERG_FN void add_total(int64_t *to, int64_t value)
     *to += value;
 }
 
-ERG_FN void add_word(const struct erg_job *job, int64_t *to, int64_t value)
+/* Adds `count` values to words that lie `stride` apart. */
+ERG_FN void add_words(const struct erg_job *job, int64_t *to, size_t stride, const int64_t *values, const int count)
 {
     (void)job;
-    *to += value;
+    UNROLLED
+    for (int k = 0; k < count; k++)
+        to[k * stride] += values[k];
 }
 
 ERG_FN void copy_piece(char *to, const char *from)

@@ -72,14 +72,18 @@ ERG_FN int64_t to_integer(scalar value)
 ERG_FN integers to_integers(real value)
 {
     typedef double doubles __attribute__((vector_size(LANES * 8)));
-    return (integers)(__builtin_convertvector(value, doubles) + 0x1.8p52) - INT64_C(0x4338000000000000);
+    typedef uint64_t bits __attribute__((vector_size(LANES * 8)));
+    return (integers)((bits)(__builtin_convertvector(value, doubles) + 0x1.8p52) - UINT64_C(0x4338000000000000));
 }
 
-ERG_FN void add_words(const struct erg_job *job, int64_t *to, integers values)
+/* As add_words(), for a line of consecutive words at each place. */
+ERG_FN void add_lines(const struct erg_job *job, int64_t *to, size_t stride, const integers *values, const int count)
 {
     (void)job;
     typedef integers unaligned __attribute__((aligned(8), may_alias));
-    *(unaligned *)to += values;
+    UNROLLED
+    for (int k = 0; k < count; k++)
+        *(unaligned *)(to + k * stride) += values[k];
 }
 
 struct position {

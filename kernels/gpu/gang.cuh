@@ -33,7 +33,7 @@ ERG_FN uint32_t unit_rank()
     return threadIdx.x / WARP;
 }
 
-ERG_FN bool leads_unit()
+ERG_FN bool leads_warp()
 {
     return lane_rank() == 0;
 }
@@ -51,13 +51,26 @@ template <class T> ERG_FN T warp_total(T value, int lanes)
     return value;
 }
 
-/* Shared memory has no 64-bit addition but by a compare-and-swap loop, so carry between two native ones. */
+/* Shared memory has no 64-bit addition but by a compare-and-swap loop, so carry between two native ones. All the low
+ * halves go first, so that their latencies overlap. */
+ERG_FN void add_shared(int64_t *to, size_t stride, const int64_t *values, const int count)
+{
+    uint32_t first = (uint32_t)__cvta_generic_to_shared(to), step = (uint32_t)(stride * sizeof *to), before[3];
+    UNROLLED
+    for (int k = 0; k < count; k++)
+        asm volatile("atom.shared.add.u32 %0, [%1], %2;"
+                     : "=r"(before[k])
+                     : "r"(first + k * step), "r"((uint32_t)values[k]));
+    UNROLLED
+    for (int k = 0; k < count; k++) {
+        uint32_t high = (uint32_t)(((uint64_t)values[k] + before[k]) >> 32);
+        asm volatile("red.shared.add.u32 [%0+4], %1;" : : "r"(first + k * step), "r"(high));
+    }
+}
+
 ERG_FN void add_total(int64_t *to, int64_t value)
 {
-    uint32_t address = (uint32_t)__cvta_generic_to_shared(to), low = (uint32_t)value, before;
-    asm volatile("atom.shared.add.u32 %0, [%1], %2;" : "=r"(before) : "r"(address), "r"(low));
-    uint32_t high = (uint32_t)(((uint64_t)value + before) >> 32);
-    asm volatile("red.shared.add.u32 [%0+4], %1;" : : "r"(address), "r"(high));
+    add_shared(to, 0, &value, 1);
 }
 
 ERG_FN void add_global(int64_t *to, int64_t value)
@@ -66,12 +79,16 @@ ERG_FN void add_global(int64_t *to, int64_t value)
         asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;" : : "l"(to), "l"(value));
 }
 
-ERG_FN void add_word(const struct erg_job *job, int64_t *to, int64_t value)
+/* Adds `count` values to words that lie `stride` apart. */
+ERG_FN void add_words(const struct erg_job *job, int64_t *to, size_t stride, const int64_t *values, const int count)
 {
-    if (job->order.spread)
-        add_global(to, value);
-    else
-        add_total(to, value);
+    if (!job->order.spread) {
+        add_shared(to, stride, values, count);
+        return;
+    }
+    UNROLLED
+    for (int k = 0; k < count; k++)
+        add_global(to + k * stride, values[k]);
 }
 
 /* A volatile load goes to the host, past both caches. */
@@ -96,7 +113,7 @@ ERG_FN void publish_energy(const struct erg_job *job, double *to, double part)
     static_assert(ERG_TOTALS <= WARP / 2, "half a warp holds the terms");
     double energy = warp_total(part, WARP / 2);
     __syncwarp();
-    if (!leads_unit())
+    if (!leads_warp())
         return;
     if (job_has(job, job->order.spread ? ERG_WITH_TERMS : ERG_WITH_TERMS | ERG_WITH_FORCES))
         asm volatile("st.release.sys.global.f64 [%0], %1;" : : "l"(to), "d"(energy) : "memory");

@@ -40,7 +40,7 @@ ERG_FN void take_order(const struct erg_gpu_arguments &arguments)
         for (uint32_t k = lane_rank(); k < sizeof job.binding / sizeof(uint64_t); k += WARP)
             ((uint64_t *)&job.binding)[k] = ((const uint64_t *)&arguments.bindings[order.binding])[k];
     __syncwarp();
-    if (!leads_unit())
+    if (!leads_warp())
         return;
     job.order = order;
     start_job(&job, (char *)block_memory + ERG_GPU_STASH_BYTES);

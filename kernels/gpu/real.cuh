@@ -72,7 +72,7 @@ typedef scalar real;
 #define to_integers(x) llrint(x)
 #define load_real(from) (*(from))
 #define store_real(to, value) (*(to) = (value))
-#define add_words add_word
+#define add_lines add_words
 
 ERG_FN real either(mask condition, real yes, real no)
 {

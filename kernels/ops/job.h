@@ -10,11 +10,13 @@
 
 #ifdef __CUDACC__
 #define ERG_FN static __device__ __forceinline__
-#define ERG_APART static __device__ __noinline__
+#define ERG_APART ERG_FN /* A call would cost each load a descriptor. */
+#define ERG_RARE static __device__ __noinline__
 #define UNROLLED _Pragma("unroll")
 #else
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
+#define ERG_RARE static __attribute__((noinline, cold))
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
 

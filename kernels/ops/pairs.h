@@ -90,10 +90,9 @@ ERG_FN void end_tile(const struct erg_job *job, struct sweep sweep, struct tally
     check_closeness(job, tally->closest);
     if (sweep.kind != ERG_UNIT_PAIRS)
         return;
-    add_energy(job, ERG_TERM_LJ, tally->lj);
-    add_energy(job, ERG_TERM_COULOMB, tally->electric);
-    if (sweep_has(sweep, ERG_HAS_GB))
-        add_energy(job, ERG_TERM_GB, tally->gb);
+    const int terms[3] = { ERG_TERM_LJ, ERG_TERM_COULOMB, ERG_TERM_GB };
+    const real energies[3] = { tally->lj, tally->electric, tally->gb };
+    add_energies(job, sweep_has(sweep, ERG_HAS_GB) ? 3 : 2, terms, energies);
     tally->lj = tally->electric = tally->gb = K(0);
 }
 
@@ -111,13 +110,11 @@ ERG_FN struct gains no_gains(void)
 
 ERG_FN void add_gains(const struct erg_job *job, struct sweep sweep, uint32_t first, struct gains gains)
 {
-    if (sweep.forces) {
-        add_in_line(job, ERG_SUM_X, first, gains.force.x);
-        add_in_line(job, ERG_SUM_Y, first, gains.force.y);
-        add_in_line(job, ERG_SUM_Z, first, gains.force.z);
-    }
+    const real force[3] = { gains.force.x, gains.force.y, gains.force.z };
+    if (sweep.forces)
+        add_in_line(job, ERG_SUM_X, 3, first, force);
     if (has_scalar_sum(sweep))
-        add_in_line(job, sweep.kind == ERG_UNIT_PAIRS ? ERG_SUM_BY_RADIUS : ERG_SUM_SCREENING, first, gains.sum);
+        add_in_line(job, sweep.kind == ERG_UNIT_PAIRS ? ERG_SUM_BY_RADIUS : ERG_SUM_SCREENING, 1, first, &gains.sum);
 }
 
 struct pair {

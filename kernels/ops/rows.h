@@ -44,9 +44,9 @@ ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, con
         for (int k = 0; k < width; k++)
             scatter_force(job, sites + k * ERG_BLOCK, unit.count - (int)row, term.force[k]);
     }
-    add_energy(job, unit.term, energy);
-    if (kind == ERG_UNIT_EXCEPTIONS)
-        add_energy(job, ERG_TERM_COULOMB14, electric);
+    const int terms[2] = { unit.term, ERG_TERM_COULOMB14 };
+    const real energies[2] = { energy, electric };
+    add_energies(job, kind == ERG_UNIT_EXCEPTIONS ? 2 : 1, terms, energies);
 }
 
 ERG_FN void born_radii_rows(const struct erg_job *job, struct erg_row_unit unit)
@@ -65,12 +65,13 @@ ERG_FN void born_radii_rows(const struct erg_job *job, struct erg_row_unit unit)
         store_real(born_of(job, ERG_BORN_INVERSE) + atom, born.inverse);
         store_real(born_of(job, ERG_BORN_SLOPE) + atom, born.slope);
         if (job_has(job, ERG_WITH_FORCES))
-            add_in_line(job, ERG_SUM_BY_RADIUS, atom, self.by_radius);
+            add_in_line(job, ERG_SUM_BY_RADIUS, 1, atom, &self.by_radius);
         polar = polar + self.polar;
         surface = surface + self.surface;
     }
-    add_energy(job, ERG_TERM_GB, polar);
-    add_energy(job, ERG_TERM_SURFACE, surface);
+    const int terms[2] = { ERG_TERM_GB, ERG_TERM_SURFACE };
+    const real energies[2] = { polar, surface };
+    add_energies(job, 2, terms, energies);
 }
 
 ERG_FN void run_rows(const struct erg_job *job, struct erg_row_unit unit)

@@ -4,28 +4,10 @@
 
 ERG_FN struct erg_sum_words words_of(scalar value)
 {
-    struct erg_sum_words words = { 0, 0 };
-    if (value >= (scalar)(ERG_COARSE_STEP / 2) || value <= (scalar)(-ERG_COARSE_STEP / 2)) {
-        words.coarse = to_integer(value * (scalar)(1 / ERG_COARSE_STEP));
-        value -= (scalar)words.coarse * (scalar)ERG_COARSE_STEP;
-    }
-    words.fine = to_integer(value * (scalar)ERG_FINE_STEPS);
+    int64_t coarse = to_integer(value * (scalar)(1 / ERG_COARSE_STEP));
+    scalar rest = value - (scalar)coarse * (scalar)ERG_COARSE_STEP;
+    struct erg_sum_words words = { to_integer(rest * (scalar)ERG_FINE_STEPS), coarse };
     return words;
-}
-
-/* `coarse` is how far the coarse word lies from the fine one. */
-ERG_APART void add_large(const struct erg_job *job, int64_t *fine, size_t coarse, scalar value)
-{
-    if (!(value < (scalar)LARGEST_ADDEND && value > (scalar)-LARGEST_ADDEND))
-        return;
-    struct erg_sum_words words = words_of(value);
-    add_word(job, fine, words.fine);
-    add_word(job, fine + coarse, words.coarse);
-}
-
-ERG_FN bool is_small(real value)
-{
-    return every(less(size_of(value), K(ERG_COARSE_STEP / 2)));
 }
 
 ERG_FN size_t sums_coarse(const struct erg_job *job)
@@ -33,43 +15,65 @@ ERG_FN size_t sums_coarse(const struct erg_job *job)
     return (size_t)job->binding.plan.sums * job->binding.plan.padded;
 }
 
-ERG_FN int64_t *sums_of(const struct erg_job *job, int sum)
+ERG_FN int64_t *sum_of(const struct erg_job *job, int sum, uint32_t site)
 {
-    return job->sums + (size_t)sum * job->binding.plan.padded;
+    return job->sums + ((uint32_t)sum * job->binding.plan.padded + site);
 }
 
-/* Adds each lane's value to the sum of consecutive sites from `site`. */
-ERG_FN void add_in_line(const struct erg_job *job, int sum, uint32_t site, real value)
+ERG_RARE void add_large(const struct erg_job *job, int sum, uint32_t site, scalar value)
 {
-    int64_t *words = sums_of(job, sum) + site;
-    if (is_small(value))
-        add_words(job, words, to_integers(value * K(ERG_FINE_STEPS)));
-    else
+    if (!(value < (scalar)LARGEST_ADDEND && value > (scalar)-LARGEST_ADDEND))
+        return;
+    struct erg_sum_words words = words_of(value);
+    const int64_t both[2] = { words.fine, words.coarse };
+    add_words(job, sum_of(job, sum, site), sums_coarse(job), both, 2);
+}
+
+/* Converts `count` values to fine words, unless one is too large for that. */
+ERG_FN bool make_fine(integers *fine, const real *values, const int count)
+{
+    real size = size_of(values[0]);
+    UNROLLED
+    for (int k = 0; k < count; k++) {
+        size = k ? size + size_of(values[k]) : size;
+        fine[k] = to_integers(values[k] * K(ERG_FINE_STEPS));
+    }
+    return every(less(size, K(ERG_COARSE_STEP / 2)));
+}
+
+/* Adds to `count` sums in a row from `sum`. The lanes are consecutive sites from `site`. */
+ERG_FN void add_in_line(const struct erg_job *job, int sum, const int count, uint32_t site, const real *values)
+{
+    integers fine[3];
+    if (make_fine(fine, values, count)) {
+        add_lines(job, sum_of(job, sum, site), job->binding.plan.padded, fine, count);
+        return;
+    }
+    UNROLLED
+    for (int k = 0; k < count; k++)
         for (int lane = 0; lane < LANES; lane++)
-            add_large(job, words + lane, sums_coarse(job), LANE(value, lane));
+            add_large(job, sum + k, site + (uint32_t)lane, LANE(values[k], lane));
 }
 
 /* Adds the first `count` lanes' forces to the sums of the sites named. */
 ERG_FN void scatter_force(const struct erg_job *job, const int32_t *sites, int count, struct vector force)
 {
-    int64_t *x = sums_of(job, ERG_SUM_X), *y = sums_of(job, ERG_SUM_Y), *z = sums_of(job, ERG_SUM_Z);
+    const real values[3] = { force.x, force.y, force.z };
+    int64_t *sums = sum_of(job, ERG_SUM_X, 0);
+    const size_t stride = job->binding.plan.padded;
+    integers fine[3];
     count = ERG_MIN(count, LANES);
-    if (!is_small(size_of(force.x) + size_of(force.y) + size_of(force.z))) {
+    if (make_fine(fine, values, 3)) {
         for (int lane = 0; lane < count; lane++) {
-            add_large(job, x + sites[lane], sums_coarse(job), LANE(force.x, lane));
-            add_large(job, y + sites[lane], sums_coarse(job), LANE(force.y, lane));
-            add_large(job, z + sites[lane], sums_coarse(job), LANE(force.z, lane));
+            const int64_t three[3] = { LANE(fine[0], lane), LANE(fine[1], lane), LANE(fine[2], lane) };
+            add_words(job, sums + sites[lane], stride, three, 3);
         }
         return;
     }
-    force = scaled(force, K(ERG_FINE_STEPS));
-    integers fine[3] = { to_integers(force.x), to_integers(force.y), to_integers(force.z) };
-    for (int lane = 0; lane < count; lane++) {
-        int32_t site = sites[lane];
-        add_word(job, x + site, LANE(fine[0], lane));
-        add_word(job, y + site, LANE(fine[1], lane));
-        add_word(job, z + site, LANE(fine[2], lane));
-    }
+    UNROLLED
+    for (int k = 0; k < 3; k++)
+        for (int lane = 0; lane < count; lane++)
+            add_large(job, ERG_SUM_X + k, (uint32_t)sites[lane], LANE(values[k], lane));
 }
 
 /* The finished sum of one site. */
@@ -87,25 +91,42 @@ ERG_FN real read_sums(const struct erg_job *job, int sum, uint32_t site)
     return values;
 }
 
-ERG_FN void note_clash(const struct erg_job *job)
+ERG_RARE void note_clash(const struct erg_job *job)
 {
     add_total(job->totals + ERG_CLASHES, 1);
 }
 
-/* Adds up a unit's energy over all its lanes. */
-ERG_FN void add_energy(const struct erg_job *job, int term, real lanes)
+ERG_RARE void add_large_energy(const struct erg_job *job, int term, scalar energy)
 {
-    scalar energy = total_of(lanes);
-    if (!leads_unit())
-        return;
     if (!(energy < (scalar)ERG_CLASH_ENERGY && energy > (scalar)-ERG_CLASH_ENERGY)) {
         note_clash(job);
         return;
     }
     struct erg_sum_words words = words_of(energy);
     add_total(job->totals + term, words.fine);
-    if (words.coarse)
-        add_total(job->totals + ERG_TOTALS + term, words.coarse);
+    add_total(job->totals + ERG_TOTALS + term, words.coarse);
+}
+
+/* Adds up a unit's energies over all its lanes, for up to three terms at once. */
+ERG_FN void add_energies(const struct erg_job *job, const int count, const int *terms, const real *energies)
+{
+    scalar totals[3];
+    UNROLLED
+    for (int k = 0; k < count; k++)
+        totals[k] = total_of(energies[k]);
+    EACH_TERM (turn, count) {
+        scalar energy = totals[0];
+        int term = terms[0];
+        UNROLLED
+        for (int k = 1; k < count; k++) { /* A run-time index would take the arrays out of registers. */
+            energy = turn == k ? totals[k] : energy;
+            term = turn == k ? terms[k] : term;
+        }
+        if (energy < (scalar)(ERG_COARSE_STEP / 2) && energy > (scalar)(-ERG_COARSE_STEP / 2))
+            add_total(job->totals + term, to_integer(energy * (scalar)ERG_FINE_STEPS));
+        else
+            add_large_energy(job, term, energy);
+    }
 }
 
 /* Bounding distances as well as energies bounds the forces, whether or not they are worked out. */

@@ -1,6 +1,6 @@
 /* What a model may hold. The engines' sums and indices rely on these bounds. */
-#ifndef ERG_LIMITS_H
-#define ERG_LIMITS_H
+#ifndef ERG_BOUNDS_H
+#define ERG_BOUNDS_H
 
 #define ERG_MAX_ATOMS (1 << 18)
 #define ERG_MAX_ROWS (1 << 22)      /* in one table */
