@@ -170,7 +170,7 @@ static void a_daemon_started_with_no_socket_is_found(void **state)
     (void)state;
     const char *log = temp_file("log", "");
     pid_t pid = spawn_program((const char *[]){ built_path("bin/ergd"), "--engine", test_engine(), NULL }, log, log);
-    while (!strstr(run_program((const char *[]){ "cat", log, NULL }).out, " serves "))
+    while (!strstr(read_text(log), " serves "))
         sleep_ms(2);
     erg_client *client = connect_private();
     assert_near(status_of(client, "pid"), pid, 0);

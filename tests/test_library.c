@@ -92,7 +92,8 @@ static void a_request_outlasts_a_timeout(void **state)
     struct daemon daemon = *shared_daemon();
     await_status(client, "parked", true); /* A running GPU kernel would not stop with its process. */
     freeze(daemon.pid);
-    int results[] = { erg_submit(handle, &request), 0, 0, 0, 0 };
+    int results[5]; /* checked once the daemon runs again, so that a failure does not leave it stopped */
+    results[0] = erg_submit(handle, &request);
     results[1] = erg_wait(handle, 0);
     results[2] = erg_wait(handle, 5);
     results[3] = erg_poll(handle);

@@ -14,12 +14,9 @@ int erg_connect(erg_client **client, const char *socket, const char *engine)
     erg_client *made = calloc(1, sizeof *made);
     if (!made)
         return ERG_NO_MEMORY();
-    int error = erg__link_init(&made->link);
-    if (error) {
-        free(made);
-        return error;
-    }
-    if ((error = erg__find_daemon(&made->link, &made->address, socket, engine))) {
+    int error;
+    if ((error = erg__link_init(&made->link)) ||
+        (error = erg__find_daemon(&made->link, &made->address, socket, engine))) {
         erg_disconnect(made);
         return error;
     }
@@ -37,12 +34,12 @@ void erg_disconnect(erg_client *client)
 
 const char *erg_socket(const erg_client *client)
 {
-    return client->address.socket;
+    return client ? client->address.socket : NULL;
 }
 
 const char *erg_engine(const erg_client *client)
 {
-    return client->address.engine;
+    return client ? client->address.engine : NULL;
 }
 
 /* A forked child makes a connection of its own. */

@@ -122,12 +122,9 @@ int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, en
     if (!made)
         return ERG_NO_MEMORY();
     *made = (erg_handle){ .lane_stream = ERG_NO_STREAM, .precision = precision, .address = client->address };
-    int error = erg__link_init(&made->link);
-    if (error) {
-        free(made);
-        return error;
-    }
-    if ((error = erg__model_validate(model)) || (error = erg__model_copy(&made->model, model)) ||
+    int error;
+    if ((error = erg__link_init(&made->link)) || (error = erg__model_validate(model)) ||
+        (error = erg__model_copy(&made->model, model)) ||
         (error = erg__caller_create(&made->caller, model, precision)) || (error = attach(made))) {
         erg_close(made);
         return error;

@@ -18,28 +18,28 @@ struct __attribute__((packed)) framing {
 
 int erg__link_init(struct erg_link *link)
 {
+    *link = (struct erg_link){ .stream = ERG_NO_STREAM };
     void *page = mmap(NULL, sizeof(bool), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED)
         return ERG_NO_MEMORY();
-    if (madvise(page, sizeof(bool), MADV_WIPEONFORK) < 0) {
-        erg__set_message("cannot mark a page to be wiped on fork, which needs Linux 4.14: %m");
-        munmap(page, sizeof(bool));
-        return ERG_E_SYSTEM;
-    }
-    *link = (struct erg_link){ .stream = ERG_NO_STREAM, .open_here = page };
+    link->open_here = page;
+    if (madvise(page, sizeof(bool), MADV_WIPEONFORK) < 0)
+        return ERG_FAIL(ERG_E_SYSTEM, "cannot mark a page to be wiped on fork, which needs Linux 4.14: %m");
     return 0;
 }
 
 void erg__link_destroy(struct erg_link *link)
 {
     erg__link_close(link);
-    munmap(link->open_here, sizeof(bool));
+    if (link->open_here)
+        munmap(link->open_here, sizeof(bool));
 }
 
 void erg__link_close(struct erg_link *link)
 {
     erg__stream_close(&link->stream, erg__link_is_open(link));
-    *link->open_here = false;
+    if (erg__link_is_open(link))
+        *link->open_here = false;
 }
 
 static int greet(const struct erg_stream *stream)

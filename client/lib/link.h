@@ -18,7 +18,7 @@ struct erg_reply {
     char *bytes;
 };
 
-/* A link starts closed, and may be opened and closed any number of times. */
+/* A link starts closed, and may be opened and closed any number of times. Destroy it even if this fails. */
 int erg__link_init(struct erg_link *link);
 void erg__link_destroy(struct erg_link *link);
 
@@ -28,7 +28,7 @@ void erg__link_close(struct erg_link *link);
 
 static inline bool erg__link_is_open(const struct erg_link *link)
 {
-    return *link->open_here;
+    return link->open_here && *link->open_here;
 }
 
 /* Sends and frees the request, and waits for its reply. A reply that is an error is returned as one.
