@@ -5,6 +5,7 @@
 #define CUT ERG_CUTOFF_NONPERIODIC
 #define BOXED ERG_CUTOFF_PERIODIC
 #define LARGE 1000 /* atoms from which one frame is enough */
+#define HOST_ATOMS 126
 
 static const size_t sizes[] = { 1, 2, 31, 32, 33, 65, 301 };
 static const char *const method_names[] = { [OPEN] = "no cutoff", [CUT] = "cutoff", [BOXED] = "periodic" };
@@ -70,6 +71,37 @@ static void test_recipe(void **state)
     case_free(&input);
 }
 
+/* A real force field's bonds are far stiffer than a recipe's, so they show the first rounding of a position. */
+static const struct spread {
+    const char *name;
+    double offset, gap, box;
+} spreads[] = {
+    { "a host and its guest 100 nm out", .offset = 100 },
+    { "a host and its guest 10,000 nm out", .offset = 1e4 },
+    { "a host and its guest 60 nm apart", .gap = 60 },
+    { "a host and its guest 1,000 nm apart", .gap = 1000 },
+    { "a host and its guest in a box of 250 nm", .box = 250 },
+    { "a host and its guest in a box of 10,000 nm", .box = 1e4 },
+    { "a host and its guest 10,000 nm out of a box", .offset = 1e4, .box = 8 },
+};
+
+static void test_spread(void **state)
+{
+    const struct trial *trial = *state;
+    const struct spread *spread = trial->row;
+    struct test_case input = case_load("hostguest-vacuum");
+    for (size_t k = 0; k < input.frames * input.atoms * 3; k++)
+        input.positions[k] += spread->offset + (k / 3 % input.atoms >= HOST_ATOMS ? spread->gap : 0);
+    if (spread->box > 0) {
+        assert_ok(erg_model_set(input.model, ERG_METHOD, BOXED));
+        assert_ok(erg_model_set(input.model, ERG_CUTOFF, 3));
+        assert_ok(
+            erg_model_set_box(input.model, (double[9]){ [0] = spread->box, [4] = spread->box, [8] = spread->box }));
+    }
+    assert_matches_oracle(&input, trial->precision);
+    case_free(&input);
+}
+
 static void add_size(size_t atoms, enum erg_method method, bool gb)
 {
     struct recipe *recipe = allocate(1, sizeof(*recipe));
@@ -87,5 +119,7 @@ int main(void)
         }
     for (size_t k = 0; k < ERG_COUNT(recipes); k++)
         add_test_in_each_precision(recipes[k].name, test_recipe, &recipes[k]);
+    for (size_t k = 0; k < ERG_COUNT(spreads); k++)
+        add_test_in_each_precision(spreads[k].name, test_spread, &spreads[k]);
     return run_added_tests();
 }
