@@ -9,20 +9,33 @@ struct erg_peer *erg__call_peer(const struct erg_call *call)
     return erg__peer_find(call->server, call->pipe);
 }
 
+int erg__call_orphaned(void)
+{
+    return ERG_FAIL(ERG_E_DAEMON, "this connection is no longer served: the process that made it has ended, "
+                                  "or the daemon is stopping");
+}
+
+static int admit(struct erg_call *call)
+{
+    struct erg_peer *peer = erg__call_peer(call);
+    if (!peer)
+        return erg__call_orphaned();
+    if (++peer->open_calls > ERG_MAX_OPEN_REQUESTS)
+        return ERG_FAIL(ERG_E_LIMIT, "past the limit of %d open requests a connection", ERG_MAX_OPEN_REQUESTS);
+    return erg__msg_parse(&call->msg, nng_msg_body(call->wire), nng_msg_len(call->wire));
+}
+
 struct erg_call *erg__call_begin(struct erg_server *server, nng_msg *wire)
 {
     nng_pipe pipe = nng_msg_get_pipe(wire);
-    struct erg_peer *peer = erg__peer_find(server, pipe);
-    struct erg_call *call = peer ? malloc(sizeof *call) : NULL;
+    struct erg_call *call = malloc(sizeof *call);
     if (!call) {
         nng_pipe_close(pipe);
         nng_msg_free(wire);
         return NULL;
     }
     *call = (struct erg_call){ .server = server, .pipe = pipe, .wire = wire };
-    int error = ++peer->open_calls > ERG_MAX_OPEN_REQUESTS
-                    ? ERG_FAIL(ERG_E_LIMIT, "past the limit of %d open requests a connection", ERG_MAX_OPEN_REQUESTS)
-                    : erg__msg_parse(&call->msg, nng_msg_body(wire), nng_msg_len(wire));
+    int error = admit(call);
     if (!error)
         return call;
     erg__call_fail(call, error);
@@ -48,13 +61,11 @@ void erg__call_reply(struct erg_call *call, struct erg_draft *reply)
 {
     char *bytes = NULL;
     size_t size = 0;
-    int error = erg__draft_finish(reply, &bytes, &size);
+    if (erg__draft_finish(reply, &bytes, &size) < 0 || !send_reply(call, bytes, size))
+        nng_pipe_close(call->pipe); /* Out of memory: the client would wait for ever. */
     struct erg_peer *peer = erg__call_peer(call);
-    if (peer) {
+    if (peer)
         peer->open_calls--;
-        if (error || !send_reply(call, bytes, size))
-            nng_pipe_close(call->pipe); /* Else the client would wait for ever. */
-    }
     free(bytes);
     erg__msg_free(&call->msg);
     nng_msg_free(call->wire);

@@ -3,29 +3,14 @@
 #include "daemon/ops.h"
 #include "daemon/peer.h"
 
-#include <errno.h>
 #include <nng/protocol/reqrep0/rep.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define MESSAGES_A_TURN 64 /* so that a flood leaves time for the rest of the loop */
 #define REQUEST_ID_BYTES 4
 #define NNG_VERSION (NNG_MAJOR_VERSION * 100 + NNG_MINOR_VERSION)
-
-#if NNG_VERSION < 106
-/* nng 1.5 takes EPIPE in a handshake for its listener closing, so one peer that connects and leaves at once would make
- * the daemon deaf for good. This stands in for libc's function, and reports the same event by another name. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
-ERG_API ssize_t sendmsg(int socket, const struct msghdr *message, int flags)
-{
-    ssize_t sent = syscall(SYS_sendmsg, socket, message, flags);
-    if (sent < 0 && errno == EPIPE)
-        errno = ECONNRESET;
-    return sent;
-}
-#endif
 
 struct pipe_event {
     struct erg_note note;
@@ -37,8 +22,8 @@ struct pipe_event {
 static void pipe_came(struct erg_note *note)
 {
     struct pipe_event *event = ERG_CONTAINER(note, struct pipe_event, note);
-    if (event->server->stopping || erg__peer_add(event->server, event->pipe, event->user, (pid_t)event->process) < 0)
-        nng_pipe_close(event->pipe);
+    if (!event->server->stopping)
+        erg__peer_add(event->server, event->pipe, event->user, (pid_t)event->process);
     free(event);
 }
 
@@ -108,14 +93,13 @@ int erg__control_listen(struct erg_server *server)
         (cause = nng_listener_set_int(listener, NNG_OPT_IPC_PERMISSIONS, server->config.socket_mode)) ||
         (cause = nng_listener_start(listener, 0)))
         return ERG_FAIL(ERG_E_SYSTEM, "cannot listen on %s: %s", server->config.socket, nng_strerror(cause));
+    server->control_listens = true;
     return 0;
 }
 
 void erg__control_stop(struct erg_server *server)
 {
     erg__watch_stop(&server->control_watch);
-    if (nng_socket_id(server->control) <= 0)
-        return;
-    nng_close(server->control);
-    erg__inbox_drain(&server->inbox);
+    if (server->control_listens)
+        unlink(server->config.socket);
 }

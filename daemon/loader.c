@@ -88,7 +88,7 @@ static int finish(struct load *load)
         return ERG_FAIL(load->error, "%s", load->message);
     struct erg_peer *peer = erg__call_peer(load->call);
     if (!peer)
-        return ERG_FAIL(ERG_E_UNKNOWN, "the client has gone");
+        return erg__call_orphaned();
     return load->keep ? finish_load(load, peer) : finish_open(load, peer);
 }
 

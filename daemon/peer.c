@@ -22,18 +22,16 @@ static int watch_process(struct erg_peer *peer, pid_t process)
     return erg__watch_start(&peer->process_watch, peer->process, UV_READABLE, on_process_death, peer);
 }
 
-int erg__peer_add(struct erg_server *server, nng_pipe pipe, uid_t user, pid_t process)
+void erg__peer_add(struct erg_server *server, nng_pipe pipe, uid_t user, pid_t process)
 {
     struct erg_peer *peer = malloc(sizeof *peer);
     if (!peer)
-        return ERG_NO_MEMORY();
+        return;
     *peer = (struct erg_peer){ .server = server, .pipe = pipe, .user = user };
     LIST_INSERT_HEAD(&server->peers, peer, link);
     erg__server_review_idleness(server);
-    int error = watch_process(peer, process);
-    if (error)
+    if (watch_process(peer, process) < 0)
         erg__peer_drop(peer);
-    return error;
 }
 
 struct erg_peer *erg__peer_find(struct erg_server *server, nng_pipe pipe)
@@ -46,13 +44,12 @@ struct erg_peer *erg__peer_find(struct erg_server *server, nng_pipe pipe)
 
 void erg__peer_drop(struct erg_peer *peer)
 {
-    LIST_REMOVE(peer, link); /* First, so that calls which end below find nobody to answer. */
+    LIST_REMOVE(peer, link);
     while (!LIST_EMPTY(&peer->handles))
         erg__served_handle_close(LIST_FIRST(&peer->handles));
     erg__watch_stop(&peer->process_watch);
     if (peer->process >= 0)
         close(peer->process);
-    nng_pipe_close(peer->pipe);
     erg__server_review_idleness(peer->server);
     free(peer);
 }

@@ -15,7 +15,8 @@ struct erg_peer {
     int handle_count, open_calls;
 };
 
-int erg__peer_add(struct erg_server *server, nng_pipe pipe, uid_t user, pid_t process);
+/* If it fails there is no peer, and the connection's requests are refused. */
+void erg__peer_add(struct erg_server *server, nng_pipe pipe, uid_t user, pid_t process);
 /* NULL once it has gone. */
 struct erg_peer *erg__peer_find(struct erg_server *server, nng_pipe pipe);
 void erg__peer_drop(struct erg_peer *peer);

@@ -126,13 +126,6 @@ void erg__server_run(struct erg_server *server)
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
 
-static void close_uv_handle(uv_handle_t *handle, void *unused)
-{
-    (void)unused;
-    if (!uv_is_closing(handle))
-        uv_close(handle, NULL);
-}
-
 void erg__server_destroy(struct erg_server *server)
 {
     if (!server->stopping)
@@ -144,10 +137,4 @@ void erg__server_destroy(struct erg_server *server)
     erg__store_unkeep_all(&server->store);
     if (server->engine)
         server->engine->destroy(server->engine);
-    uv_loop_t *loop = server->idle_timer.loop;
-    if (loop) {
-        uv_walk(loop, close_uv_handle, NULL);
-        uv_run(loop, UV_RUN_DEFAULT);
-        uv_loop_close(loop);
-    }
 }

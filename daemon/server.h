@@ -26,6 +26,7 @@ struct erg_server {
     atomic_bool stopping; /* read by loads that wait for a thread */
 
     nng_socket control;
+    bool control_listens;
     struct erg_watch *control_watch;
     LIST_HEAD(, erg_peer) peers;
 
@@ -36,7 +37,8 @@ struct erg_server {
     uint64_t handles_made;
 };
 
-/* Returns once both sockets listen. Whether it fails or not, call erg__server_destroy(). */
+/* Returns once both sockets listen. Whether it fails or not, call erg__server_destroy() and then exit. nng's threads
+ * post to the inbox until then, so the server must be static. */
 int erg__server_start(struct erg_server *server, const struct erg_config *config, int lock_patience_ms);
 /* Serves until a signal comes, or the daemon has been idle for long enough. */
 void erg__server_run(struct erg_server *server);

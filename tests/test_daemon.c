@@ -147,11 +147,17 @@ static int64_t cpu_time_ns(pid_t process)
     return used.tv_sec * 1000000000 + used.tv_nsec;
 }
 
-/* Waits for a spell in which the daemon does not run at all. A GPU driver's own threads tick, so there it is enough
- * that nothing spins. */
+#ifdef __SANITIZE_THREAD__
+#define SANITIZER_TICKS true
+#else
+#define SANITIZER_TICKS false
+#endif
+
+/* Waits for a spell in which the daemon does not run at all. Where a GPU driver or a sanitizer has a thread that
+ * ticks, it is enough that nothing spins. */
 static void await_rest(pid_t daemon)
 {
-    int64_t allowance_ns = strcmp(test_engine(), "cpu") == 0 ? 0 : 3000000, before;
+    int64_t allowance_ns = strcmp(test_engine(), "cpu") == 0 && !SANITIZER_TICKS ? 0 : 3000000, before;
     do {
         before = cpu_time_ns(daemon);
         sleep_ms(300);

@@ -18,18 +18,11 @@ static struct {
     const char *data;
 } reply; /* the latest */
 
-static nng_socket dial(int (*open_socket)(nng_socket *))
-{
-    nng_socket made;
-    require(open_socket(&made) == 0);
-    require(nng_dial(made, text_of("ipc://%s", shared_daemon()->socket), NULL, 0) == 0);
-    return made;
-}
-
 static int connect_script(void **state)
 {
     (void)state;
-    script = dial(nng_req0_open);
+    require(nng_req0_open(&script) == 0);
+    require(nng_dial(script, text_of("ipc://%s", shared_daemon()->socket), NULL, 0) == 0);
     return nng_socket_set_ms(script, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE);
 }
 
@@ -218,21 +211,6 @@ static void handles_belong_to_their_connection_and_are_limited(void **state)
     erg_disconnect(client);
 }
 
-static void a_client_that_never_reads_holds_up_nobody(void **state)
-{
-    (void)state;
-    nng_socket flood = dial(nng_req0_open_raw);
-    const char *heads[] = { HEAD("\"status\""), HEAD("\"open\",\"model\":" SPRING) };
-    for (uint32_t i = 0; i < 2000; i++) {
-        nng_msg *message;
-        require(nng_msg_alloc(&message, 0) == 0 && nng_msg_header_append_u32(message, 0x80000000U | i) == 0);
-        require(nng_msg_append(message, heads[i % 2], strlen(heads[i % 2])) == 0);
-        require(nng_sendmsg(flood, message, 0) == 0);
-    }
-    assert_script_is_served();
-    nng_close(flood);
-}
-
 static int connect_plain(const char *suffix)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -240,6 +218,36 @@ static int connect_plain(const char *suffix)
     int plain = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     require(connect(plain, (struct sockaddr *)&address, sizeof address) == 0);
     return plain;
+}
+
+static int flood(size_t requests)
+{
+    static const char greeting[] = { 0, 'S', 'P', 0, 0, 0x30, 0, 0 };
+    const char *heads[] = { HEAD("\"open\",\"model\":" SPRING), HEAD("\"status\"") };
+    int plain = connect_plain("");
+    require(write(plain, greeting, sizeof greeting) == sizeof greeting);
+    for (size_t i = 0; i < requests; i++) {
+        const char *head = heads[i % 100 > 0];
+        uint8_t message[256] = { 1, [8] = 4 + strlen(head), [9] = 0x80 };
+        ssize_t size = stpcpy((char *)message + 13, head) - (char *)message;
+        require(write(plain, message, size) == size);
+    }
+    return plain;
+}
+
+/* Each leaves while the daemon is both reading from it and waiting to write to it. */
+static void clients_that_never_read_hold_up_nobody_and_leave_nothing(void **state)
+{
+    (void)state;
+    int stalled = flood(1000);
+    assert_script_is_served();
+    close(stalled);
+    for (int i = 0; i < 30; i++)
+        close(flood(1000));
+    erg_client *client = daemon_connect(shared_daemon());
+    await_status(client, "clients", 2);
+    await_status(client, "models", 0);
+    erg_disconnect(client);
 }
 
 static void peers_that_connect_and_leave_do_no_harm(void **state)
@@ -313,7 +321,7 @@ int main(void)
         script_test(a_frame_with_no_energy_is_null_inline),
         script_test(a_bad_request_gets_its_cause_and_the_daemon_serves_on),
         script_test(handles_belong_to_their_connection_and_are_limited),
-        script_test(a_client_that_never_reads_holds_up_nobody),
+        script_test(clients_that_never_read_hold_up_nobody_and_leave_nothing),
         script_test(peers_that_connect_and_leave_do_no_harm),
         script_test(a_message_past_the_limit_ends_its_connection),
         script_test(a_token_gives_one_sealed_lane),
