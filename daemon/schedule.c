@@ -2,8 +2,6 @@
  * whatever is free and cannot starve. A task whose worker yields goes to the back, which shares out the slices. */
 #include "daemon/schedule.h"
 
-#include "daemon/shape.h"
-
 #include <sys/socket.h>
 
 #define SERVE_HERE_NS 10000 /* Less work than this is done sooner than handed to another core. */
@@ -140,7 +138,9 @@ static void take_bell(struct erg_schedule *schedule, struct erg_source *source, 
     while (source->tasks[index].live)
         index++;
     struct erg_task *task = &source->tasks[index];
-    struct erg_shape ideal = erg__choose_shape(source->program, bell.flags, bell.frames, (uint32_t)engine->workers);
+    if (bell.frames != source->shaped.frames || bell.flags != source->shaped.flags)
+        source->ideal = erg__choose_shape(source->program, bell.flags, bell.frames, (uint32_t)engine->workers);
+    source->shaped = bell;
     *task = (struct erg_task){
         .source = source,
         .order = { .binding = source->binding,
@@ -149,16 +149,16 @@ static void take_bell(struct erg_schedule *schedule, struct erg_source *source, 
                    .slot = bell.slot,
                    .scratch = index },
         .live = true,
-        .competes = ideal.gang || ideal.piece < bell.frames,
+        .shape = source->ideal,
+        .competes = source->ideal.gang || source->ideal.piece < bell.frames,
     };
     source->live_tasks++;
     schedule->competing += task->competes;
-    if (should_serve_here(schedule, ideal)) {
+    if (should_serve_here(schedule, task->shape)) {
         engine->serve_here(engine, task->order);
         schedule->served_here = true;
         complete(schedule, task);
     } else {
-        task->piece = task->competes ? 0 : bell.frames;
         set_queued(schedule, task, true);
     }
 }
@@ -187,18 +187,15 @@ static int idle_worker(const struct erg_schedule *schedule)
     return 64 * word + __builtin_ctzll(~schedule->busy[word]);
 }
 
-/* Shapes the task by today's competition, and finds it a gang if it needs one. False if none is free. */
+/* Shapes the task by the competition as it starts, and finds it a gang if it needs one. False if none is free. */
 static bool prepare(struct erg_schedule *schedule, struct erg_task *task)
 {
-    if (!task->piece) {
+    if (!task->started && task->competes && schedule->competing > 1) {
         uint32_t share = ERG_MAX(1, (uint32_t)schedule->engine->workers / schedule->competing);
-        struct erg_shape shape = erg__choose_shape(task->source->program, task->order.flags, task->order.frames, share);
-        task->piece = shape.piece;
-        task->wanted = shape.gang;
-        task->order.spread = shape.spread;
-        task->order.quota = shape.quota;
+        task->shape = erg__choose_shape(task->source->program, task->order.flags, task->order.frames, share);
     }
-    if (!task->wanted || task->gang)
+    task->started = true;
+    if (!task->shape.gang || task->gang)
         return true;
     struct erg_gang *gang = task->gang = SLIST_FIRST(&schedule->free_gangs);
     if (!gang)
@@ -206,6 +203,8 @@ static bool prepare(struct erg_schedule *schedule, struct erg_task *task)
     SLIST_REMOVE_HEAD(&schedule->free_gangs, link);
     *gang = (struct erg_gang){ .task = task, .counter = gang->counter };
     task->order.counter = gang->counter;
+    task->order.spread = task->shape.spread;
+    task->order.quota = task->shape.quota;
     return true;
 }
 
@@ -220,11 +219,11 @@ static union erg_order enlist(struct erg_schedule *schedule, struct erg_task *ta
     schedule->busy_count++;
     task->source->workers++;
     if (task->gang) {
-        set_queued(schedule, task, ++task->gang->members < task->wanted);
+        set_queued(schedule, task, ++task->gang->members < task->shape.gang);
         return order;
     }
     order.first_frame = (uint16_t)task->handed_out;
-    order.frames = (uint16_t)ERG_MIN(task->piece, task->order.frames - task->handed_out);
+    order.frames = (uint16_t)ERG_MIN(task->shape.piece, task->order.frames - task->handed_out);
     task->handed_out += order.frames;
     task->running++;
     set_queued(schedule, task, task->handed_out < task->order.frames);

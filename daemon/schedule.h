@@ -2,7 +2,7 @@
 #ifndef ERG_SCHEDULE_H
 #define ERG_SCHEDULE_H
 
-#include "kernels/program.h"
+#include "daemon/shape.h"
 
 #include <sys/queue.h>
 
@@ -15,10 +15,9 @@ struct erg_task {
     struct erg_source *source;
     union erg_order order;
     uint32_t handed_out, running; /* frames, and workers that have a piece */
-    uint32_t piece;               /* 0 until its shape is chosen */
-    uint32_t wanted;              /* the size of its gang; 0 for pieces */
+    struct erg_shape shape;
     struct erg_gang *gang;
-    bool live, queued, competes;
+    bool live, queued, competes, started;
 };
 
 /* A lane, as the schedule sees it. Its owner sets the first four fields and zeroes the rest. */
@@ -31,6 +30,10 @@ struct erg_source {
     uint32_t bells_taken, live_tasks;
     uint32_t workers; /* that hold one of its orders, and may read its binding, tables and lane */
     struct erg_task tasks[ERG_SLOTS];
+
+    /* The shape for an idle engine of the last bell, which most callers ring again and again. */
+    union erg_bell shaped;
+    struct erg_shape ideal;
 };
 
 /* A gang outlives its task until every member has reported, for a late one still touches the counter. */

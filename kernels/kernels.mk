@@ -46,3 +46,9 @@ $(KERNEL_OBJECT): kernels/gpu/kernel.cu
 	$(NVCC) $(NVCCFLAGS) -std=c++17 -I. -fmad=false -ftz=true -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 \
 	    -Xcompiler -fPIC -MMD -MP -c $< -o $@
 endif
+
+# Rewritten when the choice of GPU engine changes, so that what holds it is linked again.
+KERNELS_CHOICE := $(BUILD)/obj/kernels/choice
+$(shell mkdir -p $(dir $(KERNELS_CHOICE)); echo '$(KERNELS)' | cmp -s - $(KERNELS_CHOICE) || \
+    echo '$(KERNELS)' >$(KERNELS_CHOICE))
+$(BUILD)/obj/kernels/program.o: $(KERNELS_CHOICE)

@@ -30,7 +30,7 @@ union erg_order {
 };
 
 enum erg_outcome {
-    ERG_FINISHED,  /* this worker did the job's last item */
+    ERG_FINISHED,  /* the job is done, and this worker's item was the last to end */
     ERG_EXHAUSTED, /* every item has been claimed */
     ERG_YIELDED,   /* the quota is used up */
 };

@@ -1,5 +1,6 @@
 #include "protocol/caller.h"
 
+#include "protocol/fixed.h"
 #include "protocol/frame.h"
 #include "protocol/lane.h"
 #include "protocol/spin.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 
 #define LIVENESS_INTERVAL_NS 1000000 /* how often a caller that only polls looks at the socket */
+#define FETCH_AHEAD_BYTES ((size_t)2048)
 #define NS_PER_MS 1000000
 
 struct pending {
@@ -22,7 +24,7 @@ struct pending {
 struct run {
     struct pending *pending;
     size_t first;
-    uint32_t frames, answered;
+    size_t frames, energies_taken, answered;
     uint8_t slot;
     bool wide;
 };
@@ -46,6 +48,10 @@ struct erg_caller {
     struct run runs[ERG_SLOTS];
     uint32_t rung, collected;
     uint8_t next_slot;
+
+    /* The oldest answer, while it comes in. */
+    struct erg_taken taken;
+    double all_terms[ERG_TERM_COUNT];
 };
 
 int erg__caller_create(struct erg_caller **caller, const struct erg_model *model, enum erg_precision precision)
@@ -78,6 +84,11 @@ void erg__caller_attach(struct erg_caller *caller, void *lane, int socket, int64
     caller->lost = false;
     caller->submitted = caller->sending = caller->completed = 0;
     caller->rung = caller->collected = 0;
+    caller->taken = (struct erg_taken){ 0 };
+    const struct erg_lane_layout *layout = &caller->layout;
+    for (size_t slot = 0; slot < ERG_SLOTS; slot++)
+        memset((char *)lane + slot * layout->slot_bytes + layout->energies, ERG_PENDING_BYTE,
+               layout->input + layout->slot_bytes - layout->energies);
 }
 
 void erg__caller_free(struct erg_caller *caller)
@@ -121,23 +132,34 @@ static void answer_not_ok(const struct erg_caller *caller, struct pending *pendi
     pending->answered++;
 }
 
-static void answer_ok(struct erg_caller *caller, const struct run *run, double energy)
+static void answer_ok(const struct erg_caller *caller, struct pending *pending, size_t frame)
 {
-    const struct erg_request *request = &run->pending->request;
-    size_t frame = run->first + run->answered;
-    request->energies[frame] = energy;
+    const struct erg_request *request = &pending->request;
     if (request->statuses)
         request->statuses[frame] = ERG_OK;
-    const double *terms = in_slot(caller, run, caller->layout.terms + run->answered * ERG_TERMS_BYTES);
     for (size_t term = 0; request->terms && term < caller->term_count; term++)
-        request->terms[frame * caller->term_count + term] = terms[caller->terms[term]];
+        request->terms[frame * caller->term_count + term] = caller->all_terms[caller->terms[term]];
+    pending->answered++;
+}
+
+/* Takes what has come of the next frame's terms and forces. True once they are whole. */
+static bool take_details(struct erg_caller *caller, const struct run *run)
+{
+    const struct erg_request *request = &run->pending->request;
+    const struct erg_lane_layout *layout = &caller->layout;
+    size_t index = run->answered, frame = run->first + index;
+    void *terms = in_slot(caller, run, layout->terms + index * ERG_TERMS_BYTES);
+    void *forces = in_slot(caller, run, layout->forces + frame_offset(caller, run, index));
+    if (request->terms && !erg__take_reals(caller->all_terms, terms, true, ERG_TERM_COUNT, &caller->taken.terms))
+        return false;
     if (request->forces) {
         (void)use_box(caller, request, frame); /* It passed on the way in. */
-        const void *forces = in_slot(caller, run, caller->layout.forces + frame_offset(caller, run, run->answered));
-        erg__frame_read_forces(&caller->codec, forces, run->wide,
-                               request->forces + 3 * frame * caller->codec.topology.atoms);
+        double *to = request->forces + 3 * frame * caller->codec.topology.atoms;
+        if (!erg__frame_take_forces(&caller->codec, forces, run->wide, to, &caller->taken))
+            return false;
     }
-    run->pending->answered++;
+    caller->taken = (struct erg_taken){ 0 };
+    return true;
 }
 
 /* Takes the answers that have come, in order. True if there were any. */
@@ -146,16 +168,16 @@ static bool collect(struct erg_caller *caller)
     bool progress = false;
     for (; caller->collected != caller->rung; caller->collected++) {
         struct run *run = &caller->runs[caller->collected % ERG_SLOTS];
-        const uint64_t *energies = in_slot(caller, run, caller->layout.energies);
+        const struct erg_request *request = &run->pending->request;
+        double *energies = request->energies + run->first;
+        erg__take_reals(energies, in_slot(caller, run, caller->layout.energies), true, run->frames,
+                        &run->energies_taken);
         for (; run->answered < run->frames; run->answered++, progress = true) {
-            /* Acquire: the worker wrote the terms and forces first. */
-            uint64_t word = __atomic_load_n(energies + run->answered, __ATOMIC_ACQUIRE);
-            if (word == ERG_PENDING)
+            if (run->answered == run->energies_taken ||
+                ((request->terms || request->forces) && !take_details(caller, run)))
                 return progress;
-            double energy;
-            memcpy(&energy, &word, sizeof energy);
-            if (isfinite(energy))
-                answer_ok(caller, run, energy);
+            if (isfinite(energies[run->answered]))
+                answer_ok(caller, run->pending, run->first + run->answered);
             else
                 answer_not_ok(caller, run->pending, run->first + run->answered, ERG_CLASH);
         }
@@ -163,12 +185,24 @@ static bool collect(struct erg_caller *caller)
     return progress;
 }
 
+/* Small frames go by faster than the hardware fetches ahead, which also stops at each page. A call to this
+ * would be dropped as having no effect. */
+__attribute__((always_inline)) static inline void fetch_ahead(const struct erg_caller *caller, const double *positions,
+                                                              const char *frame)
+{
+    size_t bytes = caller->layout.frame_bytes;
+    for (size_t line = 0; bytes <= FETCH_AHEAD_BYTES && line < bytes; line += ERG_CACHE_LINE) {
+        __builtin_prefetch(frame + FETCH_AHEAD_BYTES + line, 1);
+        __builtin_prefetch((const char *)positions + 2 * (FETCH_AHEAD_BYTES + line));
+        __builtin_prefetch((const char *)positions + 2 * (FETCH_AHEAD_BYTES + line) + ERG_CACHE_LINE);
+    }
+}
+
 /* Writes frames into the run's slot until it is full or a frame cannot join it. */
 static void fill(struct erg_caller *caller, struct run *run)
 {
     struct pending *pending = run->pending;
     struct erg_request *request = &pending->request;
-    uint64_t *energies = in_slot(caller, run, caller->layout.energies);
     for (; pending->sent < request->frames && run->frames < caller->layout.frames >> run->wide; pending->sent++) {
         if (use_box(caller, request, pending->sent)) {
             request->frames = pending->sent;
@@ -186,8 +220,9 @@ static void fill(struct erg_caller *caller, struct run *run)
         }
         run->first = pending->sent - run->frames;
         run->wide = wide;
-        __atomic_store_n(energies + run->frames, ERG_PENDING, __ATOMIC_RELAXED);
-        void *frame = in_slot(caller, run, caller->layout.input + frame_offset(caller, run, run->frames++));
+        char *frame = in_slot(caller, run, caller->layout.input + frame_offset(caller, run, run->frames++));
+        if (pending->sent + 1 < request->frames)
+            fetch_ahead(caller, positions, frame);
         erg__frame_write(&caller->codec, positions, wide, frame);
     }
 }

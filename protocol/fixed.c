@@ -3,16 +3,20 @@
 #include <math.h>
 #include <string.h>
 
-/* ThreadSanitizer is not yet running when the loader picks a clone. */
+/* On x86 every load is an acquire. ThreadSanitizer knows neither that nor clones, which are picked before it runs. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
+#define VECTOR_LOADS_ACQUIRE true
 #else
 #define VECTORISED
+#define VECTOR_LOADS_ACQUIRE false
 #endif
 
 typedef double doubles __attribute__((vector_size(32), aligned(8), may_alias));
 typedef uint64_t longs __attribute__((vector_size(32)));
 typedef uint32_t ints __attribute__((vector_size(16), aligned(4), may_alias));
+typedef float floats __attribute__((vector_size(16)));
+typedef int32_t eight_ints __attribute__((vector_size(32), aligned(4), may_alias));
 
 /* Four atoms fill three vectors, over which x, y and z repeat like this. */
 #define REPEATED(x, y, z)                                                                                              \
@@ -22,6 +26,10 @@ typedef uint32_t ints __attribute__((vector_size(16), aligned(4), may_alias));
             z, x, y, z                                                                                                 \
         }                                                                                                              \
     }
+
+/* For four atoms or more. The last four may overlap the ones before. */
+#define EACH_FOUR(atom, atoms)                                                                                         \
+    for (size_t next = 0, atom = 0; next < (atoms); next += 4, (atom) = ERG_MIN(next, (atoms)-4))
 
 /* Adding this to a smaller number leaves that number in the low bits, as a count of steps. */
 #define REACH_BIAS 0x1p28
@@ -48,66 +56,104 @@ static bool all_in_range(const double *values, size_t count)
 VECTORISED double erg__reach(const double *positions, size_t atoms)
 {
     const doubles origin[3] = REPEATED(positions[0], positions[1], positions[2]);
-    const uint64_t bias = bits_of(REACH_BIAS);
     longs seen = { 0 };
-    size_t atom = 0;
-    for (; atom + 4 <= atoms; atom += 4)
+    EACH_FOUR (atom, atoms < 4 ? 0 : atoms)
 #pragma GCC unroll 3
         for (size_t v = 0; v < 3; v++) {
             longs distance = (longs)(((const doubles *)(positions + 3 * atom))[v] - origin[v]) & INT64_MAX;
-            seen |= (longs)((doubles)distance + REACH_BIAS) ^ bias;
+            seen |= (longs)((doubles)distance + REACH_BIAS);
         }
     uint64_t all = seen[0] | seen[1] | seen[2] | seen[3] | 1;
-    for (; atom < atoms; atom++)
-        for (size_t k = 0; k < 3; k++)
-            all |= bits_of(fabs(positions[3 * atom + k] - positions[k]) + REACH_BIAS) ^ bias;
+    for (size_t k = 0; atoms < 4 && k < 3 * atoms; k++)
+        all |= bits_of(fabs(positions[k] - positions[k % 3]) + REACH_BIAS);
+    all &= ~bits_of(REACH_BIAS);
     double reach = (double)(INT64_C(1) << (63 - __builtin_clzll(all))) * 2 * REACH_STEP;
     bool near = reach + fabs(positions[0]) + fabs(positions[1]) + fabs(positions[2]) <= ERG_MAX_COORDINATE;
     return near || all_in_range(positions, 3 * atoms) ? reach : INFINITY;
 }
 
-/* A macro, since a function that returned a vector would need a calling convention for each clone. */
-#define FRACTIONS(position, map)                                                                                       \
-    (((position)[0] - (map).origin[0]) * *(const doubles *)(map).matrix[0] +                                           \
-     ((position)[1] - (map).origin[1]) * *(const doubles *)(map).matrix[1] +                                           \
-     ((position)[2] - (map).origin[2]) * *(const doubles *)(map).matrix[2])
+/* Macros, since a function that takes a vector would need a calling convention for each clone. */
+#define LOW_HALVES(longs) (ints) __builtin_shufflevector((eight_ints)(longs), (eight_ints)(longs), 0, 2, 4, 6)
+#define NARROW_WORDS(steps) LOW_HALVES((steps) + ROUNDING_BIAS)
+/* A remainder of exactly one half would not fit at 2^64. */
+#define WIDE_WORD(fraction) ((uint64_t)(int64_t)(((fraction)-rint(fraction)) * 0x1p63) << 1)
 
-VECTORISED void erg__fix_narrow(uint32_t *words, const double *positions, size_t atoms, const struct erg_fixed_map *map)
+VECTORISED void erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
+                                const double scale[3])
 {
-    const struct erg_fixed_map local = *map; /* The stores below cannot alias a copy. */
-    const doubles origin[3] = REPEATED(local.origin[0], local.origin[1], local.origin[2]);
-    const doubles scale[3] =
-        REPEATED(0x1p32 * local.matrix[0][0], 0x1p32 * local.matrix[1][1], 0x1p32 * local.matrix[2][2]);
-    size_t atom = 0;
-    for (; local.diagonal && atom + 4 <= atoms; atom += 4)
+    const doubles origins[3] = REPEATED(origin[0], origin[1], origin[2]);
+    const doubles scales[3] = REPEATED(0x1p32 * scale[0], 0x1p32 * scale[1], 0x1p32 * scale[2]);
+    if (!wide && atoms >= 4) {
+        EACH_FOUR (atom, atoms)
 #pragma GCC unroll 3
-        for (size_t v = 0; v < 3; v++) {
-            doubles steps = (((const doubles *)(positions + 3 * atom))[v] - origin[v]) * scale[v] + ROUNDING_BIAS;
-            ((ints *)(words + 3 * atom))[v] = __builtin_convertvector((longs)steps, ints);
+            for (size_t v = 0; v < 3; v++)
+                ((ints *)((uint32_t *)words + 3 * atom))[v] =
+                    NARROW_WORDS((((const doubles *)(positions + 3 * atom))[v] - origins[v]) * scales[v]);
+        return;
+    }
+    for (size_t k = 0; k < 3 * atoms; k += 3)
+        for (size_t axis = 0; axis < 3; axis++) {
+            double fraction = (positions[k + axis] - origin[axis]) * scale[axis];
+            if (wide)
+                ((uint64_t *)words)[k + axis] = WIDE_WORD(fraction);
+            else
+                ((uint32_t *)words)[k + axis] = (uint32_t)bits_of(fraction * 0x1p32 + ROUNDING_BIAS);
         }
-    for (; atom < atoms; atom++) {
-        doubles steps = FRACTIONS(positions + 3 * atom, local) * 0x1p32 + ROUNDING_BIAS;
-        ints fixed = __builtin_convertvector((longs)steps, ints);
-        memcpy(words + 3 * atom, &fixed, 3 * sizeof *words);
+}
+
+VECTORISED void erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms,
+                                const double matrix[3][4])
+{
+    const doubles *rows = (const doubles *)matrix, x = rows[0], y = rows[1], z = rows[2];
+    for (size_t k = 0; k < 3 * atoms; k += 3) {
+        doubles fractions = positions[k] * x + positions[k + 1] * y + positions[k + 2] * z;
+        ints narrow = NARROW_WORDS(fractions * 0x1p32);
+        if (!wide)
+            memcpy((uint32_t *)words + k, &narrow, 3 * sizeof(uint32_t));
+        for (size_t axis = 0; wide && axis < 3; axis++)
+            ((uint64_t *)words)[k + axis] = WIDE_WORD(fractions[axis]);
     }
 }
 
-VECTORISED void erg__fix_wide(uint64_t *words, const double *positions, size_t atoms, const struct erg_fixed_map *map)
+/* Acquire: once every word has come, the workers have finished reading the frame. */
+static inline bool take_real(double *to, void *from, bool wide, size_t k)
 {
-    const struct erg_fixed_map local = *map;
-    for (size_t atom = 0; atom < atoms; atom++) {
-        doubles fractions = FRACTIONS(positions + 3 * atom, local);
-        /* A remainder of exactly one half would not fit at 2^64. */
-        for (size_t k = 0; k < 3; k++)
-            words[3 * atom + k] = (uint64_t)(int64_t)((fractions[k] - rint(fractions[k])) * 0x1p63) << 1;
-    }
+    float narrow;
+    if (wide)
+        __atomic_load((double *)from + k, &to[k], __ATOMIC_ACQUIRE);
+    else
+        __atomic_load((float *)from + k, &narrow, __ATOMIC_ACQUIRE);
+    to[k] = wide ? to[k] : narrow;
+    if (isnan(to[k]))
+        return false;
+    if (wide)
+        __atomic_store_n((uint64_t *)from + k, UINT64_MAX, __ATOMIC_RELAXED);
+    else
+        __atomic_store_n((uint32_t *)from + k, UINT32_MAX, __ATOMIC_RELAXED);
+    return true;
 }
 
-VECTORISED void erg__widen(double *to, const float *from, size_t count)
+VECTORISED bool erg__take_reals(double *to, void *from, bool wide, size_t count, size_t *taken)
 {
-    size_t k = 0;
-    for (; k + 4 <= count; k += 4)
-        *(doubles *)(to + k) = (doubles){ from[k], from[k + 1], from[k + 2], from[k + 3] };
-    for (; k < count; k++)
-        to[k] = from[k];
+    size_t k = *taken;
+    for (; VECTOR_LOADS_ACQUIRE && !wide && k + 16 <= count; k += 16) {
+        volatile eight_ints *place = (eight_ints *)((float *)from + k);
+        const eight_ints halves[2] = { place[0], place[1] };
+        longs pending = (longs)((halves[0] == -1) | (halves[1] == -1));
+        pending |= __builtin_shufflevector(pending, pending, 2, 3, 0, 1);
+        if (pending[0] | pending[1])
+            break;
+#pragma GCC unroll 2
+        for (size_t half = 0; half < 2; half++) {
+            place[half] = (eight_ints){ 0 } - 1;
+            floats low = (floats)__builtin_shufflevector(halves[half], halves[half], 0, 1, 2, 3);
+            floats high = (floats)__builtin_shufflevector(halves[half], halves[half], 4, 5, 6, 7);
+            ((doubles *)(to + k))[2 * half] = (doubles){ low[0], low[1], low[2], low[3] };
+            ((doubles *)(to + k))[2 * half + 1] = (doubles){ high[0], high[1], high[2], high[3] };
+        }
+    }
+    while (k < count && take_real(to, from, wide, k))
+        k++;
+    *taken = k;
+    return k == count;
 }

@@ -9,18 +9,15 @@
  * not finite or is past ERG_MAX_COORDINATE. */
 double erg__reach(const double *positions, size_t atoms);
 
-/* The map from a position to its fractions of the whole range of a word: (position - origin) * matrix, modulo 1. */
-struct erg_fixed_map {
-    double origin[3];
-    double matrix[3][4];
-    bool diagonal;
-};
-
-/* Fractions must stay under ERG_NARROW_MAX_FRACTION in size. */
+/* Both write each position's fractions of a word's whole range, modulo 1. The first takes (position - origin) * scale,
+ * axis by axis, and the second position * matrix. In narrow words a fraction must be under this in size. */
 #define ERG_NARROW_MAX_FRACTION 0x1p18
-void erg__fix_narrow(uint32_t *words, const double *positions, size_t atoms, const struct erg_fixed_map *map);
-void erg__fix_wide(uint64_t *words, const double *positions, size_t atoms, const struct erg_fixed_map *map);
+void erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
+                     const double scale[3]);
+void erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms, const double matrix[3][4]);
 
-void erg__widen(double *to, const float *from, size_t count);
+/* Takes an answer's reals from `*taken` on, as far as they have arrived, and marks them pending again (lane.h).
+ * True once `*taken` has reached `count`. */
+bool erg__take_reals(double *to, void *from, bool wide, size_t count, size_t *taken);
 
 #endif

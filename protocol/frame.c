@@ -25,7 +25,8 @@ int erg__codec_init(struct erg_codec *codec, const struct erg_model *model)
         return error;
     codec->walked = calloc(codec->topology.steps, sizeof *codec->walked);
     codec->whole = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);
-    if (codec->walked && codec->whole)
+    codec->copy_forces = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);
+    if (codec->walked && codec->whole && codec->copy_forces)
         return 0;
     erg__codec_fini(codec);
     return ERG_NO_MEMORY();
@@ -36,6 +37,7 @@ void erg__codec_fini(struct erg_codec *codec)
     erg__topology_fini(&codec->topology);
     free(codec->walked);
     free(codec->whole);
+    free(codec->copy_forces);
 }
 
 static bool same_box(const double a[9], const double b[9])
@@ -112,73 +114,84 @@ enum erg_fit erg__frame_survey(struct erg_codec *codec, const double *positions)
     return narrow ? ERG_FITS_NARROW : ERG_FITS_WIDE;
 }
 
-static void write_sites(void *frame, size_t first_site, const double *positions, size_t count,
-                        const struct erg_fixed_map *map, bool wide)
+static void *site_in(void *frame, size_t site, bool wide)
 {
-    size_t word = ERG_CELL_WORDS + 3 * first_site;
-    if (wide)
-        erg__fix_wide((uint64_t *)frame + word, positions, count, map);
-    else
-        erg__fix_narrow((uint32_t *)frame + word, positions, count, map);
+    return (char *)frame + ((ERG_CELL_WORDS + 3 * site) * sizeof(float) << wide);
 }
 
 /* Writes sites that never wrap, and returns the nanometres that a word then spans. */
-static double write_open(void *frame, size_t first_site, const double *positions, size_t count, double reach, bool wide)
+static double write_open(void *words, const double *positions, size_t count, double reach, bool wide)
 {
     double span = SPAN_IN_REACHES * reach, scale = 1 / span;
-    struct erg_fixed_map map = {
-        .origin = { positions[0], positions[1], positions[2] },
-        .matrix = { { scale }, { 0, scale }, { 0, 0, scale } },
-        .diagonal = true,
-    };
-    write_sites(frame, first_site, positions, count, &map, wide);
+    erg__fix_scaled(words, wide, positions, count, positions, (const double[]){ scale, scale, scale });
     return span;
 }
 
-static void describe_cell(double words[ERG_CELL_WORDS], const double (*vectors)[3], double step)
+static void write_periodic(void *words, const double *positions, size_t count, const struct erg_cell *cell, bool wide)
 {
+    const double(*matrix)[4] = cell->fractions;
+    if (cell->sheared || cell->turned)
+        erg__fix_mapped(words, wide, positions, count, matrix);
+    else
+        erg__fix_scaled(words, wide, positions, count, (const double[3]){ 0 },
+                        (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
+}
+
+static void write_real(void *frame, enum erg_cell_word word, double value, bool wide)
+{
+    if (wide)
+        ((double *)frame)[word] = value;
+    else
+        ((float *)frame)[word] = (float)value;
+}
+
+static void write_cell(void *frame, const double (*vectors)[3], double step, bool wide)
+{
+    double z_to_y = vectors[2][1] / vectors[1][1], y_to_x = vectors[1][0] / vectors[0][0];
     for (int k = 0; k < 3; k++)
-        words[ERG_CELL_STEP_X + k] = step * vectors[k][k];
-    words[ERG_CELL_Z_TO_Y] = vectors[2][1] / vectors[1][1];
-    words[ERG_CELL_Y_TO_X] = vectors[1][0] / vectors[0][0];
-    words[ERG_CELL_Z_TO_X] = vectors[2][0] / vectors[0][0] - words[ERG_CELL_Z_TO_Y] * words[ERG_CELL_Y_TO_X];
-    words[ERG_CELL_INVERSE_VOLUME] = 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]);
+        write_real(frame, ERG_CELL_STEP_X + k, step * vectors[k][k], wide);
+    write_real(frame, ERG_CELL_Z_TO_Y, z_to_y, wide);
+    write_real(frame, ERG_CELL_Y_TO_X, y_to_x, wide);
+    write_real(frame, ERG_CELL_Z_TO_X, vectors[2][0] / vectors[0][0] - z_to_y * y_to_x, wide);
+    write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]), wide);
 }
 
 void erg__frame_write(const struct erg_codec *codec, const double *positions, bool wide, void *to)
 {
     size_t atoms = codec->topology.atoms, copies = codec->topology.sites - atoms;
-    double words[ERG_CELL_WORDS] = { 0 }, step = wide ? 0x1p-64 : 0x1p-32;
-    if (codec->periodic) {
-        struct erg_fixed_map map = { .diagonal = !codec->cell.sheared && !codec->cell.turned };
-        memcpy(map.matrix, codec->cell.fractions, sizeof map.matrix);
-        write_sites(to, 0, positions, atoms, &map, wide);
-        describe_cell(words, codec->cell.vectors, step);
-    } else {
-        double span = write_open(to, 0, positions, atoms, codec->reach, wide);
-        words[ERG_CELL_STEP_X] = words[ERG_CELL_STEP_Y] = words[ERG_CELL_STEP_Z] = step * span;
-    }
-    if (copies)
-        words[ERG_CELL_STEP_WHOLE] = step * write_open(to, atoms, *codec->whole, copies, codec->whole_reach, wide);
+    double step = wide ? 0x1p-64 : 0x1p-32;
     if (wide)
-        memcpy(to, words, sizeof words);
+        memset(to, 0, ERG_CELL_WORDS * sizeof(double));
     else
-        for (int k = 0; k < ERG_CELL_WORDS; k++)
-            ((float *)to)[k] = (float)words[k];
+        memset(to, 0, ERG_CELL_WORDS * sizeof(float));
+    if (codec->periodic) {
+        write_periodic(site_in(to, 0, wide), positions, atoms, &codec->cell, wide);
+        write_cell(to, codec->cell.vectors, step, wide);
+    } else {
+        double span = write_open(site_in(to, 0, wide), positions, atoms, codec->reach, wide);
+        for (int k = 0; k < 3; k++)
+            write_real(to, ERG_CELL_STEP_X + k, step * span, wide);
+    }
+    if (copies) {
+        double span = write_open(site_in(to, atoms, wide), *codec->whole, copies, codec->whole_reach, wide);
+        write_real(to, ERG_CELL_STEP_WHOLE, step * span, wide);
+    }
 }
 
-void erg__frame_read_forces(const struct erg_codec *codec, const void *from, bool wide, double *forces)
+bool erg__frame_take_forces(struct erg_codec *codec, void *from, bool wide, double *forces, struct erg_taken *taken)
 {
     const struct erg_topology *topology = &codec->topology;
-    if (wide)
-        memcpy(forces, from, 3 * topology->atoms * sizeof *forces);
-    else
-        erg__widen(forces, from, 3 * topology->atoms);
+    size_t atoms = topology->atoms, copies = topology->sites - atoms;
+    void *of_copies = (char *)from + (3 * atoms * sizeof(float) << wide);
+    if (!erg__take_reals(forces, from, wide, 3 * atoms, &taken->atoms) ||
+        (copies && !erg__take_reals(codec->copy_forces, of_copies, wide, 3 * copies, &taken->copies)))
+        return false;
     for (size_t step = 0; step < topology->steps; step++) {
         size_t atom = (size_t)topology->walk[step].atom, site = (size_t)topology->copy_site[atom];
         for (size_t k = 0; site && k < 3; k++)
-            forces[3 * atom + k] += wide ? ((const double *)from)[3 * site + k] : ((const float *)from)[3 * site + k];
+            forces[3 * atom + k] += codec->copy_forces[3 * (site - atoms) + k];
     }
-    for (size_t atom = 0; codec->cell.turned && atom < topology->atoms; atom++)
+    for (size_t atom = 0; codec->cell.turned && atom < atoms; atom++)
         erg__cell_turn_back(&codec->cell, forces + 3 * atom);
+    return true;
 }

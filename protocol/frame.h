@@ -18,6 +18,8 @@ struct erg_codec {
     /* Left by erg__frame_survey() for erg__frame_write(). */
     double reach, whole_reach;
     double (*walked)[3], (*whole)[3];
+
+    double *copy_forces;
 };
 
 int erg__codec_init(struct erg_codec *codec, const struct erg_model *model);
@@ -35,6 +37,13 @@ enum erg_fit {
 enum erg_fit erg__frame_survey(struct erg_codec *codec, const double *positions);
 /* Writes the frame that was surveyed last. */
 void erg__frame_write(const struct erg_codec *codec, const double *positions, bool wide, void *to);
-void erg__frame_read_forces(const struct erg_codec *codec, const void *from, bool wide, double *forces);
+
+/* How much of one frame's answer has been taken. It starts all zeros. */
+struct erg_taken {
+    size_t terms, atoms, copies;
+};
+
+/* Takes the forces as far as they have arrived. True, once, when they are whole. One frame at a time. */
+bool erg__frame_take_forces(struct erg_codec *codec, void *from, bool wide, double *forces, struct erg_taken *taken);
 
 #endif

@@ -13,11 +13,11 @@ struct erg_lane_layout erg__lane_layout(size_t sites)
 {
     size_t frame_bytes = ERG_ROUND_UP((ERG_CELL_WORDS + 3 * sites) * sizeof(float), ERG_CACHE_LINE);
     size_t frames = ERG_MAX(2, SLOT_INPUT_BYTES / frame_bytes);
-    size_t energies = ERG_ROUND_UP(sizeof(struct erg_lane_head), BUS_LINE);
-    size_t input = energies + ERG_ROUND_UP(frames * sizeof(double), BUS_LINE);
-    size_t forces = input + ERG_ROUND_UP(frames * frame_bytes, BUS_LINE);
+    size_t input = ERG_ROUND_UP(sizeof(struct erg_lane_head), BUS_LINE);
+    size_t energies = input + ERG_ROUND_UP(frames * frame_bytes, BUS_LINE);
+    size_t forces = energies + ERG_ROUND_UP(frames * sizeof(double), BUS_LINE);
     size_t terms = forces + ERG_ROUND_UP(frames * frame_bytes, BUS_LINE);
-    size_t slot_bytes = terms + ERG_ROUND_UP(frames * ERG_TERMS_BYTES, BUS_LINE) - energies;
+    size_t slot_bytes = terms + ERG_ROUND_UP(frames * ERG_TERMS_BYTES, BUS_LINE) - input;
     return (struct erg_lane_layout){
         .frames = (uint32_t)frames,
         .frame_bytes = (uint32_t)frame_bytes,
@@ -26,7 +26,7 @@ struct erg_lane_layout erg__lane_layout(size_t sites)
         .terms = (uint32_t)terms,
         .forces = (uint32_t)forces,
         .slot_bytes = (uint32_t)slot_bytes,
-        .bytes = (uint32_t)ERG_ROUND_UP(energies + ERG_SLOTS * slot_bytes, PAGE_BYTES),
+        .bytes = (uint32_t)ERG_ROUND_UP(input + ERG_SLOTS * slot_bytes, PAGE_BYTES),
     };
 }
 

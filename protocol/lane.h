@@ -1,7 +1,8 @@
 /* The layout of a lane: the memory that one caller shares with the dispatcher and the workers.
  *
- * The caller fills a slot with frames, marks their energies pending and rings a bell. A worker overwrites each energy
- * last of all, so an energy that is no longer pending means that the frame's terms and forces are there too.
+ * The caller fills a slot with frames and rings a bell. Every word of an answer is its own flag: it holds all ones,
+ * a NaN that no worker writes, until the worker overwrites it, and the caller sets it back as it takes it. So no fence
+ * stands between a worker's forces and the caller, which on a GPU would cost a round trip of the bus.
  * The caller can write anything here at any time: the daemon trusts none of it. */
 #ifndef ERG_LANE_H
 #define ERG_LANE_H
@@ -11,7 +12,7 @@
 #include <stdalign.h>
 
 #define ERG_SLOTS 8
-#define ERG_PENDING UINT64_MAX /* a NaN that no worker writes */
+#define ERG_PENDING_BYTE 0xff
 
 /* A frame is ERG_CELL_WORDS reals, then x, y and z of each site in fixed point, in words of 4 bytes or, if it is
  * wide, of 8. Its forces come back as reals of the same size. A site is an atom or a whole copy of one (topology.h).
@@ -53,7 +54,7 @@ struct erg_lane_head {
 struct erg_lane_layout {
     uint32_t frames;                         /* narrow frames that a slot holds; it holds half as many wide ones */
     uint32_t frame_bytes;                    /* between narrow frames, and between their forces */
-    uint32_t energies, input, terms, forces; /* offsets in the lane, for slot 0 */
+    uint32_t input, energies, terms, forces; /* offsets in the lane, for slot 0; the answers end the slot */
     uint32_t slot_bytes, bytes;
 };
 

@@ -2,21 +2,21 @@
 
 #include <sched.h>
 
-#define PATIENCE_NS 8000 /* between yields on a core that seems free: longer than a small request takes */
-#define SWITCH_NS 1000   /* a yield that takes longer has let another thread run */
+#define SWITCH_NS 1000 /* a yield that takes longer has let another thread run */
+#define MAX_PATIENCE_NS 128000
 
 int64_t erg__spin(struct erg_spin *spin)
 {
     int64_t now = erg__now_ns();
     if (!spin->began) {
         spin->began = now;
-        spin->next_yield = now + PATIENCE_NS;
+        spin->next_yield = now + spin->patience;
     }
-    if (spin->crowded || now >= spin->next_yield) {
+    if (now >= spin->next_yield) {
         sched_yield();
         int64_t after = erg__now_ns();
-        spin->crowded = after - now > SWITCH_NS;
-        spin->next_yield = after + PATIENCE_NS;
+        spin->patience = after - now > SWITCH_NS ? 0 : ERG_MIN(2 * spin->patience + SWITCH_NS, MAX_PATIENCE_NS);
+        spin->next_yield = after + spin->patience;
         return after - spin->began;
     }
 #ifdef __x86_64__

@@ -7,7 +7,7 @@
 /* Starts all zeros, and is kept from one wait to the next. */
 struct erg_spin {
     int64_t began, next_yield;
-    bool crowded; /* the last yield let another thread run */
+    int64_t patience; /* before a yield: none while yields let other threads run, and doubling while they do not */
 };
 
 /* Starts a new wait. */

@@ -9,11 +9,13 @@
 #define UNITS_AT_ONCE 1
 #define PIECE_BYTES 64
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare. */
 #define EACH_ROW(row, count) for (uint32_t row = 0; (row) < (count); (row) += LANES)
 #define EACH_TERM(term, count) for (int term = 0; (term) < (count); (term)++)
-#define EACH_WORD(k, count, step)                                                                                      \
+#define EACH_WORD(k, count, step, rank)                                                                                \
     for (size_t k = share_of(count, (step).item, (step).items), end = share_of(count, (step).item + 1, (step).items);  \
          (k) < end; (k)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 {
@@ -49,24 +51,15 @@ ERG_FN void copy_piece(char *to, const char *from)
     memcpy(to, from, PIECE_BYTES);
 }
 
-/* Release: the caller sees the terms, and the forces of every worker whose item this one has seen done. */
-ERG_FN void publish_energy(const struct erg_job *job, double *to, double energy)
-{
-    (void)job;
-    __atomic_store(to, &energy, __ATOMIC_RELEASE);
-}
+#define total_of_terms(energy) (energy)
+/* Release: a caller that has every word may write the next frame over this one. */
+#define put_answer(to, value) __atomic_store(to, &(__typeof__(*(to))){ value }, __ATOMIC_RELEASE)
 
-/* A thread claims only an item that can start, so one that is descheduled while it waits holds up nobody. */
-struct erg_step erg__cpu_claim(const struct erg_job *job);
-/* Hands in the private sums, leaving them zero, and counts the item as done. */
-void erg__cpu_finish(const struct erg_job *job, uint32_t kind);
+struct erg_step erg__cpu_join(struct erg_job *job);
+/* Hands in the private sums, leaving them zero, counts the item as done and, with `more`, claims another. */
+struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind, bool more);
 
-#define gang_claim erg__cpu_claim
-
-ERG_FN struct erg_step gang_finish(const struct erg_job *job, uint32_t kind, bool more)
-{
-    erg__cpu_finish(job, kind);
-    return more ? erg__cpu_claim(job) : (struct erg_step){ .frame = ERG_NONE_READY };
-}
+#define gang_join erg__cpu_join
+#define gang_finish erg__cpu_finish
 
 #endif

@@ -76,6 +76,13 @@ ERG_FN integers to_integers(real value)
     return (integers)((bits)(__builtin_convertvector(value, doubles) + 0x1.8p52) - UINT64_C(0x4338000000000000));
 }
 
+ERG_FN real load_integers(const int64_t *from)
+{
+    integers values;
+    memcpy(&values, from, sizeof values);
+    return __builtin_convertvector(values, real);
+}
+
 /* As add_words(), for a line of consecutive words at each place. */
 ERG_FN void add_lines(const struct erg_job *job, int64_t *to, size_t stride, const integers *values, const int count)
 {

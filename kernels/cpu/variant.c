@@ -10,7 +10,7 @@
 
 #include "kernels/ops/evaluate.h"
 
-enum erg_outcome ERG_VARIANT(const struct erg_job *job)
+enum erg_outcome ERG_VARIANT(struct erg_job *job)
 {
     return serve(job);
 }

@@ -4,7 +4,7 @@
 
 #include "kernels/ops/job.h"
 
-typedef enum erg_outcome erg_variant(const struct erg_job *job);
+typedef enum erg_outcome erg_variant(struct erg_job *job);
 
 erg_variant erg__serve_baseline_0, erg__serve_baseline_1;
 erg_variant erg__serve_avx2_0, erg__serve_avx2_1;

@@ -15,9 +15,9 @@
 #define EACH_ROW(row, count) for (uint32_t row = lane_rank(), once = 1; once; once = 0)
 #define EACH_TERM(term, count) for (int term = (int)lane_rank(); term < (count); term += WARP)
 /* Items take a warp's worth in turn, so that a few words spread over many blocks and their reads of the bus overlap. */
-#define EACH_WORD(k, count, step)                                                                                      \
-    for (uint32_t k = (unit_rank() * (step).items + (step).item) * WARP + lane_rank(); k < (count);                    \
-         k += (step).items * ERG_GPU_THREADS)
+#define EACH_WORD(k, count, step, rank)                                                                                \
+    _Pragma("unroll 1") for (uint32_t k = ((rank) * (step).items + (step).item) * WARP + lane_rank(); k < (count);     \
+                             k += (step).items * ERG_GPU_THREADS)
 
 extern __shared__ uint4 block_memory[]; /* each warp's tile, then the local scratch space */
 static __shared__ int64_t block_totals[2 * ERG_TOTALS];
@@ -106,19 +106,17 @@ ERG_FN void copy_piece(char *to, const char *from)
     *(uint4 *)to = load_from_host(from);
 }
 
-/* `part` is this lane's share. Other blocks fenced their forces before they counted them as done; the release covers
- * this block's forces and terms. */
-ERG_FN void publish_energy(const struct erg_job *job, double *to, double part)
+ERG_FN double total_of_terms(double part)
 {
     static_assert(ERG_TOTALS <= WARP / 2, "half a warp holds the terms");
-    double energy = warp_total(part, WARP / 2);
-    __syncwarp();
-    if (!leads_warp())
-        return;
-    if (job_has(job, job->order.spread ? ERG_WITH_TERMS : ERG_WITH_TERMS | ERG_WITH_FORCES))
-        asm volatile("st.release.sys.global.f64 [%0], %1;" : : "l"(to), "d"(energy) : "memory");
-    else
-        asm volatile("st.relaxed.sys.global.f64 [%0], %1;" : : "l"(to), "d"(energy) : "memory");
+    return warp_total(part, WARP / 2);
+}
+
+/* A volatile store goes straight to the host. */
+template <class T> ERG_FN void put_answer(T *to, T value)
+{
+    __builtin_assume(__isGlobal(to));
+    *(volatile T *)to = value;
 }
 
 ERG_FN uint64_t *counter_of(const struct erg_job *job)
@@ -135,14 +133,15 @@ ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
     block_step = step;
 }
 
-ERG_FN struct erg_step gang_claim(const struct erg_job *job)
+ERG_FN struct erg_step gang_join(struct erg_job *job)
 {
     if (threadIdx.x == 0) {
         uint64_t counter;
-        asm volatile("atom.acquire.gpu.global.add.u64 %0, [%1], 1;" : "=l"(counter) : "l"(counter_of(job)) : "memory");
+        asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], 1;" : "=l"(counter) : "l"(counter_of(job)));
+        count_items(job);
         if (!counter)
             job->counters[job->order.counter ^ 1].word = 0;
-        await_turn(job, counter);
+        await_turn(job, (uint32_t)counter); /* Without the count done, so that any wait ends in an acquire. */
     }
     __syncthreads();
     return block_step;
@@ -161,14 +160,14 @@ ERG_FN void hand_in_totals(const struct erg_job *job)
 
 /* Counts the item as done and, with `more`, claims the next in the same atomic operation. Its release covers the whole
  * block's writes, and reaches the host if the item wrote to the lane. */
-ERG_FN struct erg_step gang_finish(const struct erg_job *job, uint32_t kind, bool more)
+ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kind kind, bool more)
 {
     __syncthreads();
     if (unit_rank() == 0 && kind == ERG_PHASE_UNITS)
         hand_in_totals(job);
     if (threadIdx.x == 0) {
         uint64_t counter, change = ERG_ONE_DONE + more;
-        if (kind >= ERG_PHASE_WRITE_FORCES)
+        if (kind == ERG_PHASE_ANSWER)
             asm volatile("atom.acq_rel.sys.global.add.u64 %0, [%1], %2;"
                          : "=l"(counter)
                          : "l"(counter_of(job)), "l"(change)
@@ -178,10 +177,13 @@ ERG_FN struct erg_step gang_finish(const struct erg_job *job, uint32_t kind, boo
                          : "=l"(counter)
                          : "l"(counter_of(job)), "l"(change)
                          : "memory");
-        if (more)
-            await_turn(job, counter + ERG_ONE_DONE);
+        counter += ERG_ONE_DONE;
+        if (ERG_DONE(counter) == items_of_job(job))
+            block_step = no_step(ERG_FINISHED);
+        else if (more)
+            await_turn(job, counter);
         else
-            block_step.frame = ERG_NONE_READY;
+            block_step = no_step(ERG_YIELDED);
     }
     __syncthreads();
     return block_step;

@@ -48,12 +48,12 @@ ERG_FN void take_order(const struct erg_gpu_arguments &arguments)
         job.totals = block_totals;
 }
 
-/* Release: once the dispatcher sees the report, the caller can see the answer. An exhausted worker has fenced all
- * that it wrote. */
+/* Once the dispatcher sees the report, the caller can see the answer. A gang's member has fenced what it wrote; for a
+ * worker alone the release here does it. */
 ERG_FN void report(uint32_t *to, enum erg_outcome outcome)
 {
     uint32_t word = ERG_REPORT(job.order.tag, outcome);
-    if (outcome == ERG_EXHAUSTED)
+    if (job.order.spread)
         asm volatile("st.relaxed.sys.global.u32 [%0], %1;" : : "l"(to), "r"(word) : "memory");
     else
         asm volatile("st.release.sys.global.u32 [%0], %1;" : : "l"(to), "r"(word) : "memory");

@@ -71,6 +71,7 @@ typedef scalar real;
 #define to_integer(x) llrint(x)
 #define to_integers(x) llrint(x)
 #define load_real(from) (*(from))
+#define load_integers(from) ((scalar) * (from))
 #define store_real(to, value) (*(to) = (value))
 #define add_lines add_words
 

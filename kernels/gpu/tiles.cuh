@@ -1,7 +1,7 @@
 /* A warp's walk over its tiles. Each lane keeps one row atom, and at each turn meets the next column atom, read from
  * shared memory. The column atoms' gains are passed along the warp with them. Included once for each precision. */
 
-constexpr int TURNS_UNROLLED = ERG_DOUBLES ? 1 : ERG_TURN_GROUP; /* Doubles have no registers to spare. */
+constexpr int TURNS_AT_ONCE = ERG_DOUBLES ? 1 : ERG_TURN_GROUP; /* Doubles have no registers to spare. */
 
 union stashed_atom {
     struct atom atom;
@@ -83,16 +83,15 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
         included = __funnelshift_r(included, included, start);
         struct gains b_gains = no_gains();
 #pragma unroll 1
-        for (uint32_t turn = start; turn < end; turn += ERG_TURN_GROUP) {
-            const uint4 *columns = warp_stash() + turn % WARP;
-#pragma unroll TURNS_UNROLLED
-            for (int k = 0; k < ERG_TURN_GROUP; k++) {
-                const struct atom b = unstash(sweep, columns + k);
+        for (uint32_t turn = start; turn < end; turn += TURNS_AT_ONCE) {
+            UNROLLED
+            for (int k = 0; k < TURNS_AT_ONCE; k++) {
+                const struct atom b = unstash(sweep, warp_stash() + turn % WARP + k);
                 meet(sweep, &tally, { &a, &b, &a_gains, &b_gains, (exists & 1U << k) != 0, (included & 1U << k) != 0 });
                 pass_on(sweep, &b_gains);
             }
-            exists >>= ERG_TURN_GROUP;
-            included >>= ERG_TURN_GROUP;
+            exists >>= TURNS_AT_ONCE;
+            included >>= TURNS_AT_ONCE;
         }
         add_gains(job, sweep, block * ERG_BLOCK + end % WARP, b_gains);
         end_tile(job, sweep, &tally);

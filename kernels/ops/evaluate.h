@@ -2,7 +2,7 @@
 
 /* Common sweeps get loops of their own. The rest share one that tests the features as it goes, with the same bits. */
 #define SWEEP(name, kind, features, forces)                                                                            \
-    ERG_APART void name(const struct erg_job *job, struct erg_tile_unit unit, unsigned given)                          \
+    ERG_LOOP void name(const struct erg_job *job, struct erg_tile_unit unit, unsigned given)                           \
     {                                                                                                                  \
         (void)given;                                                                                                   \
         const struct sweep sweep = { kind, features, forces };                                                         \
@@ -58,11 +58,17 @@ ERG_FN void run_cut_tiles(const struct erg_job *job, struct erg_tile_unit unit, 
         cut_born_forces(job, unit, features);
 }
 
+#define LAST_UNIT_RANK (UNITS_AT_ONCE - 1)
+
 ERG_FN void run_units(const struct erg_job *job, struct erg_step step)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[step.phase];
     const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
-    for (uint32_t u = step.item + step.items * unit_rank(); u < phase->units; u += step.items * UNITS_AT_ONCE) {
+    /* Units come heaviest first, so they are dealt there and back. */
+    for (uint32_t dealt = 0, rank = unit_rank();; dealt += UNITS_AT_ONCE, rank = LAST_UNIT_RANK - rank) {
+        uint32_t u = step.item + step.items * (dealt + rank);
+        if (u >= phase->units)
+            return;
         union erg_unit unit = units[u];
         unsigned features = job->binding.plan.features;
         if (unit.kind < ERG_UNIT_PAIRS)
@@ -93,20 +99,15 @@ ERG_FN void read_frame(const struct erg_job *job, struct erg_step step)
     const struct erg_plan *plan = &job->binding.plan;
     int64_t *totals = (int64_t *)job->scratch, *sums = (int64_t *)(job->scratch + ERG_SUMS_AT);
     uint32_t first = first_sum_word(job), coarse = plan->sums * plan->padded;
-    EACH_WORD (k, 2 * ERG_TOTALS, step)
-        totals[k] = 0;
-    EACH_WORD (k, coarse - first, step)
-        sums[first + k] = sums[coarse + first + k] = 0;
     const char *frame = in_lane(job, step, job->binding.layout.input, frame_stride(job));
-    EACH_WORD (k, ERG_CEIL_DIV((ERG_CELL_WORDS + 3 * plan->sites) * (uint32_t)sizeof(word), PIECE_BYTES), step)
+    uint32_t pieces = ERG_CEIL_DIV((ERG_CELL_WORDS + 3 * plan->sites) * (uint32_t)sizeof(word), PIECE_BYTES);
+    EACH_WORD (k, pieces, step, unit_rank())
         copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
-}
-
-ERG_FN void write_forces(const struct erg_job *job, struct erg_step step)
-{
-    scalar *forces = (scalar *)in_lane(job, step, job->binding.layout.forces, frame_stride(job));
-    EACH_WORD (k, 3 * job->binding.plan.sites, step)
-        forces[k] = read_sum(job, (int)(k % 3), k / 3);
+    /* The last warps start on these while the first wait for the bus. */
+    EACH_WORD (k, 2 * ERG_TOTALS, step, LAST_UNIT_RANK - unit_rank())
+        totals[k] = 0;
+    EACH_WORD (k, coarse - first, step, LAST_UNIT_RANK - unit_rank())
+        sums[first + k] = sums[coarse + first + k] = 0;
 }
 
 ERG_FN double read_term(const struct erg_job *job, int term)
@@ -118,56 +119,65 @@ ERG_FN double read_term(const struct erg_job *job, int term)
     return (double)words.coarse * ERG_COARSE_STEP + (double)words.fine * (1 / ERG_FINE_STEPS);
 }
 
+/* No word of an answer may be NaN, which would leave it pending. */
+ERG_FN void write_energy(const struct erg_job *job, struct erg_step step)
+{
+    double *to = (double *)in_lane(job, step, job->binding.layout.energies, sizeof(double)), energy = 0;
+    EACH_TERM (term, ERG_TOTALS) {
+        double value = read_term(job, term), limit = term == ERG_CLASHES ? 1 / ERG_FINE_STEPS : ERG_CLASH_ENERGY;
+        value = fabs(value) < limit ? value : (double)INFINITY;
+        energy += value;
+        if (job_has(job, ERG_WITH_TERMS) && term < ERG_TERM_COUNT)
+            put_answer((double *)in_lane(job, step, job->binding.layout.terms, ERG_TERMS_BYTES) + term, value);
+    }
+    energy = total_of_terms(energy);
+    EACH_TERM (once, 1)
+        put_answer(to, energy);
+}
+
 ERG_FN void answer(const struct erg_job *job, struct erg_step step)
 {
-    if (unit_rank())
+    if (step.item == 0 && unit_rank() == LAST_UNIT_RANK)
+        write_energy(job, step);
+    if (!job_has(job, ERG_WITH_FORCES))
         return;
-    double *terms = (double *)in_lane(job, step, job->binding.layout.terms, ERG_TERMS_BYTES), energy = 0;
-    EACH_TERM (term, ERG_TOTALS) {
-        double value = read_term(job, term);
-        double limit = term == ERG_CLASHES ? 1 / ERG_FINE_STEPS : ERG_CLASH_ENERGY;
-        energy += value < limit && value > -limit ? value : (double)INFINITY;
-        if (job_has(job, ERG_WITH_TERMS) && term < ERG_TERM_COUNT)
-            terms[term] = value;
-    }
-    publish_energy(job, (double *)in_lane(job, step, job->binding.layout.energies, sizeof(double)), energy);
+    scalar *forces = (scalar *)in_lane(job, step, job->binding.layout.forces, frame_stride(job));
+    EACH_WORD (k, 3 * job->binding.plan.sites, step, unit_rank())
+        put_answer(forces + k, read_sum(job, (int)(k % 3), (uint32_t)(k / 3)));
 }
 
-ERG_FN uint32_t kind_of_step(const struct erg_job *job, struct erg_step step)
+ERG_FN enum erg_phase_kind kind_of_step(const struct erg_job *job, struct erg_step step)
 {
-    return step.phase < job->phases ? job->binding.plan.phases[step.phase].kind : (uint32_t)ERG_PHASE_ANSWER;
+    return step.phase == 0 ? ERG_PHASE_READ : step.phase < job->phases ? ERG_PHASE_UNITS : ERG_PHASE_ANSWER;
 }
 
-ERG_FN void run_item(const struct erg_job *job, struct erg_step step)
+ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
-    uint32_t kind = kind_of_step(job, step);
-    if (kind == ERG_PHASE_UNITS)
-        run_units(job, step);
-    else if (kind == ERG_PHASE_READ)
+    if (kind == ERG_PHASE_READ)
         read_frame(job, step);
-    else if (kind == ERG_PHASE_WRITE_FORCES)
-        write_forces(job, step);
+    else if (kind == ERG_PHASE_UNITS)
+        run_units(job, step);
     else
         answer(job, step);
 }
 
-ERG_APART enum erg_outcome serve(const struct erg_job *job)
+ERG_APART enum erg_outcome serve(struct erg_job *job)
 {
+    const bool alone = !job->order.spread;
     struct erg_step step = { 0, 0, 0, 1, 0 };
-    if (job->order.spread)
-        step = gang_claim(job);
-    for (uint32_t quota = job->order.quota; step.frame < ERG_NONE_READY;) {
-        run_item(job, step);
-        bool answered = step.phase == job->phases;
-        if (answered && step.frame + 1 == job->order.frames)
-            return ERG_FINISHED;
-        if (job->order.spread) {
-            step = gang_finish(job, kind_of_step(job, step), --quota > 0);
-        } else {
-            worker_sync();
-            step.frame += answered;
-            step.phase = answered ? 0 : step.phase + 1;
+    if (!alone)
+        step = gang_join(job);
+    for (uint32_t quota = job->order.quota; step.frame < ERG_OUTCOME_FRAME;) {
+        enum erg_phase_kind kind = kind_of_step(job, step);
+        run_item(job, step, kind);
+        if (!alone) {
+            step = gang_finish(job, kind, --quota > 0);
+            continue;
         }
+        worker_sync();
+        step.phase = kind == ERG_PHASE_ANSWER ? 0 : step.phase + 1;
+        if (kind == ERG_PHASE_ANSWER && ++step.frame == job->order.frames)
+            return ERG_FINISHED;
     }
-    return step.frame == ERG_NONE_LEFT ? ERG_EXHAUSTED : ERG_YIELDED;
+    return (enum erg_outcome)(step.frame - ERG_OUTCOME_FRAME);
 }

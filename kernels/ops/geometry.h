@@ -11,9 +11,10 @@ ERG_FN real load_column(const struct erg_job *job, int column, uint32_t atom)
     return load_real(reals_of(job) + ERG_CONSTANTS + (size_t)column * job->binding.plan.padded + atom);
 }
 
-ERG_FN scalar *born_of(const struct erg_job *job, int column)
+/* Each atom's d Born radius / d screening. */
+ERG_FN scalar *slopes_of(const struct erg_job *job)
 {
-    return (scalar *)(job->scratch + job->binding.plan.born_at) + (size_t)column * job->binding.plan.padded;
+    return (scalar *)(job->scratch + job->binding.plan.slopes_at);
 }
 
 /* The caller wrote these, so they may be anything: they are never an index or a size. */

@@ -8,14 +8,18 @@
 
 #include "kernels/order.h"
 
+#include <math.h>
+
 #ifdef __CUDACC__
 #define ERG_FN static __device__ __forceinline__
-#define ERG_APART ERG_FN /* A call would cost each load a descriptor. */
-#define ERG_RARE static __device__ __noinline__
+#define ERG_LOOP ERG_FN /* A call would cost each load a descriptor. */
+#define ERG_APART static __device__ __noinline__
+#define ERG_RARE ERG_APART
 #define UNROLLED _Pragma("unroll")
 #else
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
+#define ERG_LOOP ERG_APART
 #define ERG_RARE static __attribute__((noinline, cold))
 #define UNROLLED _Pragma("GCC unroll 8")
 #endif
@@ -39,9 +43,14 @@ struct erg_step {
     uint32_t needs; /* items that must be done first */
 };
 
-/* Frames that no job has: a claim gives them in place of an item. */
-#define ERG_NONE_LEFT UINT32_MAX
-#define ERG_NONE_READY (UINT32_MAX - 1)
+/* A claim that gives no item gives an outcome instead, as a frame that no job has. */
+#define ERG_OUTCOME_FRAME 0x10000U
+
+ERG_FN struct erg_step no_step(enum erg_outcome outcome)
+{
+    struct erg_step step = { ERG_OUTCOME_FRAME + outcome, 0, 0, 0, 0 };
+    return step;
+}
 
 ERG_FN bool job_has(const struct erg_job *job, unsigned flags)
 {
@@ -56,7 +65,10 @@ ERG_FN uint32_t first_sum_word(const struct erg_job *job)
 
 ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t phase)
 {
-    return phase < job->phases ? ERG_MIN(job->binding.plan.phases[phase].max_items, job->order.spread) : 1;
+    if (phase == job->phases && !job_has(job, ERG_WITH_FORCES))
+        return 1;
+    /* Forces leave in as many items as the frame came in. */
+    return ERG_MIN(job->binding.plan.phases[phase < job->phases ? phase : 0].max_items, job->order.spread);
 }
 
 /* Call it with the binding and the order in place. A job done alone lives in the worker's `local` memory. */
@@ -67,19 +79,27 @@ ERG_FN void start_job(struct erg_job *job, char *local)
     job->totals = (int64_t *)job->scratch;
     job->sums = (int64_t *)(job->scratch + ERG_SUMS_AT);
     job->phases = plan->phase_count[job_has(job, ERG_WITH_FORCES)];
+}
+
+/* A gang's members call this before their first step. */
+ERG_FN void count_items(struct erg_job *job)
+{
     uint32_t items = 0;
-    for (uint32_t phase = 0; job->order.spread && phase <= job->phases; phase++)
+    for (uint32_t phase = 0; phase <= job->phases; phase++)
         items += items_of_phase(job, phase);
     job->items_a_frame = items;
 }
 
+ERG_FN uint32_t items_of_job(const struct erg_job *job)
+{
+    return job->items_a_frame * job->order.frames;
+}
+
 ERG_FN struct erg_step step_of_ticket(const struct erg_job *job, uint32_t ticket)
 {
+    if (ticket >= items_of_job(job))
+        return no_step(ERG_EXHAUSTED);
     struct erg_step step = { 0, 0, ticket, items_of_phase(job, 0), 0 };
-    if (ticket >= job->items_a_frame * job->order.frames) {
-        step.frame = ERG_NONE_LEFT;
-        return step;
-    }
     if (ticket >= job->items_a_frame) { /* Most jobs are spared the division. */
         step.frame = ticket / job->items_a_frame;
         step.item -= step.frame * job->items_a_frame;

@@ -35,6 +35,14 @@ ERG_FN bool has_scalar_sum(struct sweep sweep)
            (sweep.kind == ERG_UNIT_PAIRS && sweep.forces && sweep_has(sweep, ERG_HAS_GB));
 }
 
+/* Worked out by every tile that needs it, which is quicker than a phase of its own. */
+ERG_FN struct born_radius born_radii_of(const struct erg_job *job, uint32_t first)
+{
+    return born_radius_of(read_sums(job, ERG_SUM_SCREENING, first), load_column(job, ERG_GB_INNER, first),
+                          load_column(job, ERG_GB_INVERSE_RADIUS, first),
+                          load_column(job, ERG_GB_LEAST_INVERSE, first));
+}
+
 ERG_FN struct atom load_atoms(const struct erg_job *job, struct sweep sweep, uint32_t first)
 {
     struct atom atom = { load_positions(positions_of(job) + (size_t)3 * first), { K(0) } };
@@ -43,8 +51,7 @@ ERG_FN struct atom load_atoms(const struct erg_job *job, struct sweep sweep, uin
         atom.value[INNER] = load_column(job, ERG_GB_INNER, first);
         atom.value[CLOSE_SQUARED] = load_column(job, ERG_GB_CLOSE_SQUARED, first);
         if (sweep.kind == ERG_UNIT_BORN_FORCES)
-            atom.value[PULL] =
-                load_real(born_of(job, ERG_BORN_SLOPE) + first) * read_sums(job, ERG_SUM_BY_RADIUS, first);
+            atom.value[PULL] = load_real(slopes_of(job) + first) * read_sums(job, ERG_SUM_BY_RADIUS, first);
         return atom;
     }
     atom.value[CHARGE] = load_column(job, ERG_CHARGE, first);
@@ -52,8 +59,9 @@ ERG_FN struct atom load_atoms(const struct erg_job *job, struct sweep sweep, uin
     atom.value[ROOT_EPSILON] = load_column(job, ERG_TWICE_ROOT_EPSILON, first);
     if (sweep_has(sweep, ERG_HAS_GB)) {
         atom.value[GB_CHARGE] = load_column(job, ERG_GB_CHARGE, first);
-        atom.value[BORN] = load_real(born_of(job, ERG_BORN_RADIUS) + first);
-        atom.value[INVERSE_BORN] = load_real(born_of(job, ERG_BORN_INVERSE) + first);
+        struct born_radius born = born_radii_of(job, first);
+        atom.value[BORN] = born.radius;
+        atom.value[INVERSE_BORN] = born.inverse;
     }
     return atom;
 }
@@ -166,13 +174,11 @@ ERG_FN real screening_pair(struct sweep sweep, struct tally *tally, struct pair 
 {
     const real *a = pair.a->value, *b = pair.b->value;
     real inverse_r = kept_if(pair.exists, inverse_root(r2));
-    struct screening of_a = { K(0), K(0) }, of_b = of_a;
-    mask close = pair.exists;
-    if (!ERG_DOUBLES) {
-        of_a = screening_far(inverse_r, b[SCALED]);
-        of_b = screening_far(inverse_r, a[SCALED]);
-        close = close & less(r2, larger(a[CLOSE_SQUARED], b[CLOSE_SQUARED]));
-    }
+    const struct screening none = { K(0), K(0) };
+    /* The series is not close enough for doubles. */
+    struct screening of_a = ERG_DOUBLES ? none : screening_far(inverse_r, b[SCALED]);
+    struct screening of_b = ERG_DOUBLES ? none : screening_far(inverse_r, a[SCALED]);
+    mask close = ERG_DOUBLES ? pair.exists : pair.exists & less(r2, larger(a[CLOSE_SQUARED], b[CLOSE_SQUARED]));
     if (some(close)) {
         of_a = close_where(close, of_a, r2 * inverse_r, inverse_r, a[INNER], b[SCALED]);
         of_b = close_where(close, of_b, r2 * inverse_r, inverse_r, b[INNER], a[SCALED]);

@@ -1,4 +1,4 @@
-/* Units of rows: bonded terms, exceptions and Born radii. */
+/* Units of rows: bonded terms, exceptions and GB's self terms. */
 
 /* Returns the 1-4 Coulomb energy, beside the Lennard-Jones energy in `out`. */
 ERG_FN real exception_row(const struct erg_job *job, struct bonded *out, struct vector d, const scalar *values)
@@ -49,7 +49,7 @@ ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, con
     add_energies(job, kind == ERG_UNIT_EXCEPTIONS ? 2 : 1, terms, energies);
 }
 
-ERG_FN void born_radii_rows(const struct erg_job *job, struct erg_row_unit unit)
+ERG_FN void born_self_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     real polar = K(0), surface = K(0);
     EACH_ROW (row, unit.count) {
@@ -57,15 +57,12 @@ ERG_FN void born_radii_rows(const struct erg_job *job, struct erg_row_unit unit)
         real inverse_radius = load_column(job, ERG_GB_INVERSE_RADIUS, atom);
         real charge = load_column(job, ERG_GB_CHARGE, atom), screen = splat(reals_of(job)[ERG_GB_SCREEN]);
         real full_surface = load_column(job, ERG_GB_SURFACE, atom);
-        struct born_radius born =
-            born_radius_of(read_sums(job, ERG_SUM_SCREENING, atom), load_column(job, ERG_GB_INNER, atom),
-                           inverse_radius, load_column(job, ERG_GB_LEAST_INVERSE, atom));
+        struct born_radius born = born_radii_of(job, atom);
         struct born_self self = born_self_term(born.inverse, screen * charge * charge, inverse_radius, full_surface);
-        store_real(born_of(job, ERG_BORN_RADIUS) + atom, born.radius);
-        store_real(born_of(job, ERG_BORN_INVERSE) + atom, born.inverse);
-        store_real(born_of(job, ERG_BORN_SLOPE) + atom, born.slope);
-        if (job_has(job, ERG_WITH_FORCES))
+        if (job_has(job, ERG_WITH_FORCES)) {
+            store_real(slopes_of(job) + atom, born.slope);
             add_in_line(job, ERG_SUM_BY_RADIUS, 1, atom, &self.by_radius);
+        }
         polar = polar + self.polar;
         surface = surface + self.surface;
     }
@@ -90,6 +87,6 @@ ERG_FN void run_rows(const struct erg_job *job, struct erg_row_unit unit)
         bonded_rows(job, unit, ERG_UNIT_EXCEPTIONS, 2);
         break;
     default:
-        born_radii_rows(job, unit);
+        born_self_rows(job, unit);
     }
 }

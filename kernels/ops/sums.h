@@ -76,19 +76,24 @@ ERG_FN void scatter_force(const struct erg_job *job, const int32_t *sites, int c
             add_large(job, ERG_SUM_X + k, (uint32_t)sites[lane], LANE(values[k], lane));
 }
 
-/* The finished sum of one site. */
-ERG_FN scalar read_sum(const struct erg_job *job, int sum, uint32_t site)
+#define FROM_WORDS(fine, coarse) ((fine) * (scalar)(1 / ERG_FINE_STEPS) + (coarse) * (scalar)ERG_COARSE_STEP)
+
+ERG_FN const int64_t *finished_sum(const struct erg_job *job, int sum, uint32_t site)
 {
-    const int64_t *fine = (const int64_t *)(job->scratch + ERG_SUMS_AT) + (size_t)sum * job->binding.plan.padded + site;
-    return (scalar)fine[0] * (scalar)(1 / ERG_FINE_STEPS) + (scalar)fine[sums_coarse(job)] * (scalar)ERG_COARSE_STEP;
+    return (const int64_t *)(job->scratch + ERG_SUMS_AT) + ((uint32_t)sum * job->binding.plan.padded + site);
 }
 
+ERG_FN scalar read_sum(const struct erg_job *job, int sum, uint32_t site)
+{
+    const int64_t *fine = finished_sum(job, sum, site);
+    return FROM_WORDS((scalar)fine[0], (scalar)fine[sums_coarse(job)]);
+}
+
+/* The lanes are consecutive sites from `site`. */
 ERG_FN real read_sums(const struct erg_job *job, int sum, uint32_t site)
 {
-    real values = K(0);
-    for (int lane = 0; lane < LANES; lane++)
-        LANE(values, lane) = read_sum(job, sum, site + (uint32_t)lane);
-    return values;
+    const int64_t *fine = finished_sum(job, sum, site);
+    return FROM_WORDS(load_integers(fine), load_integers(fine + sums_coarse(job)));
 }
 
 ERG_RARE void note_clash(const struct erg_job *job)

@@ -5,7 +5,7 @@
 
 #define PROBE_RADIUS_NM 0.14
 #define SWITCH_INTERVALS 4096
-#define RADII_WORK 100
+#define SELF_WORK 100
 
 /* The sum of epsilon sigma^power over all pairs i <= j. Expanding the mean of two sigmas makes it linear in atoms. */
 static double sum_over_pairs(const struct erg_rows *atoms, int power)
@@ -13,12 +13,16 @@ static double sum_over_pairs(const struct erg_rows *atoms, int power)
     double moments[13] = { 0 }, diagonal = 0, all = 0, choose = 1;
     for (size_t i = 0; i < atoms->count; i++) {
         double sigma = atoms->values[3 * i + 1], epsilon = atoms->values[3 * i + 2], term = sqrt(epsilon);
-        for (int k = 0; k <= power; k++, term *= sigma / 2)
+        for (int k = 0; k <= power; k++) {
             moments[k] += term;
+            term *= sigma / 2;
+        }
         diagonal += epsilon * pow(sigma, power);
     }
-    for (int k = 0; k <= power; choose = choose * (power - k) / (k + 1), k++)
+    for (int k = 0; k <= power; k++) {
         all += choose * moments[k] * moments[power - k];
+        choose = choose * (power - k) / (k + 1);
+    }
     return (all + diagonal) / 2;
 }
 
@@ -111,10 +115,10 @@ int erg__draft_atoms(struct erg_draft *draft)
     return find_dispersion(draft);
 }
 
-void erg__draft_born_radii(struct erg_draft *draft)
+void erg__draft_born_selves(struct erg_draft *draft)
 {
     for (uint32_t first = 0; first < draft->plan.atoms; first += ERG_BLOCK) {
-        struct erg_row_unit rows = { .kind = ERG_UNIT_BORN_RADII, .count = ERG_BLOCK, .sites = first };
-        erg__draft_unit(draft, (union erg_unit){ .rows = rows }, RADII_WORK);
+        struct erg_row_unit rows = { .kind = ERG_UNIT_BORN_SELVES, .count = ERG_BLOCK, .sites = first };
+        erg__draft_unit(draft, (union erg_unit){ .rows = rows }, SELF_WORK);
     }
 }

@@ -37,7 +37,7 @@ void erg__draft_unit(struct erg_draft *draft, union erg_unit unit, uint32_t work
 /* The constants and the atoms' columns. It comes first. */
 int erg__draft_atoms(struct erg_draft *draft);
 void erg__draft_bonded(struct erg_draft *draft);
-void erg__draft_born_radii(struct erg_draft *draft);
+void erg__draft_born_selves(struct erg_draft *draft);
 void erg__draft_exclusions(struct erg_draft *draft);
 void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind);
 

@@ -35,13 +35,6 @@ static int heavier_first(const void *left, const void *right)
     return a->work != b->work ? (int)b->work - (int)a->work : (int)a->place - (int)b->place;
 }
 
-static void add_transfer_phase(struct erg_draft *draft, enum erg_phase_kind kind)
-{
-    struct erg_plan *plan = &draft->plan;
-    uint32_t items = ERG_CEIL_DIV(3 * plan->sites * (uint32_t)sizeof(float), draft->grain.item_bytes);
-    plan->phases[plan->phase_count[1]++] = (struct erg_phase){ .kind = kind, .max_items = items };
-}
-
 /* Makes a phase of the units drafted since the last one, and returns their work. Items are dealt units in turn, so
  * sorting by work evens them out. */
 static double end_phase(struct erg_draft *draft)
@@ -53,7 +46,7 @@ static double end_phase(struct erg_draft *draft)
         return 0;
     struct erg_draft_unit *units = (struct erg_draft_unit *)draft->units.items + first;
     qsort(units, count, sizeof *units, heavier_first);
-    plan->phases[plan->phase_count[1]++] = (struct erg_phase){ ERG_PHASE_UNITS, first, count, count };
+    plan->phases[plan->phase_count[1]++] = (struct erg_phase){ first, count, count };
     double work = 0;
     for (size_t u = 0; u < count; u++)
         work += units[u].work;
@@ -64,16 +57,15 @@ static void draft_phases(struct erg_draft *draft, double work[2])
 {
     bool gb = draft->plan.features & ERG_HAS_GB;
     erg__draft_exclusions(draft);
-    add_transfer_phase(draft, ERG_PHASE_READ);
+    uint32_t items = ERG_CEIL_DIV(3 * draft->plan.sites * (uint32_t)sizeof(float), draft->grain.item_bytes);
+    draft->plan.phases[draft->plan.phase_count[1]++] = (struct erg_phase){ .max_items = items };
+    erg__draft_bonded(draft);
     work[0] = 0;
     if (gb) {
         erg__draft_tiles(draft, ERG_UNIT_BORN_SUMS);
-        work[0] += end_phase(draft);
-        erg__draft_born_radii(draft);
+        work[0] = end_phase(draft);
+        erg__draft_born_selves(draft);
     }
-    erg__draft_bonded(draft); /* With GB, beside the radii, which leave most workers idle. */
-    if (gb)
-        work[0] += end_phase(draft);
     if (gb || draft->model->tables[ERG_NONBONDED].count)
         erg__draft_tiles(draft, ERG_UNIT_PAIRS);
     work[0] += end_phase(draft);
@@ -81,7 +73,6 @@ static void draft_phases(struct erg_draft *draft, double work[2])
     if (gb)
         erg__draft_tiles(draft, ERG_UNIT_BORN_FORCES);
     work[1] = FORCES_WORK_FACTOR * (work[0] + end_phase(draft));
-    add_transfer_phase(draft, ERG_PHASE_WRITE_FORCES);
 }
 
 static struct erg_plan start_plan(const struct erg_model *model, size_t sites)
@@ -97,8 +88,8 @@ static struct erg_plan start_plan(const struct erg_model *model, size_t sites)
     };
     uint32_t column = plan.padded * (uint32_t)sizeof(double);
     plan.frame_at = ERG_SUMS_AT + 2 * plan.sums * column;
-    plan.born_at = plan.frame_at + TABLE_ALIGNMENT + 3 * column;
-    plan.scratch_bytes = plan.born_at + (gb ? ERG_BORN_COLUMNS * column : 0);
+    plan.slopes_at = plan.frame_at + TABLE_ALIGNMENT + 3 * column;
+    plan.scratch_bytes = plan.slopes_at + (gb ? column : 0);
     return plan;
 }
 

@@ -16,7 +16,7 @@ enum erg_unit_kind {
     ERG_UNIT_ANGLES,
     ERG_UNIT_TORSIONS,
     ERG_UNIT_EXCEPTIONS,
-    ERG_UNIT_BORN_RADII,
+    ERG_UNIT_BORN_SELVES,
     ERG_UNIT_PAIRS, /* This kind and the rest are tiles. */
     ERG_UNIT_BORN_SUMS,
     ERG_UNIT_BORN_FORCES,
@@ -25,7 +25,7 @@ enum erg_unit_kind {
 struct erg_row_unit {
     uint8_t kind, term, count, harmonics;
     uint32_t whole;  /* its sites are whole copies */
-    uint32_t sites;  /* where its [width][ERG_BLOCK] sites start; for Born radii, the first atom */
+    uint32_t sites;  /* where its [width][ERG_BLOCK] sites start; for GB's self terms, the first atom */
     uint32_t values; /* where its [columns][ERG_BLOCK] reals start */
 };
 
@@ -86,8 +86,6 @@ enum erg_feature {
 
 /* A frame's integer sums, each an array of plan.padded. */
 enum erg_sum { ERG_SUM_X, ERG_SUM_Y, ERG_SUM_Z, ERG_SUM_SCREENING, ERG_SUM_BY_RADIUS, ERG_SUMS };
-/* What GB keeps for each atom between phases. */
-enum erg_born { ERG_BORN_RADIUS, ERG_BORN_INVERSE, ERG_BORN_SLOPE, ERG_BORN_COLUMNS };
 
 /* One total for each term, and one that counts clashes. */
 #define ERG_CLASHES ERG_TERM_COUNT
@@ -95,22 +93,23 @@ enum erg_born { ERG_BORN_RADIUS, ERG_BORN_INVERSE, ERG_BORN_SLOPE, ERG_BORN_COLU
 /* Scratch space starts with the totals' fine and coarse words (ops/sums.h). The sums' follow here, fine ones first. */
 #define ERG_SUMS_AT 256
 
-enum erg_phase_kind { ERG_PHASE_READ, ERG_PHASE_UNITS, ERG_PHASE_WRITE_FORCES, ERG_PHASE_ANSWER };
+/* The first phase reads the frame, and the last answers. */
+enum erg_phase_kind { ERG_PHASE_READ, ERG_PHASE_UNITS, ERG_PHASE_ANSWER };
 
 struct erg_phase {
-    uint32_t kind, first_unit, units;
+    uint32_t first_unit, units;
     uint32_t max_items; /* more would have too little to do */
 };
 
-#define ERG_MAX_PHASES 6
+#define ERG_MAX_PHASES 4
 
 struct erg_plan {
     uint32_t atoms, sites, padded;
     uint32_t features, sums;
-    uint32_t frame_at, born_at, scratch_bytes;
+    uint32_t frame_at, slopes_at, scratch_bytes;
     size_t sites_at, exclusions_at, floats_at, doubles_at; /* in the tables, which start with the units */
     double dispersion;                                     /* the correction, times the volume */
-    uint32_t phase_count[2]; /* without and with forces. The answer follows them as a last phase of one item. */
+    uint32_t phase_count[2]; /* without and with forces. The answer follows them as a last phase. */
     struct erg_phase phases[ERG_MAX_PHASES];
 };
 

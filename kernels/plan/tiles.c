@@ -58,10 +58,11 @@ static struct cut choose_cut(uint32_t blocks, uint32_t warps)
     return (struct cut){ turns, ERG_MIN(tiles / (16 * warps) + 1, MAX_RUN) };
 }
 
-static uint32_t work_of_a_turn(enum erg_unit_kind kind, uint32_t features)
+/* A tile with exclusions has close pairs, whose screening takes longer. */
+static uint32_t work_of_a_turn(enum erg_unit_kind kind, uint32_t features, bool has_exclusions)
 {
     if (kind != ERG_UNIT_PAIRS)
-        return 40;
+        return has_exclusions ? 100 : 50;
     return 30 + (features & ERG_HAS_CUTOFF ? 5 : 0) + (features & ERG_HAS_SWITCH ? 10 : 0) +
            (features & ERG_HAS_GB ? 15 : 0);
 }
@@ -70,7 +71,10 @@ static void draft_run(struct erg_draft *draft, struct erg_tile_unit unit, uint32
 {
     uint32_t needed = unit.column_block == unit.row_block ? ERG_BLOCK / 2 : ERG_BLOCK;
     unit.turns = (uint8_t)ERG_MIN(turns, needed);
-    uint32_t work = unit.tiles * (TILE_WORK + unit.turns * work_of_a_turn(unit.kind, draft->plan.features));
+    const struct erg_tile_exclusions *next = (struct erg_tile_exclusions *)draft->exclusions.items + unit.exclusions;
+    bool has_exclusions = unit.tiles == 1 && next->key == ERG_TILE_KEY(unit.row_block, unit.column_block);
+    uint32_t turn_work = work_of_a_turn(unit.kind, draft->plan.features, has_exclusions);
+    uint32_t work = unit.tiles * (TILE_WORK + unit.turns * turn_work);
     for (unit.first_turn = 1; unit.first_turn <= needed; unit.first_turn += unit.turns)
         erg__draft_unit(draft, (union erg_unit){ .tiles = unit }, work);
 }
