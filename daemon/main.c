@@ -5,6 +5,7 @@
 #include "protocol/message_json.h"
 
 #include <getopt.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -139,6 +140,7 @@ int main(int argc, char **argv)
         return fail();
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
+    mallopt(M_MMAP_THRESHOLD, 64 << 10); /* Fixed, so that large models and messages go back to the system. */
 
     static struct erg_server server;
     status = erg__server_start(&server, &config, options.private ? PRIVATE_LOCK_PATIENCE_MS : 0) < 0 ? fail() : 0;

@@ -2,7 +2,8 @@
 
 #include <sched.h>
 
-#define SWITCH_NS 1000 /* a yield that takes longer has let another thread run */
+#define SWITCH_NS 1000         /* a yield that takes longer has let another thread run */
+#define LEAST_PATIENCE_NS 2000 /* before the first yield of a wait: about what leaving and coming back costs */
 #define MAX_PATIENCE_NS 128000
 
 int64_t erg__spin(struct erg_spin *spin)
@@ -10,7 +11,7 @@ int64_t erg__spin(struct erg_spin *spin)
     int64_t now = erg__now_ns();
     if (!spin->began) {
         spin->began = now;
-        spin->next_yield = now + spin->patience;
+        spin->next_yield = now + ERG_MAX(spin->patience, LEAST_PATIENCE_NS);
     }
     if (now >= spin->next_yield) {
         sched_yield();
