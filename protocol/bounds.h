@@ -2,8 +2,15 @@
 #ifndef ERG_BOUNDS_H
 #define ERG_BOUNDS_H
 
-#define ERG_MAX_ATOMS (1 << 18)
-#define ERG_MAX_ROWS (1 << 22)     /* in one table */
+#define ERG_MAX_ATOMS (1 << 21)
+#define ERG_MAX_ATOMS_WITHOUT_CUTOFF (1 << 18) /* with pairs */
+#define ERG_MIN_MESH 5                         /* points along a side */
+#define ERG_MAX_MESH 1024
+#define ERG_MAX_MESH_POINTS (1 << 26)
+#define ERG_MAX_WAVES (1 << 20)    /* of ERG_EWALD: the product of its three sizes */
+#define ERG_MAX_TYPES 1024         /* of Lennard-Jones, and classes of neck */
+#define ERG_MAX_CMAP_SIZE 360      /* from 3 */
+#define ERG_MAX_ROWS (1 << 24)     /* in one table */
 #define ERG_MAX_ROWS_AN_ATOM 16384 /* rows of all tables together that name one atom */
 #define ERG_MAX_PERIODICITY 32     /* a whole number from 0 */
 #define ERG_MAX_CHARGE 100.0       /* of either sign; its square bounds a charge product */

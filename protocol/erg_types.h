@@ -26,7 +26,7 @@ enum erg_error {
     ERG_E_SYSTEM = -12,     /* the operating system or the device refused */
 };
 
-/* What became of one frame. Where it is not ERG_OK, each term equals the energy and the forces are zero. */
+/* What became of one frame. Where it is not ERG_OK, each term equals the energy and forces and virial are zero. */
 enum erg_status {
     ERG_OK = 0,
     ERG_CLASH = 1,   /* past one of the two thresholds below; the energy is +infinity */
@@ -52,13 +52,41 @@ enum erg_table {
     ERG_RB_TORSIONS, /* 4 atoms; c0 to c5:               sum of cn cos^n(phi - pi) */
     ERG_NONBONDED,   /* one row an atom: charge, sigma, epsilon */
     ERG_EXCEPTIONS,  /* 2 atoms; charge product, sigma, epsilon: these replace the pair's own */
-    ERG_GB,          /* one row an atom: charge, radius, scale: OBC2 with the ACE surface term */
+    ERG_GB,          /* one row an atom: charge, radius, scale: Generalised Born with the ACE surface term */
+
+    ERG_UREY_BRADLEYS, /* as ERG_BONDS, but a term of its own and never a chemical bond */
+    ERG_IMPROPERS,     /* 4 atoms; angle, k:  k/2 (phi - angle)^2, the difference taken between -pi and pi */
+    ERG_CMAPS,         /* 8 atoms, four for each torsion; the index of a map */
+    ERG_CMAP_SIZES,    /* one row a map: its points along each angle */
+    ERG_CMAP_ENERGIES, /* one row a point, map after map: energy. Point i + size j is at 2 pi (i, j) / size */
+
+    ERG_LJ_TYPES, /* one row an atom: type, from 0. With it, every epsilon of ERG_NONBONDED must be 0 */
+    ERG_LJ_PAIRS, /* one row for each type and type, symmetric: a, b, c:  a / r^12 - b / r^6 - c / r^4 */
+
+    ERG_GB_RESCALING, /* one row an atom: alpha, beta, gamma of ERG_GB_TANH, and its neck class, from 0 */
+    ERG_GB_NECKS,     /* row i + classes j, for an atom of class i screened by one of class j: d0, m0 */
+
+    /* Virtual sites. The first atom is the site, and the rest are its parents, which may not be sites themselves. */
+    ERG_PAIR_SITES,         /* 3 atoms; two weights that add up to 1 */
+    ERG_AVERAGE_SITES,      /* 4 atoms; three weights that add up to 1 */
+    ERG_OUT_OF_PLANE_SITES, /* 4 atoms; w12, w13, w_cross:  r1 + w12 r12 + w13 r13 + w_cross r12 x r13 */
+    ERG_LOCAL_SITES,        /* 1 atom; x, y, z in the local frame that its rows of the next table give */
+    ERG_LOCAL_SITE_PARENTS, /* 2 atoms, a site and one parent; the parent's weight in the origin, x axis and y axis */
 };
 
 /* For a bonded row: take the nearest image even where it does not follow chemical bonds. */
 #define ERG_PERIODIC 1U
 
-enum erg_method { ERG_NO_CUTOFF = 0, ERG_CUTOFF_NONPERIODIC = 1, ERG_CUTOFF_PERIODIC = 2 };
+/* The last three are periodic, and have a cutoff for their direct sum. */
+enum erg_method { ERG_NO_CUTOFF, ERG_CUTOFF_NONPERIODIC, ERG_CUTOFF_PERIODIC, ERG_EWALD, ERG_PME, ERG_LJPME };
+
+/* How the screening integral I of an atom becomes its Born radius B, with inner = radius - offset and psi = I inner.
+ * Only the first adds the part of I that lies inside a larger sphere, as OpenMM's GBSAOBCForce does. */
+enum erg_gb_form {
+    ERG_GB_OBC2, /* as ERG_GB_TANH, with 1, 0.8 and 4.85 */
+    ERG_GB_HCT,  /* 1 / B = 1 / inner - I */
+    ERG_GB_TANH, /* 1 / B = 1 / inner - tanh(alpha psi - beta psi^2 + gamma psi^3) / radius */
+};
 
 /* The settings of a model, with their defaults. */
 enum erg_setting {
@@ -66,10 +94,24 @@ enum erg_setting {
     ERG_CUTOFF,                /* 1 nm */
     ERG_SWITCH,                /* -1: none. Else where Lennard-Jones starts to be switched off */
     ERG_RF_DIELECTRIC,         /* 78.3: the reaction field beyond a cutoff */
-    ERG_DISPERSION_CORRECTION, /* 1: on, for ERG_CUTOFF_PERIODIC; 0: off */
+    ERG_DISPERSION_CORRECTION, /* 1: on, for the periodic methods but ERG_LJPME; 0: off */
     ERG_SOLUTE_DIELECTRIC,     /* 1 */
     ERG_SOLVENT_DIELECTRIC,    /* 78.3 */
     ERG_SURFACE_TENSION,       /* 2.25936 kJ/mol/nm^2 */
+    ERG_GB_FORM,               /* ERG_GB_OBC2 */
+    ERG_GB_OFFSET,             /* 0.009 nm; the sphere that screens others is scale (radius - offset) */
+    ERG_GB_KAPPA,              /* 0 / nm: Debye screening by salt */
+    ERG_GB_NECK_SCALE,         /* 0. With d = r - d0, I gains scale m0 / (1 + 100 d^2 + 3e5 d^6) ... */
+    ERG_GB_NECK_CUT,           /* 0.68 nm: ... while r is at most this beyond the sum of the two radii */
+    ERG_EWALD_TOLERANCE,       /* 5e-4. With the model's box, it gives whatever of the next eight is left at 0 */
+    ERG_PME_ALPHA,             /* 1 / nm */
+    ERG_PME_NX,
+    ERG_PME_NY,
+    ERG_PME_NZ,
+    ERG_LJPME_ALPHA,
+    ERG_LJPME_NX,
+    ERG_LJPME_NY,
+    ERG_LJPME_NZ,
 };
 
 /* Frames to evaluate, and where the answers go. Every array stays the caller's, and must stay valid and untouched
@@ -82,6 +124,7 @@ struct erg_request {
     int32_t *statuses;       /* [frames] of enum erg_status, or NULL */
     double *terms;           /* [frames][erg_model_terms()], or NULL */
     double *forces;          /* [frames][atoms][3], or NULL */
+    double *virials;         /* [frames][3][3], or NULL: minus the derivative of the energy by strain */
 };
 
 #endif

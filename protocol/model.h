@@ -5,8 +5,8 @@
 #include "protocol/base.h"
 #include "protocol/bounds.h"
 
-#define ERG_TABLE_COUNT (ERG_GB + 1)
-#define ERG_SETTING_COUNT (ERG_SURFACE_TENSION + 1)
+#define ERG_TABLE_COUNT (ERG_LOCAL_SITE_PARENTS + 1)
+#define ERG_SETTING_COUNT (ERG_LJPME_NZ + 1)
 
 /* The parts of an energy. A model has some of them, and reports those in this order. */
 enum erg_term {
@@ -14,6 +14,9 @@ enum erg_term {
     ERG_TERM_ANGLE,
     ERG_TERM_TORSION,
     ERG_TERM_RB_TORSION,
+    ERG_TERM_UREY_BRADLEY,
+    ERG_TERM_IMPROPER,
+    ERG_TERM_CMAP,
     ERG_TERM_LJ,
     ERG_TERM_COULOMB,
     ERG_TERM_LJ14,
@@ -26,9 +29,10 @@ enum erg_term {
 
 struct erg_table_shape {
     const char *name; /* on the wire and in messages: "bonds" */
-    int atoms;        /* indices a row; 0 for a table with one row an atom */
+    int atoms;        /* indices a row; with 0 it has one row an atom, unless it is a lookup */
     int values;       /* doubles a row */
     bool bonded;      /* its rows can be ERG_PERIODIC */
+    bool lookup;      /* its rows belong to maps, types or classes */
 };
 
 extern const struct erg_table_shape erg__tables[ERG_TABLE_COUNT];
@@ -65,6 +69,14 @@ void erg__model_free(struct erg_model *model);
 
 /* Whether the energy depends on a box: periodic pairs, or a bonded row that is ERG_PERIODIC. */
 bool erg__model_is_periodic(const struct erg_model *model);
+/* The reciprocal sum of an Ewald method, chosen as OpenMM would where the settings leave it open. */
+struct erg_mesh_choice {
+    double alpha;
+    int32_t size[3]; /* points along a, b and c; for ERG_EWALD, one more than the largest wave number */
+};
+/* For a valid model. `dispersion` asks for ERG_LJPME's second mesh. */
+struct erg_mesh_choice erg__model_mesh(const struct erg_model *model, bool dispersion);
+
 /* Fills `terms` with those that the model has, in order, and returns how many. */
 size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT]);
 

@@ -19,7 +19,7 @@
 #define FEW_CORES 4 /* With no more than this, the dispatcher takes a share of large jobs too. */
 #define LOCAL_BYTES (4 << 20)
 /* A worker's private totals and sums, for the most sites that a model can have. Only what is used is ever resident. */
-#define PRIVATE_BYTES (ERG_SUMS_AT + sizeof(int64_t) * 2 * ERG_SUMS * 2 * ERG_MAX_ATOMS)
+#define PRIVATE_BYTES (ERG_SUMS_AT + sizeof(int64_t) * 2 * ERG_SUMS * 2 * ERG_MAX_ATOMS_WITHOUT_CUTOFF)
 
 struct instruction_set {
     const char *name;

@@ -130,6 +130,12 @@ static int pack(struct erg_planned *planned, const struct erg_draft *draft)
 
 int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct erg_grain grain)
 {
+    bool supported = model->settings[ERG_METHOD] <= ERG_CUTOFF_PERIODIC && model->settings[ERG_GB_FORM] == 0 &&
+                     model->settings[ERG_GB_KAPPA] == 0 && model->atoms <= ERG_MAX_ATOMS_WITHOUT_CUTOFF;
+    for (int table = ERG_GB + 1; table < ERG_TABLE_COUNT; table++)
+        supported &= !model->tables[table].count;
+    if (!supported)
+        return ERG_FAIL(ERG_E_UNSUPPORTED, "the engines do not compute all of this model");
     struct erg_draft draft = { .model = model, .grain = grain };
     int error = erg__topology_init(&draft.topology, model);
     if (error)
