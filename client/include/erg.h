@@ -24,8 +24,20 @@ ERG_API const char *erg_status_name(int status);
 
 /* Models: a force field applied to one set of atoms. None of these calls needs a daemon. */
 
-/* Reads an OpenMM System XML file, plain or gzipped. */
+/* What an Amber topology leaves open. All zeros gives the defaults: PME at 0.9 nm with a box, no cutoff without. */
+struct erg_read_options {
+    const char *method;             /* "nocutoff", "cutoff", "ewald", "pme" or "ljpme" */
+    double cutoff, switch_distance; /* nm */
+    double pme_alpha;               /* 1 / nm */
+    int32_t pme_grid[3];
+    const char *implicit; /* "hct", "obc1", "obc2", "gbn" or "gbn2" */
+    double salt;          /* mol/l */
+    const double *box;    /* if not NULL, the vectors a, b and c that replace the file's box */
+};
+
+/* Reads an OpenMM System XML file or an Amber prmtop, plain or gzipped. `options` may be NULL. */
 ERG_API int erg_model_read(erg_model **model, const char *path);
+ERG_API int erg_model_read_with(erg_model **model, const char *path, const struct erg_read_options *options);
 /* A model with empty tables, default settings and no box. */
 ERG_API int erg_model_create(erg_model **model, size_t atoms);
 /* Appends copies of rows, laid out as enum erg_table says. `atoms` is NULL for a table with one row an atom.
@@ -41,15 +53,32 @@ ERG_API int erg_model_is_periodic(const erg_model *model);
 /* How many terms the model's energy has, and the name of each, in the order of a request's `terms`. */
 ERG_API size_t erg_model_terms(const erg_model *model);
 ERG_API const char *erg_model_term_name(const erg_model *model, size_t term);
+/* An atom's atomic number; 0 if it is unknown, or for a virtual site. */
+ERG_API int erg_model_element(const erg_model *model, size_t atom);
+/* What its reader had to say, or NULL past the last note. A warning begins with "warning: ". */
+ERG_API const char *erg_model_note(const erg_model *model, size_t index);
+/* What the model holds and which settings apply, as JSON that the caller frees with free(). */
+ERG_API int erg_model_describe(const erg_model *model, char **json);
 ERG_API void erg_model_free(erg_model *model);
 
-/* Coordinates: frames from an extended XYZ file, plain or gzipped, one at a time. */
+/* Coordinates: frames, one at a time, from PDB, GRO, XYZ, Amber rst7, mdcrd or NetCDF, DCD, XTC or TRR, plain or
+ * gzipped. docs/coordinates.md describes the formats. */
+
+/* For erg_reader_open_for(): the caller has its own box, so the file's are neither checked nor given. */
+#define ERG_IGNORE_BOXES 1U
 
 /* Every frame must have `atoms` atoms. */
 ERG_API int erg_reader_open(erg_reader **reader, const char *path, size_t atoms);
+/* For frames of this model, which the reader does not keep. Elements that contradict the model's are an error, and the
+ * model settles what a file leaves open. One that is not periodic implies ERG_IGNORE_BOXES. `flags` is that, or 0. */
+ERG_API int erg_reader_open_for(erg_reader **reader, const char *path, const erg_model *model, unsigned flags);
 /* Fills positions[atoms][3] and box[3][3], in nm; the box is all zeros where the frame has none.
  * Returns 1 for a frame and 0 at the end. A failure may leave both arrays partly written. */
 ERG_API int erg_reader_next(erg_reader *reader, double *positions, double box[9]);
+/* Passes over one frame without decoding it. Returns as erg_reader_next() does. */
+ERG_API int erg_reader_skip(erg_reader *reader);
+/* The share of the file read so far, from 0 to 1, or -1 where its size is unknown, as for a pipe. */
+ERG_API double erg_reader_progress(const erg_reader *reader);
 ERG_API void erg_reader_close(erg_reader *reader);
 
 /* Daemons. */
