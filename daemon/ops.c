@@ -98,7 +98,7 @@ static const struct op {
 } ops[] = {
     { "load", erg__serve_load, KEYS("model") },
     { "open", erg__serve_open, KEYS("model", "precision", "lane") },
-    { "evaluate", serve_evaluate, KEYS("handle", "frames", "positions", "boxes", "terms", "forces") },
+    { "evaluate", serve_evaluate, KEYS("handle", "frames", "positions", "boxes", "terms", "forces", "virials") },
     { "status", serve_status, KEYS() },
     { "release", serve_release, KEYS("handle", "model") },
 };

@@ -28,7 +28,7 @@ struct erg_relay {
 /* What an "evaluate" asks for, apart from its arrays. */
 struct wishes {
     int frames;
-    bool terms, forces;
+    bool terms, forces, virials;
 };
 
 int erg__relay_create(struct erg_relay **relay, const struct erg_model *model, enum erg_precision precision)
@@ -75,6 +75,8 @@ static void send_answers(const struct erg_relay *relay, const struct job *job)
         erg__draft_array(&reply, reply.head, "terms", ERG_FLOAT64, request->terms, request->frames * relay->terms);
     if (request->forces)
         erg__draft_array(&reply, reply.head, "forces", ERG_FLOAT64, request->forces, job->positions.count);
+    if (request->virials)
+        erg__draft_array(&reply, reply.head, "virials", ERG_FLOAT64, request->virials, request->frames * 9);
     erg__draft_array(&reply, reply.head, "statuses", ERG_INT32, request->statuses, request->frames);
     erg__call_reply(job->call, &reply);
 }
@@ -108,7 +110,8 @@ static int read_wishes(const cJSON *head, struct wishes *wishes)
     int error;
     if ((error = erg__json_require(head, "positions")) ||
         (error = erg__json_integer(head, "frames", 1, INT_MAX, &wishes->frames)) ||
-        (error = erg__json_bool(head, "terms", &wishes->terms)))
+        (error = erg__json_bool(head, "terms", &wishes->terms)) ||
+        (error = erg__json_bool(head, "virials", &wishes->virials)))
         return error;
     return erg__json_bool(head, "forces", &wishes->forces);
 }
@@ -117,7 +120,7 @@ static int create_job(struct job **job, const struct erg_relay *relay, struct er
 {
     size_t frames = wishes.frames;
     size_t terms = wishes.terms ? frames * relay->terms : 0, forces = wishes.forces ? frames * relay->atoms * 3 : 0;
-    size_t numbers = 2 * frames + terms + forces;
+    size_t virials = wishes.virials ? frames * 9 : 0, numbers = 2 * frames + terms + forces + virials;
     bool answer_inline = cJSON_IsArray(erg__json_get(call->msg.head, "positions"));
     size_t limit = answer_inline ? ERG_MAX_INLINE_NUMBERS : ERG_MAX_ANSWER_NUMBERS;
     if (numbers > limit)
@@ -133,7 +136,8 @@ static int create_job(struct job **job, const struct erg_relay *relay, struct er
         .energies = made->answers,
         .terms = wishes.terms ? made->answers + frames : NULL,
         .forces = wishes.forces ? made->answers + frames + terms : NULL,
-        .statuses = (int32_t *)(made->answers + frames + terms + forces),
+        .virials = wishes.virials ? made->answers + frames + terms + forces : NULL,
+        .statuses = (int32_t *)(made->answers + frames + terms + forces + virials),
     };
     *job = made;
     return 0;
