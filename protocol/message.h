@@ -8,7 +8,7 @@
 #define ERG_PROTOCOL 1
 
 #define ERG_MAX_HEAD_BYTES (1 << 20)
-#define ERG_MAX_MESSAGE_BYTES (1 << 28)
+#define ERG_MAX_MESSAGE_BYTES (1 << 29)  /* a million atoms, even with no water among them */
 #define ERG_MAX_ANSWER_NUMBERS (1 << 21) /* in the reply to one "evaluate" */
 #define ERG_MAX_INLINE_NUMBERS (1 << 15) /* the same, where they stand in the head; so many always fit */
 #define ERG_MAX_OPEN_REQUESTS 16         /* on one connection */

@@ -83,6 +83,10 @@ static const double default_settings[ERG_SETTING_COUNT] = {
     [ERG_SOLUTE_DIELECTRIC] = 1,
     [ERG_SOLVENT_DIELECTRIC] = 78.3,
     [ERG_SURFACE_TENSION] = 2.25936,
+    [ERG_GB_FORM] = ERG_GB_OBC2,
+    [ERG_GB_OFFSET] = ERG_GB_RADIUS_OFFSET,
+    [ERG_GB_NECK_CUT] = 0.68,
+    [ERG_EWALD_TOLERANCE] = 5e-4,
 };
 
 int erg__model_create(struct erg_model **model, size_t atoms)
@@ -240,7 +244,7 @@ bool erg__model_equal(const struct erg_model *a, const struct erg_model *b)
 
 bool erg__model_has_pairs(const struct erg_model *model)
 {
-    return model->tables[ERG_NONBONDED].count || model->tables[ERG_GB].count;
+    return model->tables[ERG_NONBONDED].count || model->tables[ERG_LJ_TYPES].count || model->tables[ERG_GB].count;
 }
 
 const struct erg_table_shape *erg__model_periodic_table(const struct erg_model *model)
@@ -255,7 +259,7 @@ const struct erg_table_shape *erg__model_periodic_table(const struct erg_model *
 
 bool erg__model_is_periodic(const struct erg_model *model)
 {
-    return (erg__model_has_pairs(model) && model->settings[ERG_METHOD] == ERG_CUTOFF_PERIODIC) ||
+    return (erg__model_has_pairs(model) && model->settings[ERG_METHOD] >= ERG_CUTOFF_PERIODIC) ||
            erg__model_periodic_table(model);
 }
 
@@ -272,16 +276,21 @@ size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_T
 {
     const struct erg_rows *tables = model->tables;
     bool nonbonded = tables[ERG_NONBONDED].count, pairs14 = has_14_pairs(&tables[ERG_EXCEPTIONS]);
+    bool lj = nonbonded || tables[ERG_LJ_TYPES].count;
+    double method = model->settings[ERG_METHOD];
     const bool present[ERG_TERM_COUNT] = {
         [ERG_TERM_BOND] = tables[ERG_BONDS].count,
         [ERG_TERM_ANGLE] = tables[ERG_ANGLES].count,
         [ERG_TERM_TORSION] = tables[ERG_TORSIONS].count,
         [ERG_TERM_RB_TORSION] = tables[ERG_RB_TORSIONS].count,
-        [ERG_TERM_LJ] = nonbonded,
+        [ERG_TERM_UREY_BRADLEY] = tables[ERG_UREY_BRADLEYS].count,
+        [ERG_TERM_IMPROPER] = tables[ERG_IMPROPERS].count,
+        [ERG_TERM_CMAP] = tables[ERG_CMAPS].count,
+        [ERG_TERM_LJ] = lj,
         [ERG_TERM_COULOMB] = nonbonded,
         [ERG_TERM_LJ14] = pairs14,
         [ERG_TERM_COULOMB14] = pairs14,
-        [ERG_TERM_DISPERSION] = nonbonded && model->settings[ERG_METHOD] == ERG_CUTOFF_PERIODIC &&
+        [ERG_TERM_DISPERSION] = lj && method >= ERG_CUTOFF_PERIODIC && method != ERG_LJPME &&
                                 model->settings[ERG_DISPERSION_CORRECTION] != 0,
         [ERG_TERM_GB] = tables[ERG_GB].count,
         [ERG_TERM_SURFACE] = tables[ERG_GB].count,

@@ -8,7 +8,8 @@
 #define MIN_CUTOFF 1e-3
 #define MIN_DIELECTRIC 1e-3
 #define MAX_GB_SCALE 10
-#define FLAT_BOX 1e-9 /* the volume, as a share of the product of the vectors' lengths */
+#define MAX_INVERSE_LENGTH 1e3 /* 1 / nm */
+#define MAX_WEIGHT 1e4
 
 struct range {
     const char *name;
@@ -22,6 +23,11 @@ struct range {
 #define SIZE(name) { name, 0, ERG_MAX_PARAMETER, CLOSED }
 #define LENGTH(name) { name, 0, ERG_MAX_LENGTH, CLOSED }
 #define DIELECTRIC { "dielectric constants", MIN_DIELECTRIC, ERG_MAX_PARAMETER, CLOSED }
+#define INDEX(name, count) { name, 0, (count) - 1, WHOLE }
+#define WEIGHT SIGNED("weights", MAX_WEIGHT)
+#define OFFSET SIGNED("offsets", ERG_MAX_LENGTH)
+#define ALPHA { "Ewald coefficients", 0, MAX_INVERSE_LENGTH, CLOSED }
+#define MESH_SIZE { "mesh sizes", 0, ERG_MAX_MESH, WHOLE }
 // clang-format on
 
 static const struct range column_ranges[ERG_TABLE_COUNT][MAX_VALUES] = {
@@ -35,12 +41,26 @@ static const struct range column_ranges[ERG_TABLE_COUNT][MAX_VALUES] = {
     [ERG_EXCEPTIONS] = { SIGNED("charge products", (ERG_MAX_CHARGE) * (ERG_MAX_CHARGE)), LENGTH("sigmas"),
                          SIZE("epsilons") },
     [ERG_GB] = { SIGNED("charges", ERG_MAX_CHARGE),
-                 { "GB radii", ERG_GB_RADIUS_OFFSET, ERG_MAX_LENGTH, ABOVE_LOW },
-                 { "GB scale factors", 0, MAX_GB_SCALE, CLOSED } },
+                 { "GB radii", 0, ERG_MAX_LENGTH, ABOVE_LOW },
+                 SIGNED("GB scale factors", MAX_GB_SCALE) },
+    [ERG_UREY_BRADLEYS] = { LENGTH("lengths"), ANY("force constants") },
+    [ERG_IMPROPERS] = { ANY("angles"), ANY("force constants") },
+    [ERG_CMAPS] = { INDEX("map indices", ERG_MAX_ROWS) },
+    [ERG_CMAP_SIZES] = { { "map sizes", 3, ERG_MAX_CMAP_SIZE, WHOLE } },
+    [ERG_CMAP_ENERGIES] = { ANY("energies") },
+    [ERG_LJ_TYPES] = { INDEX("types", ERG_MAX_TYPES) },
+    [ERG_LJ_PAIRS] = { ANY("coefficients"), ANY("coefficients"), ANY("coefficients") },
+    [ERG_GB_RESCALING] = { ANY("alphas"), ANY("betas"), ANY("gammas"), INDEX("neck classes", ERG_MAX_TYPES) },
+    [ERG_GB_NECKS] = { LENGTH("distances"), ANY("heights") },
+    [ERG_PAIR_SITES] = { WEIGHT, WEIGHT },
+    [ERG_AVERAGE_SITES] = { WEIGHT, WEIGHT, WEIGHT },
+    [ERG_OUT_OF_PLANE_SITES] = { WEIGHT, WEIGHT, WEIGHT },
+    [ERG_LOCAL_SITES] = { OFFSET, OFFSET, OFFSET },
+    [ERG_LOCAL_SITE_PARENTS] = { WEIGHT, WEIGHT, WEIGHT },
 };
 
 static const struct range setting_ranges[ERG_SETTING_COUNT] = {
-    [ERG_METHOD] = { "methods", ERG_NO_CUTOFF, ERG_CUTOFF_PERIODIC, WHOLE },
+    [ERG_METHOD] = { "methods", ERG_NO_CUTOFF, ERG_LJPME, WHOLE },
     [ERG_CUTOFF] = { "cutoffs", MIN_CUTOFF, ERG_MAX_LENGTH, CLOSED },
     [ERG_SWITCH] = LENGTH("switching distances, unless -1 for none,"),
     [ERG_RF_DIELECTRIC] = DIELECTRIC,
@@ -48,6 +68,20 @@ static const struct range setting_ranges[ERG_SETTING_COUNT] = {
     [ERG_SOLUTE_DIELECTRIC] = DIELECTRIC,
     [ERG_SOLVENT_DIELECTRIC] = DIELECTRIC,
     [ERG_SURFACE_TENSION] = ANY("surface tensions"),
+    [ERG_GB_FORM] = { "forms", ERG_GB_OBC2, ERG_GB_TANH, WHOLE },
+    [ERG_GB_OFFSET] = LENGTH("offsets"),
+    [ERG_GB_KAPPA] = { "screening constants", 0, MAX_INVERSE_LENGTH, CLOSED },
+    [ERG_GB_NECK_SCALE] = SIGNED("scale factors", MAX_GB_SCALE),
+    [ERG_GB_NECK_CUT] = LENGTH("distances"),
+    [ERG_EWALD_TOLERANCE] = { "tolerances", 1e-16, 0.4, CLOSED },
+    [ERG_PME_ALPHA] = ALPHA,
+    [ERG_PME_NX] = MESH_SIZE,
+    [ERG_PME_NY] = MESH_SIZE,
+    [ERG_PME_NZ] = MESH_SIZE,
+    [ERG_LJPME_ALPHA] = ALPHA,
+    [ERG_LJPME_NX] = MESH_SIZE,
+    [ERG_LJPME_NY] = MESH_SIZE,
+    [ERG_LJPME_NZ] = MESH_SIZE,
 };
 
 /* NaN fails every comparison, and so is refused. */
@@ -63,11 +97,12 @@ static int check_range(const struct range *range, double value)
 
 static int check_row_atoms(const int32_t *atoms, int count, size_t model_atoms)
 {
+    const int group = 4; /* the two torsions of a CMAP row may share atoms */
     for (int i = 0; i < count; i++) {
         if (atoms[i] < 0 || (size_t)atoms[i] >= model_atoms)
             return ERG_FAIL(ERG_E_MODEL, "atom index %d is out of range: the model has %zu atoms, numbered from 0",
                             atoms[i], model_atoms);
-        for (int j = 0; j < i; j++)
+        for (int j = i - i % group; j < i; j++)
             if (atoms[j] == atoms[i])
                 return ERG_FAIL(ERG_E_MODEL, "atom %d appears twice", atoms[i]);
     }
@@ -97,6 +132,11 @@ int erg__check_atom_count(size_t atoms)
     return 0;
 }
 
+static bool has_a_row_an_atom(enum erg_table table)
+{
+    return !erg__tables[table].atoms && !erg__tables[table].lookup;
+}
+
 static int wrong_row_count(const struct erg_model *model, enum erg_table table, const char *comparison)
 {
     return ERG_FAIL(ERG_E_MODEL, "%s has %s rows than the model's %zu atoms; it needs one for each atom",
@@ -105,10 +145,10 @@ static int wrong_row_count(const struct erg_model *model, enum erg_table table, 
 
 int erg__check_room(const struct erg_model *model, enum erg_table table, size_t rows)
 {
-    size_t count = model->tables[table].count, limit = erg__tables[table].atoms ? ERG_MAX_ROWS : model->atoms;
+    size_t count = model->tables[table].count, limit = has_a_row_an_atom(table) ? model->atoms : ERG_MAX_ROWS;
     if (count <= limit && rows <= limit - count)
         return 0;
-    if (!erg__tables[table].atoms)
+    if (has_a_row_an_atom(table))
         return wrong_row_count(model, table, "more");
     return ERG_FAIL(ERG_E_LIMIT, "%s is past the limit of %d rows", erg__tables[table].name, ERG_MAX_ROWS);
 }
@@ -136,7 +176,7 @@ static int check_table(const struct erg_model *model, enum erg_table table)
     int err = erg__check_room(model, table, 0);
     if (err)
         return err;
-    if (!erg__tables[table].atoms && rows->count && rows->count < model->atoms)
+    if (has_a_row_an_atom(table) && rows->count && rows->count < model->atoms)
         return wrong_row_count(model, table, "fewer");
     return erg__check_rows(model, table, 0, rows->count, rows->atoms, rows->values);
 }
@@ -156,11 +196,21 @@ static int check_method(const struct erg_model *model)
     const double *settings = model->settings;
     if (!erg__model_has_pairs(model))
         return 0;
-    if (settings[ERG_METHOD] != ERG_NO_CUTOFF && settings[ERG_SWITCH] >= settings[ERG_CUTOFF])
+    double method = settings[ERG_METHOD];
+    if (method == ERG_NO_CUTOFF && model->atoms > ERG_MAX_ATOMS_WITHOUT_CUTOFF)
+        return ERG_FAIL(ERG_E_LIMIT, "the model is past the limit of %d atoms with no cutoff; give it one",
+                        ERG_MAX_ATOMS_WITHOUT_CUTOFF);
+    if (method >= ERG_EWALD && model->tables[ERG_GB].count)
+        return ERG_FAIL(ERG_E_UNSUPPORTED,
+                        "Generalised Born together with Ewald, PME or LJPME is not supported; use a cutoff, or none");
+    if (method == ERG_LJPME && model->tables[ERG_LJ_TYPES].count)
+        return ERG_FAIL(ERG_E_UNSUPPORTED,
+                        "Lennard-Jones tables (NBFIX, 12-6-4) together with LJPME are not supported; use PME");
+    if (method != ERG_NO_CUTOFF && method != ERG_LJPME && settings[ERG_SWITCH] >= settings[ERG_CUTOFF])
         return ERG_FAIL(ERG_E_MODEL, "the switching distance, %g nm, must be less than the cutoff, %g nm",
                         settings[ERG_SWITCH], settings[ERG_CUTOFF]);
     const struct erg_table_shape *periodic = erg__model_periodic_table(model);
-    if (periodic && settings[ERG_METHOD] != ERG_CUTOFF_PERIODIC)
+    if (periodic && method < ERG_CUTOFF_PERIODIC)
         return ERG_FAIL(ERG_E_UNSUPPORTED,
                         "periodic %s together with non-periodic pair forces are not supported; make both periodic, "
                         "or neither",
@@ -168,20 +218,14 @@ static int check_method(const struct erg_model *model)
     return 0;
 }
 
-static double length(const double v[3])
-{
-    return sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2]);
-}
-
 static int check_box_volume(const struct erg_model *model)
 {
-    const double *a = model->box, *b = a + 3, *c = a + 6;
-    if (!erg__model_is_periodic(model) || length(a) + length(b) + length(c) == 0)
-        return 0;
-    double volume = 0;
-    for (int i = 0; i < 3; i++)
-        volume += a[i] * (b[(i + 1) % 3] * c[(i + 2) % 3] - b[(i + 2) % 3] * c[(i + 1) % 3]);
-    if (fabs(volume) > FLAT_BOX * length(a) * length(b) * length(c))
+    bool has_box = false;
+    for (size_t i = 0; i < ERG_COUNT(model->box); i++)
+        has_box |= model->box[i] != 0;
+    double heights[3];
+    erg__box_heights(model->box, heights);
+    if (!has_box || heights[0] > 0 || !erg__model_is_periodic(model))
         return 0;
     return ERG_FAIL(ERG_E_BOX, "the model is periodic and its box is flat: the three vectors enclose no volume");
 }
@@ -197,7 +241,7 @@ static int check_exceptions(const struct erg_model *model)
     const struct erg_rows *rows = &model->tables[ERG_EXCEPTIONS];
     if (!rows->count)
         return 0;
-    if (!model->tables[ERG_NONBONDED].count)
+    if (!model->tables[ERG_NONBONDED].count && !model->tables[ERG_LJ_TYPES].count)
         return ERG_FAIL(ERG_E_MODEL, "the model has exceptions but no nonbonded rows for them to replace");
     uint64_t *pairs = malloc(rows->count * sizeof *pairs);
     if (!pairs)
@@ -237,7 +281,8 @@ int erg__model_validate(const struct erg_model *model)
 {
     /* check_parts() is first: the rest index by what it has checked. */
     static int (*const checks[])(const struct erg_model *) = {
-        check_parts, check_method, check_box_volume, check_rows_an_atom, check_exceptions,
+        check_parts,      check_method,       check_box_volume, check_rows_an_atom,
+        check_exceptions, erg__check_lookups, erg__check_sites, erg__check_meshes,
     };
     int err = 0;
     for (size_t i = 0; i < ERG_COUNT(checks) && !err; i++)

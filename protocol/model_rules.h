@@ -13,9 +13,17 @@ int erg__check_rows(const struct erg_model *model, enum erg_table table, size_t 
 int erg__check_setting(enum erg_setting setting, double value);
 int erg__check_box_values(const double box[9]);
 
+/* Parts of erg__model_validate(), for a model whose rows and settings are each in range. */
+int erg__check_lookups(const struct erg_model *model);
+int erg__check_sites(const struct erg_model *model);
+int erg__check_meshes(const struct erg_model *model);
+
 /* Whether the model has a force between all pairs of atoms, and so whether its method applies. */
 bool erg__model_has_pairs(const struct erg_model *model);
 /* The first table with a row that is ERG_PERIODIC, or NULL. */
 const struct erg_table_shape *erg__model_periodic_table(const struct erg_model *model);
+
+/* The length of a, the height of b above a, and that of c above both. All 0 for a box with no volume, or none. */
+void erg__box_heights(const double box[9], double heights[3]);
 
 #endif

@@ -53,7 +53,7 @@ static void a_bad_row_is_refused_and_adds_nothing(void **state)
         { ERG_NONBONDED, { 0 }, { 0, -0.3, 1 }, "sigmas" },
         { ERG_NONBONDED, { 0 }, { 0, 0.3, -1 }, "epsilons" },
         { ERG_EXCEPTIONS, { 0, 1 }, { 10001, 0.3, 1 }, "charge products" },
-        { ERG_GB, { 0 }, { 0, ERG_GB_RADIUS_OFFSET, 1 }, "radii" },
+        { ERG_GB, { 0 }, { 0, 0, 1 }, "radii" },
         { ERG_GB, { 0 }, { 0, 0.15, 11 }, "scale" },
     };
     erg_model *model = create(4);
@@ -71,7 +71,7 @@ static void a_bad_setting_is_refused_by_name(void **state)
 {
     (void)state;
     static const double bad[ERG_SETTING_COUNT] = {
-        [ERG_METHOD] = 3,
+        [ERG_METHOD] = ERG_LJPME + 1,
         [ERG_CUTOFF] = 0,
         [ERG_SWITCH] = -0.5,
         [ERG_RF_DIELECTRIC] = -0.5,
@@ -79,6 +79,20 @@ static void a_bad_setting_is_refused_by_name(void **state)
         [ERG_SOLUTE_DIELECTRIC] = 0,
         [ERG_SOLVENT_DIELECTRIC] = 1e-300,
         [ERG_SURFACE_TENSION] = INFINITY,
+        [ERG_GB_FORM] = ERG_GB_TANH + 1,
+        [ERG_GB_OFFSET] = -0.01,
+        [ERG_GB_KAPPA] = -1,
+        [ERG_GB_NECK_SCALE] = 11,
+        [ERG_GB_NECK_CUT] = -1,
+        [ERG_EWALD_TOLERANCE] = 0.5,
+        [ERG_PME_ALPHA] = -3,
+        [ERG_PME_NX] = 20.5,
+        [ERG_PME_NY] = ERG_MAX_MESH + 1,
+        [ERG_PME_NZ] = -1,
+        [ERG_LJPME_ALPHA] = INFINITY,
+        [ERG_LJPME_NX] = 20.5,
+        [ERG_LJPME_NY] = ERG_MAX_MESH + 1,
+        [ERG_LJPME_NZ] = -1,
     };
     erg_model *model = create(1), *untouched = create(1);
     for (int setting = 0; setting < ERG_SETTING_COUNT; setting++) {
