@@ -1,8 +1,9 @@
 /* Two stand-ins for functions of libc, which keep a client's departure from breaking nng.
  *
  * nng closes a pipe when a send fails. If that falls between two reads of a message, nng 1.5 waits for the second for
- * ever and cleans up no pipe after that. If it falls in a handshake, nng 1.5 stops accepting for good. So a send to a
- * client that has gone must not fail: nng then learns of it by reading the end of the stream, which is safe.
+ * ever and cleans up no pipe after that; just after a read, it can queue a freed pipe's message and abort. If it falls
+ * in a handshake, nng 1.5 stops accepting for good. So a send to a client that has gone must not fail: nng then learns
+ * of it by reading the end of the stream, which is safe.
  *
  * The rest of the daemon gets these functions too, and likewise learns by reading. */
 #include "protocol/erg_types.h"
@@ -31,7 +32,7 @@ ERG_API int epoll_wait(int poller, struct epoll_event *events, int capacity, int
 {
     int count = epoll_pwait(poller, events, capacity, timeout_ms, NULL);
     for (int i = 0; i < count; i++)
-        if ((events[i].events & EPOLLHUP) && (events[i].events & (EPOLLIN | EPOLLOUT)))
-            events[i].events &= ~(uint32_t)(EPOLLHUP | EPOLLERR);
+        if (events[i].events & EPOLLHUP)
+            events[i].events = (events[i].events & ~(uint32_t)(EPOLLHUP | EPOLLERR)) | EPOLLIN | EPOLLOUT;
     return count;
 }

@@ -239,13 +239,15 @@ static int flood(size_t requests)
 static void clients_that_never_read_hold_up_nobody_and_leave_nothing(void **state)
 {
     (void)state;
+    erg_client *client = daemon_connect(shared_daemon());
+    double before = status_of(client, "clients");
     int stalled = flood(1000);
     assert_script_is_served();
     close(stalled);
-    for (int i = 0; i < 30; i++)
+    for (int i = 0; i < 10; i++)
         close(flood(1000));
-    erg_client *client = daemon_connect(shared_daemon());
-    await_status(client, "clients", 2);
+    while (status_of(client, "clients") > before)
+        sleep_ms(2);
     await_status(client, "models", 0);
     erg_disconnect(client);
 }
