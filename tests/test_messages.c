@@ -174,7 +174,7 @@ static void sizes_are_limited_on_both_sides(void **state)
     erg__draft_array(&long_data, long_data.head, "a", ERG_UINT8, bytes, (size_t)ERG_MAX_MESSAGE_BYTES + 1);
     size_t size;
     assert_error(erg__draft_finish(&long_head, &bytes, &size), ERG_E_LIMIT, "1048576");
-    assert_error(erg__draft_finish(&long_data, &bytes, &size), ERG_E_LIMIT, "268435456");
+    assert_error(erg__draft_finish(&long_data, &bytes, &size), ERG_E_LIMIT, text_of("%d", ERG_MAX_MESSAGE_BYTES));
 }
 
 int main(void)
