@@ -5,13 +5,14 @@ import itertools
 import json
 import math
 import random
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import openmm as mm
-from openmm import unit
+from openmm import app, unit
 
 HERE = Path(__file__).parent
 FRAMES = 3
@@ -27,6 +28,7 @@ class Case:
     system: Any
     positions: Vectors
     box: Vectors
+    platforms_agree: bool = True
 
 
 def add(a: Vector, b: Vector, times: float = 1.0) -> Vector:
@@ -52,17 +54,25 @@ def force_of(system: Any, kind: type) -> Any:
     return next(force for force in system.getForces() if isinstance(force, kind))
 
 
+def unpacked(name: str, file: str) -> str:
+    return gzip.decompress((HERE / name / file).read_bytes()).decode()
+
+
+def centred_positions(name: str) -> Vectors:
+    lines = unpacked(name, "frames.xyz.gz").splitlines()
+    positions = [tuple(float(word) / 10 for word in line.split()[1:4]) for line in lines[2 : 2 + int(lines[0])]]
+    total = tuple(map(sum, zip(*positions, strict=True)))
+    return [add(position, total, -1 / len(positions)) for position in positions]
+
+
 def periodic_peptide(name: str, cutoff: float) -> tuple[Any, Vectors]:
     """Alanine dipeptide from another case, centred on the origin, with periodic pair forces."""
-    system = mm.XmlSerializer.deserialize(gzip.decompress((HERE / name / "system.xml.gz").read_bytes()).decode())
+    system = mm.XmlSerializer.deserialize(unpacked(name, "system.xml.gz"))
     for force in system.getForces():
         if isinstance(force, mm.NonbondedForce | mm.GBSAOBCForce):
             force.setNonbondedMethod(force.CutoffPeriodic)
             force.setCutoffDistance(cutoff)
-    lines = gzip.decompress((HERE / name / "frames.xyz.gz").read_bytes()).decode().splitlines()
-    positions = [tuple(float(word) / 10 for word in line.split()[1:4]) for line in lines[2 : 2 + int(lines[0])]]
-    total = tuple(map(sum, zip(*positions, strict=True)))
-    return system, [add(position, total, -1 / len(positions)) for position in positions]
+    return system, centred_positions(name)
 
 
 def add_water(system: Any, oxygen: Vector, rng: random.Random) -> Vectors:
@@ -122,6 +132,56 @@ def long_restraint(_rng: random.Random) -> Case:
     return Case("Alanine dipeptide with a restraint that spans more than half the box", system, positions, box)
 
 
+def ljpme_coarse_triclinic(rng: random.Random) -> Case:
+    case = solute_rf_triclinic(rng)
+    pairs = force_of(case.system, mm.NonbondedForce)
+    pairs.setNonbondedMethod(pairs.LJPME)
+    pairs.setPMEParameters(3.4, 8, 10, 6)
+    pairs.setLJPMEParameters(3.1, 6, 7, 8)
+    pairs.setUseSwitchingFunction(True)
+    pairs.setSwitchingDistance(0.5)
+    description = "Alanine dipeptide in flexible TIP3P, LJPME on coarse meshes with an idle switch, triclinic"
+    # On such a mesh, it matters that the CPU platform keeps only half of the transform.
+    return Case(description, case.system, case.positions, case.box, platforms_agree=False)
+
+
+def sites_cmap_ewald(rng: random.Random) -> Case:
+    system, positions = periodic_peptide("ala2-vacuum", 0.8)
+    pairs, maps = force_of(system, mm.NonbondedForce), mm.CMAPTorsionForce()
+    pairs.setNonbondedMethod(pairs.Ewald)
+    sites = [
+        mm.TwoParticleAverageSite(4, 5, -0.3, 1.3),
+        mm.ThreeParticleAverageSite(6, 8, 14, 0.5, 0.2, 0.3),
+        mm.OutOfPlaneSite(15, 14, 16, -0.3, 0.1, 4.0),
+        mm.LocalCoordinatesSite(
+            [16, 14, 17, 18], [0.7, 0.1, 0.1, 0.1], [1, -1, 0, 0], [0.5, 0, -1, 0.5], (0.02, 0.03, 0.05)
+        ),
+    ]
+    for site in sites:
+        atom = system.addParticle(0)
+        system.setVirtualSite(atom, site)
+        pairs.addParticle(rng.uniform(0.1, 0.4), 0.1, 0.05)
+        for other in range(len(positions)):
+            if math.dist(positions[other], positions[site.getParticle(0)]) < 0.26:
+                pairs.addException(atom, other, 0, 1, 0)
+    for size, atoms in (24, (4, 6, 8, 14, 6, 8, 14, 16)), (5, (1, 4, 6, 8, 18, 16, 14, 8)):
+        maps.addTorsion(maps.addMap(size, [round(rng.uniform(-9, 9), 3) for _ in range(size * size)]), *atoms)
+    system.addForce(maps)
+    description = "Alanine dipeptide with every kind of virtual site, two CMAPs and a net charge, by Ewald's sum"
+    return Case(description, system, [*positions, *positions[: len(sites)]], cuboid(1.7, 2.0, 2.6))
+
+
+def gbn2_salt_cutoff(_rng: random.Random) -> Case:
+    with tempfile.NamedTemporaryFile("w") as file:
+        file.write(unpacked("gb-obc1", "system.prmtop.gz"))
+        file.flush()
+        system = app.AmberPrmtopFile(file.name).createSystem(
+            app.CutoffNonPeriodic, 1.1, implicitSolvent=app.GBn2, implicitSolventSaltConc=0.4
+        )
+    description = "Peptide YGRMDH, whose sulphur has a negative scale, in GBn2 with salt and a cutoff"
+    return Case(description, system, centred_positions("gb-obc1"), cuboid(3, 3, 3))
+
+
 def context_for(system: Any, platform: str) -> Any:
     return mm.Context(system, mm.VerletIntegrator(0.001), mm.Platform.getPlatformByName(platform))
 
@@ -129,6 +189,7 @@ def context_for(system: Any, platform: str) -> Any:
 def state_of(context: Any, positions: Vectors, box: Vectors, groups: int = -1) -> tuple[float, Vectors]:
     context.setPeriodicBoxVectors(*box)
     context.setPositions(positions)
+    context.computeVirtualSites()
     state = context.getState(getEnergy=True, getForces=True, groups=groups)
     forces = state.getForces().value_in_unit_system(unit.md_unit_system)
     return state.getPotentialEnergy().value_in_unit_system(unit.md_unit_system), forces
@@ -149,15 +210,16 @@ def xyz_text(positions: Vectors, box: Vectors) -> str:
     return head + "".join(f"X {angstroms(position)}\n" for position in positions)
 
 
-def answers(system: Any, positions: Vectors, box: Vectors) -> dict[str, Any]:
-    context = context_for(system, "Reference")
+def answers(case: Case, positions: Vectors, box: Vectors) -> dict[str, Any]:
+    context = context_for(case.system, "Reference")
     total = state_of(context, positions, box)[0]
     # The Reference platform can lose pairs in a small triclinic box.
-    if not math.isclose(total, state_of(context_for(system, "CPU"), positions, box)[0], abs_tol=0.002):
+    second = state_of(context_for(case.system, "CPU"), positions, box)[0]
+    if case.platforms_agree and not math.isclose(total, second, abs_tol=0.002):
         raise ValueError("OpenMM's platforms disagree")
     terms = {
         type(force).__name__: state_of(context, positions, box, 1 << force.getForceGroup())[0]
-        for force in system.getForces()
+        for force in case.system.getForces()
         if not isinstance(force, mm.CMMotionRemover)
     }
     return {"total": total, "terms": terms}
@@ -169,7 +231,9 @@ def write(folder: Path, case: Case, rng: random.Random) -> None:
         force.setForceGroup(group)
     case.system.setDefaultPeriodicBoxVectors(*frames[0][1])
     forces = state_of(context_for(case.system, "Reference"), *frames[0])[1]
-    results = [answers(case.system, *frame) for frame in frames]
+    # OpenMM leaves on a site the force that it has passed on.
+    forces = [(0, 0, 0) if case.system.isVirtualSite(atom) else force for atom, force in enumerate(forces)]
+    results = [answers(case, *frame) for frame in frames]
     texts = {
         "system.xml.gz": mm.XmlSerializer.serialize(case.system),
         "frames.xyz.gz": "".join(xyz_text(*frame) for frame in frames),
@@ -193,6 +257,9 @@ def main() -> None:
         gb_periodic,
         lj_mixture_switched,
         long_restraint,
+        ljpme_coarse_triclinic,
+        sites_cmap_ewald,
+        gbn2_salt_cutoff,
     ]
     for make in makers:
         rng = random.Random(make.__name__)
