@@ -1,48 +1,41 @@
-/* Ordinary inputs that trip engines: the entries of tests/data/awkward/index.json. */
+/* Ordinary inputs that trip readers and engines, through the command: the entries of awkward/index.json. */
 #include "tests/support/physics.h"
-
-#include <math.h>
-
-static double number_or_zero(const cJSON *entry, const char *key)
-{
-    return cJSON_HasObjectItem(entry, key) ? json_number(entry, key) : 0;
-}
 
 static const char *file_of(const cJSON *entry, const char *key)
 {
-    return data_path(text_of("awkward/%s", json_string(entry, key)));
+    const char *path = case_file("awkward", json_string(entry, key));
+    require(path);
+    return path;
 }
 
-static void assert_listed_forces(const struct result *got, const cJSON *rows, size_t atoms,
-                                 enum erg_precision precision)
+static void assert_refused(const struct output *output, const cJSON *words)
 {
-    require((size_t)cJSON_GetArraySize(rows) == atoms);
-    double *want = allocate(3 * atoms, sizeof(double)), *next = want;
-    const cJSON *row, *component;
-    cJSON_ArrayForEach (row, rows)
-        cJSON_ArrayForEach (component, row)
-            *next++ = component->valuedouble;
-    assert_forces(got->forces, want, atoms, precision);
+    assert_int_equal(output->status, 1);
+    assert_string_equal(output->out, "");
+    const cJSON *word;
+    cJSON_ArrayForEach (word, words)
+        assert_contains(output->err, word->valuestring);
 }
 
-/* An entry's `may_clash` is not taken up: its energy is below the threshold, so the true value is due. */
+/* An entry's `may_clash` and `may_refuse` are not taken up: ergd owes each of them its true value. */
 static void test_entry(void **state)
 {
     const struct trial *trial = *state;
-    const cJSON *entry = trial->row, *forces = cJSON_GetObjectItem(entry, "forces");
-    struct test_case input = case_read(file_of(entry, "system"), file_of(entry, "coordinates"));
-    struct answers answers = answers_alone(&input, trial->precision);
-    size_t frame = (size_t)number_or_zero(entry, "frame");
-    if (cJSON_HasObjectItem(entry, "status")) {
-        assert_string_equal(erg_status_name(answers.request.statuses[frame]), json_string(entry, "status"));
-    } else {
-        struct result got = answers_result(&answers, input.model, frame);
-        double total = json_number(entry, "total");
-        assert_near(got.energy, total, energy_tolerance(trial->precision, fabs(total), input.atoms));
-        if (forces)
-            assert_listed_forces(&got, forces, input.atoms, trial->precision);
+    const cJSON *entry = trial->row;
+    struct output output = run_eval(file_of(entry, "system"), file_of(entry, "coordinates"),
+                                    cJSON_GetObjectItem(entry, "options"), trial->precision);
+    if (cJSON_HasObjectItem(entry, "refuse")) {
+        assert_refused(&output, cJSON_GetObjectItem(entry, "refuse"));
+        return;
     }
-    case_free(&input);
+    struct printed got = printed_frame(&output, (size_t)json_number_or_zero(entry, "frame"));
+    if (cJSON_HasObjectItem(entry, "status"))
+        assert_string_equal(got.status, json_string(entry, "status"));
+    else
+        assert_printed_total(&got, json_number(entry, "total"), json_number_or_zero(entry, "tolerance"),
+                             trial->precision);
+    if (cJSON_HasObjectItem(entry, "forces"))
+        assert_forces(got.result.forces, json_numbers(entry, "forces", 3 * got.atoms), got.atoms, trial->precision);
 }
 
 int main(void)

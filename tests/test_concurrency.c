@@ -20,6 +20,8 @@ static const struct recipe recipes[] = {
     { "GB", 90, ERG_CUTOFF_NONPERIODIC, .gb = true },
     { "a few tiles", 156, ERG_NO_CUTOFF, .far_exclusions = true },
     { "a triclinic box", 600, ERG_CUTOFF_PERIODIC, .triclinic = true, .switched = true },
+    { "PME", 200, ERG_PME, .triclinic = true, .sites = ALL_SITES, .cmaps = true, .lj_types = 3 },
+    { "a search for neighbours", 3500, ERG_CUTOFF_PERIODIC, .far_exclusions = true },
 };
 
 struct client {

@@ -16,18 +16,17 @@ struct edit {
 
 static const struct edit refused[] = {
     ADDED_FORCE("CustomBondForce"),
-    ADDED_FORCE("CMAPTorsionForce"),
+    ADDED_FORCE("CustomNonbondedForce"),
     ADDED_FORCE("AmoebaMultipoleForce"),
     ADDED_FORCE("ForceThatIsNotInventedYet"),
-    { "lj-fluid", "method=\"2\"", "method=\"3\"", "Ewald" },
-    { "lj-fluid", "method=\"2\"", "method=\"4\"", "PME" },
-    { "lj-fluid", "method=\"2\"", "method=\"5\"", "LJPME" },
     { "lj-fluid", "includeDirectSpace=\"1\"", "includeDirectSpace=\"0\"", "includeDirectSpace" },
     { "lj-fluid", "<ParticleOffsets/>",
       "<ParticleOffsets><Offset eps=\"0\" parameter=\"x\" particle=\"0\" q=\"1\" sig=\"0\"/></ParticleOffsets>",
       "offset" },
-    { "lj-mixture-switched", "<Particle mass=\"40\"/>",
-      "<Particle mass=\"0\"><TwoParticleAverageSite p1=\"1\" p2=\"2\" w1=\".5\" w2=\".5\"/></Particle>", "site" },
+    { "lj-mixture-switched", "<Particle mass=\"40\"/>", "<Particle mass=\"0\"><SiteThatIsNotInventedYet/></Particle>",
+      "SiteThatIsNotInventedYet" },
+    { "gb-hct", "28.3919551*(radius+0.14)^2", "28.3919551*(radius+0.15)^2", "CustomGBForce" },
+    { "gb-obc1", "tanh(", "sinh(", "CustomGBForce" },
 };
 
 static const char *system_text(const char *name)

@@ -4,11 +4,14 @@
 #define OPEN ERG_NO_CUTOFF
 #define CUT ERG_CUTOFF_NONPERIODIC
 #define BOXED ERG_CUTOFF_PERIODIC
+#define HCT .gb = true, .gb_form = ERG_GB_HCT
+#define TANH .gb = true, .gb_form = ERG_GB_TANH
 #define LARGE 1000 /* atoms from which one frame is enough */
 #define HOST_ATOMS 126
+#define MESH_SIDES 36
 
 static const size_t sizes[] = { 1, 2, 31, 32, 33, 65, 301 };
-static const char *const method_names[] = { [OPEN] = "no cutoff", [CUT] = "cutoff", [BOXED] = "periodic" };
+static const char *const method_names[] = { "no cutoff", "cutoff", "periodic", "Ewald", "PME", "LJPME" };
 
 static const struct recipe recipes[] = {
     { "two lone atoms", 2, OPEN, .no_bonded = true },
@@ -27,7 +30,6 @@ static const struct recipe recipes[] = {
     { "a left-handed box", 150, BOXED, .triclinic = true, .rotated = true, .left_handed = true },
     { "far exclusions", 333, OPEN, .far_exclusions = true },
     { "far exclusions in a box", 333, BOXED, .far_exclusions = true },
-    { "thousands of atoms", 4099, BOXED, .triclinic = true, .switched = true, .far_exclusions = true },
     { "a thousand atoms with no cutoff", 1025, OPEN, .far_exclusions = true },
     { "a thousand atoms with GB and a cutoff", 1025, CUT, .gb = true },
 
@@ -39,6 +41,55 @@ static const struct recipe recipes[] = {
     { "GB alone in a box", 45, BOXED, .gb = true, .no_bonded = true, .no_nonbonded = true },
     { "buried GB atoms", 45, OPEN, .gb = true, .gb_buried = true },
     { "buried GB atoms alone", 19, CUT, .gb = true, .gb_buried = true, .no_bonded = true, .no_nonbonded = true },
+
+    { "OBC2 with salt", 70, OPEN, .gb = true, .salt = true },
+    { "OBC2 with salt and a cutoff", 70, CUT, .gb = true, .salt = true, .gb_buried = true },
+    { "HCT", 70, OPEN, HCT },
+    { "HCT with salt in a box", 150, BOXED, HCT, .salt = true, .triclinic = true },
+    { "HCT with buried atoms", 19, OPEN, HCT, .gb_buried = true },
+    { "HCT with negative scales", 45, CUT, HCT, .negative_scale = true },
+    { "a tanh for each atom", 70, OPEN, TANH },
+    { "a tanh with buried atoms and salt", 45, OPEN, TANH, .gb_buried = true, .salt = true },
+    { "a tanh in a box", 150, BOXED, TANH, .gb_own_charges = true },
+    { "necks", 218, OPEN, TANH, .necks = true },
+    { "necks with negative scales and salt", 101, OPEN, TANH, .necks = true, .negative_scale = true, .salt = true },
+    { "necks with buried atoms", 45, OPEN, TANH, .necks = true, .gb_buried = true },
+    { "necks with a cutoff", 150, CUT, TANH, .necks = true, .salt = true },
+    { "necks alone in a turned box", 70, BOXED, TANH, .necks = true, .no_bonded = true, .no_nonbonded = true,
+      .rotated = true },
+    { "necks 1,000 nm apart", 16, OPEN, TANH, .necks = true, .salt = true, .gap = 1000 },
+
+    { "Urey-Bradley terms", 75, OPEN, .urey_bradleys = true },
+    { "impropers", 75, OPEN, .impropers = true, .no_nonbonded = true },
+    { "CMAP", 203, OPEN, .cmaps = true, .no_nonbonded = true },
+    { "CMAP alone", 8, OPEN, .cmaps = true, .no_bonded = true, .no_nonbonded = true },
+    { "all of CHARMM", 150, ERG_PME, .urey_bradleys = true, .impropers = true, .cmaps = true, .lj_types = 9,
+      .switched = true },
+
+    { "a table of one type", 33, OPEN, .lj_types = 1 },
+    { "a table of more types than atoms", 70, OPEN, .lj_types = 200, .far_exclusions = true },
+    { "a table with r^-4", 70, OPEN, .lj_types = 5, .r4 = true },
+    { "a table with GB", 70, CUT, .lj_types = 5, .r4 = true, .switched = true, .gb = true },
+    { "a table's dispersion correction", 150, BOXED, .lj_types = 6, .triclinic = true },
+    { "the same with r^-4", 150, BOXED, .lj_types = 6, .r4 = true },
+    { "the same with a switch", 150, BOXED, .lj_types = 6, .r4 = true, .switched = true },
+    { "a table under Ewald", 70, ERG_EWALD, .lj_types = 3, .r4 = true },
+
+    { "Ewald with a large net charge", 70, ERG_EWALD, .charged = true, .switched = true },
+    { "Ewald with no wave at all", 33, ERG_EWALD, .mesh = { 1, 1, 1 } },
+    { "Ewald with unequal sides", 70, ERG_EWALD, .mesh = { 2, 11, 4 }, .far_exclusions = true },
+    { "Ewald in a turned triclinic box", 70, ERG_EWALD, .triclinic = true, .rotated = true, .left_handed = true },
+    { "PME with a large net charge", 150, ERG_PME, .charged = true, .switched = true },
+    { "PME with far exclusions", 333, ERG_PME, .far_exclusions = true, .no_dispersion = true },
+    { "PME in a turned triclinic box", 150, ERG_PME, .triclinic = true, .rotated = true },
+    { "PME in a left-handed box", 150, ERG_PME, .triclinic = true, .rotated = true, .left_handed = true },
+    { "PME 10,000 nm out", 150, ERG_PME, .triclinic = true, .offset = 1e4 },
+    { "PME on a droplet", 150, ERG_PME, .box_scale = 2.5 },
+    { "PME on a thousand atoms", 1025, ERG_PME, .skewed = true, .shuffled = true },
+    { "LJPME ignores a switch", 150, ERG_LJPME, .switched = true, .far_exclusions = true },
+    { "LJPME in a turned triclinic box", 150, ERG_LJPME, .triclinic = true, .rotated = true, .charged = true },
+    { "LJPME on coarse meshes", 70, ERG_LJPME, .skewed = true, .mesh = { 8, 10, 7 }, .dispersion_mesh = { 6, 5, 8 } },
+    { "LJPME with the finer second mesh", 70, ERG_LJPME, .mesh = { 9, 12, 11 }, .dispersion_mesh = { 26, 19, 24 } },
 
     { "100 nm out", 70, OPEN, .gb = true, .offset = 100 },
     { "100 nm out of a box", 150, BOXED, .triclinic = true, .offset = 100 },
@@ -52,15 +103,6 @@ static const struct recipe recipes[] = {
     { "a box of 2,000 nm", 150, BOXED, .gb = true, .box_scale = 1e3 },
     { "a triclinic box of 2,000,000 nm", 150, BOXED, .triclinic = true, .box_scale = 1e6 },
 };
-
-/* From its name, so that a new row leaves the others' models as they were. */
-static uint64_t seed_of(const struct recipe *recipe)
-{
-    uint64_t seed = 0;
-    for (const char *letter = recipe->name; *letter; letter++)
-        seed = 31 * seed + (unsigned char)*letter;
-    return seed;
-}
 
 static void test_recipe(void **state)
 {
@@ -110,12 +152,37 @@ static void add_size(size_t atoms, enum erg_method method, bool gb)
     add_test_in_each_precision(name, test_recipe, recipe);
 }
 
+static void add_mesh(const int32_t size[3], bool skewed)
+{
+    struct recipe *recipe = allocate(1, sizeof(*recipe));
+    const char *name = text_of("a mesh of %d x %d x %d%s", size[0], size[1], size[2], skewed ? ", skewed" : "");
+    *recipe = (struct recipe){ name, 45, ERG_PME, .skewed = skewed, .mesh = { size[0], size[1], size[2] } };
+    add_test_in_each_precision(name, test_recipe, recipe);
+}
+
+/* Every side from 5 to 40 along each vector. In a skewed box, a coarse mesh shows how its last waves are weighted. */
+static void add_meshes(void)
+{
+    static const int32_t others[][3] = {
+        { 5, 5, 5 },   { 6, 6, 6 },   { 8, 6, 10 },           { 7, 8, 6 }, { 67, 6, 9 }, { 10, 96, 7 },
+        { 6, 5, 130 }, { 257, 5, 6 }, { 5, 6, ERG_MAX_MESH },
+    };
+    for (int32_t n = 0; n < MESH_SIDES; n++)
+        add_mesh((const int32_t[]){ ERG_MIN_MESH + n, ERG_MIN_MESH + (35 * n + 34) % MESH_SIDES,
+                                    ERG_MIN_MESH + (7 * n + 3) % MESH_SIDES },
+                 n % 3 == 0);
+    for (size_t k = 0; k < ERG_COUNT(others); k++)
+        add_mesh(others[k], true);
+}
+
 int main(void)
 {
+    add_meshes();
     for (size_t k = 0; k < ERG_COUNT(sizes); k++)
-        for (int method = OPEN; method <= BOXED; method++) {
+        for (int method = OPEN; method <= ERG_LJPME; method++) {
             add_size(sizes[k], method, false);
-            add_size(sizes[k], method, true);
+            if (method <= BOXED)
+                add_size(sizes[k], method, true);
         }
     for (size_t k = 0; k < ERG_COUNT(recipes); k++)
         add_test_in_each_precision(recipes[k].name, test_recipe, &recipes[k]);

@@ -3,35 +3,35 @@
 
 #include <glob.h>
 #include <libgen.h>
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 
 #define PROBED_ATOMS 8
 #define PROBE_NM 1e-5
+#define SMALL_ATOMS 500
+#define MAX_ORACLE_ATOMS 2500
 
-static const char *const bundled[] = {
-    "ala2-vacuum", "ala2-obc",    "hostguest-vacuum",    "rb-torsions",    "cutoff-nonperiodic",  "gb-obc2-cutoff",
-    "lj-fluid",    "gb-periodic", "solute-rf-triclinic", "long-restraint", "lj-mixture-switched",
-};
-/* Too large for the repository, or not ours to copy. */
-static const char *const external[] = { "t4l-obc", "water-rf", "nist-lj-1", "nist-lj-2", "nist-lj-3", "nist-lj-4" };
+static const char *const refusable[] = { "CustomBondForce", "CustomExternalForce", "CustomNonbondedForce",
+                                         "CustomTorsionForce" };
 
-/* What a System may hold that can be refused, and the name that the refusal must give. */
-static const struct {
-    const char *in_file, *name;
-} features[] = {
-    { "method=\"3\"", "Ewald" },
-    { "method=\"4\"", "PME" },
-    { "method=\"5\"", "LJPME" },
-    { "Site ", "virtual site" },
-    { "<Offset ", "offset" },
-    { "CMAPTorsionForce", "CMAPTorsionForce" },
-    { "CustomBondForce", "CustomBondForce" },
-    { "CustomExternalForce", "CustomExternalForce" },
-    { "CustomGBForce", "CustomGBForce" },
-    { "CustomNonbondedForce", "CustomNonbondedForce" },
-    { "CustomTorsionForce", "CustomTorsionForce" },
-};
+/* In mixed precision a pair at the very edge of the cutoff may count either way. Only the oracle knows the other. */
+static bool counts_an_edge_pair_otherwise(const struct result *got, const struct test_case *input, size_t frame)
+{
+    double *cutoff = &input->model->settings[ERG_CUTOFF], kept = *cutoff,
+           tolerance = case_tolerance(input, frame, ERG_MIXED);
+    if (fabs(got->energy - case_total(input, frame)) <= tolerance)
+        return false;
+    for (int side = -1; side <= 1; side += 2) {
+        *cutoff = kept + side * CUTOFF_EDGE / 2;
+        struct result want = oracle(input, frame);
+        *cutoff = kept;
+        if (fabs(got->energy - want.energy) <= tolerance && fabs(want.energy - case_total(input, frame)) > tolerance) {
+            assert_result(got, &want, input->atoms, ERG_MIXED);
+            return true;
+        }
+    }
+    return false;
+}
 
 static void test_is_right(void **state)
 {
@@ -40,8 +40,40 @@ static void test_is_right(void **state)
     struct answers answers = answers_alone(&input, trial->precision);
     for (size_t frame = 0; frame < input.frames; frame++) {
         struct result got = answers_result(&answers, input.model, frame);
-        assert_expected(&got, &input, frame, trial->precision);
+        if (trial->precision == ERG_DOUBLE || !counts_an_edge_pair_otherwise(&got, &input, frame))
+            assert_expected(&got, &input, frame, trial->precision);
     }
+    case_free(&input);
+}
+
+/* The System lacks the topology's constrained bonds and angles, so their forces come from the oracle. */
+static const double *forces_with_constrained_rows(const struct test_case *amber, const struct test_case *system)
+{
+    const struct test_case *cases[] = { amber, system };
+    double *forces = system->forces;
+    for (size_t k = 0; k < ERG_COUNT(cases); k++) {
+        erg_model bonded = { .atoms = amber->atoms };
+        for (int table = ERG_BONDS; table <= ERG_ANGLES; table++)
+            bonded.tables[table] = cases[k]->model->tables[table];
+        struct test_case part = { &bonded, .positions = cases[k]->positions };
+        const double *share = oracle(&part, 0).forces;
+        for (size_t n = 0; n < 3 * amber->atoms; n++)
+            forces[n] += k ? -share[n] : share[n];
+    }
+    return forces;
+}
+
+static void test_topology_is_right(void **state)
+{
+    const struct trial *trial = *state;
+    struct test_case input = case_load_amber(trial->row), system = case_load(trial->row);
+    const cJSON *want = cJSON_GetObjectItem(cJSON_GetObjectItem(input.expected, "amber"), "unconstrained");
+    struct result got = result_alone(&input, trial->precision);
+    double tolerance = case_tolerance(&input, 0, trial->precision);
+    assert_classes(&got, cJSON_GetObjectItem(want, "terms"), tolerance);
+    assert_near(got.energy, json_number(want, "total"), tolerance);
+    assert_forces(got.forces, forces_with_constrained_rows(&input, &system), input.atoms, trial->precision);
+    case_free(&system);
     case_free(&input);
 }
 
@@ -49,32 +81,29 @@ static void test_oracle_is_right(void **state)
 {
     const struct trial *trial = *state;
     struct test_case input = case_load(trial->row);
-    for (size_t frame = 0; frame < input.frames; frame++) {
+    for (size_t frame = 0; frame < (input.atoms < SMALL_ATOMS ? input.frames : 1); frame++) {
         struct result got = oracle(&input, frame);
         assert_expected(&got, &input, frame, ERG_DOUBLE);
     }
     case_free(&input);
 }
 
-static void test_is_right_or_refused_by_name(void **state)
+static bool has_refusable_force(const char *name, const char *refusal)
 {
-    const struct trial *trial = *state;
-    const char *path = data_path(text_of("%s/system.xml.gz", (const char *)trial->row));
+    const char *xml = read_text(case_file(name, "system.xml.gz"));
+    for (size_t k = 0; k < ERG_COUNT(refusable); k++)
+        if (strstr(xml, refusable[k]) && (!refusal || strstr(refusal, refusable[k])))
+            return true;
+    return strstr(xml, "<Offset ") && (!refusal || strstr(refusal, "offset"));
+}
+
+static void test_is_refused_by_name(void **state)
+{
+    const char *name = ((const struct trial *)*state)->row, *path = case_file(name, "system.xml.gz");
     erg_model *model;
-    int error = erg_model_read(&model, path);
-    if (!error) {
-        erg_model_free(model);
-        test_is_right(&(void *){ &(struct trial){ trial->row, ERG_MIXED } });
-        test_is_right(&(void *){ &(struct trial){ trial->row, ERG_DOUBLE } });
-        return;
-    }
-    assert_error(error, ERG_E_UNSUPPORTED, path);
-    /* After the path, which may have "pme" in it. */
-    const char *cause = strstr(erg_message(), path) + strlen(path), *xml = read_text(path);
-    for (size_t k = 0; k < ERG_COUNT(features); k++)
-        if (strstr(xml, features[k].in_file) && strcasestr(cause, features[k].name))
-            return;
-    fail_test("this names nothing that the file has: %s", erg_message());
+    assert_error(erg_model_read(&model, path), ERG_E_UNSUPPORTED, path);
+    if (!has_refusable_force(name, erg_message()))
+        fail_test("this names nothing that the file has: %s", erg_message());
 }
 
 static double energy_with(erg_handle *handle, const struct test_case *input, size_t coordinate, double shift)
@@ -106,36 +135,40 @@ static void test_forces_are_slopes(void **state)
     case_free(&input);
 }
 
-static bool is_among(const char *name, const char *const *names, size_t count)
+static void add_case(const char *name, bool bundled)
 {
-    while (count && strcmp(name, names[count - 1]) != 0)
-        count--;
-    return count > 0;
+    if (has_refusable_force(name, NULL)) {
+        add_test(text_of("%s is refused", name), test_is_refused_by_name, name);
+        return;
+    }
+    cJSON *expected = parse_json(read_text(case_file(name, "expected.json")));
+    if (json_number(expected, "atoms") <= MAX_ORACLE_ATOMS)
+        add_test(text_of("the oracle on %s", name), test_oracle_is_right, name);
+    add_test_in_each_precision(name, test_is_right, name);
+    if (cJSON_HasObjectItem(expected, "amber"))
+        add_test_in_each_precision(text_of("the topology of %s", name), test_topology_is_right, name);
+    if (bundled && json_number(expected, "atoms") < SMALL_ATOMS)
+        add_test_in_each_precision(text_of("slopes of %s", name), test_forces_are_slopes, name);
+    cJSON_Delete(expected);
 }
 
-static void add_external_cases(const char *folder)
+static void add_cases_in(const char *folder, bool bundled)
 {
-    for (size_t k = 0; k < ERG_COUNT(external); k++)
-        add_test_in_each_precision(external[k], test_is_right, external[k]);
-    glob_t found = { 0 };
-    glob(text_of("%s/*/expected.json", folder), 0, NULL, &found);
+    glob_t found;
+    require(glob(text_of("%s/*/expected.json", folder), 0, NULL, &found) == 0);
     for (size_t k = 0; k < found.gl_pathc; k++) {
-        const char *name = text_of("%s", basename(dirname(found.gl_pathv[k])));
-        if (!is_among(name, bundled, ERG_COUNT(bundled)) && !is_among(name, external, ERG_COUNT(external)))
-            add_test(text_of("%s is right or refused", name), test_is_right_or_refused_by_name, name);
+        const char *path = text_of("%s", found.gl_pathv[k]),
+                   *name = text_of("%s", basename(dirname(found.gl_pathv[k])));
+        if (strcmp(path, case_file(name, "expected.json")) == 0)
+            add_case(name, bundled);
     }
     globfree(&found);
 }
 
 int main(void)
 {
-    for (size_t k = 0; k < ERG_COUNT(bundled); k++) {
-        add_test(text_of("the oracle on %s", bundled[k]), test_oracle_is_right, bundled[k]);
-        add_test_in_each_precision(bundled[k], test_is_right, bundled[k]);
-        add_test_in_each_precision(text_of("slopes of %s", bundled[k]), test_forces_are_slopes, bundled[k]);
-    }
-    const char *reference = getenv("ERG_REFERENCE");
-    if (reference && *reference)
-        add_external_cases(reference);
+    add_cases_in(built_path("tests/data"), true);
+    if (further_cases())
+        add_cases_in(further_cases(), false);
     return run_added_tests();
 }

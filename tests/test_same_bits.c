@@ -14,6 +14,12 @@ static const struct recipe recipes[] = {
     { "a few tiles", 156, ERG_CUTOFF_NONPERIODIC, .switched = true },
     { "GB in a box", 301, ERG_CUTOFF_PERIODIC, .gb = true },
     { "a large triclinic box", 1500, ERG_CUTOFF_PERIODIC, .triclinic = true, .far_exclusions = true },
+    { "necks and salt", 101, ERG_NO_CUTOFF, .gb = true, .gb_form = ERG_GB_TANH, .necks = true, .salt = true },
+    { "Ewald", 70, ERG_EWALD, .mesh = { 3, 4, 5 } },
+    { "PME, sites and CMAP", 150, ERG_PME, .sites = ALL_SITES, .cmaps = true, .lj_types = 5, .rotated = true },
+    { "LJPME", 600, ERG_LJPME, .triclinic = true },
+    { "a search under PME", 3500, ERG_PME, .triclinic = true, .shuffled = true, .mesh = { 28, 30, 33 } },
+    { "a search with GB", 3500, ERG_CUTOFF_NONPERIODIC, .gb = true, .clumps = 3, .gap = 9 },
 };
 
 static void test_outputs_change_nothing(void **state)

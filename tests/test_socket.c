@@ -106,6 +106,7 @@ static struct erg_request repeat_frames(const struct test_case *loaded, size_t f
         .energies = allocate(frames, sizeof(double)),
         .terms = allocate(frames * erg_model_terms(loaded->model), sizeof(double)),
         .forces = allocate(frames * width, sizeof(double)),
+        .virials = allocate(frames * 9, sizeof(double)),
     };
 }
 
@@ -120,7 +121,7 @@ static void compare_with_liberg(const char *name, size_t frames, enum erg_precis
     size_t numbers = frames * loaded.atoms * 3, terms = frames * erg_model_terms(loaded.model);
     const char *model = load_with_liberg(loaded.model), *id = open_model(model, precision ? "double" : "mixed");
     const char *boxes = want.boxes ? text_of(",\"boxes\":{\"offset\":%zu,\"count\":%zu}", 8 * numbers, 9 * frames) : "";
-    exchange(HEAD("\"evaluate\",\"handle\":\"%s\",\"frames\":%zu,\"terms\":true,\"forces\":true,"
+    exchange(HEAD("\"evaluate\",\"handle\":\"%s\",\"frames\":%zu,\"terms\":true,\"forces\":true,\"virials\":true,"
                   "\"positions\":{\"count\":%zu}%s",
                   id, frames, numbers, boxes),
              want.positions, (numbers + 9 * frames) * sizeof(double));
@@ -130,6 +131,7 @@ static void compare_with_liberg(const char *name, size_t frames, enum erg_precis
     assert_same_bits(energies, want.energies, frames);
     assert_same_bits(forces, want.forces, numbers);
     assert_same_bits(binary_array("terms", terms, 8), want.terms, terms);
+    assert_same_bits(binary_array("virials", 9 * frames, 8), want.virials, 9 * frames);
     assert_memory_equal(binary_array("statuses", frames, 4), allocate(frames, 4), frames * 4);
     ask("\"release\",\"model\":%s", model);
     case_free(&loaded);
@@ -141,6 +143,19 @@ static void libnng_gets_the_reference_answer_with_the_bits_of_liberg(void **stat
     compare_with_liberg("ala2-obc", 1, ERG_DOUBLE);
     compare_with_liberg("ala2-vacuum", 9000, ERG_MIXED); /* many times what a lane holds */
     compare_with_liberg("lj-fluid", 3, ERG_MIXED);
+    compare_with_liberg("tip5p", 2, ERG_MIXED);
+}
+
+static void the_virial_comes_inline_and_only_if_asked_for(void **state)
+{
+    (void)state;
+    const char *evaluate =
+        text_of("\"evaluate\",\"handle\":\"%s\",\"positions\":" STRETCHED, open_model(SPRING, "double"));
+    assert_null(cJSON_GetObjectItem(ask("%s", evaluate), "virials"));
+    const double *virial = json_numbers(ask("%s,\"virials\":true", evaluate), "virials", 9);
+    for (size_t n = 0; n < 9; n++)
+        assert_near(virial[n], n ? 0 : -12, 1e-6);
+    assert_null(cJSON_GetObjectItem(reply.head, "forces"));
 }
 
 static void a_frame_with_no_energy_is_null_inline(void **state)
@@ -320,6 +335,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         script_test(libnng_gets_the_reference_answer_with_the_bits_of_liberg),
+        script_test(the_virial_comes_inline_and_only_if_asked_for),
         script_test(a_frame_with_no_energy_is_null_inline),
         script_test(a_bad_request_gets_its_cause_and_the_daemon_serves_on),
         script_test(handles_belong_to_their_connection_and_are_limited),

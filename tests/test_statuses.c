@@ -19,6 +19,8 @@ static void assert_status(const struct answers *answers, size_t frame, enum erg_
     }
     for (size_t k = 0; status != ERG_OK && request->forces && k < 3 * answers->atoms; k++)
         assert_near(request->forces[frame * 3 * answers->atoms + k], 0, 0);
+    for (size_t k = 0; status != ERG_OK && request->virials && k < 9; k++)
+        assert_near(request->virials[frame * 9 + k], 0, 0);
 }
 
 /* Two atoms on the x axis, and rows between them. */
@@ -121,6 +123,8 @@ static const struct recipe crowds[] = {
     { "a small molecule", 22, ERG_NO_CUTOFF, .gb = false },
     { "GB with a cutoff", 101, ERG_CUTOFF_NONPERIODIC, .gb = true },
     { "a triclinic box", 701, ERG_CUTOFF_PERIODIC, .triclinic = true },
+    { "LJPME", 101, ERG_LJPME, .triclinic = true },
+    { "a search under PME", 3501, ERG_PME, .mesh = { 20, 20, 20 } },
 };
 
 /* Puts the last atom beside the first. Both have a charge and a Lennard-Jones well. */
@@ -185,8 +189,41 @@ static void test_huge_forces_are_right(void **state)
     case_free(&input);
 }
 
+/* Under LJPME, two excluded atoms on one spot are one atom with the sum of their charges and of their c6's roots. */
+static void test_excluded_pair_on_one_spot_under_a_mesh(void **state)
+{
+    static const struct recipe pair = { .atoms = 2, ERG_LJPME, .no_bonded = true };
+    const struct trial *trial = *state;
+    struct test_case input = case_make(&pair, 1, 7);
+    double *values = input.model->tables[ERG_NONBONDED].values;
+    add_row(input.model, ERG_EXCEPTIONS, ATOMS(0, 1), VALUES(0, 1, 0));
+    memcpy(values, VALUES(0.25, 0.3, 9, 0, 0.3, 0), 6 * sizeof(double));
+    struct result want = oracle(&input, 0);
+    memcpy(values, VALUES(0.75, 0.3, 1, -0.5, 0.3, 4), 6 * sizeof(double));
+    crowd_together(&input, 0, 0);
+    struct result got = result_alone(&input, trial->precision);
+    assert_near(got.energy, want.energy, energy_tolerance(trial->precision, size_of_terms(&want), input.atoms));
+    case_free(&input);
+}
+
+/* As near as a water's extra point is to its oxygen, and as a Drude particle is to its core. */
+static void test_near_excluded_pair_under_a_mesh(void **state)
+{
+    static const double distances[] = { 0.015, 0.004 };
+    static const struct recipe crowd = { .atoms = 22, ERG_LJPME, .no_bonded = true };
+    const struct trial *trial = *state;
+    struct test_case input = case_make(&crowd, ERG_COUNT(distances), 8);
+    add_row(input.model, ERG_EXCEPTIONS, ATOMS(0, 21), VALUES(0, 1, 0));
+    for (size_t frame = 0; frame < input.frames; frame++)
+        crowd_together(&input, frame, distances[frame]);
+    assert_matches_oracle(&input, trial->precision);
+    case_free(&input);
+}
+
 int main(void)
 {
+    add_test_in_each_precision("one spot under a mesh", test_excluded_pair_on_one_spot_under_a_mesh, NULL);
+    add_test_in_each_precision("a near excluded pair under a mesh", test_near_excluded_pair_under_a_mesh, NULL);
     for (size_t k = 0; k < ERG_COUNT(duos); k++)
         add_test_in_each_precision(duos[k].name, test_duo, &duos[k]);
     add_test_in_each_precision("terms that cancel", test_terms_that_cancel_still_clash, NULL);

@@ -34,19 +34,18 @@ static void test_case_scattered(void **state)
     case_free(&input);
 }
 
-static void assert_first_frame(const struct test_case *input, const struct result *want, enum erg_precision precision)
-{
-    struct answers answers = answers_alone(input, precision);
-    struct result got = answers_result(&answers, input->model, 0);
-    assert_result(&got, want, input->atoms, precision);
-}
-
 static const struct recipe recipes[] = {
     { "a cuboid", 150, ERG_CUTOFF_PERIODIC, .far_exclusions = true },
     { "a rotated triclinic box", 150, ERG_CUTOFF_PERIODIC, .triclinic = true, .rotated = true },
     { "GB", 70, ERG_CUTOFF_PERIODIC, .gb = true, .triclinic = true },
     { "GB and constraints", 70, ERG_CUTOFF_PERIODIC, .gb = true, .no_nonbonded = true },
     { "rows flagged periodic", 70, ERG_CUTOFF_PERIODIC, .flagged_periodic = true, .triclinic = true },
+    { "Ewald", 70, ERG_EWALD, .far_exclusions = true },
+    { "PME", 150, ERG_PME, .triclinic = true, .rotated = true, .far_exclusions = true },
+    { "LJPME", 70, ERG_LJPME, .triclinic = true },
+    { "CHARMM's terms", 70, ERG_PME, .urey_bradleys = true, .impropers = true, .cmaps = true, .triclinic = true },
+    { "the parents of sites", 150, ERG_PME, .sites = ALL_SITES, .triclinic = true, .rotated = true },
+    { "thousands of atoms", 3500, ERG_PME, .triclinic = true, .mesh = { 25, 24, 27 } },
 };
 
 static void test_recipe_scattered(void **state)
@@ -108,7 +107,8 @@ static void test_bond_rule(void **state)
     input.positions[3] = BOX_NM + rule->length + 0.1;
     double stretch = rule->nearest ? 0.1 : BOX_NM + 0.1, energy = rule->k / 2 * stretch * stretch;
     double forces[6] = { [0] = rule->k * stretch, [3] = -rule->k * stretch };
-    assert_first_frame(&input, &(struct result){ energy, { [ERG_TERM_BOND] = energy }, forces }, trial->precision);
+    assert_first_frame(&input, &(struct result){ energy, { [ERG_TERM_BOND] = energy }, forces, NULL },
+                       trial->precision);
     case_free(&input);
 }
 
@@ -136,6 +136,25 @@ static void test_long_rows_in_one_molecule(void **state)
     add_row(input.model, ERG_ANGLES, ATOMS(0, 1, 8), VALUES(1, 40));
     add_row(input.model, ERG_TORSIONS, ATOMS(0, 1, 8, 7), VALUES(3, 0.4, 20));
     add_row(input.model, ERG_RB_TORSIONS, ATOMS(8, 1, 0, 6), VALUES(1, -9, 8, 7, -6, 5));
+    add_row(input.model, ERG_UREY_BRADLEYS, ATOMS(1, 7), VALUES(1, 30));
+    add_row(input.model, ERG_IMPROPERS, ATOMS(7, 0, 2, 8), VALUES(1, 20));
+    add_row(input.model, ERG_CMAP_SIZES, NULL, VALUES(3));
+    assert_ok(erg_model_add(input.model, ERG_CMAP_ENERGIES, 9, NULL, VALUES(3, -1, 4, 1, -5, 9, 2, -6, 5), 0));
+    add_row(input.model, ERG_CMAPS, ATOMS(0, 1, 2, 3, 2, 8, 7, 0), VALUES(0));
+    struct result want = oracle(&input, 0);
+    scatter(&input, 0, 0);
+    assert_first_frame(&input, &want, trial->precision);
+    case_free(&input);
+}
+
+/* Nothing but its parents ties the site to the chain's far end. */
+static void test_long_restraint_on_a_site(void **state)
+{
+    const struct trial *trial = *state;
+    struct test_case input = inert_atoms(CHAIN_ATOMS + 1);
+    add_chain(&input, 0, 0);
+    add_row(input.model, ERG_OUT_OF_PLANE_SITES, ATOMS(CHAIN_ATOMS, 8, 7, 6), VALUES(0.2, 0.1, 1.5));
+    add_row(input.model, ERG_BONDS, ATOMS(0, CHAIN_ATOMS), VALUES(1, 50));
     struct result want = oracle(&input, 0);
     scatter(&input, 0, 0);
     assert_first_frame(&input, &want, trial->precision);
@@ -160,7 +179,9 @@ static void test_restraint_between_molecules(void **state)
 
 int main(void)
 {
-    static const char *const cases[] = { "lj-fluid", "solute-rf-triclinic", "gb-periodic", "long-restraint" };
+    static const char *const cases[] = { "lj-fluid",       "solute-rf-triclinic", "gb-periodic",
+                                         "long-restraint", "octahedron-pme",      "tip5p",
+                                         "ljpme" };
     for (size_t k = 0; k < ERG_COUNT(cases); k++)
         add_test_in_each_precision(cases[k], test_case_scattered, cases[k]);
     for (size_t k = 0; k < ERG_COUNT(recipes); k++)
@@ -168,6 +189,7 @@ int main(void)
     for (size_t k = 0; k < ERG_COUNT(bond_rules); k++)
         add_test_in_each_precision(bond_rules[k].name, test_bond_rule, &bond_rules[k]);
     add_test_in_each_precision("long rows in one molecule", test_long_rows_in_one_molecule, NULL);
+    add_test_in_each_precision("a long restraint on a site", test_long_restraint_on_a_site, NULL);
     add_test_in_each_precision("a restraint between molecules", test_restraint_between_molecules, NULL);
     return run_added_tests();
 }

@@ -20,6 +20,25 @@ double json_number(const cJSON *object, const char *key)
     return item->valuedouble;
 }
 
+double json_number_or_zero(const cJSON *object, const char *key)
+{
+    return cJSON_HasObjectItem(object, key) ? json_number(object, key) : 0;
+}
+
+double *json_numbers(const cJSON *object, const char *key, size_t count)
+{
+    const cJSON *row, *rows = cJSON_GetObjectItemCaseSensitive(object, key);
+    double *numbers = allocate(count, sizeof(double));
+    size_t found = 0;
+    cJSON_ArrayForEach (row, rows)
+        for (const cJSON *item = row->child ? row->child : row; item; item = row->child ? item->next : NULL) {
+            require(found < count && cJSON_IsNumber(item));
+            numbers[found++] = item->valuedouble;
+        }
+    require(found == count);
+    return numbers;
+}
+
 const char *json_string(const cJSON *object, const char *key)
 {
     const cJSON *item = cJSON_GetObjectItemCaseSensitive(object, key);
@@ -49,11 +68,10 @@ static void make_room(struct test_case *loaded, size_t frames)
     loaded->boxes = allocate(frames * 9, sizeof(double));
 }
 
-struct test_case case_read(const char *system_path, const char *frames_path)
+struct test_case case_with_frames(erg_model *model, const char *frames_path)
 {
-    struct test_case loaded = { 0 };
-    require(system_path && frames_path);
-    assert_ok(erg_model_read(&loaded.model, system_path));
+    struct test_case loaded = { .model = model };
+    require(frames_path);
     loaded.atoms = erg_model_atoms(loaded.model);
     make_room(&loaded, 1);
     make_room(&loaded, read_frames(&loaded, frames_path, 0) + 1);
@@ -61,6 +79,14 @@ struct test_case case_read(const char *system_path, const char *frames_path)
     if (loaded.boxes[0] == 0 && loaded.boxes[1] == 0 && loaded.boxes[2] == 0)
         loaded.boxes = NULL;
     return loaded;
+}
+
+struct test_case case_read(const char *system_path, const char *frames_path)
+{
+    erg_model *model;
+    require(system_path);
+    assert_ok(erg_model_read(&model, system_path));
+    return case_with_frames(model, frames_path);
 }
 
 static double *read_numbers(const char *path, size_t count)
@@ -76,12 +102,16 @@ static double *read_numbers(const char *path, size_t count)
     return numbers;
 }
 
+const char *case_file(const char *name, const char *file)
+{
+    return data_path(text_of("%s/%s", name, file));
+}
+
 struct test_case case_load(const char *name)
 {
-    struct test_case loaded =
-        case_read(data_path(text_of("%s/system.xml.gz", name)), data_path(text_of("%s/frames.xyz.gz", name)));
-    loaded.forces = read_numbers(data_path(text_of("%s/forces.txt.gz", name)), 3 * loaded.atoms);
-    loaded.expected = parse_json(read_text(data_path(text_of("%s/expected.json", name))));
+    struct test_case loaded = case_read(case_file(name, "system.xml.gz"), case_file(name, "frames.xyz.gz"));
+    loaded.forces = read_numbers(case_file(name, "forces.txt.gz"), 3 * loaded.atoms);
+    loaded.expected = parse_json(read_text(case_file(name, "expected.json")));
     require((int)loaded.frames == cJSON_GetArraySize(cJSON_GetObjectItem(loaded.expected, "frames")));
     return loaded;
 }

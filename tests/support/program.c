@@ -131,10 +131,16 @@ const char *built_path(const char *name)
     return path;
 }
 
+const char *further_cases(void)
+{
+    const char *folder = getenv("ERG_REFERENCE");
+    return folder && *folder ? folder : NULL;
+}
+
 const char *data_path(const char *name)
 {
-    const char *path = built_path(text_of("tests/data/%s", name)), *reference = getenv("ERG_REFERENCE");
-    if (access(path, R_OK) != 0 && reference && *reference)
-        path = text_of("%s/%s", reference, name);
+    const char *path = built_path(text_of("tests/data/%s", name));
+    if (access(path, R_OK) != 0 && further_cases())
+        path = text_of("%s/%s", further_cases(), name);
     return access(path, R_OK) == 0 ? path : NULL;
 }

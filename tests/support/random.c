@@ -18,3 +18,14 @@ double random_between(uint64_t *seed, double low, double high)
 {
     return low + (high - low) * (double)(random_bits(seed) >> 11) * 0x1p-53;
 }
+
+size_t *random_order(uint64_t *seed, size_t count)
+{
+    size_t *order = allocate(count, sizeof(size_t));
+    for (size_t k = 0; k < count; k++) {
+        size_t other = random_below(seed, k + 1);
+        order[k] = order[other];
+        order[other] = k;
+    }
+    return order;
+}

@@ -55,6 +55,8 @@ const char *temp_file(const char *name, const char *text);
 const char *read_text(const char *path);
 /* "bin/erg", "examples/NAME", "config/ergd.json" or "systemd/NAME", of the build or bundle that holds this program. */
 const char *built_path(const char *name);
+/* $ERG_REFERENCE, or NULL if it is not set. */
+const char *further_cases(void);
 /* "ala2-vacuum/system.xml.gz": in tests/data, else in $ERG_REFERENCE, else NULL. */
 const char *data_path(const char *name);
 
@@ -112,10 +114,16 @@ struct test_case {
     cJSON *expected;   /* expected.json; NULL from case_read() */
 };
 
+/* case_file("ala2-vacuum", "system.xml.gz"), or NULL if there is none. */
+const char *case_file(const char *name, const char *file);
 /* case_load("ala2-vacuum") */
 struct test_case case_load(const char *name);
 /* A model and its frames, from any two files. */
 struct test_case case_read(const char *system_path, const char *frames_path);
+/* The case takes the model. */
+struct test_case case_with_frames(erg_model *model, const char *frames_path);
+/* A case's Amber topology, with the options that made its System, and its first frame. It has no `forces`. */
+struct test_case case_load_amber(const char *name);
 void case_free(struct test_case *loaded);
 double *case_positions(const struct test_case *loaded, size_t frame);
 /* NULL if the frames have no box. */
@@ -134,6 +142,10 @@ void assert_forces(const double *got, const double *want, size_t atoms, enum erg
 /* The caller frees it with cJSON_Delete(). */
 cJSON *parse_json(const char *text);
 double json_number(const cJSON *object, const char *key);
+/* 0 where there is no such key. */
+double json_number_or_zero(const cJSON *object, const char *key);
+/* A list of exactly `count` numbers, flat or in rows. */
+double *json_numbers(const cJSON *object, const char *key, size_t count);
 const char *json_string(const cJSON *object, const char *key);
 
 /* Random numbers that are the same on every machine (random.c). Any value of `*seed` will do. */
@@ -141,6 +153,8 @@ const char *json_string(const cJSON *object, const char *key);
 uint64_t random_bits(uint64_t *seed);
 /* From 0 to count - 1. */
 size_t random_below(uint64_t *seed, size_t count);
+/* The numbers from 0 to count - 1, shuffled. */
+size_t *random_order(uint64_t *seed, size_t count);
 double random_between(uint64_t *seed, double low, double high);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#define MAX_TESTS 512
+#define MAX_TESTS 1024
 
 static struct CMUnitTest tests[MAX_TESTS];
 static struct trial trials[MAX_TESTS];
