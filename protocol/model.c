@@ -112,6 +112,10 @@ void erg__model_free(struct erg_model *model)
         free(model->tables[table].values);
         free(model->tables[table].periodic);
     }
+    for (size_t note = 0; note < model->note_count; note++)
+        free(model->notes[note]);
+    free(model->notes);
+    free(model->elements);
     free(model);
 }
 

@@ -51,6 +51,11 @@ struct erg_model {
     double settings[ERG_SETTING_COUNT];
     double box[9]; /* all zeros: none */
     struct erg_rows tables[ERG_TABLE_COUNT];
+
+    /* What a reader has learnt besides. It is neither copied, compared nor sent. */
+    uint8_t *elements; /* [atoms], or NULL */
+    char **notes;
+    size_t note_count;
 };
 
 /* erg.h describes these three. They refuse a value or an index that is wrong in itself. */

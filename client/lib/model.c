@@ -59,6 +59,16 @@ const char *erg_model_term_name(const erg_model *model, size_t term)
     return model && term < erg__model_terms(model, terms) ? erg__term_names[terms[term]] : NULL;
 }
 
+int erg_model_element(const erg_model *model, size_t atom)
+{
+    return model && model->elements && atom < model->atoms ? model->elements[atom] : 0;
+}
+
+const char *erg_model_note(const erg_model *model, size_t index)
+{
+    return model && index < model->note_count ? model->notes[index] : NULL;
+}
+
 void erg_model_free(erg_model *model)
 {
     erg__model_free(model);
