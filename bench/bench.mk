@@ -4,7 +4,7 @@
 
 PEER := $(BUILD)/peer
 PEER_LIBS := $(addprefix $(PEER)/lib/,libOpenMM.so libstdc++.so.6 libgcc_s.so.1 plugins/libOpenMMCPU.so \
-    $(if $(wildcard $(OPENMM)/lib/plugins/libOpenMMCUDA.so),plugins/libOpenMMCUDA.so))
+    plugins/libOpenMMPME.so $(if $(wildcard $(OPENMM)/lib/plugins/libOpenMMCUDA.so),plugins/libOpenMMCUDA.so))
 
 .PHONY: bench bench-peer
 bench: all

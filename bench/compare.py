@@ -6,17 +6,16 @@ import gzip
 import json
 import os
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from harness import BenchError, Case, Daemon, add_folder_options, find_cases, run, run_script, start_daemon
+
 OUTPUTS = {"energy": (), "forces": ("--forces",)}
 
 # Median microseconds on an H100, for the energy and for the energy with forces.
@@ -27,6 +26,10 @@ GPU_TARGETS_US = {
     "lj-fluid": (15, 23),
     "water-rf": (25, 40),
     "t4l-obc": (44, 78),
+    "peptide-gbn2": (15, 21),
+    "ala2-pme": (34, 54),
+    "dhfr-pme": (110, 165),
+    "dhfr-2x2x1": (440, 660),
 }
 MAX_P99_OVER_P50 = 2
 GPU_CLIENTS = 14
@@ -35,25 +38,19 @@ GPU_BATCH_PER_SECOND = 10e6
 CPU_SPEED_UP = 2
 CLIENTS_A_CORE = 4
 CROWDED_SHARE = 0.7
-EVAL_MS = 20
+EVAL_MS = {"ala2-vacuum": 20, "dhfr-pme": 250}
+FAR_EXTRA = 0.15
+TEN_TIMES_THE_ATOMS = ("dhfr-pme", "dhfr-5x2x1")
+MAX_TIME_RATIO = 12
+DEVICE_BYTES_AN_ATOM = 2000
 IDLE_MB = 20
 
 SMALLEST = "ala2-vacuum"
 # Above this, neither OpenMM's Reference platform nor one of its threads comes near its CPU platform on all cores.
 MAX_SERIAL_ATOMS = 1000
-EVAL_RUNS = 21
-START_LIMIT_S = 60
-
-
-class BenchError(Exception):
-    pass
-
-
-def run(*command: object, env: dict[str, str] | None = None) -> str:
-    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, env=env, check=False)
-    if done.returncode:
-        raise BenchError(f"{command[0]} ended with status {done.returncode}: {done.stderr.strip()}")
-    return done.stdout
+MAX_CROWDED_ATOMS = 3000
+EVAL_RUNS = 9
+HOLD_S = 1.0  # long enough for nvidia-smi to see an open handle
 
 
 def verdict(met: bool) -> str:
@@ -65,87 +62,29 @@ def row(*cells: object) -> None:
 
 
 @dataclass(frozen=True)
-class Case:
-    name: str
-    folder: Path
-
-    @property
-    def files(self) -> tuple[Path, Path]:
-        return self.folder / "system.xml.gz", self.folder / "frames.xyz.gz"
-
-    @property
-    def atoms(self) -> int:
-        return int(json.loads((self.folder / "expected.json").read_text())["atoms"])
-
-
-@dataclass(frozen=True)
-class Daemon:
-    program: Path
-    socket: Path
-    pid: int
-    seconds: float
-
-    def erg(self, *arguments: object) -> str:
-        return run(self.program, *arguments, "--socket", self.socket)
-
-    def bench(self, case: Case, *options: object) -> dict[str, float]:
-        figures = json.loads(self.erg("bench", *case.files, "--json", "--seconds", self.seconds, *options))
-        return {key: float(figures[key]) for key in ("p50_us", "p99_us", "per_second")}
-
-    def await_idle(self) -> None:
-        """Returns once it answers and is parked, and so takes nothing from another measurement."""
-        deadline = time.monotonic() + START_LIMIT_S
-        while time.monotonic() < deadline and not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-            try:
-                if json.loads(self.erg("status", "--json"))["parked"]:
-                    return
-            except BenchError:
-                pass  # It does not listen yet.
-            time.sleep(0.01)
-        raise BenchError("ergd did not start, or does not park")
-
-    def resident_mb(self) -> float:
-        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-
-@dataclass(frozen=True)
 class Bench:
-    build: Path
-    data: list[Path]
-    names: list[str]
+    found: dict[str, Case]
+    chosen: list[str] | None
     seconds: float
     batch: int
     peer: Path | None
 
-    def find(self, name: str) -> Case | None:
-        return next((Case(name, folder / name) for folder in self.data if (folder / name).is_dir()), None)
-
-    def cases(self) -> Iterator[Case]:
-        for name in self.names:
-            if case := self.find(name):
-                yield case
+    def named(self, names: Iterable[str]) -> Iterator[Case]:
+        for name in names:
+            if name in self.found:
+                yield self.found[name]
             else:
                 print(f"{name:<18}not found: give its parent folder with --reference", flush=True)
 
-    def smallest(self) -> Case:
-        return Case(SMALLEST, self.data[0] / SMALLEST)
+    def cases(self) -> Iterator[Case]:
+        return self.named(self.chosen or GPU_TARGETS_US)
 
-    @contextmanager
-    def daemon(self, engine: str) -> Iterator[Daemon]:
-        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-            socket = Path(folder) / "ergd.sock"
-            command = [str(self.build / "bin/ergd"), "--engine", engine, "--socket", str(socket)]
-            with subprocess.Popen(command, stdout=log, stderr=log) as process:
-                try:
-                    daemon = Daemon(self.build / "bin/erg", socket, process.pid, self.seconds)
-                    daemon.await_idle()
-                    yield daemon
-                except BenchError as error:
-                    log.seek(0)
-                    raise BenchError(f"{error}\nergd wrote:\n{log.read()}") from None
-                finally:
-                    process.terminate()
+    def smallest(self) -> Case:
+        return self.found[SMALLEST]
+
+    def time(self, daemon: Daemon, case: Case, *options: object) -> dict[str, float]:
+        figures = json.loads(daemon.erg("bench", *case.files, "--json", "--seconds", self.seconds, *options))
+        return {key: float(figures[key]) for key in ("p50_us", "p99_us", "per_second")}
 
     def openmm(self, daemon: Daemon, case: Case, platforms: dict[str, list[str]]) -> dict[str, Any]:
         """The timer's figures for each platform; none without a peer."""
@@ -175,7 +114,7 @@ def gpu_latency(bench: Bench, daemon: Daemon) -> None:
     for case in bench.cases():
         peer = bench.openmm(daemon, case, {"CUDA": ["CUDA", "Precision=mixed", "UseBlockingSync=false"]})
         for (output, options), target in zip(OUTPUTS.items(), GPU_TARGETS_US[case.name], strict=True):
-            ours = daemon.bench(case, *options)
+            ours = bench.time(daemon, case, *options)
             p50, p99 = ours["p50_us"], ours["p99_us"]
             theirs, speed_up = ["-", "-"], "-"
             if peer:
@@ -192,7 +131,7 @@ def gpu_throughput(bench: Bench, daemon: Daemon) -> None:
         (f"{GPU_CLIENTS} clients", ("--clients", GPU_CLIENTS), GPU_CLIENTS_PER_SECOND),
         (f"batches of {bench.batch}", ("--batch", bench.batch), GPU_BATCH_PER_SECOND),
     ):
-        rate = daemon.bench(bench.smallest(), *options)["per_second"]
+        rate = bench.time(daemon, bench.smallest(), *options)["per_second"]
         row(label, f"{rate:,.0f}", f"{target:,.0f}", verdict(rate >= target))
 
 
@@ -205,7 +144,7 @@ def cpu_latency(bench: Bench, daemon: Daemon) -> None:
             platforms |= {"CPU x1": ["CPU", "Threads=1"], "Reference": ["Reference"]}
         peer = bench.openmm(daemon, case, platforms)
         for output, options in OUTPUTS.items():
-            ours = daemon.bench(case, *options)
+            ours = bench.time(daemon, case, *options)
             times = f"{ours['p50_us']:.2f}", f"{ours['p99_us']:.2f}"
             if not peer:
                 row(case.name, output, "-", "-", *times, "-", "-")
@@ -219,23 +158,68 @@ def cpu_crowd(bench: Bench, daemon: Daemon) -> None:
     """Energies a second as clients crowd the cores, and the share kept of the better of the two lighter loads"""
     counts = 1, cores(), CLIENTS_A_CORE * cores()
     row("clients", *counts, "kept", f"target {CROWDED_SHARE:.0%}")
-    for case in bench.cases():
-        rates = [daemon.bench(case, "--clients", count)["per_second"] for count in counts]
+    for case in (case for case in bench.cases() if case.atoms <= MAX_CROWDED_ATOMS):
+        rates = [bench.time(daemon, case, "--clients", count)["per_second"] for count in counts]
         kept = rates[-1] / max(rates[:-1])
         row(case.name, *(f"{rate:,.0f}" for rate in rates), f"{kept:.0%}", verdict(kept >= CROWDED_SHARE))
 
 
+def far_frames(bench: Bench, daemon: Daemon) -> None:
+    """Median microseconds on one frame with noise, and on unrelated frames"""
+    row("case", "output", "near", "far", "extra", f"target {FAR_EXTRA:.0%}")
+    for case in bench.cases():
+        for output, options in OUTPUTS.items():
+            near, far = (bench.time(daemon, case, *options, *more)["p50_us"] for more in ((), ("--far",)))
+            extra = far / near - 1
+            row(case.name, output, f"{near:.2f}", f"{far:.2f}", f"{extra:+.1%}", verdict(extra <= FAR_EXTRA))
+
+
+def scaling(bench: Bench, daemon: Daemon) -> None:
+    """Median microseconds for one system, and for ten times its atoms"""
+    cases = list(bench.named(TEN_TIMES_THE_ATOMS))
+    if len(cases) < len(TEN_TIMES_THE_ATOMS):
+        return
+    row("output", *(case.name for case in cases), "ratio", f"target {MAX_TIME_RATIO}")
+    for output, options in OUTPUTS.items():
+        one, ten = (bench.time(daemon, case, *options)["p50_us"] for case in cases)
+        row(output, f"{one:.1f}", f"{ten:.1f}", f"{ten / one:.1f}", verdict(ten <= MAX_TIME_RATIO * one))
+
+
+def device_bytes_in_use() -> int:
+    mebibytes = run("nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits")
+    return sum(map(int, mebibytes.split())) << 20
+
+
+def device_memory(bench: Bench, daemon: Daemon) -> None:
+    """What a model and one open handle add to the memory that nvidia-smi shows in use"""
+    daemon.erg("eval", *bench.smallest().files)
+    row("case", "atoms", "MB", "bytes/atom", f"target {DEVICE_BYTES_AN_ATOM}")
+    before = device_bytes_in_use()
+    for case in bench.named(TEN_TIMES_THE_ATOMS):
+        added = 0
+        with ThreadPoolExecutor() as pool:
+            holder = pool.submit(daemon.erg, "bench", *case.files, "--forces", "--seconds", HOLD_S)
+            while not holder.done():
+                added = max(added, device_bytes_in_use() - before)
+            holder.result()
+        each = added / case.atoms
+        row(case.name, case.atoms, f"{added / 1e6:.0f}", f"{each:.0f}", verdict(each < DEVICE_BYTES_AN_ATOM))
+
+
+def time_eval_ms(daemon: Daemon, case: Case) -> float:
+    daemon.await_idle()
+    start = time.perf_counter()
+    daemon.erg("eval", *case.files)
+    return 1e3 * (time.perf_counter() - start)
+
+
 def eval_time(bench: Bench, daemon: Daemon) -> None:
-    """The whole of `erg eval` on a daemon that is running but parked, in milliseconds"""
-    times = []
-    for _ in range(EVAL_RUNS):
-        daemon.await_idle()
-        start = time.perf_counter()
-        daemon.erg("eval", *bench.smallest().files)
-        times.append(1e3 * (time.perf_counter() - start))
-    median = statistics.median(times)
+    """The whole of `erg eval`, from files to energies, on a daemon that is running but parked, in milliseconds"""
     row("case", "median", "slowest", "target")
-    row(SMALLEST, f"{median:.1f}", f"{max(times):.1f}", EVAL_MS, verdict(median < EVAL_MS))
+    for case in bench.named(name for name in EVAL_MS if not bench.chosen or name in bench.chosen):
+        times = [time_eval_ms(daemon, case) for _ in range(EVAL_RUNS)]
+        median, target = statistics.median(times), EVAL_MS[case.name]
+        row(case.name, f"{median:.1f}", f"{max(times):.1f}", target, verdict(median < target))
 
 
 def idle_memory(bench: Bench, daemon: Daemon) -> None:
@@ -247,12 +231,17 @@ def idle_memory(bench: Bench, daemon: Daemon) -> None:
     row("cpu", f"{resident:.1f}", IDLE_MB, verdict(resident < IDLE_MB))
 
 
-# Each name starts with its engine.
+# Each name starts with its engine. Device memory comes first, before a large case leaves the daemon spare room.
 SECTIONS: dict[str, Callable[[Bench, Daemon], None]] = {
+    "gpu-memory": device_memory,
     "gpu-latency": gpu_latency,
+    "gpu-far": far_frames,
+    "gpu-scaling": scaling,
     "gpu-throughput": gpu_throughput,
     "gpu-eval": eval_time,
     "cpu-latency": cpu_latency,
+    "cpu-far": far_frames,
+    "cpu-scaling": scaling,
     "cpu-crowd": cpu_crowd,
     "cpu-eval": eval_time,
     "cpu-memory": idle_memory,
@@ -268,8 +257,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--no-peer", action="store_true", help="leave OpenMM out")
     add("--cores", type=int, help="use only so many cores, for both programs")
     add("--batch", type=int, default=16384, help="frames a call in gpu-throughput (default: %(default)s)")
-    add("--reference", type=Path, default=os.environ.get("ERG_REFERENCE"), help="a folder of further cases")
-    add("--build", type=Path, default=ROOT if (ROOT / "bin").is_dir() else ROOT / "build", help="holds bin/ and peer/")
+    add_folder_options(parser)
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - {*SECTIONS, "gpu", "cpu"}:
         parser.error(f"there is no section {min(unknown)}")
@@ -283,13 +271,11 @@ def main() -> None:
     peer = None if arguments.no_peer else arguments.build / "peer"
     if peer and not peer.is_dir():
         raise BenchError(f"{peer} is missing: run `make bench-peer OPENMM=path`, or pass --no-peer")
-    data = [ROOT / "tests/data", *filter(None, [arguments.reference])]
-    names = arguments.case or list(GPU_TARGETS_US)
-    bench = Bench(arguments.build, data, names, arguments.seconds, arguments.batch, peer)
+    bench = Bench(find_cases(arguments), arguments.case, arguments.seconds, arguments.batch, peer)
     wanted = tuple(arguments.sections or (["gpu", "cpu"] if Path("/dev/nvidiactl").exists() else ["cpu"]))
     for engine in "gpu", "cpu":
         if sections := [name for name in SECTIONS if name.startswith(engine) and name.startswith(wanted)]:
-            with bench.daemon(engine) as daemon:
+            with start_daemon(arguments.build, engine) as daemon:
                 device = json.loads(daemon.erg("status", "--json"))["device"]
                 print(f"{device}; {cores()} cores; mixed precision; {bench.seconds} s a measurement")
                 for name in sections:
@@ -299,7 +285,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (BenchError, OSError) as error:
-        sys.exit(f"compare.py: {error}")
+    run_script(main)

@@ -1,0 +1,110 @@
+"""What the scripts in this folder share: cases, and daemons of their own."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+START_LIMIT_S = 60
+
+
+class BenchError(Exception):
+    pass
+
+
+def run(*command: object, env: dict[str, str] | None = None) -> str:
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, env=env, check=False)
+    if done.returncode:
+        raise BenchError(f"{command[0]} ended with status {done.returncode}: {done.stderr.strip()}")
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    folder: Path
+
+    @property
+    def files(self) -> tuple[Path, Path]:
+        return self.folder / "system.xml.gz", self.folder / "frames.xyz.gz"
+
+    @cached_property
+    def expected(self) -> Any:
+        return json.loads((self.folder / "expected.json").read_text())
+
+    @property
+    def atoms(self) -> int:
+        return int(self.expected["atoms"])
+
+
+@dataclass(frozen=True)
+class Daemon:
+    program: Path
+    socket: Path
+    pid: int
+
+    def erg(self, *arguments: object) -> str:
+        return run(self.program, *arguments, "--socket", self.socket)
+
+    def await_idle(self) -> None:
+        """Returns once it answers and is parked, and so takes nothing from another measurement."""
+        deadline = time.monotonic() + START_LIMIT_S
+        while time.monotonic() < deadline and not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+            try:
+                if json.loads(self.erg("status", "--json"))["parked"]:
+                    return
+            except BenchError:
+                pass  # It does not listen yet.
+            time.sleep(0.01)
+        raise BenchError("ergd did not start, or does not park")
+
+    def resident_mb(self) -> float:
+        pages = int(Path(f"/proc/{self.pid}/statm").read_text().split()[1])
+        return pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+@contextmanager
+def start_daemon(build: Path, engine: str) -> Iterator[Daemon]:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        socket = Path(folder) / "ergd.sock"
+        command = [str(build / "bin/ergd"), "--engine", engine, "--socket", str(socket)]
+        with subprocess.Popen(command, stdout=log, stderr=log) as process:
+            try:
+                daemon = Daemon(build / "bin/erg", socket, process.pid)
+                daemon.await_idle()
+                yield daemon
+            except BenchError as error:
+                log.seek(0)
+                raise BenchError(f"{error}\nergd wrote:\n{log.read()}") from None
+            finally:
+                process.terminate()
+
+
+def add_folder_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--reference", type=Path, action="append", help="a folder of further cases; may be repeated")
+    add("--build", type=Path, default=ROOT if (ROOT / "bin").is_dir() else ROOT / "build", help="holds bin/ and peer/")
+
+
+def find_cases(arguments: argparse.Namespace) -> dict[str, Case]:
+    """By name, from tests/data and the further folders. Of two with one name, the first counts."""
+    further = arguments.reference or map(Path, filter(None, [os.environ.get("ERG_REFERENCE")]))
+    folders = [file.parent for data in (ROOT / "tests/data", *further) for file in data.glob("*/expected.json")]
+    return {folder.name: Case(folder.name, folder) for folder in reversed(folders)}
+
+
+def run_script(main: Callable[[], None]) -> None:
+    try:
+        main()
+    except (BenchError, OSError) as error:
+        sys.exit(f"{Path(sys.argv[0]).name}: {error}")
