@@ -148,10 +148,8 @@ static void transform_lines(double complex *mesh, size_t points, size_t size, si
 
 static void transform(double complex *mesh, const int32_t size[3], size_t points, int sign)
 {
-    for (size_t v = 0, stride = points; v < 3; v++) {
-        stride /= (size_t)size[v];
+    for (size_t v = 3, stride = 1; v-- > 0; stride *= (size_t)size[v])
         transform_lines(mesh, points, (size_t)size[v], stride, sign);
-    }
 }
 
 static double raw_modulus(int wave, int size)
