@@ -252,6 +252,159 @@ static void a_copy_is_equal_until_any_part_changes(void **state)
     erg_model_free(copy);
 }
 
+#define ADD(model, table, rows, atoms, ...)                                                                            \
+    assert_ok(erg_model_add(model, table, rows, atoms, (const double[]){ __VA_ARGS__ }, 0))
+#define assert_invalid(model, code, words) assert_error(erg__model_validate(model), code, words)
+
+static void maps_fit_their_energies_and_their_users(void **state)
+{
+    (void)state;
+    erg_model *model = create(5);
+    assert_error(
+        erg_model_add(model, ERG_CMAPS, 1, (const int32_t[]){ 0, 1, 2, 3, 1, 2, 3, 1 }, (const double[]){ 0 }, 0),
+        ERG_E_MODEL, "atom 1 appears twice");
+    ADD(model, ERG_CMAPS, 1, ((const int32_t[]){ 0, 1, 2, 3, 1, 2, 3, 4 }), 0);
+    assert_invalid(model, ERG_E_MODEL, "has 0 maps");
+    ADD(model, ERG_CMAP_SIZES, 1, NULL, 3);
+    assert_invalid(model, ERG_E_MODEL, "have 9 points");
+    ADD(model, ERG_CMAP_ENERGIES, 9, NULL, [8] = 1);
+    assert_ok(erg__model_validate(model));
+    assert_string_equal(term_names(model), "cmap");
+    erg_model_free(model);
+}
+
+static void a_table_of_types_is_square_and_symmetric(void **state)
+{
+    (void)state;
+    erg_model *model = create(2);
+    ADD(model, ERG_LJ_TYPES, 2, NULL, 0, 1);
+    assert_invalid(model, ERG_E_MODEL, "lj_types but no lj_pairs");
+    ADD(model, ERG_LJ_PAIRS, 1, NULL, 1, 1, 0);
+    assert_invalid(model, ERG_E_MODEL, "index 1 is out of range");
+    ADD(model, ERG_LJ_PAIRS, 2, NULL, 2, 2, 1, 2, 2, 0);
+    assert_invalid(model, ERG_E_MODEL, "needs the square");
+    ADD(model, ERG_LJ_PAIRS, 1, NULL, 3, 3, 0);
+    assert_invalid(model, ERG_E_MODEL, "not symmetric in types 0 and 1");
+    model->tables[ERG_LJ_PAIRS].values[5] = 0;
+    assert_ok(erg__model_validate(model));
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_CUTOFF_PERIODIC));
+    assert_string_equal(term_names(model), "lj dispersion");
+    fill(model, ERG_NONBONDED);
+    assert_invalid(model, ERG_E_MODEL, "every epsilon must be 0");
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_LJPME));
+    assert_invalid(model, ERG_E_UNSUPPORTED, "together with LJPME");
+    erg_model_free(model);
+}
+
+static void a_gb_form_has_the_tables_that_it_needs(void **state)
+{
+    (void)state;
+    erg_model *model = create(1);
+    ADD(model, ERG_GB, 1, NULL, 0, 0.15, -0.7);
+    assert_ok(erg_model_set(model, ERG_GB_FORM, ERG_GB_TANH));
+    assert_invalid(model, ERG_E_MODEL, "no gb_rescaling");
+    ADD(model, ERG_GB_RESCALING, 1, NULL, 1, 1, 1, 1);
+    assert_ok(erg_model_set(model, ERG_GB_NECK_SCALE, 0.5));
+    assert_invalid(model, ERG_E_MODEL, "no gb_necks");
+    ADD(model, ERG_GB_NECKS, 1, NULL, 0.3, 0.1);
+    assert_invalid(model, ERG_E_MODEL, "has 1 neck classes");
+    ADD(model, ERG_GB_NECKS, 3, NULL, [5] = 0.1);
+    assert_ok(erg__model_validate(model));
+    assert_ok(erg_model_set(model, ERG_GB_OFFSET, 0.15));
+    assert_invalid(model, ERG_E_MODEL, "radii must be above the offset");
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_EWALD));
+    assert_invalid(model, ERG_E_UNSUPPORTED, "Generalised Born");
+    erg_model_free(model);
+}
+
+static void a_site_is_defined_once_from_real_atoms(void **state)
+{
+    (void)state;
+    static const struct {
+        enum erg_table table;
+        int32_t atoms[4];
+        double values[3];
+        int code;
+        const char *words;
+    } seconds[] = {
+        { ERG_LOCAL_SITES, { 0 }, { 0 }, ERG_E_MODEL, "atom 0 is defined as a virtual site twice" },
+        { ERG_OUT_OF_PLANE_SITES, { 3, 1, 2, 0 }, { 0 }, ERG_E_UNSUPPORTED, "site 3 depends on virtual site 0" },
+        { ERG_AVERAGE_SITES, { 3, 1, 2, 4 }, { 0.5, 0.3, 0.3 }, ERG_E_MODEL, "add up to 1.1" },
+        { ERG_LOCAL_SITES, { 3 }, { 0 }, ERG_E_MODEL, "origin weights of virtual site 3 add up to 0" },
+        { ERG_LOCAL_SITE_PARENTS, { 3, 1 }, { 1 }, ERG_E_MODEL, "atom 3 is not in local_sites" },
+    };
+    for (size_t i = 0; i < ERG_COUNT(seconds); i++) {
+        erg_model *model = create(5);
+        ADD(model, ERG_PAIR_SITES, 1, chain, 1.5, -0.5);
+        assert_ok(erg__model_validate(model));
+        assert_ok(erg_model_add(model, seconds[i].table, 1, seconds[i].atoms, seconds[i].values, 0));
+        assert_invalid(model, seconds[i].code, seconds[i].words);
+        erg_model_free(model);
+    }
+}
+
+/* The answers are those of OpenMM 8.6.1's Reference platform. */
+static void an_open_mesh_is_chosen_as_in_openmm(void **state)
+{
+    (void)state;
+    static const double upright[9] = { 2.1, 0, 0, 0.5, 3.3, 0, 0.3, 0.4, 4.7 },
+                        turned[9] = { 0, 2.1, 0, 0, 0.5, 3.3, 4.7, 0.3, 0.4 };
+    static const struct {
+        double tolerance, cutoff;
+        bool dispersion;
+        struct erg_mesh_choice want;
+    } cases[] = {
+        { 1e-5, 1, false, { 3.2893431387452243, { 47, 73, 104 } } },
+        { 5e-4, 0.9, false, { 2.9202898720871846, { 19, 30, 42 } } },
+        { 5e-4, 0.9, true, { 2.9202898720871846, { 10, 15, 21 } } },
+    };
+    erg_model *model = create(1);
+    fill(model, ERG_NONBONDED);
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_LJPME));
+    assert_string_equal(term_names(model), "lj coulomb");
+    for (size_t i = 0; i < 2 * ERG_COUNT(cases); i++) {
+        assert_ok(erg_model_set_box(model, i % 2 ? turned : upright));
+        assert_ok(erg_model_set(model, ERG_EWALD_TOLERANCE, cases[i / 2].tolerance));
+        assert_ok(erg_model_set(model, ERG_CUTOFF, cases[i / 2].cutoff));
+        struct erg_mesh_choice got = erg__model_mesh(model, cases[i / 2].dispersion);
+        assert_near(got.alpha, cases[i / 2].want.alpha, 1e-15);
+        assert_memory_equal(got.size, cases[i / 2].want.size, sizeof got.size);
+    }
+    erg_model_free(model);
+}
+
+static void a_mesh_needs_a_box_or_sizes_within_the_limits(void **state)
+{
+    (void)state;
+    erg_model *model = create(1);
+    fill(model, ERG_NONBONDED);
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_PME));
+    assert_invalid(model, ERG_E_BOX, "no box");
+    for (int setting = ERG_PME_NX; setting <= ERG_PME_NZ; setting++)
+        assert_ok(erg_model_set(model, setting, 400));
+    assert_ok(erg__model_validate(model));
+    assert_ok(erg_model_set(model, ERG_PME_NY, 500));
+    assert_invalid(model, ERG_E_LIMIT, "400 x 500 x 400 points");
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_EWALD));
+    assert_invalid(model, ERG_E_LIMIT, "waves");
+    assert_ok(erg_model_set(model, ERG_PME_NY, ERG_MIN_MESH - 1));
+    assert_ok(erg__model_validate(model));
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_PME));
+    assert_invalid(model, ERG_E_LIMIT, "400 x 4 x 400 points");
+    erg_model_free(model);
+}
+
+static void very_many_atoms_need_a_cutoff(void **state)
+{
+    (void)state;
+    erg_model *model = create(ERG_MAX_ATOMS_WITHOUT_CUTOFF + 1);
+    fill(model, ERG_NONBONDED);
+    assert_invalid(model, ERG_E_LIMIT, "with no cutoff");
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_CUTOFF_NONPERIODIC));
+    assert_ok(erg__model_validate(model));
+    erg_model_free(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -266,6 +419,13 @@ int main(void)
         cmocka_unit_test(validation_does_not_rely_on_the_builder),
         cmocka_unit_test(terms_follow_the_tables),
         cmocka_unit_test(a_copy_is_equal_until_any_part_changes),
+        cmocka_unit_test(maps_fit_their_energies_and_their_users),
+        cmocka_unit_test(a_table_of_types_is_square_and_symmetric),
+        cmocka_unit_test(a_gb_form_has_the_tables_that_it_needs),
+        cmocka_unit_test(a_site_is_defined_once_from_real_atoms),
+        cmocka_unit_test(an_open_mesh_is_chosen_as_in_openmm),
+        cmocka_unit_test(a_mesh_needs_a_box_or_sizes_within_the_limits),
+        cmocka_unit_test(very_many_atoms_need_a_cutoff),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

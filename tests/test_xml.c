@@ -1,8 +1,5 @@
 /* Reading OpenMM System XML. No daemon is needed. */
-#include "protocol/model.h"
-#include "tests/support/support.h"
-
-#include <string.h>
+#include "tests/system_text.h"
 
 #define BOND_FORCE                                                                                                     \
     "<Force type='HarmonicBondForce' version='2' usesPeriodic='0'>"                                                    \
@@ -27,45 +24,14 @@ static const char pair[] =
     "<Exceptions><Exception p1='0' p2='1' q='-.1' sig='.25' eps='.2'/></Exceptions></Force>\n" GB_FORCE
     "</Forces></System>\n";
 
-/* `text`, with the first `old` replaced. */
-static const char *edit(const char *text, const char *old, const char *new)
-{
-    const char *at = strstr(text, old);
-    require(at);
-    return text_of("%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
-}
-
-static erg_model *parse(const char *text)
-{
-    erg_model *model = NULL;
-    assert_ok(erg_model_read(&model, temp_file("system.xml", text)));
-    return model;
-}
-
-static void assert_reads_as(const char *text, erg_model *want)
-{
-    erg_model *got = parse(text);
-    assert_true(erg__model_equal(got, want));
-    erg_model_free(got);
-    erg_model_free(want);
-}
-
-static void assert_refused(const char *text, int code, const char *words)
-{
-    erg_model *model = NULL;
-    assert_error(erg_model_read(&model, temp_file("system.xml", text)), code, words);
-    assert_contains(erg_message(), "system.xml: ");
-    assert_null(model);
-}
-
 static void a_file_gives_the_model_that_the_builder_does(void **state)
 {
     (void)state;
-    static const double settings[ERG_SETTING_COUNT] = { ERG_CUTOFF_PERIODIC, 1.2, 0.9, 60, 0, 2, 80, 3 };
+    static const double settings[] = { ERG_CUTOFF_PERIODIC, 1.2, 0.9, 60, 0, 2, 80, 3 };
     static const int32_t atoms[] = { 0, 1, 0 };
     erg_model *want = NULL;
     assert_ok(erg_model_create(&want, 2));
-    for (int setting = 0; setting < ERG_SETTING_COUNT; setting++)
+    for (size_t setting = 0; setting < ERG_COUNT(settings); setting++)
         assert_ok(erg_model_set(want, setting, settings[setting]));
     assert_ok(erg_model_set_box(want, (const double[]){ 3, 0, 0, 1, 4, 0, 0, 0, 5 }));
     assert_ok(erg_model_add(want, ERG_MASSES, 2, NULL, (const double[]){ 12, 16 }, 0));
@@ -129,13 +95,12 @@ static void what_is_not_computed_is_refused_by_name(void **state)
     (void)state;
     static const char *const edits[][3] = {
         { "HarmonicBondForce", "CustomBondForce", "line 7: CustomBondForce is not supported" },
-        { "method='2'", "method='3'", "(Ewald)" },
-        { "method='2'", "method='4'", "(PME)" },
-        { "method='2'", "method='5'", "(LJPME)" },
+        { "method='2'", "method='4' ewaldTolerance='1e-4'", "GBSAOBCForce together with Ewald, PME or LJPME" },
+        { "method='2'", "method='6'", "method 6" },
         { "method='2'", "method='-1'", "method -1" },
         { "method='2'", "method='1'", "method differs" },
         { "cutoff='1.2'", "cutoff='1.1'", "cutoff differs" },
-        { "mass='16'/>", "mass='0'><OutOfPlaneSite/></Particle>", "virtual sites (OutOfPlaneSite)" },
+        { "mass='16'/>", "mass='0'><SymmetrySite/></Particle>", "<SymmetrySite>" },
         { "<ParticleOffsets/>", "<ParticleOffsets><Offset/></ParticleOffsets>", "parameter offsets" },
         { "<ExceptionOffsets/>", "<ExceptionOffsets><Offset/></ExceptionOffsets>", "parameter offsets" },
         { "includeDirectSpace='1'", "includeDirectSpace='0'", "includeDirectSpace" },
@@ -156,10 +121,10 @@ static void what_is_not_computed_is_refused_by_name(void **state)
 static void one_message_names_each_refusal_once(void **state)
 {
     (void)state;
-    const char *text = edit(edit(pair, BOND_FORCE, BOND_FORCE BOND_FORCE), "method='2'", "method='4'");
+    const char *text = edit(edit(pair, BOND_FORCE, BOND_FORCE BOND_FORCE), "method='2'", "method='6'");
     text = edit(edit(text, "HarmonicBondForce", "CustomBondForce"), "HarmonicBondForce", "CustomBondForce");
     assert_refused(text, ERG_E_UNSUPPORTED, "line 7: CustomBondForce");
-    assert_contains(erg_message(), "line 9: NonbondedForce with method 4 (PME)");
+    assert_contains(erg_message(), "line 9: NonbondedForce with method 6");
     assert_null(strstr(erg_message(), "line 8"));
 }
 
@@ -203,6 +168,167 @@ static void a_malformed_file_is_refused(void **state)
     assert_error(erg_model_read(&model, temp_folder()), ERG_E_FILE, "directory");
 }
 
+static const char *with_method(const char *attributes)
+{
+    return edit(edit(pair, GB_FORCE, ""), "method='2'", attributes);
+}
+
+static void a_mesh_is_pinned_only_by_its_alpha(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        { "method='4' alpha='3' nx='20' ny='21' nz='22'", "'alpha':3,'grid':[20,21,22]" },
+        { "method='4' alpha='0' nx='20' ny='21' nz='22' ewaldTolerance='1e-4'", "'grid':[31,41,52]" },
+        { "method='4' ewaldTolerance='1e-4'", "'grid':[31,41,52]" },
+        { "method='3' alpha='3' nx='20' ny='21' nz='22' ewaldTolerance='1e-4'",
+          "'method':'ewald','cutoff':1.2,'switch':0.90000000000000002,'alpha':2.432" },
+        { "method='5' ewaldTolerance='1e-4' ljAlpha='2' ljnx='8' ljny='9' ljnz='10'",
+          "[31,41,52],'dispersion_alpha':2,'dispersion_grid':[8,9,10]" },
+    };
+    for (size_t i = 0; i < ERG_COUNT(cases); i++)
+        assert_contains(description(parse(with_method(cases[i][0]))), cases[i][1]);
+    assert_contains(description(parse(data_text("ewald/system.xml.gz"))), "'grid':[5,5,7]");
+}
+
+static void of_the_options_only_the_box_applies(void **state)
+{
+    (void)state;
+    static const double cube[9] = { 6, 0, 0, 0, 6, 0, 0, 0, 6 };
+    assert_contains(description(parse_with(pair, &(struct erg_read_options){ .box = cube })),
+                    "'box':[6,0,0,0,6,0,0,0,6]");
+    assert_refused_with(pair, &(struct erg_read_options){ .cutoff = 1 }, ERG_E_ARGUMENT, "only for an Amber prmtop");
+}
+
+static const char *with_particles(const char *particles, const char *rest)
+{
+    return text_of("<System version='1'><Particles>%s</Particles>%s</System>", particles, rest);
+}
+
+#define FOUR_ATOMS "<Particle mass='1'/><Particle mass='1'/><Particle mass='1'/><Particle mass='1'/>"
+
+static void every_kind_of_site_is_read(void **state)
+{
+    (void)state;
+    const char *text = with_particles(
+        "<Particle mass='0'><TwoParticleAverageSite p1='4' p2='5' w1='.25' w2='.75'/></Particle>"
+        "<Particle mass='0'><ThreeParticleAverageSite p1='4' p2='5' p3='6' w1='.5' w2='.2' w3='.3'/></Particle>"
+        "<Particle mass='0'><OutOfPlaneSite p1='7' p2='5' p3='6' w12='1' w13='2' wc='3'/></Particle>"
+        "<Particle mass='1.008'><LocalCoordinatesSite pos1='.1' pos2='.2' pos3='.3' p1='4' wo1='1' wx1='-1' wy1='-1' "
+        "p2='5' wo2='0' wx2='1' wy2='0' p3='6' wo3='0' wx3='0' wy3='.4' p4='7' wo4='0' wx4='0' "
+        "wy4='.6'/></Particle>" FOUR_ATOMS,
+        "");
+    erg_model *model = parse(text);
+    assert_row(model, ERG_PAIR_SITES, 0, (const int32_t[]){ 0, 4, 5 }, (const double[]){ 0.25, 0.75 }, 0);
+    assert_row(model, ERG_AVERAGE_SITES, 0, (const int32_t[]){ 1, 4, 5, 6 }, (const double[]){ 0.5, 0.2, 0.3 }, 0);
+    assert_row(model, ERG_OUT_OF_PLANE_SITES, 0, (const int32_t[]){ 2, 7, 5, 6 }, (const double[]){ 1, 2, 3 }, 0);
+    assert_row(model, ERG_LOCAL_SITES, 0, (const int32_t[]){ 3 }, (const double[]){ 0.1, 0.2, 0.3 }, 0);
+    assert_row(model, ERG_LOCAL_SITE_PARENTS, 3, (const int32_t[]){ 3, 7 }, (const double[]){ 0, 0, 0.6 }, 0);
+    assert_int_equal(erg_model_element(model, 3), 0);
+    assert_contains(description(model), "'virtual_sites':4");
+    assert_refused(edit(text, "p1='7'", "p1='8'"), ERG_E_MODEL, "atom index 8 is out of range");
+}
+
+#define THREE_ENERGIES "<Energy e='1'/><Energy e='2'/><Energy e='3'/>"
+#define CMAP_FORCE                                                                                                     \
+    "<Force type='CMAPTorsionForce' version='2' usesPeriodic='0'><Maps><Map size='3'>" THREE_ENERGIES THREE_ENERGIES   \
+        THREE_ENERGIES "</Map></Maps><Torsions><Torsion map='0' a1='0' a2='1' a3='2' a4='3' b1='1' b2='2' b3='3' "     \
+                       "b4='0'/></Torsions></Force>"
+
+static void each_cmap_force_numbers_its_own_maps(void **state)
+{
+    (void)state;
+    const char *text = with_particles(FOUR_ATOMS, "<Forces>" CMAP_FORCE CMAP_FORCE "</Forces>");
+    erg_model *model = parse(text);
+    assert_row(model, ERG_CMAPS, 1, (const int32_t[]){ 0, 1, 2, 3, 1, 2, 3, 0 }, (const double[]){ 1 }, 0);
+    assert_row(model, ERG_CMAP_ENERGIES, 17, NULL, (const double[]){ 3 }, 0);
+    erg_model_free(model);
+    assert_refused(edit(text, "map='0'", "map='1'"), ERG_E_MODEL, "map 1 is out of range");
+    assert_refused(edit(text, "<Energy e='1'/>", ""), ERG_E_MODEL, "size 3 has 8 energies");
+}
+
+static void each_gb_model_is_recognised(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        { "gb-hct", "'hct','salt':0," },
+        { "gb-obc1", "'obc1','salt':0," },
+        { "gb-obc2-salt", "'obc2','salt':0.1499999" },
+        { "gb-gbn", "'gbn','salt':0," },
+        { "peptide-gbn2", "'gbn2','salt':0," },
+    };
+    for (size_t i = 0; i < ERG_COUNT(cases); i++) {
+        const char *text = data_text(text_of("%s/system.xml.gz", cases[i][0]));
+        assert_contains(description(parse(text)), cases[i][1]);
+        assert_reads_as(edit_all(text, "*", " * "), parse(text));
+        assert_reads_as(edit(edit(text, "select(step(r+sr2-or1), ", "step(r+sr2-or1)*"), "/r), 0)", "/r)"),
+                        parse(text));
+    }
+}
+
+static void a_gb_force_states_its_own_constants(void **state)
+{
+    (void)state;
+    const char *text = data_text("gb-obc2-salt/system.xml.gz");
+    text = edit_all(text, "0.008999999999999999", "0.009");
+    text = edit_all(edit_all(text, "offset=0.009", "offset=0.01"), "soluteDielectric=1", "soluteDielectric=2");
+    const char *surface = strstr(text, "<Term expression=\"28.39");
+    require(surface);
+    erg_model *model = parse(edit(text, text_of("%.*s", (int)strcspn(surface, "\n"), surface), ""));
+    assert_near(model->settings[ERG_GB_OFFSET], 0.01, 0);
+    assert_near(model->settings[ERG_SOLUTE_DIELECTRIC], 2, 0);
+    assert_near(model->settings[ERG_SURFACE_TENSION], 0, 0);
+    assert_near(pow(model->tables[ERG_GB].values[0] / model->tables[ERG_NONBONDED].values[0], 2),
+                138.935485 / 138.93545764438198, 1e-14);
+    erg_model_free(model);
+}
+
+static void any_other_gb_force_is_refused(void **state)
+{
+    (void)state;
+    static const char *const edits[][3] = {
+        { "138.935485", "138.935456", "differs in the expression that begins \"-0.5*138.935456" },
+        { "neckCut=0.68", "neckCut=0.681", "differs" },
+        { "radius+0.14", "radius+0.15", "differs" },
+        { "offset=0.0195141", "offset=0.02", "differs" },
+        { "; kappa=", "; B=1; kappa=", "differs" },
+        { "name=\"B\" type=\"0\"", "name=\"B\" type=\"2\"", "differs" },
+        { "exp(-kappa*B)", "1", "another set" },
+        { "alpha*psi-beta*psi^2+gamma*psi^3", "psi-0.8*psi^2+4.85*psi^3", "another set" },
+        { "name=\"sr\"", "name=\"scale\"", "another set" },
+        { "*(1/f-", "*(1/f-1", "another cutoff" },
+        { "<Exclusions/>", "<Exclusions><Exclusion p1='0' p2='1'/></Exclusions>", "has exclusions" },
+        { "name=\"getm0\"", "name=\"getd0\"", "repeated" },
+        { "Discrete2DFunction", "Continuous2DFunction", "another tabulated function" },
+        { "<Values>", "<Values><Value v='1'/>", "do not fit" },
+    };
+    const char *text = data_text("gbn2-salt-cutoff/system.xml.gz");
+    erg_model_free(parse(text));
+    for (size_t i = 0; i < ERG_COUNT(edits); i++) {
+        assert_refused(edit(text, edits[i][0], edits[i][1]), ERG_E_UNSUPPORTED, edits[i][2]);
+        assert_contains(erg_message(), "CustomGBForce");
+        assert_null(strstr(erg_message(), "Also"));
+    }
+}
+
+static void only_a_plain_mass_gives_an_element(void **state)
+{
+    (void)state;
+    /* The first two are an N-H with its mass repartitioned; then come CH2, NH2, a bead and reduced units. */
+    static const double masses[] = {
+        12.015, 3, 14.027, 16.023, 72, 1, 1.007947, 12.01, 14.01, 16, 32.06, 35.45, 39.948
+    };
+    static const int elements[ERG_COUNT(masses)] = { 0, 0, 0, 0, 0, 0, 1, 6, 7, 8, 16, 17, 18 };
+    const char *particles = "";
+    for (size_t atom = 0; atom < ERG_COUNT(masses); atom++)
+        particles = text_of("%s<Particle mass='%.9g'/>", particles, masses[atom]);
+    erg_model *model =
+        parse(with_particles(particles, "<Constraints><Constraint p1='0' p2='1' d='.1'/></Constraints>"));
+    for (size_t atom = 0; atom < ERG_COUNT(masses); atom++)
+        assert_int_equal(erg_model_element(model, atom), elements[atom]);
+    assert_int_equal(erg_model_element(model, ERG_COUNT(masses)), 0);
+    erg_model_free(model);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -215,6 +341,14 @@ int main(void)
         cmocka_unit_test(one_message_names_each_refusal_once),
         cmocka_unit_test(a_broken_model_is_refused),
         cmocka_unit_test(a_malformed_file_is_refused),
+        cmocka_unit_test(a_mesh_is_pinned_only_by_its_alpha),
+        cmocka_unit_test(of_the_options_only_the_box_applies),
+        cmocka_unit_test(every_kind_of_site_is_read),
+        cmocka_unit_test(each_cmap_force_numbers_its_own_maps),
+        cmocka_unit_test(each_gb_model_is_recognised),
+        cmocka_unit_test(a_gb_force_states_its_own_constants),
+        cmocka_unit_test(any_other_gb_force_is_refused),
+        cmocka_unit_test(only_a_plain_mass_gives_an_element),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -62,11 +62,12 @@ static const struct erg_section *add_rows(struct erg_prmtop *prmtop, const struc
 {
     struct erg_sections *file = &prmtop->file;
     const struct erg_table_shape *shape = &erg__tables[term->table];
+    int columns = shape->values;
     size_t width = shape->atoms + 1, types = ERG_ANY_COUNT;
     const struct erg_section *rows = erg__section_numbers(file, name, count * width), *parameters[MAX_PARAMETERS];
     if (!rows || !count)
         return rows;
-    for (int i = 0; i < shape->values; i++) {
+    for (int i = 0; i < columns; i++) {
         parameters[i] = erg__section_numbers(file, term->parameters[i].name, types);
         if (!parameters[i])
             return NULL;
@@ -79,7 +80,7 @@ static const struct erg_section *add_rows(struct erg_prmtop *prmtop, const struc
         size_t type = erg__section_whole(file, rows, first + shape->atoms, 1, types);
         if (file->error)
             return NULL;
-        for (int i = 0; i < shape->values; i++)
+        for (int i = 0; i < columns; i++)
             values[i] = parameters[i]->values[type - 1] * term->parameters[i].unit;
         mend_conventions(term->table, values);
         erg__section_blame(file, rows, first, erg__model_add(prmtop->model, term->table, 1, atoms, values, 0));

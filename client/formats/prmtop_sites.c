@@ -22,7 +22,7 @@ static bool is_extra_point(const struct erg_prmtop *prmtop, const char *name, si
     const uint8_t *elements = prmtop->model->elements;
     bool massless = prmtop->model->tables[ERG_MASSES].values[atom] == 0;
     return strncasecmp(name, "EP", 2) == 0 || strncasecmp(name, "LP", 2) == 0 ||
-           (massless && elements && !elements[atom]);
+           (massless && !(elements && elements[atom]));
 }
 
 static void find_roles(const struct erg_prmtop *prmtop, const struct erg_residues *residues, struct atom *atoms)
