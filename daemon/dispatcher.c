@@ -49,11 +49,6 @@ struct erg_dispatcher {
     struct erg_schedule schedule;
 };
 
-static size_t scratch_bytes(const struct erg_program *program)
-{
-    return (size_t)ERG_SLOTS * program->plan.scratch_bytes;
-}
-
 static int take_binding(struct erg_dispatcher *dispatcher)
 {
     pthread_mutex_lock(&dispatcher->lock);
@@ -75,7 +70,7 @@ static void free_port(struct erg_port *port)
     if (port->pinned)
         engine->unpin(engine, port->source.head);
     if (port->scratch)
-        engine->release(engine, port->scratch, scratch_bytes(port->source.program));
+        engine->release(engine, port->scratch, port->source.program->scratch_bytes);
     pthread_mutex_lock(&dispatcher->lock);
     dispatcher->binding_taken[port->source.binding] = false;
     pthread_mutex_unlock(&dispatcher->lock);
@@ -310,7 +305,7 @@ struct erg_dispatcher_state erg__dispatcher_state(const struct erg_dispatcher *d
 static int bind_port(struct erg_port *port, struct erg_engine *engine)
 {
     const struct erg_program *program = port->source.program;
-    int error = engine->allocate(engine, &port->scratch, scratch_bytes(program));
+    int error = engine->allocate(engine, &port->scratch, program->scratch_bytes);
     void *lane = port->source.head;
     if (!error && engine->pin) {
         error = engine->pin(engine, &lane, port->source.head, program->layout.bytes);

@@ -119,7 +119,7 @@ bool erg__schedule_reap(struct erg_schedule *schedule)
 /* All that a worker takes from a lane as an index or a size passes through here. */
 static bool is_sound(union erg_bell bell, const struct erg_lane_layout *layout)
 {
-    return bell.slot < ERG_SLOTS && !(bell.flags & ~ERG_REQUEST_FLAGS) && bell.frames &&
+    return bell.slot < layout->slots && !(bell.flags & ~ERG_REQUEST_FLAGS) && bell.frames &&
            bell.frames <= layout->frames >> (bell.flags & ERG_WIDE);
 }
 
@@ -168,7 +168,7 @@ bool erg__schedule_listen(struct erg_schedule *schedule, struct erg_source *sour
     uint32_t number = source->bells_taken + 1;
     /* A copy, so the caller cannot change it once it is checked. Acquire: the frames were written first. */
     union erg_bell bell = { .word = __atomic_load_n(&source->head->bells[number % ERG_SLOTS], __ATOMIC_ACQUIRE) };
-    if (bell.number != number || source->live_tasks == ERG_SLOTS)
+    if (bell.number != number || source->live_tasks == source->program->layout.slots)
         return false;
     source->bells_taken = number;
     if (is_sound(bell, &source->program->layout))
@@ -203,8 +203,8 @@ static bool prepare(struct erg_schedule *schedule, struct erg_task *task)
     SLIST_REMOVE_HEAD(&schedule->free_gangs, link);
     *gang = (struct erg_gang){ .task = task, .counter = gang->counter };
     task->order.counter = gang->counter;
-    task->order.spread = task->shape.spread;
-    task->order.quota = task->shape.quota;
+    task->order.spread = (uint16_t)task->shape.gang;
+    task->order.slice_us = (uint16_t)(schedule->engine->costs.slice_ns / 1000);
     return true;
 }
 

@@ -8,19 +8,6 @@ static uint32_t best_count(double time, double cost, uint32_t most)
     return (uint32_t)ERG_MAX(1, ERG_MIN(sqrt(time / cost), most));
 }
 
-/* Items and quotas are sized so that a member reports about once a slice. */
-static struct erg_shape gang_shape(const struct erg_costs *costs, double frame_ns, uint32_t phases, uint32_t members)
-{
-    double share_ns = frame_ns / members;
-    uint32_t rounds = (uint32_t)ERG_MIN(share_ns / costs->slice_ns + 1, UINT16_MAX / members);
-    double frames_a_slice = costs->slice_ns / (share_ns + phases * costs->phase_ns);
-    return (struct erg_shape){
-        .gang = members,
-        .spread = (uint16_t)(rounds * members),
-        .quota = (uint16_t)(rounds > 1 ? 1 : (phases + 1) * ERG_MIN(frames_a_slice + 1, 1000)),
-    };
-}
-
 struct erg_shape erg__choose_shape(const struct erg_program *program, unsigned flags, uint32_t frames, uint32_t share)
 {
     const struct erg_costs *costs = &program->engine->costs;
@@ -32,13 +19,8 @@ struct erg_shape erg__choose_shape(const struct erg_program *program, unsigned f
     double turn_ns = frame_ns + costs->frame_ns;
     uint32_t pieces = best_count(frames * turn_ns, costs->piece_ns, ERG_MIN(frames, share));
     uint32_t piece = ERG_CEIL_DIV(frames, pieces);
-    bool fits = program->plan.scratch_bytes <= program->engine->local_bytes && frame_ns <= costs->slice_ns;
-
-    struct erg_shape shape = { .piece = (uint32_t)ERG_MIN(piece, costs->slice_ns / turn_ns + 1) };
-    if (!fits || gang_ns < piece * frame_ns) {
-        shape = gang_shape(costs, frame_ns, phases, members);
-        shape.piece = frames;
-    }
-    shape.alone_ns = all_ns;
-    return shape;
+    bool fits = program->fits_a_worker && frame_ns <= costs->slice_ns;
+    if (!fits || gang_ns < piece * frame_ns)
+        return (struct erg_shape){ .gang = members, .piece = frames, .alone_ns = all_ns };
+    return (struct erg_shape){ .piece = (uint32_t)ERG_MIN(piece, costs->slice_ns / turn_ns + 1), .alone_ns = all_ns };
 }

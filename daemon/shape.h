@@ -5,10 +5,9 @@
 #include "kernels/program.h"
 
 struct erg_shape {
-    uint32_t gang;          /* its size; 0 for pieces that workers do alone */
-    uint32_t piece;         /* frames in one order */
-    uint16_t spread, quota; /* as in an order */
-    double alone_ns;        /* for one worker to do it all */
+    uint32_t gang;   /* its size; 0 for pieces that workers do alone */
+    uint32_t piece;  /* frames in one order */
+    double alone_ns; /* for one worker to do it all */
 };
 
 /* Uses at most `share` workers at once. `flags` are enum erg_request_flag. */

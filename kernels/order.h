@@ -9,8 +9,8 @@
 #define ERG_MAX_JOBS 512
 
 enum erg_order_flag {
-    ERG_REFRESH = 8, /* the host has rewritten the engine's memory since this worker's last order */
-    ERG_EXIT = 16,
+    ERG_REFRESH = 16, /* the host has rewritten the engine's memory since this worker's last order */
+    ERG_EXIT = 32,
 };
 
 /* Each word ends in the same tag, which differs from the last order's: a worker that sees both has the whole order. */
@@ -18,11 +18,11 @@ union erg_order {
     struct {
         uint16_t binding;
         uint16_t counter; /* of the job; its twin, counter ^ 1, is cleared for the next job */
-        uint16_t spread;  /* items that a phase is cut into at most; 0 for a job that this worker does alone */
+        uint16_t spread;  /* the workers that the job is cut for; 0 for a job that this worker does alone */
         uint8_t flags;    /* enum erg_request_flag and enum erg_order_flag */
         uint8_t tag;
         uint16_t first_frame, frames;
-        uint16_t quota; /* items to do before reporting back */
+        uint16_t slice_us; /* after which it claims no more items */
         uint8_t slot : 4, scratch : 4;
         uint8_t second_tag;
     };
@@ -32,7 +32,7 @@ union erg_order {
 enum erg_outcome {
     ERG_FINISHED,  /* the job is done, and this worker's item was the last to end */
     ERG_EXHAUSTED, /* every item has been claimed */
-    ERG_YIELDED,   /* the quota is used up */
+    ERG_YIELDED,   /* the slice is over */
 };
 
 #define ERG_REPORT(tag, outcome) ((uint32_t)(outcome) << 8 | (tag))
@@ -63,7 +63,7 @@ struct erg_counter {
 struct erg_binding {
     const char *tables;
     char *lane;
-    char *scratch; /* ERG_SLOTS areas of plan.scratch_bytes */
+    char *scratch; /* an area of plan.scratch_bytes for each slot, then any workers' private sums */
     struct erg_lane_layout layout;
     struct erg_plan plan;
 };

@@ -27,12 +27,16 @@ int erg__program_load(struct erg_program **program, struct erg_engine *engine, c
         free(made);
         return error;
     }
+    struct erg_lane_layout layout = erg__lane_layout(planned.plan.sites);
     *made = (struct erg_program){
         .engine = engine,
         .plan = planned.plan,
         .tables = tables,
         .tables_bytes = planned.tables_bytes,
-        .layout = erg__lane_layout(planned.plan.sites),
+        .scratch_bytes = (size_t)layout.slots * planned.plan.scratch_bytes +
+                         (size_t)engine->private_copies * erg__private_bytes(&planned.plan),
+        .fits_a_worker = !planned.needs_gang && planned.plan.scratch_bytes <= engine->local_bytes,
+        .layout = layout,
         .work = { planned.work[0], planned.work[1] },
     };
     *program = made;

@@ -8,8 +8,9 @@
 struct erg_program {
     struct erg_engine *engine;
     struct erg_plan plan;
-    void *tables; /* in the engine's memory */
-    size_t tables_bytes;
+    void *tables;                       /* in the engine's memory */
+    size_t tables_bytes, scratch_bytes; /* The second is for each lane. */
+    bool fits_a_worker;                 /* One can do a job alone, in its own memory. */
     struct erg_lane_layout layout;
     double work[2]; /* as in struct erg_planned */
 };

@@ -51,7 +51,8 @@ struct erg_caller {
 
     /* The oldest answer, while it comes in. */
     struct erg_taken taken;
-    double all_terms[ERG_TERM_COUNT];
+    double details[ERG_DETAILS];
+    double *unasked_forces; /* for a request with a virial and no forces, once there has been one */
 };
 
 int erg__caller_create(struct erg_caller **caller, const struct erg_model *model, enum erg_precision precision)
@@ -86,15 +87,17 @@ void erg__caller_attach(struct erg_caller *caller, void *lane, int socket, int64
     caller->rung = caller->collected = 0;
     caller->taken = (struct erg_taken){ 0 };
     const struct erg_lane_layout *layout = &caller->layout;
-    for (size_t slot = 0; slot < ERG_SLOTS; slot++)
+    for (size_t slot = 0; slot < layout->slots; slot++)
         memset((char *)lane + slot * layout->slot_bytes + layout->energies, ERG_PENDING_BYTE,
                layout->input + layout->slot_bytes - layout->energies);
 }
 
 void erg__caller_free(struct erg_caller *caller)
 {
-    if (caller)
-        erg__codec_fini(&caller->codec);
+    if (!caller)
+        return;
+    erg__codec_fini(&caller->codec);
+    free(caller->unasked_forces);
     free(caller);
 }
 
@@ -129,6 +132,8 @@ static void answer_not_ok(const struct erg_caller *caller, struct pending *pendi
         request->terms[frame * caller->term_count + term] = request->energies[frame];
     if (request->forces)
         memset(request->forces + frame * coordinates, 0, coordinates * sizeof *request->forces);
+    if (request->virials)
+        memset(request->virials + 9 * frame, 0, 9 * sizeof *request->virials);
     pending->answered++;
 }
 
@@ -138,26 +143,41 @@ static void answer_ok(const struct erg_caller *caller, struct pending *pending, 
     if (request->statuses)
         request->statuses[frame] = ERG_OK;
     for (size_t term = 0; request->terms && term < caller->term_count; term++)
-        request->terms[frame * caller->term_count + term] = caller->all_terms[caller->terms[term]];
+        request->terms[frame * caller->term_count + term] = caller->details[caller->terms[term]];
     pending->answered++;
 }
 
-/* Takes what has come of the next frame's terms and forces. True once they are whole. */
+static bool needs_forces(const struct erg_request *request)
+{
+    return request->forces || request->virials;
+}
+
+static bool take_forces(struct erg_caller *caller, const struct run *run, double *details)
+{
+    static const int PARTS[9] = { 0, 3, 4, 3, 1, 5, 4, 5, 2 };
+    const struct erg_request *request = &run->pending->request;
+    size_t frame = run->first + run->answered, first = 3 * frame * caller->codec.topology.atoms;
+    void *from = in_slot(caller, run, caller->layout.forces + frame_offset(caller, run, run->answered));
+    double *forces = request->forces ? request->forces + first : caller->unasked_forces;
+    double *parts = caller->details + ERG_VIRIAL, *virial = request->virials ? request->virials + 9 * frame : NULL;
+    if ((virial && !erg__take_reals(parts, details + ERG_VIRIAL, true, ERG_VIRIAL_PARTS, &caller->taken.virial)) ||
+        !erg__frame_take_forces(&caller->codec, from, run->wide, forces, &caller->taken))
+        return false;
+    for (int k = 0; virial && k < 9; k++)
+        virial[k] = parts[PARTS[k]];
+    (void)use_box(caller, request, frame); /* It passed on the way in. */
+    erg__frame_finish_forces(&caller->codec, request->positions + first, forces, virial);
+    return true;
+}
+
+/* Takes what has come of the next frame's terms, forces and virial. True once they are whole. */
 static bool take_details(struct erg_caller *caller, const struct run *run)
 {
     const struct erg_request *request = &run->pending->request;
-    const struct erg_lane_layout *layout = &caller->layout;
-    size_t index = run->answered, frame = run->first + index;
-    void *terms = in_slot(caller, run, layout->terms + index * ERG_TERMS_BYTES);
-    void *forces = in_slot(caller, run, layout->forces + frame_offset(caller, run, index));
-    if (request->terms && !erg__take_reals(caller->all_terms, terms, true, ERG_TERM_COUNT, &caller->taken.terms))
+    double *details = in_slot(caller, run, caller->layout.details + run->answered * ERG_DETAILS_BYTES);
+    if ((request->terms && !erg__take_reals(caller->details, details, true, ERG_TERM_COUNT, &caller->taken.terms)) ||
+        (needs_forces(request) && !take_forces(caller, run, details)))
         return false;
-    if (request->forces) {
-        (void)use_box(caller, request, frame); /* It passed on the way in. */
-        double *to = request->forces + 3 * frame * caller->codec.topology.atoms;
-        if (!erg__frame_take_forces(&caller->codec, forces, run->wide, to, &caller->taken))
-            return false;
-    }
     caller->taken = (struct erg_taken){ 0 };
     return true;
 }
@@ -174,7 +194,7 @@ static bool collect(struct erg_caller *caller)
                         &run->energies_taken);
         for (; run->answered < run->frames; run->answered++, progress = true) {
             if (run->answered == run->energies_taken ||
-                ((request->terms || request->forces) && !take_details(caller, run)))
+                ((request->terms || needs_forces(request)) && !take_details(caller, run)))
                 return progress;
             if (isfinite(energies[run->answered]))
                 answer_ok(caller, run->pending, run->first + run->answered);
@@ -223,7 +243,7 @@ static void fill(struct erg_caller *caller, struct run *run)
         char *frame = in_slot(caller, run, caller->layout.input + frame_offset(caller, run, run->frames++));
         if (pending->sent + 1 < request->frames)
             fetch_ahead(caller, positions, frame);
-        erg__frame_write(&caller->codec, positions, wide, frame);
+        erg__frame_write(&caller->codec, wide, frame);
     }
 }
 
@@ -235,12 +255,12 @@ static void ring(struct erg_caller *caller, const struct run *run)
         .frames = (uint16_t)run->frames,
         .slot = run->slot,
         .flags = (run->wide ? ERG_WIDE : 0) | (request->terms ? ERG_WITH_TERMS : 0) |
-                 (request->forces ? ERG_WITH_FORCES : 0),
+                 (needs_forces(request) ? ERG_WITH_FORCES : 0) | (request->virials ? ERG_WITH_VIRIAL : 0),
     };
     /* Release: whoever sees the bell sees the frames. */
     __atomic_store_n(&caller->head->bells[bell.number % ERG_SLOTS], bell.word, __ATOMIC_RELEASE);
     erg__lane_wake(&caller->head->dispatcher_asleep, caller->socket);
-    caller->next_slot = (run->slot + 1) % ERG_SLOTS;
+    caller->next_slot = (uint8_t)((run->slot + 1U) % caller->layout.slots);
 }
 
 static void feed(struct erg_caller *caller)
@@ -248,7 +268,7 @@ static void feed(struct erg_caller *caller)
     /* A caller with one request at a time stays in one slot, which keeps caches and page tables warm. */
     if (caller->collected == caller->rung)
         caller->next_slot = 0;
-    while (caller->sending != caller->submitted && caller->rung - caller->collected < ERG_SLOTS) {
+    while (caller->sending != caller->submitted && caller->rung - caller->collected < caller->layout.slots) {
         struct pending *pending = &caller->pending[caller->sending % ERG_MAX_PENDING];
         struct run *run = &caller->runs[caller->rung % ERG_SLOTS];
         *run = (struct run){ .pending = pending, .slot = caller->next_slot };
@@ -272,6 +292,11 @@ int erg__caller_submit(struct erg_caller *caller, const struct erg_request *requ
         return ERG_FAIL(ERG_E_LIMIT, "%d requests are in flight already: wait for one", ERG_MAX_PENDING);
     if (caller->lost)
         return fail_lost();
+    if (request->virials && !request->forces && !caller->unasked_forces) {
+        caller->unasked_forces = calloc(caller->codec.topology.atoms, 3 * sizeof(double));
+        if (!caller->unasked_forces)
+            return ERG_NO_MEMORY();
+    }
     caller->pending[caller->submitted++ % ERG_MAX_PENDING] = (struct pending){ .request = *request };
     feed(caller);
     return 0;

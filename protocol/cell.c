@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define MIN_WIDTH_NM 1e-4
+#define MOST_LEAN 0.500001 /* A box on the edge of reduced form stays as given, since a mesh follows its vectors. */
 #define MIN_WIDTH_IN_CUTOFFS 1.999999 /* as in OpenMM, so that a box of exactly twice the cutoff passes */
 
 static double dot(const double a[3], const double b[3])
@@ -78,7 +79,8 @@ int erg__cell_init(struct erg_cell *cell, const double box[9], double cutoff)
         return error;
     for (int v = 2; v > 0; v--)
         for (int k = v - 1; k >= 0; k--) {
-            subtract_multiple(made.vectors[v], rint(made.vectors[v][k] / made.vectors[k][k]), made.vectors[k]);
+            double lean = made.vectors[v][k] / made.vectors[k][k];
+            subtract_multiple(made.vectors[v], fabs(lean) > MOST_LEAN ? rint(lean) : 0, made.vectors[k]);
             made.sheared |= made.vectors[v][k] != 0;
         }
     made.turned = box[0] < 0 || box[1] != 0 || box[2] != 0 || box[4] < 0 || box[5] != 0;

@@ -2,6 +2,7 @@
 
 #include "protocol/fixed.h"
 #include "protocol/lane.h"
+#include "protocol/model_rules.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -14,27 +15,29 @@
 
 int erg__codec_init(struct erg_codec *codec, const struct erg_model *model)
 {
-    bool pairs = model->tables[ERG_NONBONDED].count || model->tables[ERG_GB].count;
     *codec = (struct erg_codec){
         .periodic = erg__model_is_periodic(model),
-        .cutoff = pairs ? model->settings[ERG_CUTOFF] : 0,
+        .cutoff = erg__model_has_pairs(model) ? model->settings[ERG_CUTOFF] : 0,
     };
     memcpy(codec->model_box, model->box, sizeof model->box);
     int error = erg__topology_init(&codec->topology, model);
-    if (error || !codec->topology.steps)
-        return error;
-    codec->walked = calloc(codec->topology.steps, sizeof *codec->walked);
-    codec->whole = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);
-    codec->copy_forces = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);
-    if (codec->walked && codec->whole && codec->copy_forces)
-        return 0;
-    erg__codec_fini(codec);
-    return ERG_NO_MEMORY();
+    if (!error)
+        error = erg__virtual_create(&codec->virtual_sites, model);
+    if (!error && codec->topology.steps) {
+        codec->walked = calloc(codec->topology.steps, sizeof *codec->walked);
+        codec->whole = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);
+        codec->copy_forces = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);
+        error = codec->walked && codec->whole && codec->copy_forces ? 0 : ERG_NO_MEMORY();
+    }
+    if (error)
+        erg__codec_fini(codec);
+    return error;
 }
 
 void erg__codec_fini(struct erg_codec *codec)
 {
     erg__topology_fini(&codec->topology);
+    erg__virtual_free(codec->virtual_sites);
     free(codec->walked);
     free(codec->whole);
     free(codec->copy_forces);
@@ -99,6 +102,9 @@ static bool cell_fits_narrow(const struct erg_cell *cell, const double *first, d
 enum erg_fit erg__frame_survey(struct erg_codec *codec, const double *positions)
 {
     const struct erg_topology *topology = &codec->topology;
+    if (codec->virtual_sites)
+        positions = erg__virtual_place(codec->virtual_sites, codec->periodic ? &codec->cell : NULL, positions);
+    codec->positions = positions;
     codec->reach = erg__reach(positions, topology->atoms);
     if (isinf(codec->reach))
         return ERG_FITS_NOT;
@@ -156,8 +162,9 @@ static void write_cell(void *frame, const double (*vectors)[3], double step, boo
     write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]), wide);
 }
 
-void erg__frame_write(const struct erg_codec *codec, const double *positions, bool wide, void *to)
+void erg__frame_write(const struct erg_codec *codec, bool wide, void *to)
 {
+    const double *positions = codec->positions;
     size_t atoms = codec->topology.atoms, copies = codec->topology.sites - atoms;
     double step = wide ? 0x1p-64 : 0x1p-32;
     if (wide)
@@ -191,7 +198,33 @@ bool erg__frame_take_forces(struct erg_codec *codec, void *from, bool wide, doub
         for (size_t k = 0; site && k < 3; k++)
             forces[3 * atom + k] += codec->copy_forces[3 * (site - atoms) + k];
     }
-    for (size_t atom = 0; codec->cell.turned && atom < atoms; atom++)
-        erg__cell_turn_back(&codec->cell, forces + 3 * atom);
     return true;
+}
+
+/* Each pass turns the rows and transposes. */
+static void turn_tensor_back(const struct erg_cell *cell, double tensor[9])
+{
+    for (int pass = 0; pass < 2; pass++) {
+        double rows[3][3];
+        memcpy(rows, tensor, sizeof rows);
+        for (int i = 0; i < 3; i++) {
+            erg__cell_turn_back(cell, rows[i]);
+            for (int j = 0; j < 3; j++)
+                tensor[3 * j + i] = rows[i][j];
+        }
+    }
+}
+
+void erg__frame_finish_forces(const struct erg_codec *codec, const double *positions, double *forces, double virial[9])
+{
+    for (size_t atom = 0; codec->cell.turned && atom < codec->topology.atoms; atom++)
+        erg__cell_turn_back(&codec->cell, forces + 3 * atom);
+    if (virial && codec->cell.turned)
+        turn_tensor_back(&codec->cell, virial);
+    if (codec->virtual_sites)
+        erg__virtual_pass_forces(codec->virtual_sites, codec->periodic ? &codec->cell : NULL, positions, forces,
+                                 virial);
+    for (int i = 0; virial && i < 3; i++) /* Those two keep it symmetric only to rounding. */
+        for (int j = 0; j < i; j++)
+            virial[3 * i + j] = virial[3 * j + i] = (virial[3 * i + j] + virial[3 * j + i]) / 2;
 }

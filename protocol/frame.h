@@ -4,9 +4,11 @@
 
 #include "protocol/cell.h"
 #include "protocol/topology.h"
+#include "protocol/virtual.h"
 
 struct erg_codec {
     struct erg_topology topology;
+    struct erg_virtual *virtual_sites; /* or NULL */
     bool periodic;
     double cutoff; /* 0 where no pair is periodic */
     double model_box[9];
@@ -16,6 +18,7 @@ struct erg_codec {
     struct erg_cell cell;
 
     /* Left by erg__frame_survey() for erg__frame_write(). */
+    const double *positions;
     double reach, whole_reach;
     double (*walked)[3], (*whole)[3];
 
@@ -36,14 +39,16 @@ enum erg_fit {
 
 enum erg_fit erg__frame_survey(struct erg_codec *codec, const double *positions);
 /* Writes the frame that was surveyed last. */
-void erg__frame_write(const struct erg_codec *codec, const double *positions, bool wide, void *to);
+void erg__frame_write(const struct erg_codec *codec, bool wide, void *to);
 
 /* How much of one frame's answer has been taken. It starts all zeros. */
 struct erg_taken {
-    size_t terms, atoms, copies;
+    size_t terms, virial, atoms, copies;
 };
 
 /* Takes the forces as far as they have arrived. True, once, when they are whole. One frame at a time. */
 bool erg__frame_take_forces(struct erg_codec *codec, void *from, bool wide, double *forces, struct erg_taken *taken);
+/* Finishes whole forces, and the virial unless it is NULL, for the caller's axes and virtual sites. */
+void erg__frame_finish_forces(const struct erg_codec *codec, const double *positions, double *forces, double virial[9]);
 
 #endif

@@ -30,7 +30,13 @@ enum erg_cell_word {
     ERG_CELL_WORDS
 };
 
-enum erg_request_flag { ERG_WIDE = 1, ERG_WITH_TERMS = 2, ERG_WITH_FORCES = 4, ERG_REQUEST_FLAGS = 7 };
+enum erg_request_flag {
+    ERG_WIDE = 1,
+    ERG_WITH_TERMS = 2,
+    ERG_WITH_FORCES = 4,
+    ERG_WITH_VIRIAL = 8,
+    ERG_REQUEST_FLAGS = 15
+};
 
 /* One word, so that the dispatcher copies all of it at once. */
 union erg_bell {
@@ -52,13 +58,18 @@ struct erg_lane_head {
 
 /* Both sides work this out from the model, so none of it is ever read from the lane. */
 struct erg_lane_layout {
-    uint32_t frames;                         /* narrow frames that a slot holds; it holds half as many wide ones */
-    uint32_t frame_bytes;                    /* between narrow frames, and between their forces */
-    uint32_t input, energies, terms, forces; /* offsets in the lane, for slot 0; the answers end the slot */
-    uint32_t slot_bytes, bytes;
+    uint32_t frames;                           /* narrow frames that a slot holds; it holds half as many wide ones */
+    uint32_t frame_bytes;                      /* between narrow frames, and between their forces */
+    uint32_t input, energies, details, forces; /* offsets in the lane, for slot 0; the answers end the slot */
+    uint32_t slots, slot_bytes, bytes;         /* Large frames have fewer than ERG_SLOTS. */
 };
 
-#define ERG_TERMS_BYTES (ERG_TERM_COUNT * sizeof(double))
+/* A frame's details are doubles: each term, one unused, and the virial's xx, yy, zz, xy, xz and yz. The virial is
+ * worked out only along with the forces. */
+#define ERG_VIRIAL (ERG_TERM_COUNT + 1)
+#define ERG_VIRIAL_PARTS 6
+#define ERG_DETAILS (ERG_VIRIAL + ERG_VIRIAL_PARTS)
+#define ERG_DETAILS_BYTES (ERG_DETAILS * sizeof(double))
 
 struct erg_lane_layout erg__lane_layout(size_t sites);
 

@@ -22,16 +22,26 @@ static bool is_chemical(const int32_t *atoms, double length, double k, const str
 
 static int find_chemical_bonds(struct erg_graph *chemical, const struct erg_model *model)
 {
-    const struct erg_rows *bonds = &model->tables[ERG_BONDS], *constraints = &model->tables[ERG_CONSTRAINTS];
+    const struct erg_rows *bonds = &model->tables[ERG_BONDS];
     const struct erg_rows *exception_rows = &model->tables[ERG_EXCEPTIONS];
     struct erg_graph exceptions;
     int error = erg__graph_init(&exceptions, model->atoms, exception_rows->atoms, exception_rows->count);
     if (error)
         return error;
-    int32_t(*pairs)[2] = calloc(bonds->count + constraints->count + 1, sizeof *pairs);
-    size_t count = 0;
-    for (size_t row = 0; pairs && row < constraints->count; row++)
-        memcpy(pairs[count++], constraints->atoms + 2 * row, sizeof *pairs);
+    /* A virtual site is bonded to its parents, and the site stands first in its rows. */
+    static const enum erg_table JOINING[] = { ERG_CONSTRAINTS, ERG_PAIR_SITES, ERG_AVERAGE_SITES,
+                                              ERG_OUT_OF_PLANE_SITES, ERG_LOCAL_SITE_PARENTS };
+    size_t most = bonds->count + 1, count = 0;
+    for (size_t t = 0; t < ERG_COUNT(JOINING); t++)
+        most += model->tables[JOINING[t]].count * (size_t)(erg__tables[JOINING[t]].atoms - 1);
+    int32_t(*pairs)[2] = calloc(most, sizeof *pairs);
+    for (size_t t = 0; pairs && t < ERG_COUNT(JOINING); t++) {
+        const struct erg_rows *rows = &model->tables[JOINING[t]];
+        size_t width = (size_t)erg__tables[JOINING[t]].atoms;
+        for (size_t k = 0; k < rows->count * width; k++)
+            if (k % width)
+                memcpy(pairs[count++], (int32_t[]){ rows->atoms[k / width * width], rows->atoms[k] }, sizeof *pairs);
+    }
     for (size_t row = 0; pairs && row < bonds->count; row++)
         if (is_chemical(bonds->atoms + 2 * row, bonds->values[2 * row], bonds->values[2 * row + 1], &exceptions))
             memcpy(pairs[count++], bonds->atoms + 2 * row, sizeof *pairs);

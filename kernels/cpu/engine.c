@@ -18,8 +18,8 @@
 #define SPIN_NS 200000
 #define FEW_CORES 4 /* With no more than this, the dispatcher takes a share of large jobs too. */
 #define LOCAL_BYTES (4 << 20)
-/* A worker's private totals and sums, for the most sites that a model can have. Only what is used is ever resident. */
-#define PRIVATE_BYTES (ERG_SUMS_AT + sizeof(int64_t) * 2 * ERG_SUMS * 2 * ERG_MAX_ATOMS_WITHOUT_CUTOFF)
+#define WORKER_BYTES (2 << 20)
+#define SLICE_NS 500000
 
 struct instruction_set {
     const char *name;
@@ -32,7 +32,8 @@ struct worker {
     sem_t alarm;
     struct cpu *cpu;
     struct erg_mailbox *mailbox;
-    char *memory; /* local scratch space, then private sums */
+    char *memory; /* local scratch space, then room for an item */
+    size_t rank;
     pthread_t thread;
 };
 
@@ -74,11 +75,20 @@ static int choose_instruction_set(struct instruction_set *set)
 static enum erg_outcome serve(const struct worker *worker, union erg_order order)
 {
     struct cpu *cpu = worker->cpu;
-    struct erg_job job = { .binding = cpu->bindings[order.binding], .order = order, .counters = cpu->counters };
+    struct erg_job job; /* Each field is set, and zeroing them first would show in a small request. */
+    job.binding = cpu->bindings[order.binding];
+    job.order = order;
+    job.counters = cpu->counters;
+    job.memory = worker->memory + LOCAL_BYTES;
+    job.dirty = NULL;
     start_job(&job, worker->memory);
     if (order.spread) {
-        job.totals = (int64_t *)(worker->memory + LOCAL_BYTES);
-        job.sums = (int64_t *)(worker->memory + LOCAL_BYTES + ERG_SUMS_AT);
+        const struct erg_plan *plan = &job.binding.plan;
+        char *private = job.binding.scratch + (size_t)job.binding.layout.slots * plan->scratch_bytes +
+                        worker->rank * erg__private_bytes(plan);
+        job.totals = (int64_t *)private;
+        job.sums = (int64_t *)(private + ERG_SUMS_AT);
+        job.dirty = (bool *)(job.sums + plan->sum_words);
     }
 #ifdef __x86_64__
     /* A subnormal number matters to no sum, and can cost a hundred cycles. */
@@ -141,7 +151,7 @@ static enum erg_outcome serve_here(struct erg_engine *engine, union erg_order or
 static int allocate(struct erg_engine *engine, void **memory, size_t bytes)
 {
     (void)engine;
-    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (mapped == MAP_FAILED)
         return ERG_NO_MEMORY();
     (void)madvise(mapped, bytes, MADV_NOHUGEPAGE);
@@ -172,16 +182,17 @@ static void destroy(struct erg_engine *engine)
         wake(engine, index);
         pthread_join(worker->thread, NULL);
         sem_destroy(&worker->alarm);
-        release(engine, worker->memory, LOCAL_BYTES + PRIVATE_BYTES);
+        release(engine, worker->memory, LOCAL_BYTES + WORKER_BYTES);
     }
-    release(engine, cpu->own.memory, LOCAL_BYTES + PRIVATE_BYTES);
+    release(engine, cpu->own.memory, LOCAL_BYTES + WORKER_BYTES);
     release(engine, cpu, sizeof *cpu);
 }
 
 static int equip(struct cpu *cpu, struct worker *worker)
 {
     worker->cpu = cpu;
-    return allocate(NULL, (void **)&worker->memory, LOCAL_BYTES + PRIVATE_BYTES);
+    worker->rank = worker == &cpu->own ? 0 : (size_t)cpu->threads + 1;
+    return allocate(NULL, (void **)&worker->memory, LOCAL_BYTES + WORKER_BYTES);
 }
 
 static int start_thread(struct cpu *cpu)
@@ -195,7 +206,7 @@ static int start_thread(struct cpu *cpu)
     errno = pthread_create(&worker->thread, NULL, work, worker);
     if (errno) {
         error = ERG_FAIL(ERG_E_SYSTEM, "cannot start a worker thread: %m");
-        release(NULL, worker->memory, LOCAL_BYTES + PRIVATE_BYTES);
+        release(NULL, worker->memory, LOCAL_BYTES + WORKER_BYTES);
         return error;
     }
     pthread_setname_np(worker->thread, "erg-worker");
@@ -210,13 +221,18 @@ static void describe(struct cpu *cpu, int cores)
         .workers = cores <= FEW_CORES ? cores : cores - 1,
         .caller_spin_ns = 100000,
         .local_bytes = LOCAL_BYTES,
-        .grain = { .item_bytes = 16384 },
+        .private_copies = cores,
+        .grain = { .tile_atoms = 900,
+                   .item_bytes = 16384,
+                   .item_work = (uint32_t)(SLICE_NS / cpu->set.work_ns),
+                   .piece_lines = ERG_BLOCK,
+                   .worker_bytes = WORKER_BYTES },
         .costs = { .work_ns = { cpu->set.work_ns, 3 * cpu->set.work_ns },
                    .frame_ns = 100,
                    .piece_ns = 1000,
                    .phase_ns = 1500,
                    .member_ns = 1000,
-                   .slice_ns = 500000 },
+                   .slice_ns = SLICE_NS },
         .mailboxes = cpu->mailboxes,
         .bindings = cpu->bindings,
         .allocate = allocate,

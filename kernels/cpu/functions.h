@@ -1,4 +1,4 @@
-/* Exponential, logarithm and arc tangent. Part of real.h. They come from glibc's libmvec, or lane by lane from libm on
+/* Transcendental functions. Part of real.h. They come from glibc's libmvec, or lane by lane from libm on
  * the baseline, except the two that floats need inside pair loops, where a call would spill every register. */
 
 #if VECTOR_BYTES > 16
@@ -25,6 +25,9 @@ ERG_FN real arc_tangent(real y, real x)
     return x;
 }
 #endif
+
+OF_ONE(complementary_error, erfc)
+#define exponential_of_product(constant, x) exponential((constant) * (x))
 
 /* Below this an exponential matters to no term, and libmvec would take its slow path. */
 #define LEAST_EXPONENT K(-60)

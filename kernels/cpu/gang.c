@@ -3,7 +3,7 @@
 #include "protocol/spin.h"
 
 #define LONGEST_WAIT_NS 200000 /* After this a waiting worker reports back, in case it is wanted elsewhere. */
-#define STRIPE_WORDS 512
+#define STRIPE_BLOCKS ((size_t)32)
 #define LOCKS 256
 
 /* Each guards the stripes of shared sums that hash to it. Vector additions under a lock beat atomic ones. */
@@ -37,52 +37,63 @@ static struct erg_step claim(const struct erg_job *job)
 
 struct erg_step erg__cpu_join(struct erg_job *job)
 {
+    job->slice_end_ns = erg__now_ns() + job->order.slice_us * INT64_C(1000);
     count_items(job);
     return claim(job);
 }
 
-static void hand_in_stripe(int64_t *restrict to, int64_t *restrict from, size_t count)
+static bool *lock(const int64_t *stripe)
 {
-    int64_t any = 0;
-    for (size_t k = 0; k < count; k++)
-        any |= from[k];
-    if (!any)
-        return;
-    bool *held = &locks[(uintptr_t)to / (STRIPE_WORDS * sizeof *to) % LOCKS].held;
+    bool *held = &locks[(uintptr_t)stripe / (STRIPE_BLOCKS * ERG_BLOCK * sizeof *stripe) % LOCKS].held;
     for (erg__spin_reset(&spin); __atomic_test_and_set(held, __ATOMIC_ACQUIRE);)
         erg__spin(&spin);
-    for (size_t k = 0; k < count; k++)
+    return held;
+}
+
+static void move_words(int64_t *restrict to, int64_t *restrict from, size_t count)
+{
+    for (size_t k = 0; k < count; k++) {
         to[k] += from[k];
-    __atomic_clear(held, __ATOMIC_RELEASE);
-    memset(from, 0, count * sizeof *from);
-}
-
-static void hand_in(const struct erg_job *job)
-{
-    for (int term = 0; term < ERG_TOTALS; term++) {
-        struct erg_sum_words words = normalised(job->totals[term], job->totals[ERG_TOTALS + term]);
-        job->totals[term] = words.fine;
-        job->totals[ERG_TOTALS + term] = words.coarse;
+        from[k] = 0;
     }
-    hand_in_stripe((int64_t *)job->scratch, job->totals, (size_t)2 * ERG_TOTALS);
-    int64_t *shared = (int64_t *)(job->scratch + ERG_SUMS_AT);
-    size_t padded = job->binding.plan.padded, coarse = job->binding.plan.sums * padded;
-    /* No stripe spans two sums: other workers may be reading one that an earlier phase finished. */
-    for (size_t sum = first_sum_word(job); sum < coarse; sum += padded)
-        for (size_t at = sum; at < sum + padded; at += STRIPE_WORDS) {
-            size_t count = ERG_MIN(STRIPE_WORDS, sum + padded - at);
-            hand_in_stripe(shared + at, job->sums + at, count);
-            hand_in_stripe(shared + coarse + at, job->sums + coarse + at, count);
-        }
 }
 
-struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind, bool more)
+/* Only blocks that were added to are written: other workers may be reading a sum that an earlier phase finished. */
+static void hand_in_sums(const struct erg_job *job)
 {
-    if (kind == ERG_PHASE_UNITS)
-        hand_in(job);
+    int64_t *shared = (int64_t *)(job->scratch + ERG_SUMS_AT);
+    const bool *end = job->dirty + job->binding.plan.sum_words / ERG_BLOCK;
+    for (bool *dirty = job->dirty; (dirty = memchr(dirty, true, (size_t)(end - dirty)));) {
+        size_t block = (size_t)(dirty - job->dirty), first = block / STRIPE_BLOCKS * STRIPE_BLOCKS;
+        bool *held = lock(shared + first * ERG_BLOCK);
+        for (; block < first + STRIPE_BLOCKS && dirty < end; block++, *dirty++ = false)
+            if (*dirty)
+                move_words(shared + block * ERG_BLOCK, job->sums + block * ERG_BLOCK, ERG_BLOCK);
+        __atomic_clear(held, __ATOMIC_RELEASE);
+    }
+}
+
+static void hand_in_totals(const struct erg_job *job)
+{
+    for (int total = 0; total < ERG_TOTALS; total++) {
+        struct erg_sum_words words = normalised(job->totals[total], job->totals[ERG_TOTALS + total]);
+        job->totals[total] = words.fine;
+        job->totals[ERG_TOTALS + total] = words.coarse;
+    }
+    bool *held = lock((int64_t *)job->scratch);
+    move_words((int64_t *)job->scratch, job->totals, (size_t)2 * ERG_TOTALS);
+    __atomic_clear(held, __ATOMIC_RELEASE);
+}
+
+struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind)
+{
+    if (kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER) {
+        hand_in_sums(job);
+        hand_in_totals(job);
+    }
     /* Acquire too: the last to finish vouches for every item in its report. */
     uint64_t counter = __atomic_add_fetch(&job->counters[job->order.counter].word, ERG_ONE_DONE, __ATOMIC_ACQ_REL);
     if (ERG_DONE(counter) == items_of_job(job))
         return no_step(ERG_FINISHED);
-    return more ? claim(job) : no_step(ERG_YIELDED);
+    return erg__now_ns() < job->slice_end_ns ? claim(job) : no_step(ERG_YIELDED);
 }

@@ -6,12 +6,19 @@
 
 #include <string.h>
 
+#define UNIT_THREADS 1
 #define UNITS_AT_ONCE 1
+#define UNIT_BYTES 8192
 #define PIECE_BYTES 64
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare. */
 #define EACH_ROW(row, count) for (uint32_t row = 0; (row) < (count); (row) += LANES)
 #define EACH_TERM(term, count) for (int term = 0; (term) < (count); (term)++)
+#define EACH_THREAD(k, count) for (uint32_t k = 0; (k) < (count); (k)++)
+#define EACH_CELL(outer, outers, inner, inners, lanes)                                                                 \
+    for (uint32_t outer = 0; (outer) < (outers); (outer)++)                                                            \
+        for (uint32_t inner = 0; (inner) < (inners); (inner) += (lanes))
+#define EACH_CELL_LOADING(outer, outers, inner, inners) EACH_CELL (outer, outers, inner, inners, 1)
 #define EACH_WORD(k, count, step, rank)                                                                                \
     for (size_t k = share_of(count, (step).item, (step).items), end = share_of(count, (step).item + 1, (step).items);  \
          (k) < end; (k)++)
@@ -22,13 +29,28 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
     return items == 1 ? count * item : count * item / items;
 }
 
-ERG_FN uint32_t unit_rank(void)
-{
-    return 0;
-}
+/* A unit and a worker are both one thread. */
+#define unit_rank() 0U
+#define thread_rank() 0U
+#define unit_sync() ((void)0)
+#define worker_sync() ((void)0)
+#define total_of_threads(value) (value)
+#define total_before_thread(value) 0U
+#define from_thread(value, rank) ((void)(rank), (value))
+#define threads_where(condition) ((uint32_t)(condition))
+#define lowest_bit(bits) 0U
+#define quotient(dividend, divisor) ((dividend) / (divisor))
+#define unit_memory(job) ((job)->memory)
+#define worker_memory(job) ((job)->memory)
+#define gang_scratch(job) ((job)->scratch)
+#define count_one(count) __atomic_fetch_add(count, 1, __ATOMIC_RELAXED)
+#define exchange(word, value) __atomic_exchange_n(word, value, __ATOMIC_RELAXED)
 
-ERG_FN void worker_sync(void)
+/* Call it for each word of the sums that is added to. */
+ERG_FN void touch(const struct erg_job *job, const int64_t *word)
 {
+    if (job->dirty)
+        job->dirty[(size_t)(word - job->sums) / ERG_BLOCK] = true;
 }
 
 /* No other thread adds to these words: in a gang they are the worker's private ones. */
@@ -40,10 +62,16 @@ ERG_FN void add_total(int64_t *to, int64_t value)
 /* Adds `count` values to words that lie `stride` apart. */
 ERG_FN void add_words(const struct erg_job *job, int64_t *to, size_t stride, const int64_t *values, const int count)
 {
-    (void)job;
     UNROLLED
-    for (int k = 0; k < count; k++)
+    for (int k = 0; k < count; k++) {
         to[k * stride] += values[k];
+        touch(job, to + k * stride);
+    }
+}
+
+ERG_FN void clear_piece(char *to)
+{
+    memset(to, 0, PIECE_BYTES);
 }
 
 ERG_FN void copy_piece(char *to, const char *from)
@@ -56,8 +84,8 @@ ERG_FN void copy_piece(char *to, const char *from)
 #define put_answer(to, value) __atomic_store(to, &(__typeof__(*(to))){ value }, __ATOMIC_RELEASE)
 
 struct erg_step erg__cpu_join(struct erg_job *job);
-/* Hands in the private sums, leaving them zero, counts the item as done and, with `more`, claims another. */
-struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind, bool more);
+/* Hands in the private sums, leaving them zero, counts the item as done and, within the slice, claims another. */
+struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind);
 
 #define gang_join erg__cpu_join
 #define gang_finish erg__cpu_finish

@@ -21,6 +21,32 @@ ERG_FN mask less(real a, real b)
     return BY_TYPE(_mm512_cmp_ps_mask, _mm512_cmp_pd_mask)(a, b, _CMP_LT_OQ);
 }
 
+ERG_FN mask below(word_lanes a, word_lanes b)
+{
+    return BY_TYPE(_mm512_cmplt_epu32_mask, _mm512_cmplt_epu64_mask)((__m512i)a, (__m512i)b);
+}
+
+ERG_FN mask has_bit(word_lanes bits, int bit)
+{
+    return BY_TYPE(_mm512_test_epi32_mask, _mm512_test_epi64_mask)((__m512i)bits,
+                                                                   (__m512i)((word_lanes){ 0 } + ((word)1 << bit)));
+}
+
+ERG_FN real gather_real(const scalar *array, word_lanes indices)
+{
+    return BY_TYPE(_mm512_i32gather_ps, _mm512_i64gather_pd)((__m512i)indices, array, sizeof(scalar));
+}
+
+/* Packs the slots of the lanes that say so, which run on from `slot`, and returns how many there are. It may write
+ * 16 entries. */
+ERG_FN uint32_t append_slots(int32_t *list, mask kept, uint32_t slot)
+{
+    __m512i slots = _mm512_add_epi32(_mm512_set1_epi32((int)slot),
+                                     _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0));
+    _mm512_storeu_si512(list, _mm512_mask_compress_epi32(slots, kept, slots));
+    return (uint32_t)__builtin_popcount(kept);
+}
+
 ERG_FN bool some(mask condition)
 {
     return condition;
@@ -58,6 +84,36 @@ ERG_FN mask mask_of_bits(uint32_t bits)
 ERG_FN mask less(real a, real b)
 {
     return a < b;
+}
+
+ERG_FN mask below(word_lanes a, word_lanes b)
+{
+    return a < b;
+}
+
+ERG_FN mask has_bit(word_lanes bits, int bit)
+{
+    return (bits & (word)1 << bit) == (word)1 << bit;
+}
+
+ERG_FN real gather_real(const scalar *array, word_lanes indices)
+{
+    real values = { 0 };
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        values[lane] = array[indices[lane]];
+    return values;
+}
+
+ERG_FN uint32_t append_slots(int32_t *list, mask kept, uint32_t slot)
+{
+    uint32_t count = 0;
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++) {
+        list[count] = (int32_t)slot + lane;
+        count -= (uint32_t)kept[lane];
+    }
+    return count;
 }
 
 ERG_FN bool some(mask condition)
@@ -106,7 +162,12 @@ ERG_FN real smaller(real a, real b)
 
 ERG_FN real reciprocal(real x)
 {
+#if VECTOR_BYTES == 64 && !ERG_DOUBLES
+    real y = X86(rcp14)(x);
+    return fused(y, fused(-x, y, K(1)), y);
+#else
     return K(1) / x;
+#endif
 }
 
 ERG_FN real inverse_root(real x)

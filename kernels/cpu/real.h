@@ -2,7 +2,7 @@
 #ifndef ERG_CPU_REAL_H
 #define ERG_CPU_REAL_H
 
-#include "kernels/ops/job.h"
+#include "kernels/cpu/gang.h"
 
 #include <math.h>
 #include <string.h>
@@ -68,12 +68,15 @@ ERG_FN int64_t to_integer(scalar value)
     return BY_TYPE(llrintf, llrint)(value);
 }
 
-/* Rounds as to_integer() does, for sizes under 2^51. */
+/* Adding this to a double under 2^51 in size leaves its nearest integer in the low bits. */
+#define ROUNDING_BIAS 0x1.8p52
+#define ROUNDING_BIAS_BITS UINT64_C(0x4338000000000000)
+
 ERG_FN integers to_integers(real value)
 {
     typedef double doubles __attribute__((vector_size(LANES * 8)));
     typedef uint64_t bits __attribute__((vector_size(LANES * 8)));
-    return (integers)((bits)(__builtin_convertvector(value, doubles) + 0x1.8p52) - UINT64_C(0x4338000000000000));
+    return (integers)((bits)(__builtin_convertvector(value, doubles) + ROUNDING_BIAS) - ROUNDING_BIAS_BITS);
 }
 
 ERG_FN real load_integers(const int64_t *from)
@@ -86,11 +89,12 @@ ERG_FN real load_integers(const int64_t *from)
 /* As add_words(), for a line of consecutive words at each place. */
 ERG_FN void add_lines(const struct erg_job *job, int64_t *to, size_t stride, const integers *values, const int count)
 {
-    (void)job;
     typedef integers unaligned __attribute__((aligned(8), may_alias));
     UNROLLED
-    for (int k = 0; k < count; k++)
+    for (int k = 0; k < count; k++) {
         *(unaligned *)(to + k * stride) += values[k];
+        touch(job, to + k * stride);
+    }
 }
 
 struct position {
@@ -129,5 +133,6 @@ ERG_FN struct position gather_positions(const word *positions, const int32_t *si
 #include "kernels/cpu/instructions.h"
 
 #include "kernels/cpu/functions.h"
+#include "kernels/cpu/indices.h"
 
 #endif

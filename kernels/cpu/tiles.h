@@ -84,7 +84,7 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
             }
             add_gains(job, sweep, block * ERG_BLOCK + column, b_gains);
         }
-        end_tile(job, sweep, &tally);
+        end_pairs(sweep, &tally);
     }
     if (has_gains(sweep))
         add_row_gains(&rows, job, sweep, unit.row_block);

@@ -8,7 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LOCAL_BYTES (96 << 10)   /* More would come out of the L1 cache, which holds the tables. */
+#define LOCAL_BYTES (96 << 10) /* More would come out of the L1 cache, which holds the tables. */
+#define SLICE_NS 200000
 #define DISPLAY_RUN_NS 100000000 /* A display's driver kills a kernel that stays for seconds. */
 
 struct gpu {
@@ -118,15 +119,22 @@ static int describe(struct erg_engine *engine)
     engine->longest_run_ns = has_watchdog ? DISPLAY_RUN_NS : 0;
     engine->local_bytes =
         ERG_MIN(LOCAL_BYTES, device.sharedMemPerBlockOptin - kernel.sharedSizeBytes - ERG_GPU_STASH_BYTES);
-    engine->grain = (struct erg_grain){ (uint32_t)engine->workers * ERG_GPU_THREADS / ERG_BLOCK, 2048 };
     double work_ns = 0.3e6 / clock_khz; /* A multiprocessor issues up to four instructions a cycle. */
+    engine->grain = (struct erg_grain){
+        .warps = (uint32_t)engine->workers * ERG_GPU_THREADS / ERG_BLOCK,
+        .tile_atoms = 3000,
+        .item_bytes = 2048,
+        .item_work = (uint32_t)(SLICE_NS / work_ns),
+        .piece_lines = 16,
+        .worker_bytes = (uint32_t)(ERG_GPU_STASH_BYTES + engine->local_bytes),
+    };
     engine->costs = (struct erg_costs){
         .work_ns = { work_ns, 2 * double_ratio * work_ns },
         .frame_ns = 2500,
         .piece_ns = 200,
         .phase_ns = 1200,
         .member_ns = 10,
-        .slice_ns = 100000,
+        .slice_ns = SLICE_NS,
     };
     return CHECKED(cudaFuncSetAttribute(erg__gpu_kernel(), cudaFuncAttributeMaxDynamicSharedMemorySize,
                                         (int)(ERG_GPU_STASH_BYTES + engine->local_bytes)));

@@ -1,54 +1,32 @@
-/* A block as one worker of a gang: how its threads share an item, and how it adds, claims, waits and answers.
+/* A block as one worker of a gang: how it adds, claims, waits and answers.
  *
  * A multiprocessor's L1 cache is not coherent. Scratch space that other blocks wrote is safe to read because an
  * acquire on the job's counter empties that cache, and tables because the host asks for a refresh after an upload. */
 #pragma once
 
-#include "kernels/gpu/kernel.h"
-#include "kernels/ops/job.h"
+#include "kernels/gpu/warp.cuh"
 
-#define WARP 32
-#define WHOLE_WARP 0xffffffffU
-#define UNITS_AT_ONCE (ERG_GPU_THREADS / WARP)
 #define PIECE_BYTES 16
+#define CYCLES_A_MICROSECOND 2000 /* roughly */
 
-#define EACH_ROW(row, count) for (uint32_t row = lane_rank(), once = 1; once; once = 0)
-#define EACH_TERM(term, count) for (int term = (int)lane_rank(); term < (count); term += WARP)
-/* Items take a warp's worth in turn, so that a few words spread over many blocks and their reads of the bus overlap. */
-#define EACH_WORD(k, count, step, rank)                                                                                \
-    _Pragma("unroll 1") for (uint32_t k = ((rank) * (step).items + (step).item) * WARP + lane_rank(); k < (count);     \
-                             k += (step).items * ERG_GPU_THREADS)
-
-extern __shared__ uint4 block_memory[]; /* each warp's tile, then the local scratch space */
 static __shared__ int64_t block_totals[2 * ERG_TOTALS];
 static __shared__ struct erg_step block_step;
 
-ERG_FN uint32_t lane_rank()
+/* For what only a gang does. Knowing the kind of memory lets loads pass stores to the block's own. */
+ERG_FN char *gang_scratch(const struct erg_job *job)
 {
-    return threadIdx.x % WARP;
+    __builtin_assume(__isGlobal(job->scratch));
+    return job->scratch;
 }
 
-ERG_FN uint32_t unit_rank()
+ERG_FN void count_one(uint32_t *count)
 {
-    return threadIdx.x / WARP;
+    atomicAdd(count, 1);
 }
 
-ERG_FN bool leads_warp()
+ERG_FN uint32_t exchange(uint32_t *word, uint32_t value)
 {
-    return lane_rank() == 0;
-}
-
-ERG_FN void worker_sync()
-{
-    __syncthreads();
-}
-
-template <class T> ERG_FN T warp_total(T value, int lanes)
-{
-    UNROLLED
-    for (int distance = lanes / 2; distance; distance /= 2)
-        value += __shfl_xor_sync(WHOLE_WARP, value, distance);
-    return value;
+    return atomicExch(word, value);
 }
 
 /* Shared memory has no 64-bit addition but by a compare-and-swap loop, so carry between two native ones. All the low
@@ -106,9 +84,14 @@ ERG_FN void copy_piece(char *to, const char *from)
     *(uint4 *)to = load_from_host(from);
 }
 
+ERG_FN void clear_piece(char *to)
+{
+    *(uint4 *)to = make_uint4(0, 0, 0, 0);
+}
+
 ERG_FN double total_of_terms(double part)
 {
-    static_assert(ERG_TOTALS <= WARP / 2, "half a warp holds the terms");
+    static_assert(ERG_VIRIAL <= WARP / 2, "half a warp holds the terms");
     return warp_total(part, WARP / 2);
 }
 
@@ -138,6 +121,7 @@ ERG_FN struct erg_step gang_join(struct erg_job *job)
     if (threadIdx.x == 0) {
         uint64_t counter;
         asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], 1;" : "=l"(counter) : "l"(counter_of(job)));
+        job->joined_at = (uint32_t)clock();
         count_items(job);
         if (!counter)
             job->counters[job->order.counter ^ 1].word = 0;
@@ -158,14 +142,15 @@ ERG_FN void hand_in_totals(const struct erg_job *job)
     __syncwarp();
 }
 
-/* Counts the item as done and, with `more`, claims the next in the same atomic operation. Its release covers the whole
- * block's writes, and reaches the host if the item wrote to the lane. */
-ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kind kind, bool more)
+/* Counts the item as done and, within the slice, claims the next in the same atomic operation. Its release covers the
+ * whole block's writes, and reaches the host if the item wrote to the lane. */
+ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kind kind)
 {
     __syncthreads();
-    if (unit_rank() == 0 && kind == ERG_PHASE_UNITS)
+    if (unit_rank() == 0 && kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER)
         hand_in_totals(job);
     if (threadIdx.x == 0) {
+        const bool more = (uint32_t)clock() - job->joined_at < job->order.slice_us * CYCLES_A_MICROSECOND;
         uint64_t counter, change = ERG_ONE_DONE + more;
         if (kind == ERG_PHASE_ANSWER)
             asm volatile("atom.acq_rel.sys.global.add.u64 %0, [%1], %2;"

@@ -37,10 +37,10 @@ ERG_FN void take_order(const struct erg_gpu_arguments &arguments)
     if (order.flags & ERG_REFRESH)
         __threadfence();
     if (order.flags & ERG_REFRESH || order.binding != job.order.binding)
-        for (uint32_t k = lane_rank(); k < sizeof job.binding / sizeof(uint64_t); k += WARP)
+        for (uint32_t k = thread_rank(); k < sizeof job.binding / sizeof(uint64_t); k += WARP)
             ((uint64_t *)&job.binding)[k] = ((const uint64_t *)&arguments.bindings[order.binding])[k];
     __syncwarp();
-    if (!leads_warp())
+    if (thread_rank() != 0)
         return;
     job.order = order;
     start_job(&job, (char *)block_memory + ERG_GPU_STASH_BYTES);

@@ -11,6 +11,8 @@ typedef int64_t integers;
 #if ERG_DOUBLES
 typedef double scalar;
 typedef uint64_t word;
+typedef int64_t signed_word;
+typedef double2 two_scalars;
 
 ERG_FN double to_real(word steps)
 {
@@ -27,6 +29,16 @@ ERG_FN double exponential(double x)
     return exp(x);
 }
 
+ERG_FN double exponential_of_product(double constant, double x)
+{
+    return exp(constant * x);
+}
+
+ERG_FN double real_of_bits(word bits)
+{
+    return __longlong_as_double((long long)bits);
+}
+
 ERG_FN double logarithm(double x)
 {
     return log(x);
@@ -34,6 +46,8 @@ ERG_FN double logarithm(double x)
 #else
 typedef float scalar;
 typedef uint32_t word;
+typedef int32_t signed_word;
+typedef float2 two_scalars;
 
 ERG_FN float to_real(word steps)
 {
@@ -50,6 +64,16 @@ ERG_FN float exponential(float x)
     return __expf(x);
 }
 
+ERG_FN float exponential_of_product(float constant, float x)
+{
+    return exp2f(constant * (float)M_LOG2E * x);
+}
+
+ERG_FN float real_of_bits(word bits)
+{
+    return __uint_as_float(bits);
+}
+
 ERG_FN float logarithm(float x)
 {
     return __logf(x);
@@ -57,11 +81,22 @@ ERG_FN float logarithm(float x)
 #endif
 
 typedef scalar real;
+typedef word word_lanes;
 
 #define splat(value) (value)
 #define fused(a, b, c) fma(a, b, c)
 #define inverse_root(x) rsqrt(x)
 #define arc_tangent(y, x) atan2(y, x)
+#define complementary_error(x) erfc(x)
+#define splat_word(value) ((word)(value))
+#define whole_part(x) ((word)(uint32_t)(x))
+#define load_indices(from) ((word)(uint32_t) * (from))
+#define gather_real(array, index) ((array)[(uint32_t)(index)])
+#define below(a, b) ((word)(a) < (word)(b))
+#define lesser_word(a, b) min((word)(a), (word)(b))
+#define word_if(condition, value) ((condition) ? (value) : 0)
+#define has_bit(bits, bit) (((bits)&1U << (bit)) != 0)
+#define first_lanes(count) (thread_rank() < (count))
 #define size_of(x) fabs(x)
 #define larger(a, b) fmax(a, b)
 #define smaller(a, b) fmin(a, b)
@@ -102,4 +137,81 @@ ERG_FN struct position load_positions(const word *from)
 ERG_FN struct position gather_positions(const word *positions, const int32_t *sites)
 {
     return load_positions(positions + 3 * *sites);
+}
+
+/* Whether a lane's atom is `allowed` and has no bit in a window of 64 atoms. PTX shifts past the width give zero. */
+ERG_FN mask outside_window(mask allowed, const uint32_t window[2], word atom, uint32_t window_start)
+{
+    uint64_t shifted, bits = (uint64_t)window[1] << 32 | window[0];
+    asm("shr.b64 %0, %1, %2;" : "=l"(shifted) : "l"(bits), "r"((uint32_t)atom - window_start));
+    return allowed & !(shifted & 1);
+}
+
+/* Four words that lie together in memory. */
+struct alignas(16) quads {
+    word part[4];
+};
+
+ERG_FN struct quads load_quads(const word *from)
+{
+    return *(const struct quads *)from;
+}
+
+ERG_FN struct quads gather_quads(const word *array, const int32_t *indices)
+{
+    return ((const struct quads *)array)[(uint32_t)*indices];
+}
+
+ERG_FN void store_quad(void *to, const void *from)
+{
+    struct quads quad;
+    memcpy(&quad, from, sizeof quad);
+    *(struct quads *)to = quad;
+}
+
+struct two {
+    scalar first, second;
+};
+
+ERG_FN struct two load_two(const scalar *from)
+{
+    two_scalars both = *(const two_scalars *)from;
+    return { both.x, both.y };
+}
+
+ERG_FN void store_two(scalar *to, scalar first, scalar second)
+{
+    *(two_scalars *)to = { first, second };
+}
+
+/* Each exchange halves the parts that a lane still carries, until lane m has only the total of part m. */
+#define ONE_OF_EIGHT(totals, m) ((totals)[0])
+ERG_FN void totals_of_eight(scalar *totals, real *parts)
+{
+    UNROLLED
+    for (int half = ERG_CLUSTER / 2; half; half /= 2) {
+        const bool upper = thread_rank() & half;
+        UNROLLED
+        for (int m = 0; m < half; m++)
+            parts[m] = (upper ? parts[m + half] : parts[m]) +
+                       __shfl_xor_sync(WHOLE_WARP, upper ? parts[m] : parts[m + half], half);
+    }
+    UNROLLED
+    for (int distance = ERG_CLUSTER; distance < WARP; distance *= 2)
+        parts[0] += __shfl_xor_sync(WHOLE_WARP, parts[0], distance);
+    totals[0] = parts[0];
+}
+
+/* Adds one atom's share to each of its mesh points. Five neighbouring lanes add to neighbouring words. */
+ERG_FN void add_footprint(const struct erg_job *, int64_t *mesh, const scalar weight[3][ERG_SPLINE_ORDER],
+                          const uint32_t offset[3][ERG_SPLINE_ORDER])
+{
+    const uint32_t b = thread_rank() / ERG_SPLINE_ORDER, c = thread_rank() % ERG_SPLINE_ORDER;
+    if (b >= ERG_SPLINE_ORDER)
+        return;
+    const scalar share = weight[1][b] * weight[2][c];
+    int64_t *line = mesh + (offset[1][b] + offset[2][c]);
+    UNROLLED
+    for (int a = 0; a < ERG_SPLINE_ORDER; a++)
+        add_global(line + offset[0][a], to_integer(weight[0][a] * share));
 }

@@ -14,11 +14,6 @@ ERG_FN int planes_in(struct sweep sweep)
     return (int)ERG_CEIL_DIV(sizeof(struct position) + values_in(sweep) * sizeof(real), sizeof(uint4));
 }
 
-ERG_FN uint4 *warp_stash()
-{
-    return block_memory + unit_rank() * ERG_GPU_STASH_PLANES * ERG_GPU_STASH_WIDTH;
-}
-
 /* The first atoms stand again at the end, so that a group of turns needs one address. */
 ERG_FN void stash(struct sweep sweep, struct atom atom)
 {
@@ -26,9 +21,9 @@ ERG_FN void stash(struct sweep sweep, struct atom atom)
     __syncwarp();
     UNROLLED
     for (int plane = 0; plane < planes_in(sweep); plane++) {
-        uint4 *to = warp_stash() + plane * ERG_GPU_STASH_WIDTH + lane_rank();
+        uint4 *to = unit_memory(nullptr) + plane * ERG_GPU_STASH_WIDTH + thread_rank();
         *to = stashed.planes[plane];
-        if (lane_rank() < ERG_TURN_GROUP)
+        if (thread_rank() < ERG_TURN_GROUP)
             to[WARP] = stashed.planes[plane];
     }
     __syncwarp();
@@ -45,7 +40,7 @@ ERG_FN struct atom unstash(struct sweep sweep, const uint4 *from)
 
 ERG_FN void pass_on(struct sweep sweep, struct gains *gains)
 {
-    uint32_t next = lane_rank() + 1;
+    uint32_t next = thread_rank() + 1;
     if (sweep.forces)
         gains->force =
             vector_of(__shfl_sync(WHOLE_WARP, gains->force.x, next), __shfl_sync(WHOLE_WARP, gains->force.y, next),
@@ -57,7 +52,7 @@ ERG_FN void pass_on(struct sweep sweep, struct gains *gains)
 /* A bit for each column that this lane's atom is paired with. */
 ERG_FN uint32_t partners_in(const struct erg_job *job, uint32_t row_block, uint32_t column_block)
 {
-    uint32_t lane = lane_rank(), columns = atoms_in_block(job, column_block);
+    uint32_t lane = thread_rank(), columns = atoms_in_block(job, column_block);
     if (row_block == column_block && lane >= WARP / 2) /* Turn 16 would meet its pairs twice. */
         columns &= ~(1U << (lane - WARP / 2));
     return atoms_in_block(job, row_block) >> lane & 1 ? columns : 0;
@@ -65,7 +60,7 @@ ERG_FN uint32_t partners_in(const struct erg_job *job, uint32_t row_block, uint3
 
 ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, const struct sweep sweep)
 {
-    const uint32_t lane = lane_rank(), start = lane + unit.first_turn, end = start + unit.turns;
+    const uint32_t lane = thread_rank(), start = lane + unit.first_turn, end = start + unit.turns;
     const struct erg_tile_exclusions *exclusions = exclusions_of(job, unit);
     const struct atom a = load_atoms(job, sweep, unit.row_block * ERG_BLOCK + lane);
     struct tally tally = start_tally(job);
@@ -86,7 +81,7 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
         for (uint32_t turn = start; turn < end; turn += TURNS_AT_ONCE) {
             UNROLLED
             for (int k = 0; k < TURNS_AT_ONCE; k++) {
-                const struct atom b = unstash(sweep, warp_stash() + turn % WARP + k);
+                const struct atom b = unstash(sweep, unit_memory(nullptr) + turn % WARP + k);
                 meet(sweep, &tally, { &a, &b, &a_gains, &b_gains, (exists & 1U << k) != 0, (included & 1U << k) != 0 });
                 pass_on(sweep, &b_gains);
             }
@@ -94,7 +89,7 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
             included >>= TURNS_AT_ONCE;
         }
         add_gains(job, sweep, block * ERG_BLOCK + end % WARP, b_gains);
-        end_tile(job, sweep, &tally);
+        end_pairs(sweep, &tally);
     }
     add_gains(job, sweep, unit.row_block * ERG_BLOCK + lane, a_gains);
 }

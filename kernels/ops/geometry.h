@@ -6,9 +6,48 @@ ERG_FN const scalar *reals_of(const struct erg_job *job)
     return (const scalar *)(job->binding.tables + (ERG_DOUBLES ? plan->doubles_at : plan->floats_at));
 }
 
-ERG_FN real load_column(const struct erg_job *job, int column, uint32_t atom)
+ERG_FN real constant_of(const struct erg_job *job, int constant)
 {
-    return load_real(reals_of(job) + ERG_CONSTANTS + (size_t)column * job->binding.plan.padded + atom);
+    return splat(reals_of(job)[constant]);
+}
+
+ERG_FN const int32_t *sites_of(const struct erg_job *job)
+{
+    return (const int32_t *)(job->binding.tables + job->binding.plan.sites_at);
+}
+
+ERG_FN const scalar *column_of(const struct erg_job *job, int column)
+{
+    return reals_of(job) + ERG_CONSTANTS + (size_t)column * job->binding.plan.padded;
+}
+
+/* Which atom each lane holds: consecutive ones from `first`, or those named. */
+struct which {
+    bool named;
+    uint32_t first;
+    word_lanes atoms;
+};
+
+ERG_FN struct which atoms_from(uint32_t first)
+{
+    struct which which = { false, first, splat_word(0) };
+    return which;
+}
+
+ERG_FN struct which atoms_named(word_lanes atoms)
+{
+    struct which which = { true, 0, atoms };
+    return which;
+}
+
+ERG_FN real load_which(const scalar *array, struct which which)
+{
+    return which.named ? gather_real(array, which.atoms) : load_real(array + which.first);
+}
+
+ERG_FN real load_column(const struct erg_job *job, int column, struct which which)
+{
+    return load_which(column_of(job, column), which);
 }
 
 /* Each atom's d Born radius / d screening. */
@@ -51,6 +90,19 @@ ERG_FN bool is_sheared(const struct erg_job *job)
 {
     const scalar *words = cell_words_of(job);
     return (words[ERG_CELL_Z_TO_Y] != 0) | (words[ERG_CELL_Y_TO_X] != 0) | (words[ERG_CELL_Z_TO_X] != 0);
+}
+
+#undef WORD_BITS
+#undef WORD_RANGE
+#define WORD_BITS (ERG_DOUBLES ? 64 : 32)
+#define WORD_RANGE (ERG_DOUBLES ? 0x1p64 : 0x1p32)
+
+/* a, b and c times the reciprocal vectors. It also turns a gradient by fractions of the box into one by nanometres. */
+ERG_FN struct vector reciprocal_vector(const struct cell *cell, real a, real b, real c)
+{
+    return vector_of(a * reciprocal(cell->step.x * K(WORD_RANGE)),
+                     fused(-cell->y_to_x, a, b) * reciprocal(cell->step.y * K(WORD_RANGE)),
+                     fused(-cell->z_to_y, b, fused(-cell->z_to_x, a, c)) * reciprocal(cell->step.z * K(WORD_RANGE)));
 }
 
 /* Takes whole boxes off a number of steps. Adding the bias rounds to a multiple of a word's range. */

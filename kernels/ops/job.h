@@ -16,12 +16,14 @@
 #define ERG_APART static __device__ __noinline__
 #define ERG_RARE ERG_APART
 #define UNROLLED _Pragma("unroll")
+#define UNROLLED_FOR_REGISTERS UNROLLED /* so that the arrays that it indexes stay out of memory */
 #else
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
 #define ERG_LOOP ERG_APART
 #define ERG_RARE static __attribute__((noinline, cold))
-#define UNROLLED _Pragma("GCC unroll 8")
+#define UNROLLED _Pragma("GCC unroll 20")
+#define UNROLLED_FOR_REGISTERS _Pragma("GCC unroll 1")
 #endif
 
 /* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */
@@ -36,6 +38,13 @@ struct erg_job {
     int64_t *totals, *sums;
     struct erg_counter *counters;
     uint32_t phases, items_a_frame;
+#ifdef __CUDACC__
+    uint32_t joined_at; /* in cycles */
+#else
+    int64_t slice_end_ns;
+    char *memory; /* the worker's own, for one item at a time */
+    bool *dirty;  /* with private sums: a byte for each ERG_BLOCK words, set when they are added to */
+#endif
 };
 
 struct erg_step {
@@ -57,18 +66,14 @@ ERG_FN bool job_has(const struct erg_job *job, unsigned flags)
     return job->order.flags & flags;
 }
 
-/* The sums before this word are not used by the job. */
-ERG_FN uint32_t first_sum_word(const struct erg_job *job)
+ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t index)
 {
-    return job_has(job, ERG_WITH_FORCES) ? 0 : ERG_SUM_SCREENING * job->binding.plan.padded;
-}
-
-ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t phase)
-{
-    if (phase == job->phases && !job_has(job, ERG_WITH_FORCES))
+    if (index == job->phases && !job_has(job, ERG_WITH_FORCES))
         return 1;
     /* Forces leave in as many items as the frame came in. */
-    return ERG_MIN(job->binding.plan.phases[phase < job->phases ? phase : 0].max_items, job->order.spread);
+    const struct erg_phase *phase = &job->binding.plan.phases[index < job->phases ? index : 0];
+    uint32_t spread = job->order.spread, least = phase->min_items;
+    return ERG_MIN(phase->units, least > spread ? ERG_ROUND_UP(least, spread) : spread);
 }
 
 /* Call it with the binding and the order in place. A job done alone lives in the worker's `local` memory. */

@@ -1,4 +1,4 @@
-/* What one pair of atoms does in each sweep over the tiles. Each engine's tiles.h brings the pairs together. */
+/* What one pair of atoms does in each sweep. Each engine's tiles.h brings pairs together, and so does clusters.h. */
 
 /* A sweep's fields are constants wherever speed matters, so that its branches fold away. */
 struct sweep {
@@ -9,7 +9,7 @@ struct sweep {
 
 /* What each sweep knows of an atom. */
 enum { CHARGE, HALF_SIGMA, ROOT_EPSILON, GB_CHARGE, BORN, INVERSE_BORN, ATOM_VALUES };
-enum { SCALED, INNER, CLOSE_SQUARED, PULL /* d energy / d screening */ };
+enum { SCALED, INNER, CLOSE_SQUARED, PULL /* d energy / d screening */, NECK_CLASS };
 
 struct atom {
     struct position at;
@@ -25,7 +25,7 @@ ERG_FN int values_in(struct sweep sweep)
 {
     if (sweep.kind == ERG_UNIT_PAIRS)
         return sweep_has(sweep, ERG_HAS_GB) ? ATOM_VALUES : GB_CHARGE;
-    return sweep.kind == ERG_UNIT_BORN_SUMS ? PULL : PULL + 1;
+    return NECK_CLASS + 1;
 }
 
 /* Whether the sweep adds to a sum of each atom's besides the force. */
@@ -35,72 +35,99 @@ ERG_FN bool has_scalar_sum(struct sweep sweep)
            (sweep.kind == ERG_UNIT_PAIRS && sweep.forces && sweep_has(sweep, ERG_HAS_GB));
 }
 
-/* Worked out by every tile that needs it, which is quicker than a phase of its own. */
-ERG_FN struct born_radius born_radii_of(const struct erg_job *job, uint32_t first)
+ERG_FN int scalar_sum_of(struct sweep sweep)
 {
-    return born_radius_of(read_sums(job, ERG_SUM_SCREENING, first), load_column(job, ERG_GB_INNER, first),
-                          load_column(job, ERG_GB_INVERSE_RADIUS, first),
-                          load_column(job, ERG_GB_LEAST_INVERSE, first));
+    return sweep.kind == ERG_UNIT_PAIRS ? ERG_SUM_BY_RADIUS : ERG_SUM_SCREENING;
+}
+
+/* Worked out by every tile that needs it, which is quicker than a phase of its own. */
+ERG_FN struct born_radius born_radii_of(const struct erg_job *job, unsigned features, struct which which)
+{
+    real screening = read_sums(job, ERG_SUM_SCREENING, which), inner = load_column(job, ERG_GB_INNER, which);
+    if (features & ERG_HAS_HCT)
+        return unscaled_radius(screening, inner);
+    struct vector by = vector_of(K(1), K(0.8), K(4.85));
+    if (features & ERG_HAS_TANH)
+        by = vector_of(load_column(job, ERG_GB_ALPHA, which), load_column(job, ERG_GB_BETA, which),
+                       load_column(job, ERG_GB_GAMMA, which));
+    return rescaled_radius(screening, inner, load_column(job, ERG_GB_INVERSE_RADIUS, which),
+                           load_column(job, ERG_GB_LEAST_INVERSE, which), by);
+}
+
+/* Sets the values that GB adds to an atom, or has in its own sweeps. */
+ERG_FN void load_gb_values(struct atom *atom, const struct erg_job *job, struct sweep sweep, struct which which)
+{
+    if (sweep.kind == ERG_UNIT_PAIRS) {
+        struct born_radius born = born_radii_of(job, sweep.features, which);
+        atom->value[GB_CHARGE] = load_column(job, ERG_GB_CHARGE, which);
+        atom->value[BORN] = born.radius;
+        atom->value[INVERSE_BORN] = born.inverse;
+        return;
+    }
+    atom->value[SCALED] = load_column(job, ERG_GB_SCALED, which);
+    atom->value[INNER] = load_column(job, ERG_GB_INNER, which);
+    atom->value[CLOSE_SQUARED] = load_column(job, ERG_GB_CLOSE_SQUARED, which);
+    if (sweep.kind == ERG_UNIT_BORN_FORCES)
+        atom->value[PULL] = load_which(slopes_of(job), which) * read_sums(job, ERG_SUM_BY_RADIUS, which);
+    if (sweep_has(sweep, ERG_HAS_NECKS))
+        atom->value[NECK_CLASS] = load_column(job, ERG_GB_NECK_CLASS, which);
 }
 
 ERG_FN struct atom load_atoms(const struct erg_job *job, struct sweep sweep, uint32_t first)
 {
     struct atom atom = { load_positions(positions_of(job) + (size_t)3 * first), { K(0) } };
-    if (sweep.kind != ERG_UNIT_PAIRS) {
-        atom.value[SCALED] = load_column(job, ERG_GB_SCALED, first);
-        atom.value[INNER] = load_column(job, ERG_GB_INNER, first);
-        atom.value[CLOSE_SQUARED] = load_column(job, ERG_GB_CLOSE_SQUARED, first);
-        if (sweep.kind == ERG_UNIT_BORN_FORCES)
-            atom.value[PULL] = load_real(slopes_of(job) + first) * read_sums(job, ERG_SUM_BY_RADIUS, first);
-        return atom;
+    if (sweep.kind == ERG_UNIT_PAIRS) {
+        atom.value[CHARGE] = load_column(job, ERG_CHARGE, atoms_from(first));
+        atom.value[HALF_SIGMA] = load_column(job, ERG_HALF_SIGMA, atoms_from(first));
+        atom.value[ROOT_EPSILON] = load_column(job, ERG_TWICE_ROOT_EPSILON, atoms_from(first));
     }
-    atom.value[CHARGE] = load_column(job, ERG_CHARGE, first);
-    atom.value[HALF_SIGMA] = load_column(job, ERG_HALF_SIGMA, first);
-    atom.value[ROOT_EPSILON] = load_column(job, ERG_TWICE_ROOT_EPSILON, first);
-    if (sweep_has(sweep, ERG_HAS_GB)) {
-        atom.value[GB_CHARGE] = load_column(job, ERG_GB_CHARGE, first);
-        struct born_radius born = born_radii_of(job, first);
-        atom.value[BORN] = born.radius;
-        atom.value[INVERSE_BORN] = born.inverse;
-    }
+    if (sweep_has(sweep, ERG_HAS_GB))
+        load_gb_values(&atom, job, sweep, atoms_from(first));
     return atom;
 }
 
-/* A unit's constants, and the running sums of its current tile. */
+/* The constants that common sweeps keep in registers, and the running sums of the pairs since end_pairs(). */
 struct tally {
+    const struct erg_job *job;
     struct cell cell;
-    real cutoff_squared, field_curve, field_shift, switch_start, switch_rate, gb_screen, gb_shift;
+    real cutoff_squared, field_curve, field_shift, switch_start, switch_rate, alpha, gb_screen;
     real lj, electric, gb, closest;
+    struct tensor virial;
 };
 
 ERG_FN struct tally start_tally(const struct erg_job *job)
 {
-    const scalar *constants = reals_of(job);
     struct tally tally = {
+        job,
         cell_of(job, false),
-        splat(constants[ERG_CUTOFF_SQUARED]),
-        splat(constants[ERG_FIELD_CURVE]),
-        splat(constants[ERG_FIELD_SHIFT]),
-        splat(constants[ERG_SWITCH_START]),
-        splat(constants[ERG_SWITCH_RATE]),
-        splat(constants[ERG_GB_SCREEN]),
-        splat(constants[ERG_GB_SHIFT]),
+        constant_of(job, ERG_CUTOFF_SQUARED),
+        constant_of(job, ERG_FIELD_CURVE),
+        constant_of(job, ERG_FIELD_SHIFT),
+        constant_of(job, ERG_SWITCH_START),
+        constant_of(job, ERG_SWITCH_RATE),
+        constant_of(job, ERG_ALPHA),
+        constant_of(job, ERG_GB_SCREEN),
         K(0),
         K(0),
         K(0),
         K(0),
+        no_tensor(),
     };
     return tally;
 }
 
-ERG_FN void end_tile(const struct erg_job *job, struct sweep sweep, struct tally *tally)
+ERG_FN void end_pairs(struct sweep sweep, struct tally *tally)
 {
-    check_closeness(job, tally->closest);
+    check_closeness(tally->job, tally->closest);
+    if (sweep.forces && sweep_has(sweep, ERG_HAS_VIRIAL)) {
+        add_virial(tally->job, tally->virial);
+        tally->virial = no_tensor();
+    }
     if (sweep.kind != ERG_UNIT_PAIRS)
         return;
     const int terms[3] = { ERG_TERM_LJ, ERG_TERM_COULOMB, ERG_TERM_GB };
     const real energies[3] = { tally->lj, tally->electric, tally->gb };
-    add_energies(job, sweep_has(sweep, ERG_HAS_GB) ? 3 : 2, terms, energies);
+    add_energies(tally->job, sweep_has(sweep, ERG_HAS_GB) ? 3 : 2, terms, energies);
     tally->lj = tally->electric = tally->gb = K(0);
 }
 
@@ -118,11 +145,10 @@ ERG_FN struct gains no_gains(void)
 
 ERG_FN void add_gains(const struct erg_job *job, struct sweep sweep, uint32_t first, struct gains gains)
 {
-    const real force[3] = { gains.force.x, gains.force.y, gains.force.z };
     if (sweep.forces)
-        add_in_line(job, ERG_SUM_X, 3, first, force);
+        add_force_in_line(job, first, gains.force);
     if (has_scalar_sum(sweep))
-        add_in_line(job, sweep.kind == ERG_UNIT_PAIRS ? ERG_SUM_BY_RADIUS : ERG_SUM_SCREENING, 1, first, &gains.sum);
+        add_in_line(job, scalar_sum_of(sweep), 1, first, &gains.sum);
 }
 
 struct pair {
@@ -132,40 +158,94 @@ struct pair {
     mask included; /* and not an exception */
 };
 
+/* With a dispersion mesh, which mixes geometrically, a pair takes back the mesh's part, and is shifted as in OpenMM. */
+ERG_FN struct radial beside_dispersion_mesh(const struct tally *tally, struct pair pair, struct radial lj, real r2)
+{
+    const real *a = pair.a->value, *b = pair.b->value;
+    real epsilon = kept_if(pair.included, a[ROOT_EPSILON] * b[ROOT_EPSILON]), sigma = a[HALF_SIGMA] + b[HALF_SIGMA];
+    real sigma2 = K(4) * a[HALF_SIGMA] * b[HALF_SIGMA], c6 = epsilon * sigma2 * sigma2 * sigma2;
+    struct radial mesh = unscreened_dispersion(r2, c6, constant_of(tally->job, ERG_DISPERSION_ALPHA));
+    real shift = fused(c6, constant_of(tally->job, ERG_DISPERSION_SHIFT),
+                       lennard_jones(inverse_root(tally->cutoff_squared), sigma, epsilon).energy);
+    struct radial out = { lj.energy + mesh.energy - shift, lj.virial + mesh.virial };
+    return out;
+}
+
+ERG_FN struct radial lj_pair(struct sweep sweep, const struct tally *tally, struct pair pair, real r2, real inverse_r)
+{
+    const real *a = pair.a->value, *b = pair.b->value;
+    struct radial lj;
+    if (sweep_has(sweep, ERG_HAS_LJ_TABLE)) {
+        const scalar *table = reals_of(tally->job) + tally->job->binding.plan.lj_table;
+        word_lanes at = whole_part(a[HALF_SIGMA] + b[ROOT_EPSILON]);
+        lj = inverse_powers(inverse_r, gather_real(table, at), gather_real(table + 1, at), gather_real(table + 2, at));
+    } else {
+        lj = lennard_jones(inverse_r, a[HALF_SIGMA] + b[HALF_SIGMA], a[ROOT_EPSILON] * b[ROOT_EPSILON]);
+    }
+    if (sweep_has(sweep, ERG_HAS_SWITCH))
+        return switched(lj, r2 * inverse_r, tally->switch_start, tally->switch_rate);
+    return sweep_has(sweep, ERG_HAS_DISPERSION_MESH) ? beside_dispersion_mesh(tally, pair, lj, r2) : lj;
+}
+
+/* Returns the force over the distance. */
+ERG_FN real born_pair(struct sweep sweep, struct tally *tally, struct pair pair, real r2)
+{
+    const real *a = pair.a->value, *b = pair.b->value;
+    struct born_distance f = born_distance_of(r2, a[BORN] * b[BORN], K(0.25) * a[INVERSE_BORN] * b[INVERSE_BORN]);
+    real shifted = sweep_has(sweep, ERG_HAS_CUTOFF) ? f.inverse - constant_of(tally->job, ERG_GB_SHIFT) : f.inverse;
+    struct dielectric dielectric = { tally->gb_screen, K(0) };
+    if (sweep_has(sweep, ERG_HAS_SALT))
+        dielectric = salted(f.square * f.inverse, constant_of(tally->job, ERG_GB_DEBYE),
+                            constant_of(tally->job, ERG_GB_SOLVENT), constant_of(tally->job, ERG_GB_SOLUTE));
+    real screened = kept_if(pair.exists, dielectric.screen * a[GB_CHARGE] * b[GB_CHARGE]);
+    tally->gb = fused(screened, shifted, tally->gb);
+    real slope = screened * f.inverse * f.inverse * f.inverse; /* -d energy / df, over f */
+    if (sweep_has(sweep, ERG_HAS_SALT))
+        slope = fused(kept_if(pair.exists, dielectric.fall * a[GB_CHARGE] * b[GB_CHARGE]), shifted * f.inverse, slope);
+    if (sweep.forces) {
+        pair.a_gains->sum = fused(slope * f.by_product, b[BORN], pair.a_gains->sum);
+        pair.b_gains->sum = fused(slope * f.by_product, a[BORN], pair.b_gains->sum);
+    }
+    return slope * f.by_r2;
+}
+
 /* Returns the force over the distance. */
 ERG_FN real energy_pair(struct sweep sweep, struct tally *tally, struct pair pair, real r2)
 {
-    const real *a = pair.a->value, *b = pair.b->value;
-    real inverse_r = kept_if(pair.included, inverse_root(r2)), qq = a[CHARGE] * b[CHARGE];
-    struct radial lj = lennard_jones(inverse_r, a[HALF_SIGMA] + b[HALF_SIGMA], a[ROOT_EPSILON] * b[ROOT_EPSILON]);
-    if (sweep_has(sweep, ERG_HAS_SWITCH))
-        lj = switched(lj, r2 * inverse_r, tally->switch_start, tally->switch_rate);
-    struct radial electric =
-        sweep_has(sweep, ERG_HAS_CUTOFF)
-            ? reaction_field(inverse_r, r2, kept_if(pair.included, qq), tally->field_curve, tally->field_shift)
-            : coulomb(inverse_r, qq);
+    real inverse_r = kept_if(pair.included, inverse_root(r2)), qq = pair.a->value[CHARGE] * pair.b->value[CHARGE];
+    struct radial lj = lj_pair(sweep, tally, pair, r2, inverse_r), electric;
+    if (sweep_has(sweep, ERG_HAS_EWALD))
+        electric = screened_coulomb(inverse_r, r2, qq, tally->alpha);
+    else if (sweep_has(sweep, ERG_HAS_CUTOFF))
+        electric = reaction_field(inverse_r, r2, kept_if(pair.included, qq), tally->field_curve, tally->field_shift);
+    else
+        electric = coulomb(inverse_r, qq);
     tally->lj = tally->lj + lj.energy;
     tally->electric = tally->electric + electric.energy;
     real force_over_r = (lj.virial + electric.virial) * (inverse_r * inverse_r);
-    if (!sweep_has(sweep, ERG_HAS_GB)) { /* With GB, the sweep for the radii has checked every pair. */
-        tally->closest = larger(tally->closest, inverse_r);
-        return force_over_r;
-    }
-    real screened = kept_if(pair.exists, tally->gb_screen * a[GB_CHARGE] * b[GB_CHARGE]);
-    struct born_pair gb = born_pair_term(r2, screened, a[BORN] * b[BORN], K(0.25) * a[INVERSE_BORN] * b[INVERSE_BORN]);
-    tally->gb =
-        tally->gb + (sweep_has(sweep, ERG_HAS_CUTOFF) ? fused(-screened, tally->gb_shift, gb.energy) : gb.energy);
-    if (sweep.forces) {
-        pair.a_gains->sum = fused(gb.by_product, b[BORN], pair.a_gains->sum);
-        pair.b_gains->sum = fused(gb.by_product, a[BORN], pair.b_gains->sum);
-    }
-    return force_over_r + gb.force_over_r;
+    if (sweep_has(sweep, ERG_HAS_GB)) /* The sweep for the radii has checked how close every pair is. */
+        return force_over_r + born_pair(sweep, tally, pair, r2);
+    tally->closest = larger(tally->closest, inverse_r);
+    return force_over_r;
 }
 
-ERG_FN struct screening close_where(mask close, struct screening far, real r, real inverse_r, real inner, real scaled)
+/* How much `by` screens `atom`: in full where they are close, and as `far` says elsewhere. */
+ERG_FN struct screening close_where(struct sweep sweep, const struct erg_job *job, mask close, struct screening far,
+                                    real r, real inverse_r, const real *atom, const real *by)
 {
-    struct screening exact = screening_close(r, inverse_r, inner, scaled);
-    struct screening out = { either(close, exact.value, far.value), either(close, exact.fall, far.fall) };
+    bool count_inside = !sweep_has(sweep, ERG_HAS_HCT | ERG_HAS_TANH);
+    struct screening full = screening_close(r, inverse_r, atom[INNER], by[SCALED], count_inside);
+    if (sweep_has(sweep, ERG_HAS_NECKS)) {
+        const scalar *necks = reals_of(job) + job->binding.plan.necks;
+        real classes = splat((scalar)job->binding.plan.neck_classes);
+        word_lanes at = 2 * whole_part(fused(by[NECK_CLASS], classes, atom[NECK_CLASS]));
+        mask beyond = less(atom[INNER] + by[INNER] + constant_of(job, ERG_GB_NECK_REACH), r);
+        struct screening neck =
+            neck_screening(r - gather_real(necks, at), either(beyond, K(0), gather_real(necks + 1, at)));
+        full.value = full.value + neck.value;
+        full.fall = full.fall + neck.fall;
+    }
+    struct screening out = { either(close, full.value, far.value), either(close, full.fall, far.fall) };
     return out;
 }
 
@@ -180,8 +260,8 @@ ERG_FN real screening_pair(struct sweep sweep, struct tally *tally, struct pair 
     struct screening of_b = ERG_DOUBLES ? none : screening_far(inverse_r, a[SCALED]);
     mask close = ERG_DOUBLES ? pair.exists : pair.exists & less(r2, larger(a[CLOSE_SQUARED], b[CLOSE_SQUARED]));
     if (some(close)) {
-        of_a = close_where(close, of_a, r2 * inverse_r, inverse_r, a[INNER], b[SCALED]);
-        of_b = close_where(close, of_b, r2 * inverse_r, inverse_r, b[INNER], a[SCALED]);
+        of_a = close_where(sweep, tally->job, close, of_a, r2 * inverse_r, inverse_r, a, b);
+        of_b = close_where(sweep, tally->job, close, of_b, r2 * inverse_r, inverse_r, b, a);
     }
     if (sweep.kind == ERG_UNIT_BORN_FORCES)
         return fused(a[PULL], of_a.fall, b[PULL] * of_b.fall) * inverse_r;
@@ -191,9 +271,9 @@ ERG_FN real screening_pair(struct sweep sweep, struct tally *tally, struct pair 
     return K(0);
 }
 
-ERG_FN void meet(struct sweep sweep, struct tally *tally, struct pair pair)
+/* `d` is a - b. */
+ERG_FN void meet_across(struct sweep sweep, struct tally *tally, struct pair pair, struct vector d)
 {
-    struct vector d = separation(&tally->cell, sweep_has(sweep, ERG_HAS_SHEAR), pair.a->at, pair.b->at);
     real r2 = square(d);
     if (sweep_has(sweep, ERG_HAS_CUTOFF)) {
         mask within = less(r2, tally->cutoff_squared);
@@ -202,10 +282,17 @@ ERG_FN void meet(struct sweep sweep, struct tally *tally, struct pair pair)
     }
     real force_over_r =
         sweep.kind == ERG_UNIT_PAIRS ? energy_pair(sweep, tally, pair, r2) : screening_pair(sweep, tally, pair, r2);
-    if (sweep.forces) {
-        pair.a_gains->force = plus_scaled(pair.a_gains->force, d, force_over_r);
-        pair.b_gains->force = plus_scaled(pair.b_gains->force, d, -force_over_r);
-    }
+    if (!sweep.forces)
+        return;
+    pair.a_gains->force = plus_scaled(pair.a_gains->force, d, force_over_r);
+    pair.b_gains->force = plus_scaled(pair.b_gains->force, d, -force_over_r);
+    if (sweep_has(sweep, ERG_HAS_VIRIAL))
+        add_product(&tally->virial, d, scaled(d, force_over_r));
+}
+
+ERG_FN void meet(struct sweep sweep, struct tally *tally, struct pair pair)
+{
+    meet_across(sweep, tally, pair, separation(&tally->cell, sweep_has(sweep, ERG_HAS_SHEAR), pair.a->at, pair.b->at));
 }
 
 /* A bit for each atom of the model in a block. */

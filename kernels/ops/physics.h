@@ -6,6 +6,8 @@
 #include "kernels/terms/born.h"
 #include "kernels/terms/nonbonded.h"
 
+#include "kernels/terms/ewald.h"
+
 #include "kernels/ops/geometry.h"
 #include "kernels/ops/sums.h"
 

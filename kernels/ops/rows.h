@@ -1,67 +1,155 @@
-/* Units of rows: bonded terms, exceptions and GB's self terms. */
+/* Units of rows: bonded terms, exceptions, the pairs that an Ewald sum must leave out, and GB's self terms. */
 
-/* Returns the 1-4 Coulomb energy, beside the Lennard-Jones energy in `out`. */
-ERG_FN real exception_row(const struct erg_job *job, struct bonded *out, struct vector d, const scalar *values)
+struct row_frame {
+    struct cell cell;
+    bool sheared;
+};
+
+ERG_FN struct row_frame frame_of_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
-    real inverse_r = inverse_root(square(d));
-    struct radial electric = coulomb(inverse_r, load_real(values));
-    struct radial lj = lennard_jones(inverse_r, load_real(values + ERG_BLOCK), load_real(values + 2 * ERG_BLOCK));
-    check_closeness(job, inverse_r);
+    struct row_frame frame = { cell_of(job, unit.whole), !unit.whole && is_sheared(job) };
+    return frame;
+}
+
+/* Atom 0 - atom 1; then for an angle 2 - 1, and for a torsion 1 - 2 and 3 - 2. */
+ERG_FN void find_arms(struct vector arms[3], const struct erg_job *job, const struct row_frame *frame,
+                      const int32_t *sites, const int width)
+{
+    struct position at[4];
+    UNROLLED
+    for (int k = 0; k < width; k++)
+        at[k] = gather_positions(positions_of(job), sites + k * ERG_BLOCK);
+    arms[0] = separation(&frame->cell, frame->sheared, at[0], at[1]);
+    if (width == 3)
+        arms[1] = separation(&frame->cell, frame->sheared, at[2], at[1]);
+    if (width == 4) {
+        arms[1] = separation(&frame->cell, frame->sheared, at[1], at[2]);
+        arms[2] = separation(&frame->cell, frame->sheared, at[3], at[2]);
+    }
+}
+
+ERG_FN void apply_forces(const struct erg_job *job, const int32_t *sites, int lanes, const struct vector arms[3],
+                         const struct bonded *term, const int width)
+{
+    if (!job_has(job, ERG_WITH_FORCES))
+        return;
+    UNROLLED
+    for (int k = 0; k < width; k++)
+        scatter_force(job, ERG_SUM_X, sites + k * ERG_BLOCK, lanes, term->force[k]);
+    if (!job_has(job, ERG_WITH_VIRIAL))
+        return;
+    struct tensor virial = no_tensor(); /* about atom 1 */
+    add_product(&virial, arms[0], term->force[0]);
+    if (width > 2)
+        add_product(&virial, width == 3 ? arms[1] : opposite(arms[1]), term->force[2]);
+    if (width > 3)
+        add_product(&virial, minus(arms[2], arms[1]), term->force[3]);
+    add_virial(job, virial);
+}
+
+/* An exception, or an excluded pair. Returns the Coulomb energy, beside the Lennard-Jones energy in `out`. */
+ERG_FN real pair_row(const struct erg_job *job, struct bonded *out, struct vector d, const scalar *values,
+                     const int kind)
+{
+    real r2 = square(d), inverse_r = inverse_root(r2), qq = load_real(values), second = load_real(values + ERG_BLOCK);
+    struct radial electric, lj = { K(0), K(0) };
+    if (kind == ERG_UNIT_EXCEPTIONS) {
+        electric = coulomb(inverse_r, qq);
+        lj = lennard_jones(inverse_r, second, load_real(values + 2 * ERG_BLOCK));
+        check_closeness(job, inverse_r);
+    } else {
+        electric = unscreened_coulomb(r2, inverse_r, qq, constant_of(job, ERG_ALPHA));
+        if (job->binding.plan.features & ERG_HAS_DISPERSION_MESH)
+            lj = unscreened_dispersion(r2, second, constant_of(job, ERG_DISPERSION_ALPHA));
+    }
     out->energy = lj.energy;
     out->force[0] = scaled(d, (lj.virial + electric.virial) * (inverse_r * inverse_r));
     out->force[1] = opposite(out->force[0]);
     return electric.energy;
 }
 
+ERG_FN void dihedral_row(struct bonded *out, const struct vector arms[3], const scalar *values, int harmonics,
+                         const int kind)
+{
+    const struct dihedral d = dihedral_of(arms[0], arms[1], arms[2]);
+    if (kind == ERG_UNIT_TORSIONS)
+        torsion_term(out, &d, values, harmonics);
+    else
+        improper_term(out, &d, load_real(values), load_real(values + ERG_BLOCK), load_real(values + 2 * ERG_BLOCK));
+}
+
 ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, const int kind, const int width)
 {
-    const struct cell cell = cell_of(job, unit.whole);
-    const bool sheared = !unit.whole && is_sheared(job);
+    const struct row_frame frame = frame_of_rows(job, unit);
+    const bool pairs = kind == ERG_UNIT_EXCEPTIONS || kind == ERG_UNIT_EXCLUDED;
     real energy = K(0), electric = K(0);
     EACH_ROW (row, unit.count) {
-        const int32_t *sites = (const int32_t *)(job->binding.tables + job->binding.plan.sites_at) + unit.sites + row;
+        const int32_t *sites = sites_of(job) + unit.sites + row;
         const scalar *values = reals_of(job) + unit.values + row;
-        struct position at[4];
-        UNROLLED
-        for (int k = 0; k < width; k++)
-            at[k] = gather_positions(positions_of(job), sites + k * ERG_BLOCK);
-        struct vector first = separation(&cell, sheared, at[0], at[1]);
+        struct vector arms[3];
+        find_arms(arms, job, &frame, sites, width);
         struct bonded term;
-        if (kind == ERG_UNIT_BONDS)
-            bond_term(&term, first, load_real(values), load_real(values + ERG_BLOCK));
-        else if (kind == ERG_UNIT_EXCEPTIONS)
-            electric = electric + exception_row(job, &term, first, values);
-        else if (kind == ERG_UNIT_ANGLES)
-            angle_term(&term, first, separation(&cell, sheared, at[2], at[1]), load_real(values),
-                       load_real(values + ERG_BLOCK));
+        if (pairs)
+            electric = electric + pair_row(job, &term, arms[0], values, kind);
+        else if (width == 2)
+            bond_term(&term, arms[0], load_real(values), load_real(values + ERG_BLOCK));
+        else if (width == 3)
+            angle_term(&term, arms[0], arms[1], load_real(values), load_real(values + ERG_BLOCK));
         else
-            torsion_term(&term, first, separation(&cell, sheared, at[1], at[2]),
-                         separation(&cell, sheared, at[3], at[2]), values, unit.harmonics);
+            dihedral_row(&term, arms, values, unit.harmonics, kind);
         energy = energy + term.energy;
-        if (!job_has(job, ERG_WITH_FORCES))
-            continue;
-        UNROLLED
-        for (int k = 0; k < width; k++)
-            scatter_force(job, sites + k * ERG_BLOCK, unit.count - (int)row, term.force[k]);
+        apply_forces(job, sites, unit.count - (int)row, arms, &term, width);
     }
-    const int terms[2] = { unit.term, ERG_TERM_COULOMB14 };
+    const int terms[2] = { unit.term, kind == ERG_UNIT_EXCEPTIONS ? ERG_TERM_COULOMB14 : ERG_TERM_COULOMB };
     const real energies[2] = { energy, electric };
-    add_energies(job, kind == ERG_UNIT_EXCEPTIONS ? 2 : 1, terms, energies);
+    add_energies(job, pairs ? 2 : 1, terms, energies);
+}
+
+/* A row's ninth site is where its map starts among the reals. Padding has a flat map of one patch. */
+ERG_FN void cmap_rows(const struct erg_job *job, struct erg_row_unit unit)
+{
+    const struct row_frame frame = frame_of_rows(job, unit);
+    real energy = K(0);
+    EACH_ROW (row, unit.count) {
+        const int32_t *sites = sites_of(job) + unit.sites + row;
+        struct vector arms[2][3];
+        struct dihedral angles[2];
+        struct bonded terms[2];
+        UNROLLED
+        for (int half = 0; half < 2; half++) {
+            find_arms(arms[half], job, &frame, sites + 4 * half * ERG_BLOCK, 4);
+            angles[half] = dihedral_of(arms[half][0], arms[half][1], arms[half][2]);
+        }
+        cmap_term(terms, angles, reals_of(job), load_indices(sites + 8 * ERG_BLOCK),
+                  load_real(reals_of(job) + unit.values + row));
+        energy = energy + terms[0].energy;
+        UNROLLED
+        for (int half = 0; half < 2; half++)
+            apply_forces(job, sites + 4 * half * ERG_BLOCK, unit.count - (int)row, arms[half], &terms[half], 4);
+    }
+    add_energy(job, ERG_TERM_CMAP, energy);
 }
 
 ERG_FN void born_self_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
+    const unsigned features = job->binding.plan.features;
     real polar = K(0), surface = K(0);
     EACH_ROW (row, unit.count) {
-        uint32_t atom = unit.sites + row;
-        real inverse_radius = load_column(job, ERG_GB_INVERSE_RADIUS, atom);
-        real charge = load_column(job, ERG_GB_CHARGE, atom), screen = splat(reals_of(job)[ERG_GB_SCREEN]);
-        real full_surface = load_column(job, ERG_GB_SURFACE, atom);
-        struct born_radius born = born_radii_of(job, atom);
-        struct born_self self = born_self_term(born.inverse, screen * charge * charge, inverse_radius, full_surface);
+        const struct which which = atoms_from(unit.sites + row);
+        real charge = load_column(job, ERG_GB_CHARGE, which);
+        struct born_radius born = born_radii_of(job, features, which);
+        struct dielectric dielectric = { constant_of(job, ERG_GB_SCREEN), K(0) };
+        if (features & ERG_HAS_SALT)
+            dielectric = salted(born.radius, constant_of(job, ERG_GB_DEBYE), constant_of(job, ERG_GB_SOLVENT),
+                                constant_of(job, ERG_GB_SOLUTE));
+        struct born_self self =
+            born_self_term(born.inverse, charge * charge, dielectric, load_column(job, ERG_GB_INVERSE_RADIUS, which),
+                           load_column(job, ERG_GB_SURFACE, which));
+        if (!every(less(K(0), born.inverse))) /* Without rescaling, a crowd can screen an atom past infinity. */
+            note_clash(job);
         if (job_has(job, ERG_WITH_FORCES)) {
-            store_real(slopes_of(job) + atom, born.slope);
-            add_in_line(job, ERG_SUM_BY_RADIUS, 1, atom, &self.by_radius);
+            store_real(slopes_of(job) + which.first, born.slope);
+            add_in_line(job, ERG_SUM_BY_RADIUS, 1, which.first, &self.by_radius);
         }
         polar = polar + self.polar;
         surface = surface + self.surface;
@@ -71,7 +159,7 @@ ERG_FN void born_self_rows(const struct erg_job *job, struct erg_row_unit unit)
     add_energies(job, 2, terms, energies);
 }
 
-ERG_FN void run_rows(const struct erg_job *job, struct erg_row_unit unit)
+ERG_FN void run_common_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     switch (unit.kind) {
     case ERG_UNIT_BONDS:
@@ -89,4 +177,14 @@ ERG_FN void run_rows(const struct erg_job *job, struct erg_row_unit unit)
     default:
         born_self_rows(job, unit);
     }
+}
+
+ERG_APART void run_other_rows(const struct erg_job *job, struct erg_row_unit unit)
+{
+    if (unit.kind == ERG_UNIT_EXCLUDED)
+        bonded_rows(job, unit, ERG_UNIT_EXCLUDED, 2);
+    else if (unit.kind == ERG_UNIT_IMPROPERS)
+        bonded_rows(job, unit, ERG_UNIT_IMPROPERS, 4);
+    else
+        cmap_rows(job, unit);
 }

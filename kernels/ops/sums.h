@@ -55,25 +55,49 @@ ERG_FN void add_in_line(const struct erg_job *job, int sum, const int count, uin
             add_large(job, sum + k, site + (uint32_t)lane, LANE(values[k], lane));
 }
 
-/* Adds the first `count` lanes' forces to the sums of the sites named. */
-ERG_FN void scatter_force(const struct erg_job *job, const int32_t *sites, int count, struct vector force)
+/* As add_in_line(), for the sites named by the first `lanes` lanes. */
+ERG_FN void add_scattered(const struct erg_job *job, int sum, const int count, const int32_t *sites, int lanes,
+                          const real *values)
 {
-    const real values[3] = { force.x, force.y, force.z };
-    int64_t *sums = sum_of(job, ERG_SUM_X, 0);
+    int64_t *sums = sum_of(job, sum, 0);
     const size_t stride = job->binding.plan.padded;
     integers fine[3];
-    count = ERG_MIN(count, LANES);
-    if (make_fine(fine, values, 3)) {
-        for (int lane = 0; lane < count; lane++) {
-            const int64_t three[3] = { LANE(fine[0], lane), LANE(fine[1], lane), LANE(fine[2], lane) };
-            add_words(job, sums + sites[lane], stride, three, 3);
+    lanes = ERG_MIN(lanes, LANES);
+    if (make_fine(fine, values, count)) {
+        for (int lane = 0; lane < lanes; lane++) {
+            int64_t words[3];
+            UNROLLED
+            for (int k = 0; k < count; k++)
+                words[k] = LANE(fine[k], lane);
+            add_words(job, sums + sites[lane], stride, words, count);
         }
         return;
     }
     UNROLLED
-    for (int k = 0; k < 3; k++)
-        for (int lane = 0; lane < count; lane++)
-            add_large(job, ERG_SUM_X + k, (uint32_t)sites[lane], LANE(values[k], lane));
+    for (int k = 0; k < count; k++)
+        for (int lane = 0; lane < lanes; lane++)
+            add_large(job, sum + k, (uint32_t)sites[lane], LANE(values[k], lane));
+}
+
+ERG_FN void scatter_force(const struct erg_job *job, int sum, const int32_t *sites, int lanes, struct vector force)
+{
+    const real values[3] = { force.x, force.y, force.z };
+    add_scattered(job, sum, 3, sites, lanes, values);
+}
+
+ERG_FN void add_force_in_line(const struct erg_job *job, uint32_t site, struct vector force)
+{
+    const real values[3] = { force.x, force.y, force.z };
+    add_in_line(job, ERG_SUM_X, 3, site, values);
+}
+
+ERG_FN void add_one(const struct erg_job *job, int sum, uint32_t site, scalar value)
+{
+    const int64_t fine = to_integer(value * (scalar)ERG_FINE_STEPS);
+    if (value < (scalar)(ERG_COARSE_STEP / 2) && value > (scalar)(-ERG_COARSE_STEP / 2))
+        add_words(job, sum_of(job, sum, site), 0, &fine, 1);
+    else
+        add_large(job, sum, site, value);
 }
 
 #define FROM_WORDS(fine, coarse) ((fine) * (scalar)(1 / ERG_FINE_STEPS) + (coarse) * (scalar)ERG_COARSE_STEP)
@@ -89,11 +113,15 @@ ERG_FN scalar read_sum(const struct erg_job *job, int sum, uint32_t site)
     return FROM_WORDS((scalar)fine[0], (scalar)fine[sums_coarse(job)]);
 }
 
-/* The lanes are consecutive sites from `site`. */
-ERG_FN real read_sums(const struct erg_job *job, int sum, uint32_t site)
+ERG_FN real read_sums(const struct erg_job *job, int sum, struct which which)
 {
-    const int64_t *fine = finished_sum(job, sum, site);
-    return FROM_WORDS(load_integers(fine), load_integers(fine + sums_coarse(job)));
+    const int64_t *fine = finished_sum(job, sum, which.first);
+    if (!which.named)
+        return FROM_WORDS(load_integers(fine), load_integers(fine + sums_coarse(job)));
+    real values = K(0);
+    for (int lane = 0; lane < LANES; lane++)
+        LANE(values, lane) = read_sum(job, sum, (uint32_t)LANE(which.atoms, lane));
+    return values;
 }
 
 ERG_RARE void note_clash(const struct erg_job *job)
@@ -103,8 +131,10 @@ ERG_RARE void note_clash(const struct erg_job *job)
 
 ERG_RARE void add_large_energy(const struct erg_job *job, int term, scalar energy)
 {
-    if (!(energy < (scalar)ERG_CLASH_ENERGY && energy > (scalar)-ERG_CLASH_ENERGY)) {
-        note_clash(job);
+    scalar limit = (scalar)(term < ERG_VIRIAL ? ERG_CLASH_ENERGY : LARGEST_ADDEND);
+    if (!(energy < limit && energy > -limit)) {
+        if (term < ERG_VIRIAL) /* What is asked for must not change a frame's status. */
+            note_clash(job);
         return;
     }
     struct erg_sum_words words = words_of(energy);
@@ -131,6 +161,20 @@ ERG_FN void add_energies(const struct erg_job *job, const int count, const int *
             add_total(job->totals + term, to_integer(energy * (scalar)ERG_FINE_STEPS));
         else
             add_large_energy(job, term, energy);
+    }
+}
+
+ERG_FN void add_energy(const struct erg_job *job, int term, real energy)
+{
+    add_energies(job, 1, &term, &energy);
+}
+
+ERG_RARE void add_virial(const struct erg_job *job, struct tensor virial)
+{
+    UNROLLED
+    for (int first = 0; first < ERG_VIRIAL_PARTS; first += 3) {
+        const int totals[3] = { ERG_VIRIAL + first, ERG_VIRIAL + first + 1, ERG_VIRIAL + first + 2 };
+        add_energies(job, 3, totals, virial.part + first);
     }
 }
 

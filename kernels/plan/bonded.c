@@ -1,4 +1,4 @@
-/* Bonds, angles, torsions and exceptions, as units of 32 rows.
+/* Bonds, angles, torsions, exceptions and excluded pairs, as units of 32 rows.
  *
  * All the rows of one table on the same four atoms become one Fourier series in their torsion angle, which needs no
  * trigonometry: a constant, then the weights of cos(n phi) and sin(n phi) for each n. */
@@ -15,7 +15,8 @@ struct kind {
     enum erg_unit_kind unit;
     enum erg_term term;
     uint32_t columns, work;
-    /* Adds a model's row to a unit's, and returns how many harmonics it needs; -1 if it has no energy. */
+    /* Adds a model's row to a unit's, and returns how many harmonics it needs; -1 if it has no energy. NULL for
+     * excluded pairs, whose values come from their atoms. */
     int (*add)(double *columns, const double *values);
 };
 
@@ -23,6 +24,14 @@ static int add_harmonic(double *columns, const double *values)
 {
     columns[0] = values[0];
     columns[1] = values[1];
+    return values[1] != 0 ? 0 : -1;
+}
+
+static int add_improper(double *columns, const double *values)
+{
+    columns[0] = cos(values[0]);
+    columns[1] = sin(values[0]);
+    columns[2] = values[1];
     return values[1] != 0 ? 0 : -1;
 }
 
@@ -72,6 +81,9 @@ static const struct kind KINDS[] = {
     { ERG_TORSIONS, ERG_UNIT_TORSIONS, ERG_TERM_TORSION, 1, 250, add_torsion },
     { ERG_RB_TORSIONS, ERG_UNIT_TORSIONS, ERG_TERM_RB_TORSION, 1, 250, add_rb_torsion },
     { ERG_EXCEPTIONS, ERG_UNIT_EXCEPTIONS, ERG_TERM_LJ14, 3, 130, add_exception },
+    { ERG_UREY_BRADLEYS, ERG_UNIT_BONDS, ERG_TERM_UREY_BRADLEY, 2, 100, add_harmonic },
+    { ERG_IMPROPERS, ERG_UNIT_IMPROPERS, ERG_TERM_IMPROPER, 3, 250, add_improper },
+    { ERG_EXCEPTIONS, ERG_UNIT_EXCLUDED, ERG_TERM_LJ, 2, 170, NULL },
 };
 
 /* A model's row that has energy. */
@@ -91,9 +103,16 @@ static int by_sites(const void *left, const void *right)
     return a->index - b->index;
 }
 
-static const double *values_of(const struct erg_draft *draft, const struct kind *kind, size_t index)
+static int add_row(double *columns, const struct erg_draft *draft, const struct kind *kind, size_t index)
 {
-    return draft->model->tables[kind->table].values + index * (size_t)erg__tables[kind->table].values;
+    const struct erg_rows *table = &draft->model->tables[kind->table];
+    if (kind->add)
+        return kind->add(columns, table->values + index * (size_t)erg__tables[kind->table].values);
+    const double *atoms = draft->model->tables[ERG_NONBONDED].values;
+    const double *a = atoms + 3 * (size_t)table->atoms[2 * index], *b = atoms + 3 * (size_t)table->atoms[2 * index + 1];
+    columns[0] = ERG_COULOMB * a[0] * b[0];
+    columns[1] = draft->plan.features & ERG_HAS_DISPERSION_MESH ? erg__root_c6(a) * erg__root_c6(b) : 0;
+    return columns[0] != 0 || columns[1] != 0 ? 0 : -1;
 }
 
 static size_t list_rows(const struct erg_draft *draft, const struct kind *kind, struct row *rows)
@@ -102,7 +121,7 @@ static size_t list_rows(const struct erg_draft *draft, const struct kind *kind, 
     size_t width = (size_t)erg__tables[kind->table].atoms, count = 0;
     double ignored[MAX_COLUMNS] = { 0 };
     for (size_t index = 0; index < table->count; index++) {
-        struct row row = { .index = (int32_t)index, .harmonics = kind->add(ignored, values_of(draft, kind, index)) };
+        struct row row = { .index = (int32_t)index, .harmonics = add_row(ignored, draft, kind, index) };
         row.whole = erg__row_is_long(&draft->topology, kind->table, index);
         const int32_t *atoms = table->atoms + index * width;
         bool backwards = atoms[0] > atoms[width - 1]; /* Every term reads the same from either end. */
@@ -137,7 +156,7 @@ static size_t fill_block(struct block *block, const struct erg_draft *draft, con
             break;
         if (!joins)
             block->first[block->count++] = row;
-        kind->add(block->columns[block->count - 1], values_of(draft, kind, (size_t)row->index));
+        add_row(block->columns[block->count - 1], draft, kind, (size_t)row->index);
         block->harmonics = ERG_MAX(block->harmonics, ERG_ROUND_UP(row->harmonics, ERG_HARMONIC_GROUP));
     }
     return taken;
@@ -164,12 +183,19 @@ static void draft_block(struct erg_draft *draft, const struct kind *kind, const 
         for (size_t k = 0; k < columns; k++)
             values[k * ERG_BLOCK + row] = block->columns[row][k];
     }
+    /* An excluded pair's energy at no distance, which the engines leave out. */
+    for (size_t row = 0; kind->unit == ERG_UNIT_EXCLUDED && row < block->count; row++) {
+        double alpha = ((const double *)draft->values.items)[ERG_ALPHA];
+        erg__draft_fixed_part(draft, ERG_TERM_COULOMB, -M_2_SQRTPI * alpha * block->columns[row][0]);
+    }
     erg__draft_unit(draft, (union erg_unit){ .rows = unit }, kind->work);
 }
 
 void erg__draft_bonded(struct erg_draft *draft)
 {
     for (const struct kind *kind = KINDS; kind < KINDS + ERG_COUNT(KINDS); kind++) {
+        if (kind->unit == ERG_UNIT_EXCLUDED && !(draft->plan.features & ERG_HAS_EWALD))
+            continue;
         struct row *rows = calloc(draft->model->tables[kind->table].count + 1, sizeof *rows);
         draft->out_of_memory |= !rows;
         size_t count = rows ? list_rows(draft, kind, rows) : 0;

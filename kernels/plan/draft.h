@@ -7,6 +7,7 @@
 #include "protocol/topology.h"
 
 #define ERG_COULOMB 138.93545764438198 /* kJ/mol nm / e^2 */
+#define ERG_TABLE_ALIGNMENT 128
 
 struct erg_list {
     void *items;
@@ -26,7 +27,9 @@ struct erg_draft {
     struct erg_list units;      /* of struct erg_draft_unit */
     struct erg_list sites;      /* of int32_t */
     struct erg_list values;     /* of double */
-    struct erg_list exclusions; /* of struct erg_tile_exclusions */
+    struct erg_list exclusions; /* of struct erg_tile_exclusions, or with cells of struct erg_atom_exclusions */
+    size_t scratch_bytes;
+    double work;
     bool out_of_memory;
 };
 
@@ -34,11 +37,36 @@ struct erg_draft {
 void *erg__draft_append(struct erg_draft *draft, struct erg_list *list, size_t count, size_t size);
 void erg__draft_unit(struct erg_draft *draft, union erg_unit unit, uint32_t work);
 
-/* The constants and the atoms' columns. It comes first. */
+void erg__draft_spans(struct erg_draft *draft, struct erg_span_unit span, uint32_t total, uint32_t work);
+/* Appends zeroed reals and gives where they start. The pointer lasts until the next call. */
+double *erg__draft_reals(struct erg_draft *draft, size_t count, uint32_t *start);
+/* Returns where the bytes start in scratch space. */
+uint32_t erg__draft_scratch(struct erg_draft *draft, size_t bytes);
+
+/* The constants and the atoms' columns, which come first among the reals, and the tables that pairs look up. */
 int erg__draft_atoms(struct erg_draft *draft);
+/* The part of a total that no position changes, or that goes as 1 / volume. */
+void erg__draft_fixed_part(struct erg_draft *draft, enum erg_term term, double energy);
+void erg__draft_volume_part(struct erg_draft *draft, enum erg_term term, double energy_times_volume);
+/* The root of an atom's geometric dispersion coefficient, for a row of ERG_NONBONDED. */
+double erg__root_c6(const double row[3]);
+int erg__draft_dispersion(struct erg_draft *draft);
+
 void erg__draft_bonded(struct erg_draft *draft);
+void erg__draft_cmaps(struct erg_draft *draft);
 void erg__draft_born_selves(struct erg_draft *draft);
-void erg__draft_exclusions(struct erg_draft *draft);
+
+void erg__draft_tile_exclusions(struct erg_draft *draft);
 void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind);
+uint32_t erg__work_of_a_pair(enum erg_unit_kind kind, uint32_t features);
+
+/* The shape of the cells. It needs nothing else of the draft, and is all zeros for a model that has tiles. */
+struct erg_cells erg__choose_cells(const struct erg_model *model, uint32_t features, struct erg_grain grain);
+void erg__draft_atom_exclusions(struct erg_draft *draft);
+double erg__work_of_clusters(const struct erg_draft *draft, enum erg_unit_kind kind);
+
+/* The meshes' tables and words. For plain Ewald, the waves'. */
+void erg__draft_meshes(struct erg_draft *draft);
+void erg__draft_wave_units(struct erg_draft *draft, enum erg_unit_kind kind);
 
 #endif

@@ -1,33 +1,16 @@
 #include "kernels/plan/draft.h"
 
+#include "protocol/model_rules.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#define TABLE_ALIGNMENT 128
 #define FORCES_WORK_FACTOR 1.6
-
-void *erg__draft_append(struct erg_draft *draft, struct erg_list *list, size_t count, size_t size)
-{
-    if (list->count + count > list->capacity) {
-        size_t capacity = ERG_MAX(2 * list->capacity, list->count + count);
-        void *items = draft->out_of_memory ? NULL : reallocarray(list->items, capacity, size);
-        if (!items) {
-            draft->out_of_memory = true;
-            return NULL;
-        }
-        *list = (struct erg_list){ items, list->count, capacity };
-    }
-    void *first = (char *)list->items + list->count * size;
-    list->count += count;
-    return memset(first, 0, count * size);
-}
-
-void erg__draft_unit(struct erg_draft *draft, union erg_unit unit, uint32_t work)
-{
-    struct erg_draft_unit *added = erg__draft_append(draft, &draft->units, 1, sizeof *added);
-    if (added)
-        *added = (struct erg_draft_unit){ unit, work, (uint32_t)draft->units.count };
-}
+/* As in erg_planned.work: of a unit, and of a transform for each point of a mesh. */
+#define SORT_WORK 150
+#define SPREAD_WORK 600
+#define GATHER_WORK 1200
+#define TRANSFORM_WORK 3
 
 static int heavier_first(const void *left, const void *right)
 {
@@ -35,67 +18,190 @@ static int heavier_first(const void *left, const void *right)
     return a->work != b->work ? (int)b->work - (int)a->work : (int)a->place - (int)b->place;
 }
 
-/* Makes a phase of the units drafted since the last one, and returns their work. Items are dealt units in turn, so
- * sorting by work evens them out. */
-static double end_phase(struct erg_draft *draft)
+static void add_phase(struct erg_draft *draft, enum erg_phase_kind kind, uint32_t first_unit, uint32_t units,
+                      double work)
 {
     struct erg_plan *plan = &draft->plan;
-    const struct erg_phase *last = &plan->phases[plan->phase_count[1] - 1];
-    uint32_t first = last->first_unit + last->units, count = (uint32_t)draft->units.count - first;
+    plan->phases[plan->phase_count[1]++] = (struct erg_phase){
+        .first_unit = first_unit,
+        .units = units,
+        .min_items = (uint32_t)ERG_MIN(work / draft->grain.item_work + 1, UINT16_MAX),
+        .kind = kind,
+    };
+    draft->work += work;
+}
+
+/* Makes a phase of the units drafted since the last such one. */
+static void deal_units(struct erg_draft *draft)
+{
+    uint32_t first = 0;
+    for (const struct erg_phase *phase = draft->plan.phases; phase < draft->plan.phases + ERG_MAX_PHASES; phase++)
+        first += phase->kind == ERG_PHASE_DEALT ? phase->units : 0;
+    uint32_t count = (uint32_t)draft->units.count - first;
     if (!count)
-        return 0;
+        return;
     struct erg_draft_unit *units = (struct erg_draft_unit *)draft->units.items + first;
     qsort(units, count, sizeof *units, heavier_first);
-    plan->phases[plan->phase_count[1]++] = (struct erg_phase){ first, count, count };
     double work = 0;
     for (size_t u = 0; u < count; u++)
         work += units[u].work;
-    return work;
+    add_phase(draft, ERG_PHASE_DEALT, first, count, work);
 }
 
-static void draft_phases(struct erg_draft *draft, double work[2])
+static void draft_for_atoms(struct erg_draft *draft, enum erg_unit_kind kind, uint16_t count, uint32_t work)
 {
-    bool gb = draft->plan.features & ERG_HAS_GB;
-    erg__draft_exclusions(draft);
-    uint32_t items = ERG_CEIL_DIV(3 * draft->plan.sites * (uint32_t)sizeof(float), draft->grain.item_bytes);
-    draft->plan.phases[draft->plan.phase_count[1]++] = (struct erg_phase){ .max_items = items };
+    erg__draft_spans(draft, (struct erg_span_unit){ .kind = kind, .count = count }, draft->plan.atoms, work);
+}
+
+/* Units that were drafted before it share the phase of tiles, or take one of their own before clusters. */
+static void draft_sweep(struct erg_draft *draft, enum erg_unit_kind kind)
+{
+    if (!draft->plan.cells.clusters)
+        erg__draft_tiles(draft, kind);
+    deal_units(draft);
+    if (draft->plan.cells.clusters)
+        add_phase(draft, ERG_PHASE_CLUSTERS, kind, draft->plan.cells.clusters, erg__work_of_clusters(draft, kind));
+}
+
+static void draft_transforms(struct erg_draft *draft, enum erg_phase_kind kind)
+{
+    uint32_t pieces = 0;
+    double points = 0;
+    for (const struct erg_mesh *mesh = draft->plan.meshes; mesh < draft->plan.meshes + draft->plan.mesh_count; mesh++) {
+        pieces += kind == ERG_PHASE_LINES ? ERG_CEIL_DIV(mesh->lines, mesh->piece_lines) : mesh->size[0];
+        points += (double)mesh->size[0] * mesh->size[1] * mesh->size[2];
+    }
+    if (pieces)
+        add_phase(draft, kind, 0, pieces, TRANSFORM_WORK * points);
+}
+
+static void draft_energy_phases(struct erg_draft *draft)
+{
+    const struct erg_plan *plan = &draft->plan;
+    bool sorted = plan->cells.clusters;
+    size_t bytes = 3 * sizeof(float) * plan->sites + plan->cleared_bytes / 16; /* Clearing is that much quicker. */
+    add_phase(draft, ERG_PHASE_READ, 0, (uint32_t)ERG_CEIL_DIV(bytes, draft->grain.item_bytes), 0);
+    if (sorted) {
+        draft_for_atoms(draft, ERG_UNIT_BIN, ERG_BLOCK, SORT_WORK);
+        deal_units(draft);
+        uint32_t columns = plan->cells.size[0] * plan->cells.size[1];
+        erg__draft_spans(draft, (struct erg_span_unit){ .kind = ERG_UNIT_SCAN, .count = 1 }, columns, 2 * SORT_WORK);
+    }
     erg__draft_bonded(draft);
-    work[0] = 0;
-    if (gb) {
-        erg__draft_tiles(draft, ERG_UNIT_BORN_SUMS);
-        work[0] = end_phase(draft);
+    erg__draft_cmaps(draft);
+    erg__draft_wave_units(draft, ERG_UNIT_WAVE_SUMS);
+    if (sorted) {
+        deal_units(draft);
+        draft_for_atoms(draft, ERG_UNIT_PLACE, ERG_BLOCK, SORT_WORK);
+    } else if (plan->mesh_count) {
+        draft_for_atoms(draft, ERG_UNIT_SPREAD, ERG_CLUSTER, SPREAD_WORK);
+    }
+    if (plan->features & ERG_HAS_GB) {
+        draft_sweep(draft, ERG_UNIT_BORN_SUMS);
         erg__draft_born_selves(draft);
     }
-    if (gb || draft->model->tables[ERG_NONBONDED].count)
-        erg__draft_tiles(draft, ERG_UNIT_PAIRS);
-    work[0] += end_phase(draft);
-    draft->plan.phase_count[0] = draft->plan.phase_count[1];
-    if (gb)
-        erg__draft_tiles(draft, ERG_UNIT_BORN_FORCES);
-    work[1] = FORCES_WORK_FACTOR * (work[0] + end_phase(draft));
+    if (erg__model_has_pairs(draft->model))
+        draft_sweep(draft, ERG_UNIT_PAIRS);
+    erg__draft_wave_units(draft, ERG_UNIT_WAVE_ENERGIES);
+    deal_units(draft);
+    draft_transforms(draft, ERG_PHASE_PLANES);
+    draft_transforms(draft, ERG_PHASE_LINES);
 }
 
-static struct erg_plan start_plan(const struct erg_model *model, size_t sites)
+static void draft_force_phases(struct erg_draft *draft)
 {
-    bool gb = model->tables[ERG_GB].count, cutoff = model->settings[ERG_METHOD] != ERG_NO_CUTOFF;
+    if (draft->plan.features & ERG_HAS_GB)
+        draft_sweep(draft, ERG_UNIT_BORN_FORCES);
+    draft_transforms(draft, ERG_PHASE_PLANES_BACK);
+    if (draft->plan.mesh_count)
+        draft_for_atoms(draft, ERG_UNIT_GATHER, ERG_BLOCK, GATHER_WORK);
+    erg__draft_wave_units(draft, ERG_UNIT_WAVE_FORCES);
+    deal_units(draft);
+}
+
+static uint32_t features_of(const struct erg_model *model)
+{
+    const double *settings = model->settings;
+    enum erg_method method = erg__model_has_pairs(model) ? (enum erg_method)settings[ERG_METHOD] : ERG_NO_CUTOFF;
+    bool gb = model->tables[ERG_GB].count,
+         switched = method != ERG_NO_CUTOFF && method != ERG_LJPME && settings[ERG_SWITCH] >= 0;
+    return (method != ERG_NO_CUTOFF ? ERG_HAS_CUTOFF : 0) | (switched ? ERG_HAS_SWITCH : 0) |
+           (method >= ERG_EWALD ? ERG_HAS_EWALD : 0) | (method == ERG_LJPME ? ERG_HAS_DISPERSION_MESH : 0) |
+           (model->tables[ERG_LJ_TYPES].count ? ERG_HAS_LJ_TABLE : 0) | (gb ? ERG_HAS_GB : 0) |
+           (gb && settings[ERG_GB_FORM] == ERG_GB_HCT ? ERG_HAS_HCT : 0) |
+           (gb && settings[ERG_GB_FORM] == ERG_GB_TANH ? ERG_HAS_TANH : 0) |
+           (gb && settings[ERG_GB_KAPPA] != 0 ? ERG_HAS_SALT : 0) |
+           (gb && model->tables[ERG_GB_NECKS].count ? ERG_HAS_NECKS : 0);
+}
+
+static struct erg_plan start_plan(const struct erg_model *model, size_t sites, struct erg_grain grain)
+{
     struct erg_plan plan = {
         .atoms = (uint32_t)model->atoms,
         .sites = (uint32_t)sites,
-        .padded = (uint32_t)ERG_ROUND_UP(sites, ERG_BLOCK),
-        .features = (cutoff ? ERG_HAS_CUTOFF : 0) | (cutoff && model->settings[ERG_SWITCH] >= 0 ? ERG_HAS_SWITCH : 0) |
-                    (gb ? ERG_HAS_GB : 0),
-        .sums = gb ? ERG_SUMS : ERG_SUM_SCREENING,
+        .features = features_of(model),
+        .worker_bytes = grain.worker_bytes,
     };
-    uint32_t column = plan.padded * (uint32_t)sizeof(double);
-    plan.frame_at = ERG_SUMS_AT + 2 * plan.sums * column;
-    plan.slopes_at = plan.frame_at + TABLE_ALIGNMENT + 3 * column;
-    plan.scratch_bytes = plan.slopes_at + (gb ? column : 0);
+    plan.cells = erg__choose_cells(model, plan.features, grain);
+    plan.padded = ERG_ROUND_UP(ERG_MAX(plan.sites, plan.cells.clusters * ERG_CLUSTER), ERG_BLOCK);
+    plan.sums = plan.features & ERG_HAS_GB ? ERG_SUMS : ERG_SUM_SCREENING;
+    if (plan.cells.clusters) {
+        plan.slot_sums = plan.sums;
+        plan.sums += 3;
+    }
+    plan.sum_words = 2 * plan.sums * plan.padded;
     return plan;
+}
+
+/* Every array is sized for doubles, and for a vector to be read from its last entry. */
+static void lay_out_scratch(struct erg_draft *draft)
+{
+    struct erg_plan *plan = &draft->plan;
+    struct erg_cells *cells = &plan->cells;
+    size_t columns = (size_t)cells->size[0] * cells->size[1], slots = cells->clusters ? plan->padded + ERG_BLOCK : 0;
+    size_t cleared_at = ERG_SUMS_AT + sizeof(int64_t) * 2 * plan->sums * plan->padded;
+    (void)erg__draft_scratch(draft, ERG_SUMS_AT + plan->sum_words * sizeof(int64_t));
+    cells->counts_at = erg__draft_scratch(draft, columns * (2 * cells->size[2] + 1) * sizeof(uint32_t));
+    plan->cleared_bytes = (uint32_t)(draft->scratch_bytes - cleared_at);
+    cells->starts_at = erg__draft_scratch(draft, columns * (cells->size[2] + 1) * sizeof(uint32_t));
+    cells->links_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
+    cells->slots_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
+    cells->members_at = erg__draft_scratch(draft, slots / ERG_CLUSTER * sizeof(uint32_t));
+    cells->places_at = erg__draft_scratch(draft, 4 * slots * sizeof(double));
+    cells->values_at = erg__draft_scratch(draft, 4 * slots * sizeof(double));
+    plan->frame_at =
+        erg__draft_scratch(draft, (ERG_CELL_WORDS + 3 * ((size_t)plan->padded + ERG_BLOCK)) * sizeof(double));
+    plan->slopes_at = erg__draft_scratch(draft, plan->features & ERG_HAS_GB ? plan->padded * sizeof(double) : 0);
+    for (struct erg_mesh *mesh = plan->meshes; mesh < plan->meshes + ERG_COUNT(plan->meshes); mesh++)
+        mesh->spectrum_at = erg__draft_scratch(draft, (size_t)mesh->lines * mesh->size[0] * 2 * sizeof(double));
+    plan->scratch_bytes = (uint32_t)draft->scratch_bytes;
+}
+
+static int draft_all(struct erg_draft *draft, double work[2])
+{
+    int error = erg__draft_atoms(draft);
+    if (error)
+        return error;
+    erg__draft_meshes(draft);
+    if (draft->plan.cells.clusters)
+        erg__draft_atom_exclusions(draft);
+    else
+        erg__draft_tile_exclusions(draft);
+    lay_out_scratch(draft);
+    if (draft->scratch_bytes > UINT32_MAX)
+        return ERG_FAIL(ERG_E_LIMIT,
+                        "a frame of the model would need over 4 GB of scratch space: choose a coarser mesh");
+    draft_energy_phases(draft);
+    draft->plan.phase_count[0] = draft->plan.phase_count[1];
+    work[0] = draft->work;
+    draft_force_phases(draft);
+    work[1] = FORCES_WORK_FACTOR * draft->work;
+    return 0;
 }
 
 static size_t after(size_t start, const struct erg_list *list, size_t size)
 {
-    return ERG_ROUND_UP(start + list->count * size, TABLE_ALIGNMENT);
+    return ERG_ROUND_UP(start + list->count * size, ERG_TABLE_ALIGNMENT);
 }
 
 static void copy_list(char *to, const struct erg_list *list, size_t size)
@@ -107,9 +213,11 @@ static void copy_list(char *to, const struct erg_list *list, size_t size)
 static int pack(struct erg_planned *planned, const struct erg_draft *draft)
 {
     struct erg_plan plan = draft->plan;
+    size_t exclusion_bytes =
+        plan.cells.clusters ? sizeof(struct erg_atom_exclusions) : sizeof(struct erg_tile_exclusions);
     plan.sites_at = after(0, &draft->units, sizeof(union erg_unit));
     plan.exclusions_at = after(plan.sites_at, &draft->sites, sizeof(int32_t));
-    plan.floats_at = after(plan.exclusions_at, &draft->exclusions, sizeof(struct erg_tile_exclusions));
+    plan.floats_at = after(plan.exclusions_at, &draft->exclusions, exclusion_bytes);
     plan.doubles_at = after(plan.floats_at, &draft->values, sizeof(float));
     size_t bytes = after(plan.doubles_at, &draft->values, sizeof(double));
     char *tables = draft->out_of_memory ? NULL : calloc(1, bytes);
@@ -118,7 +226,7 @@ static int pack(struct erg_planned *planned, const struct erg_draft *draft)
     for (size_t u = 0; u < draft->units.count; u++)
         ((union erg_unit *)tables)[u] = ((const struct erg_draft_unit *)draft->units.items)[u].unit;
     copy_list(tables + plan.sites_at, &draft->sites, sizeof(int32_t));
-    copy_list(tables + plan.exclusions_at, &draft->exclusions, sizeof(struct erg_tile_exclusions));
+    copy_list(tables + plan.exclusions_at, &draft->exclusions, exclusion_bytes);
     copy_list(tables + plan.doubles_at, &draft->values, sizeof(double));
     for (size_t k = 0; k < draft->values.count; k++)
         ((float *)(tables + plan.floats_at))[k] = (float)((const double *)draft->values.items)[k];
@@ -130,22 +238,15 @@ static int pack(struct erg_planned *planned, const struct erg_draft *draft)
 
 int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct erg_grain grain)
 {
-    bool supported = model->settings[ERG_METHOD] <= ERG_CUTOFF_PERIODIC && model->settings[ERG_GB_FORM] == 0 &&
-                     model->settings[ERG_GB_KAPPA] == 0 && model->atoms <= ERG_MAX_ATOMS_WITHOUT_CUTOFF;
-    for (int table = ERG_GB + 1; table < ERG_TABLE_COUNT; table++)
-        supported &= !model->tables[table].count;
-    if (!supported)
-        return ERG_FAIL(ERG_E_UNSUPPORTED, "the engines do not compute all of this model");
     struct erg_draft draft = { .model = model, .grain = grain };
     int error = erg__topology_init(&draft.topology, model);
     if (error)
         return error;
-    draft.plan = start_plan(model, draft.topology.sites);
-    error = erg__draft_atoms(&draft);
-    if (!error) {
-        draft_phases(&draft, planned->work);
+    draft.plan = start_plan(model, draft.topology.sites, grain);
+    error = draft_all(&draft, planned->work);
+    if (!error)
         error = pack(planned, &draft);
-    }
+    planned->needs_gang = draft.plan.cells.clusters || draft.plan.features & ERG_HAS_EWALD;
     free(draft.units.items);
     free(draft.sites.items);
     free(draft.values.items);

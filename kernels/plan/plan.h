@@ -1,7 +1,8 @@
 /* A plan: a model cut, once, into phases of units.
  *
- * A unit is what one warp, or one thread's vectors, sums in floating point: 32 bonded rows, or some pair tiles. Sums
- * between units are integers. So the units fix the bits, and any number of workers may share them out in any way. */
+ * A unit is what one warp, or one thread's vectors, sums in floating point: 32 bonded rows, some pair tiles, or a
+ * cluster and its neighbours. Sums between units are integers. So the units fix the bits, and any number of workers may
+ * share them out in any way. */
 #ifndef ERG_PLAN_H
 #define ERG_PLAN_H
 
@@ -10,16 +11,30 @@
 #define ERG_BLOCK 32         /* rows in a unit, and atoms along a tile's side */
 #define ERG_TURN_GROUP 4     /* a tile is sliced at multiples of this many turns */
 #define ERG_HARMONIC_GROUP 4 /* a torsion's harmonics come in multiples of this */
+#define ERG_CLUSTER 8        /* atoms that share one list of neighbours */
+#define ERG_BINS_A_CLUSTER 4
+#define ERG_SPLINE_ORDER 5
 
 enum erg_unit_kind {
-    ERG_UNIT_BONDS,
+    ERG_UNIT_BONDS, /* Rows that most models have. */
     ERG_UNIT_ANGLES,
     ERG_UNIT_TORSIONS,
     ERG_UNIT_EXCEPTIONS,
     ERG_UNIT_BORN_SELVES,
-    ERG_UNIT_PAIRS, /* This kind and the rest are tiles. */
+    ERG_UNIT_PAIRS, /* Tiles. These three also name a cluster's sweep. */
     ERG_UNIT_BORN_SUMS,
     ERG_UNIT_BORN_FORCES,
+    ERG_UNIT_IMPROPERS, /* Other rows. */
+    ERG_UNIT_CMAPS,
+    ERG_UNIT_EXCLUDED,
+    ERG_UNIT_BIN, /* Spans. */
+    ERG_UNIT_SCAN,
+    ERG_UNIT_PLACE,
+    ERG_UNIT_SPREAD,
+    ERG_UNIT_GATHER,
+    ERG_UNIT_WAVE_SUMS,
+    ERG_UNIT_WAVE_ENERGIES,
+    ERG_UNIT_WAVE_FORCES,
 };
 
 struct erg_row_unit {
@@ -37,10 +52,18 @@ struct erg_tile_unit {
     uint32_t exclusions; /* the first erg_tile_exclusions that does not lie before these tiles */
 };
 
+/* `count` atoms or columns from `first`. Ewald's units take `others` waves or atoms from `other` as well. */
+struct erg_span_unit {
+    uint8_t kind;
+    uint16_t count;
+    uint32_t first, other, others;
+};
+
 union erg_unit {
     alignas(16) uint8_t kind;
     struct erg_row_unit rows;
     struct erg_tile_unit tiles;
+    struct erg_span_unit span;
 };
 
 #define ERG_TILE_KEY(row_block, column_block) ((uint32_t)(row_block) << 16 | (uint32_t)(column_block))
@@ -51,79 +74,166 @@ struct erg_tile_exclusions {
     uint32_t rows[ERG_BLOCK]; /* a bit for each excluded column */
 };
 
+/* For clusters, in place of the tiles' exclusions: one for each atom. */
+struct erg_atom_exclusions {
+    alignas(16) uint32_t window[2]; /* bit n is the atom n - ERG_BLOCK places on */
+    uint32_t far_first, far_end;    /* the rest, in the table of sites */
+};
+
+/* The totals of a frame: each term, a count of clashes, and the virial. */
+#define ERG_CLASHES ERG_TERM_COUNT
+#define ERG_TOTALS ERG_DETAILS
+
 /* The table of reals starts with these, then has a column of plan.padded values for each erg_atom_column. */
 enum erg_constant {
     ERG_CUTOFF_SQUARED,
+    ERG_CUTOFF_LENGTH,
     ERG_FIELD_CURVE, /* the reaction field adds qq (curve r^2 - shift) */
     ERG_FIELD_SHIFT,
     ERG_SWITCH_START,
     ERG_SWITCH_RATE,
-    ERG_GB_SCREEN, /* 1 / solvent dielectric - 1 / solute dielectric */
+    ERG_ALPHA, /* of each mesh */
+    ERG_DISPERSION_ALPHA,
+    ERG_DISPERSION_SHIFT, /* what the dispersion mesh adds to a pair at the cutoff, for a c6 of 1 */
+    ERG_GB_SOLVENT,       /* 1 / dielectric */
+    ERG_GB_SOLUTE,
+    ERG_GB_SCREEN, /* their difference */
     ERG_GB_SHIFT,  /* 1 / cutoff */
-    ERG_CONSTANTS = ERG_BLOCK
+    ERG_GB_DEBYE,
+    ERG_GB_NECK_REACH,                              /* beyond the sum of two inner radii */
+    ERG_FIXED_PARTS = ERG_BLOCK,                    /* of each total, which no position changes ... */
+    ERG_VOLUME_PARTS = ERG_FIXED_PARTS + ERG_BLOCK, /* ... and those that are divided by the volume */
+    ERG_CONSTANTS = ERG_VOLUME_PARTS + ERG_BLOCK
 };
 
 enum erg_atom_column {
-    ERG_CHARGE, /* times the root of Coulomb's constant */
-    ERG_HALF_SIGMA,
-    ERG_TWICE_ROOT_EPSILON,
+    ERG_CHARGE,             /* times the root of Coulomb's constant */
+    ERG_HALF_SIGMA,         /* With a table: where the row of its type starts ... */
+    ERG_TWICE_ROOT_EPSILON, /* ... and where its type lies in a row. */
     ERG_GB_CHARGE,
     ERG_GB_INNER,         /* the radius less its offset */
     ERG_GB_SCALED,        /* that, times the scale: the sphere that screens others */
-    ERG_GB_CLOSE_SQUARED, /* beyond both atoms' values, screening follows its series */
+    ERG_GB_CLOSE_SQUARED, /* beyond both atoms' values, screening follows its series and has no neck */
     ERG_GB_INVERSE_RADIUS,
     ERG_GB_LEAST_INVERSE, /* 1 / inner - 1 / radius */
     ERG_GB_SURFACE,       /* the surface term when the Born radius equals the radius */
+    ERG_GB_ALPHA,
+    ERG_GB_BETA,
+    ERG_GB_GAMMA,
+    ERG_GB_NECK_CLASS,
     ERG_ATOM_COLUMNS
 };
 
 enum erg_feature {
-    ERG_HAS_CUTOFF = 1,
-    ERG_HAS_SWITCH = 2,
-    ERG_HAS_GB = 4,
-    ERG_HAS_SHEAR = 8, /* of one frame, not of a plan */
+    ERG_HAS_CUTOFF = 1 << 0,
+    ERG_HAS_SWITCH = 1 << 1,
+    ERG_HAS_EWALD = 1 << 2,
+    ERG_HAS_DISPERSION_MESH = 1 << 3,
+    ERG_HAS_LJ_TABLE = 1 << 4,
+    ERG_HAS_GB = 1 << 5,
+    ERG_HAS_HCT = 1 << 6, /* Without this or the next, GB is ERG_GB_OBC2. */
+    ERG_HAS_TANH = 1 << 7,
+    ERG_HAS_SALT = 1 << 8,
+    ERG_HAS_NECKS = 1 << 9,
+    ERG_HAS_SHEAR = 1 << 10, /* The last three are of one frame, request or cluster, not of a plan. */
+    ERG_HAS_VIRIAL = 1 << 11,
+    ERG_IS_SPRAWLING = 1 << 12, /* one image of a neighbour may not serve all of the cluster's atoms */
 };
 
-/* A frame's integer sums, each an array of plan.padded. */
+/* A frame's integer sums, each an array of plan.padded. Those of GB may be absent. With clusters, three more follow
+ * from plan.slot_sums: the forces of pairs, in sorted order. */
 enum erg_sum { ERG_SUM_X, ERG_SUM_Y, ERG_SUM_Z, ERG_SUM_SCREENING, ERG_SUM_BY_RADIUS, ERG_SUMS };
 
-/* One total for each term, and one that counts clashes. */
-#define ERG_CLASHES ERG_TERM_COUNT
-#define ERG_TOTALS (ERG_TERM_COUNT + 1)
-/* Scratch space starts with the totals' fine and coarse words (ops/sums.h). The sums' follow here, fine ones first. */
-#define ERG_SUMS_AT 256
+/* Scratch space starts with the totals' fine and coarse words (ops/sums.h). Here follow the sums' fine words, their
+ * coarse ones, and the meshes' charges. */
+#define ERG_SUMS_AT 384
 
 /* The first phase reads the frame, and the last answers. */
-enum erg_phase_kind { ERG_PHASE_READ, ERG_PHASE_UNITS, ERG_PHASE_ANSWER };
-
-struct erg_phase {
-    uint32_t first_unit, units;
-    uint32_t max_items; /* more would have too little to do */
+enum erg_phase_kind {
+    ERG_PHASE_READ,
+    ERG_PHASE_DEALT,    /* Items are dealt units in turn, heaviest first. */
+    ERG_PHASE_CLUSTERS, /* Its units are the frame's clusters, and `first_unit` is the kind of their sweep. */
+    ERG_PHASE_PLANES,   /* These three have no units, but pieces of each mesh that a whole worker transforms. */
+    ERG_PHASE_LINES,
+    ERG_PHASE_PLANES_BACK,
+    ERG_PHASE_ANSWER
 };
 
-#define ERG_MAX_PHASES 4
+struct erg_phase {
+    uint32_t first_unit;
+    uint32_t units;          /* or pieces; there is never more than an item for each */
+    uint32_t min_items : 24; /* for each to fit in a slice */
+    uint32_t kind : 8;
+};
+
+#define ERG_MAX_PHASES 10
+
+/* A mesh's reals hold these for each plane and for each line along x, in columns padded to a multiple of ERG_BLOCK.
+ * The weights undo the splines; the count is 2 for a line that stands for its mirror too. In place of the lines',
+ * Ewald has three columns of wave numbers. */
+enum erg_plane_column { ERG_WAVE_A, ERG_MIRROR_A, ERG_PLANE_WEIGHT, ERG_PLANE_COLUMNS };
+enum erg_line_column {
+    ERG_WAVE_B,
+    ERG_WAVE_C,
+    ERG_MIRROR_B,
+    ERG_MIRROR_C,
+    ERG_LINE_WEIGHT,
+    ERG_LINE_COUNT,
+    ERG_LINE_COLUMNS
+};
+
+struct erg_mesh {
+    uint32_t size[3];
+    uint32_t lines, piece_lines; /* along x, one for each y and each z of half the spectrum; for Ewald, its waves */
+    uint32_t charges;            /* where its words start among the sums'. The potential later takes their place */
+    uint32_t spectrum_at;        /* in scratch space */
+    uint32_t weights, roots[3], plane_columns, line_columns; /* among the reals; the weights are in the words' steps */
+    float step;
+};
+
+/* Atoms are sorted into columns over x and y, and along each into bins. ops/cells.h describes the arrays. */
+struct erg_cells {
+    uint32_t size[3], clusters; /* at most */
+    uint32_t counts_at, starts_at, links_at, slots_at, members_at, places_at, values_at;
+};
 
 struct erg_plan {
     uint32_t atoms, sites, padded;
-    uint32_t features, sums;
+    uint32_t features, sums, slot_sums, sum_words;
     uint32_t frame_at, slopes_at, scratch_bytes;
+    uint32_t cleared_bytes;                                /* from the meshes' charges on, through the cells' counts */
+    uint32_t lj_table, necks, neck_classes;                /* the first two are among the reals */
     size_t sites_at, exclusions_at, floats_at, doubles_at; /* in the tables, which start with the units */
-    double dispersion;                                     /* the correction, times the volume */
     uint32_t phase_count[2]; /* without and with forces. The answer follows them as a last phase. */
     struct erg_phase phases[ERG_MAX_PHASES];
+    uint32_t mesh_count, worker_bytes;
+    struct erg_mesh meshes[2];
+    struct erg_cells cells;
 };
 
-/* How an engine likes its pairs cut. These settle the bits, so they must not follow the thread count. */
+/* A worker's private totals and sums, then a flag for each ERG_BLOCK of those words. */
+static inline size_t erg__private_bytes(const struct erg_plan *plan)
+{
+    size_t bytes = ERG_SUMS_AT + plan->sum_words * sizeof(int64_t) + plan->sum_words / ERG_BLOCK;
+    return ERG_ROUND_UP(bytes, (size_t)2 * ERG_CACHE_LINE);
+}
+
+/* How an engine likes its work cut. These settle the bits, so they must not follow the thread count. */
 struct erg_grain {
-    uint32_t warps;      /* tiles are sliced into turns until about this many have work; 0 keeps them whole */
-    uint32_t item_bytes; /* of a frame, for one item to read or write */
+    uint32_t warps;        /* tiles are sliced into turns until about this many have work; 0 keeps them whole */
+    uint32_t tile_atoms;   /* above this, a cutoff's pairs are searched for */
+    uint32_t item_bytes;   /* of a frame, for one item to read or write */
+    uint32_t item_work;    /* at most, as in erg_planned.work */
+    uint32_t piece_lines;  /* of a mesh, at most */
+    uint32_t worker_bytes; /* that a worker in a gang has for transforms */
 };
 
 struct erg_planned {
     struct erg_plan plan;
     void *tables; /* The receiver frees them. */
     size_t tables_bytes;
-    double work[2]; /* rough counts of instructions on ERG_BLOCK rows, without and with forces */
+    double work[2];  /* rough counts of instructions on ERG_BLOCK rows, without and with forces */
+    bool needs_gang; /* even of one: its scratch space cannot lie in a worker's own memory */
 };
 
 int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct erg_grain grain);

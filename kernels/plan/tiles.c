@@ -12,7 +12,7 @@ static int by_value(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void erg__draft_exclusions(struct erg_draft *draft)
+void erg__draft_tile_exclusions(struct erg_draft *draft)
 {
     const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
     uint64_t *pairs = calloc(exceptions->count + 1, sizeof *pairs); /* each a tile's key, a row and a column */
@@ -58,13 +58,13 @@ static struct cut choose_cut(uint32_t blocks, uint32_t warps)
     return (struct cut){ turns, ERG_MIN(tiles / (16 * warps) + 1, MAX_RUN) };
 }
 
-/* A tile with exclusions has close pairs, whose screening takes longer. */
-static uint32_t work_of_a_turn(enum erg_unit_kind kind, uint32_t features, bool has_exclusions)
+uint32_t erg__work_of_a_pair(enum erg_unit_kind kind, uint32_t features)
 {
     if (kind != ERG_UNIT_PAIRS)
-        return has_exclusions ? 100 : 50;
+        return features & ERG_HAS_NECKS ? 100 : 50;
     return 30 + (features & ERG_HAS_CUTOFF ? 5 : 0) + (features & ERG_HAS_SWITCH ? 10 : 0) +
-           (features & ERG_HAS_GB ? 15 : 0);
+           (features & ERG_HAS_EWALD ? 12 : 0) + (features & ERG_HAS_DISPERSION_MESH ? 60 : 0) +
+           (features & ERG_HAS_LJ_TABLE ? 20 : 0) + (features & ERG_HAS_GB ? 15 : 0);
 }
 
 static void draft_run(struct erg_draft *draft, struct erg_tile_unit unit, uint32_t turns)
@@ -73,7 +73,9 @@ static void draft_run(struct erg_draft *draft, struct erg_tile_unit unit, uint32
     unit.turns = (uint8_t)ERG_MIN(turns, needed);
     const struct erg_tile_exclusions *next = (struct erg_tile_exclusions *)draft->exclusions.items + unit.exclusions;
     bool has_exclusions = unit.tiles == 1 && next->key == ERG_TILE_KEY(unit.row_block, unit.column_block);
-    uint32_t turn_work = work_of_a_turn(unit.kind, draft->plan.features, has_exclusions);
+    /* A tile with exclusions has close pairs, whose screening takes longer. */
+    uint32_t turn_work = erg__work_of_a_pair(unit.kind, draft->plan.features)
+                         << (has_exclusions && unit.kind != ERG_UNIT_PAIRS);
     uint32_t work = unit.tiles * (TILE_WORK + unit.turns * turn_work);
     for (unit.first_turn = 1; unit.first_turn <= needed; unit.first_turn += unit.turns)
         erg__draft_unit(draft, (union erg_unit){ .tiles = unit }, work);

@@ -1,23 +1,27 @@
-/* Generalised Born in Onufriev, Bashford and Case's second form, with the ACE surface term. */
+/* Generalised Born in the forms of enum erg_gb_form, with necks, salt and the ACE surface term. */
 
 struct screening {
     real value; /* twice the mean of r^-4 over the screening sphere, times its volume / 4 pi */
     real fall;  /* -d value / dr */
 };
 
-/* How much a sphere of radius `scaled` screens an atom of radius `inner`, at any distance. */
-ERG_FN struct screening screening_close(real r, real inverse_r, real inner, real scaled)
+/* How much a sphere of radius `scaled` screens an atom of radius `inner`, at any distance. A sphere may engulf the
+ * atom, and only some forms `count_inside`. */
+ERG_FN struct screening screening_close(real r, real inverse_r, real inner, real scaled, bool count_inside)
 {
     real lower = larger(inner, size_of(r - scaled)), upper = r + scaled;
     real inverse_both = reciprocal(lower * upper), l = upper * inverse_both, u = lower * inverse_both;
     real squares = K(0.25) * (l - u) * (l + u), ratio = scaled * scaled * inverse_r;
     real logarithmic = K(0.5) * logarithm(lower * u) * inverse_r;
-    real engulfed = kept_if(less(inner, scaled - r), K(2) * (reciprocal(inner) - l));
-    mask reaches = less(inner, upper);
+    mask reaches = less(inner, upper), engulfs = less(inner, scaled - r);
     struct screening out = {
-        kept_if(reaches, fused(ratio - r, squares, l - u) + logarithmic + engulfed),
+        kept_if(reaches, fused(ratio - r, squares, l - u) + logarithmic),
         kept_if(reaches, fused(fused(ratio, inverse_r, K(1)), squares, logarithmic * inverse_r)),
     };
+    if (count_inside)
+        out.value = out.value + kept_if(engulfs, K(2) * (reciprocal(inner) - l));
+    else
+        out.fall = out.fall - kept_if(engulfs, K(2) * l * l);
     return out;
 }
 
@@ -32,20 +36,50 @@ ERG_FN struct screening screening_far(real inverse_r, real scaled)
     return out;
 }
 
+/* The solvent that two nearby spheres keep out between them, `d` beyond where it peaks at `height`. */
+ERG_FN struct screening neck_screening(real d, real height)
+{
+    real d2 = d * d, d4 = d2 * d2, inverse = reciprocal(fused(d2, fused(d4, K(3e5), K(100)), K(1)));
+    struct screening out = { height * inverse, height * inverse * inverse * d * fused(d4, K(18e5), K(200)) };
+    return out;
+}
+
 struct born_radius {
     real radius, inverse;
     real slope; /* d radius / d screening */
 };
 
-ERG_FN struct born_radius born_radius_of(real screening, real inner, real inverse_radius, real least_inverse)
+ERG_FN struct born_radius unscaled_radius(real screening, real inner)
+{
+    real inverse = fused(K(-0.5), screening, reciprocal(inner)), radius = reciprocal(inverse);
+    struct born_radius out = { radius, inverse, K(0.5) * radius * radius };
+    return out;
+}
+
+/* `by` is alpha, beta and gamma. */
+ERG_FN struct born_radius rescaled_radius(real screening, real inner, real inverse_radius, real least_inverse,
+                                          struct vector by)
 {
     real half = K(0.5) * inner, psi = half * screening;
-    real argument = psi * fused(psi, fused(psi, K(4.85), K(-0.8)), K(1));
+    real argument = psi * fused(psi, fused(psi, by.z, -by.y), by.x);
     /* 1 - tanh, which keeps its digits in a buried atom. */
     real exposed = K(2) * reciprocal(K(1) + exponential(K(2) * smaller(argument, K(20))));
     real inverse = fused(exposed, inverse_radius, least_inverse), radius = reciprocal(inverse);
-    real steepness = fused(psi, fused(psi, K(3 * 4.85), K(2 * -0.8)), K(1)) * exposed * (K(2) - exposed);
+    real steepness = fused(psi, fused(psi, K(3) * by.z, K(-2) * by.y), by.x) * exposed * (K(2) - exposed);
     struct born_radius out = { radius, inverse, radius * radius * half * steepness * inverse_radius };
+    return out;
+}
+
+/* 1 / solvent dielectric - 1 / solute dielectric, which salt makes depend on a distance. */
+struct dielectric {
+    real screen;
+    real fall; /* -d screen / d distance */
+};
+
+ERG_FN struct dielectric salted(real distance, real kappa, real solvent, real solute)
+{
+    real left = solvent * exponential(-(kappa * distance));
+    struct dielectric out = { left - solute, kappa * left };
     return out;
 }
 
@@ -54,26 +88,26 @@ struct born_self {
     real by_radius; /* the derivative of both by the Born radius */
 };
 
-ERG_FN struct born_self born_self_term(real inverse_born, real screened_qq, real inverse_radius, real full_surface)
+ERG_FN struct born_self born_self_term(real inverse_born, real qq, struct dielectric dielectric, real inverse_radius,
+                                       real full_surface)
 {
     real ratio = inverse_born * reciprocal(inverse_radius), cube = ratio * ratio * ratio;
-    real polar = K(0.5) * screened_qq * inverse_born, surface = full_surface * cube * cube;
-    struct born_self out = { polar, surface, -(fused(K(6), surface, polar) * inverse_born) };
+    real bare = K(0.5) * qq * inverse_born, polar = bare * dielectric.screen, surface = full_surface * cube * cube;
+    struct born_self out = { polar, surface,
+                             -fused(fused(K(6), surface, polar), inverse_born, bare * dielectric.fall) };
     return out;
 }
 
-struct born_pair {
-    real energy, force_over_r;
-    real by_product; /* the derivative by the product of the two Born radii */
+/* Still's effective distance f between two atoms. */
+struct born_distance {
+    real square, inverse;
+    real by_r2, by_product; /* the derivatives of f^2 by r^2, and of -f^2 / 2 by the product of the Born radii */
 };
 
-/* Still's formula. `screened_qq` masks a pair. */
-ERG_FN struct born_pair born_pair_term(real r2, real screened_qq, real product, real quarter_inverse_product)
+ERG_FN struct born_distance born_distance_of(real r2, real product, real quarter_inverse_product)
 {
-    real depth = r2 * quarter_inverse_product, decay = exponential(-depth);
-    real inverse_f = inverse_root(fused(product, decay, r2));
-    real energy = screened_qq * inverse_f, slope = energy * inverse_f * inverse_f;
-    struct born_pair out = { energy, slope * fused(decay, K(-0.25), K(1)),
-                             slope * decay * fused(depth, K(-0.5), K(-0.5)) };
+    real depth = r2 * quarter_inverse_product, decay = exponential(-depth), f2 = fused(product, decay, r2);
+    struct born_distance out = { f2, inverse_root(f2), fused(decay, K(-0.25), K(1)),
+                                 decay * fused(depth, K(-0.5), K(-0.5)) };
     return out;
 }

@@ -12,6 +12,14 @@ ERG_FN struct radial lennard_jones(real inverse_r, real sigma, real four_epsilon
     return term;
 }
 
+/* a / r^12 - b / r^6 - c / r^4, multiplied in an order that leaves a coefficient of zero harmless. */
+ERG_FN struct radial inverse_powers(real inverse_r, real a, real b, real c)
+{
+    real r2 = inverse_r * inverse_r, r4 = r2 * r2, r6 = r4 * r2, twelve = a * r6 * r6, six = b * r6, four = c * r4;
+    struct radial term = { twelve - six - four, fused(K(12), twelve, fused(K(-6), six, K(-4) * four)) };
+    return term;
+}
+
 /* Takes a term smoothly to zero, from `start` to the cutoff at start + 1 / rate. */
 ERG_FN struct radial switched(struct radial term, real r, real start, real rate)
 {

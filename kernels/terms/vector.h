@@ -52,3 +52,23 @@ ERG_FN struct vector cross(struct vector a, struct vector b)
 {
     return vector_of(fused(a.y, b.z, -(a.z * b.y)), fused(a.z, b.x, -(a.x * b.z)), fused(a.x, b.y, -(a.y * b.x)));
 }
+
+/* xx, yy, zz, xy, xz and yz. */
+struct tensor {
+    real part[ERG_VIRIAL_PARTS];
+};
+
+ERG_FN struct tensor no_tensor(void)
+{
+    struct tensor none = { { K(0), K(0), K(0), K(0), K(0), K(0) } };
+    return none;
+}
+
+ERG_FN void add_product(struct tensor *to, struct vector a, struct vector b)
+{
+    const real left[ERG_VIRIAL_PARTS] = { a.x, a.y, a.z, a.x, a.x, a.y };
+    const real right[ERG_VIRIAL_PARTS] = { b.x, b.y, b.z, b.y, b.z, b.z };
+    UNROLLED
+    for (int k = 0; k < ERG_VIRIAL_PARTS; k++)
+        to->part[k] = fused(left[k], right[k], to->part[k]);
+}

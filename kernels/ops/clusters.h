@@ -1,0 +1,168 @@
+/* A cluster of eight atoms against a list of its neighbours. Each lane takes a neighbour, and meets the eight in turn.
+ * search.h fills the list. */
+
+/* In the order that the common sweeps read it. */
+struct member {
+    alignas(16) scalar offset[3]; /* from the cluster's origin */
+    scalar first_values[GB_CHARGE];
+    uint32_t window_start, window[2];
+    scalar gb_values[ATOM_VALUES - GB_CHARGE];
+    word at[3];
+    uint32_t far_first, far_end;
+};
+
+struct cluster_head {
+    struct member members[ERG_CLUSTER]; /* A short cluster repeats its last atom. */
+    word origin[3];
+    scalar centre[3], half[3]; /* of the members' offsets */
+    uint32_t first_cell[3], cell_count[3], fits[3];
+};
+
+#undef LIST_CAPACITY
+#define LIST_CAPACITY ((uint32_t)((UNIT_BYTES - sizeof(struct cluster_head)) / sizeof(int32_t)) / ERG_BLOCK * ERG_BLOCK)
+
+struct cluster {
+    struct cluster_head head;
+    int32_t list[LIST_CAPACITY];
+};
+
+/* One call's share of a cluster's neighbours. */
+struct listed {
+    uint32_t first_slot, members, length;
+};
+
+ERG_FN scalar *value_of(struct member *member, int value)
+{
+    return value < GB_CHARGE ? &member->first_values[value] : &member->gb_values[value - GB_CHARGE];
+}
+
+ERG_FN struct position position_of(const word at[3])
+{
+    struct position position = { splat_word(at[0]), splat_word(at[1]), splat_word(at[2]) };
+    return position;
+}
+
+ERG_FN struct position position_in(struct quads place)
+{
+    struct position position = { place.part[0], place.part[1], place.part[2] };
+    return position;
+}
+
+ERG_FN struct atom sorted_atoms(const struct erg_job *job, struct sweep sweep, const int32_t *slots, word_lanes *atoms)
+{
+    const struct cells cells = cells_of(job);
+    const struct quads place = gather_quads(cells.places, slots);
+    struct atom atom = { position_in(place), { K(0) } };
+    *atoms = place.part[3];
+    if (sweep.kind == ERG_UNIT_PAIRS) {
+        const struct quads values = gather_quads((const word *)cells.values, slots);
+        UNROLLED
+        for (int v = 0; v < GB_CHARGE; v++)
+            atom.value[v] = real_of_bits(values.part[v]);
+    }
+    if (sweep_has(sweep, ERG_HAS_GB))
+        load_gb_values(&atom, job, sweep, atoms_named(*atoms));
+    return atom;
+}
+
+/* A bit for each member that excludes this lane's atom from beyond its window. */
+ERG_RARE word_lanes excluded_from_afar(const struct erg_job *job, word_lanes atoms)
+{
+    const struct member *members = ((const struct cluster *)unit_memory(job))->head.members;
+    word_lanes bits = splat_word(0);
+    for (int m = 0; m < ERG_CLUSTER; m++)
+        for (uint32_t k = members[m].far_first; k < members[m].far_end; k++)
+            bits |= word_if(below(atoms - (word)sites_of(job)[k], splat_word(1)), splat_word((word)1 << m));
+    return bits;
+}
+
+ERG_FN void add_neighbours_gains(const struct erg_job *job, struct sweep sweep, const int32_t *slots, int lanes,
+                                 word_lanes atoms, struct gains gains)
+{
+    if (sweep.forces)
+        scatter_force(job, (int)job->binding.plan.slot_sums, slots, lanes, gains.force);
+    if (!has_scalar_sum(sweep))
+        return;
+    int32_t named[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        named[lane] = (int32_t)LANE(atoms, lane);
+    add_scattered(job, scalar_sum_of(sweep), 1, named, lanes, &gains.sum);
+}
+
+ERG_FN void add_members_gains(const struct erg_job *job, struct sweep sweep, struct listed listed,
+                              const struct gains gains[ERG_CLUSTER])
+{
+    struct member *members = ((struct cluster *)unit_memory(job))->head.members;
+    const int end = has_scalar_sum(sweep) ? 4 : 3;
+    UNROLLED
+    for (int k = sweep.forces ? 0 : 3; k < end; k++) {
+        real parts[ERG_CLUSTER];
+        UNROLLED
+        for (int m = 0; m < ERG_CLUSTER; m++)
+            parts[m] = k == 0 ? gains[m].force.x : k == 1 ? gains[m].force.y : k == 2 ? gains[m].force.z : gains[m].sum;
+        scalar totals[ERG_CLUSTER];
+        totals_of_eight(totals, parts);
+        EACH_THREAD (m, listed.members) {
+            if (k < 3)
+                add_one(job, (int)job->binding.plan.slot_sums + k, listed.first_slot + m, ONE_OF_EIGHT(totals, m));
+            else
+                add_one(job, scalar_sum_of(sweep), members[m].window_start + ERG_BLOCK, ONE_OF_EIGHT(totals, m));
+        }
+    }
+}
+
+ERG_FN struct atom member_in_every_lane(struct member *member, struct sweep sweep)
+{
+    struct atom atom = { position_of(member->at), { K(0) } };
+    UNROLLED
+    for (int v = 0; v < values_in(sweep); v++)
+        atom.value[v] = splat(*value_of(member, v));
+    return atom;
+}
+
+/* The list is padded with the cluster's first slot, which has no member before it to meet. */
+ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const struct sweep sweep)
+{
+    struct cluster *cluster = (struct cluster *)unit_memory(job);
+    struct member *members = cluster->head.members;
+    struct tally tally = start_tally(job);
+    struct gains a_gains[ERG_CLUSTER];
+    bool has_far = false;
+    UNROLLED
+    for (int m = 0; m < ERG_CLUSTER; m++) {
+        a_gains[m] = no_gains();
+        has_far |= sweep.kind == ERG_UNIT_PAIRS && members[m].far_first < members[m].far_end;
+    }
+    const bool sheared = is_sheared(job);
+    for (uint32_t done = 0; done < listed.length; done += UNIT_THREADS * LANES) {
+        unit_sync(); /* It also keeps the members from being hoisted into registers that are not there. */
+        const int32_t *slots = cluster->list + done + thread_rank();
+        word_lanes atoms, before = load_indices(slots) - listed.first_slot;
+        const struct atom b = sorted_atoms(job, sweep, slots, &atoms);
+        const struct vector offset = separation(&tally.cell, sheared, b.at, position_of(cluster->head.origin));
+        const word_lanes existing = (splat_word(1) << lesser_word(before, splat_word(listed.members))) - 1;
+        const word_lanes allowed = has_far ? existing & ~excluded_from_afar(job, atoms) : existing;
+        struct gains b_gains = no_gains();
+        UNROLLED_FOR_REGISTERS
+        for (int m = 0; m < ERG_CLUSTER; m++) {
+            const struct atom a = member_in_every_lane(&members[m], sweep);
+            const scalar *own = members[m].offset;
+            const struct pair pair = { &a,
+                                       &b,
+                                       &a_gains[m],
+                                       &b_gains,
+                                       has_bit(existing, m),
+                                       outside_window(has_bit(allowed, m), members[m].window, atoms,
+                                                      members[m].window_start) };
+            meet_across(sweep, &tally, pair,
+                        sweep_has(sweep, ERG_IS_SPRAWLING)
+                            ? separation(&tally.cell, sheared, a.at, b.at)
+                            : minus(vector_of(splat(own[0]), splat(own[1]), splat(own[2])), offset));
+        }
+        add_neighbours_gains(job, sweep, slots, (int)(listed.length - done - thread_rank()), atoms, b_gains);
+    }
+    end_pairs(sweep, &tally);
+    if (sweep.forces || has_scalar_sum(sweep))
+        add_members_gains(job, sweep, listed, a_gains);
+    unit_sync();
+}

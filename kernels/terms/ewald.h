@@ -1,0 +1,115 @@
+/* The parts of the Ewald sums for charges and for dispersion: in direct space, and for one wave vector. */
+
+#define TWO_OVER_ROOT_PI 1.1283791670955126
+#define ROOT_PI 1.7724538509055160
+#undef SERIES_TERMS
+#define SERIES_TERMS (ERG_DOUBLES ? 18 : 11) /* enough for either series below, up to x = 1 */
+
+/* qq erfc(alpha r) / r. Floats take erfc from Abramowitz and Stegun's 7.1.26, which is within 1.5e-7 and shares its
+ * exponential with the force. */
+ERG_FN struct radial screened_coulomb(real inverse_r, real r2, real qq, real alpha)
+{
+    real r = r2 * inverse_r, gauss = exponential_of_product(-(alpha * alpha), r2), bare = qq * inverse_r;
+    real t = reciprocal(fused(K(0.3275911) * alpha, r, K(1)));
+    real fit = fused(fused(K(1.061405429), t, K(-1.453152027)), t, K(1.421413741));
+    fit = fused(fused(fit, t, K(-0.284496736)), t, K(0.254829592)) * t;
+    real scale = bare * gauss, energy = ERG_DOUBLES ? bare * complementary_error(alpha * r) : scale * fit;
+    struct radial term = { energy, fused(K(TWO_OVER_ROOT_PI) * alpha * r, scale, energy) };
+    return term;
+}
+
+/* Takes an excluded pair's -qq erf(alpha r) / r out of the mesh, less its value at r = 0, which the plan adds in
+ * double precision. What is left is small, and its series keeps all its digits. */
+ERG_FN struct radial unscreened_coulomb(real r2, real inverse_r, real qq, real alpha)
+{
+    real x2 = alpha * alpha * r2, power = K(1), value = K(0), slope = K(0);
+    UNROLLED
+    for (int n = 1; n < SERIES_TERMS; n++) {
+        power = power * smaller(x2, K(1)) * K(-1. / n);
+        value = fused(power, K(1. / (2 * n + 1)), value);
+        slope = fused(power, K(2. * n / (2 * n + 1)), slope);
+    }
+    mask far = less(K(1), x2);
+    if (some(far)) {
+        real mean = (K(1) - complementary_error(alpha * r2 * inverse_r)) * inverse_r / (K(TWO_OVER_ROOT_PI) * alpha);
+        value = either(far, mean - K(1), value);
+        slope = either(far, exponential(-x2) - mean, slope);
+    }
+    real scale = K(TWO_OVER_ROOT_PI) * alpha * qq;
+    struct radial term = { -(scale * value), scale * slope };
+    return term;
+}
+
+/* c6 (1 - exp(-x^2) (1 + x^2 + x^4 / 2)) / r^6 with x = alpha r, which undoes what the dispersion mesh gives a pair.
+ * Here `c6` masks a pair. */
+ERG_FN struct radial unscreened_dispersion(real r2, real c6, real alpha)
+{
+    real a2 = alpha * alpha, x2 = a2 * r2, gauss = exponential(-x2), series = K(1);
+    UNROLLED
+    for (int n = SERIES_TERMS + 2; n > 4; n--)
+        series = fused(series * smaller(x2, K(1)), K(1. / n), K(1));
+    /* The rest of the exponential's series, from x^8 on, over x^6. */
+    real taken = fused(fused(fused(x2, K(1. / 6), K(0.5)), x2, K(1)), x2, K(1)), large = larger(x2, K(1));
+    real rest = either(less(x2, K(1)), gauss * series * x2 * K(1. / 24),
+                       fused(-gauss, taken, K(1)) * reciprocal(large * large * large));
+    real scale = c6 * a2 * a2 * a2;
+    struct radial term = { scale * fused(gauss, K(1. / 6), rest), K(6) * scale * rest };
+    return term;
+}
+
+/* A wave's energy is half of `value` / volume times its squared structure factor. */
+struct influence {
+    real value;
+    real slope; /* by the square of the wave vector, which has no factor of 2 pi */
+};
+
+ERG_FN struct influence coulomb_influence(real m2, real alpha)
+{
+    real decay = K(M_PI * M_PI) * reciprocal(alpha * alpha), inverse = reciprocal(m2);
+    real value = exponential(-(decay * m2)) * inverse * K(1 / M_PI);
+    struct influence out = { value, -(value * (inverse + decay)) };
+    return out;
+}
+
+ERG_FN struct influence dispersion_influence(real m2, real alpha)
+{
+    real decay = K(M_PI * M_PI) * reciprocal(alpha * alpha), b2 = decay * m2, b = b2 * inverse_root(b2);
+    real gauss = exponential(-b2), tail = K(ROOT_PI) * b * complementary_error(b) - gauss;
+    real scale = K(-M_PI * ROOT_PI / 3) * alpha * alpha * alpha;
+    struct influence out = { scale * fused(K(2) * b2, tail, gauss), scale * K(3) * decay * tail };
+    return out;
+}
+
+/* The B-spline's weights on five mesh points, and their slopes, for an atom that is `t` past the first. */
+struct spline {
+    real weight[ERG_SPLINE_ORDER], slope[ERG_SPLINE_ORDER];
+};
+
+ERG_FN struct spline spline_of(real t)
+{
+    struct spline s = { { K(1) - t, t, K(0), K(0), K(0) }, { K(0) } };
+    UNROLLED
+    for (int order = 3; order <= ERG_SPLINE_ORDER; order++) {
+        UNROLLED
+        for (int k = order - 1; k >= 0; k--) {
+            real before = k ? s.weight[k - 1] : K(0);
+            s.slope[k] = before - s.weight[k];
+            s.weight[k] = K(1. / (order - 1)) * fused(t + K(order - 1 - k), before, (K(k + 1) - t) * s.weight[k]);
+        }
+    }
+    return s;
+}
+
+/* For an angle of at most half a turn, from the series for half of it. */
+ERG_FN void sine_and_cosine(real turns, real *sine, real *cosine)
+{
+    real half = K(M_PI) * turns, h2 = half * half, s = K(1), c = K(1);
+    UNROLLED
+    for (int n = ERG_DOUBLES ? 10 : 6; n > 0; n--) {
+        s = fused(s * h2, K(-1. / (2 * n * (2 * n + 1))), K(1));
+        c = fused(c * h2, K(-1. / (2 * n * (2 * n - 1))), K(1));
+    }
+    s = s * half;
+    *sine = K(2) * s * c;
+    *cosine = (c - s) * (c + s);
+}
