@@ -73,7 +73,6 @@ static void a_bad_frame_is_an_error_after_the_whole_ones(void **state)
         { "3\n\n" ATOMS, "frames.xyz: line 5: frame 1: it has 3 atoms and the system has 2" },
         { "99999999999999999999999\n\n", "99999999999999999999999 atoms" },
         { "ATOM      1  O\n", "expected the number of atoms" },
-        { "2\r\rO 1 2 3\r", "carriage return" },
         { "2\n", "truncated" },
         { "2\nLattice=\"20 0", "truncated" },
         { "2\n\nO 1 2 3\n", "ends after 1 of the frame's 2 atoms" },
@@ -105,6 +104,8 @@ static void what_is_no_trajectory_is_refused(void **state)
     int result = 0;
     read_all(temp_file("empty.xyz", "\n"), no_box, &result);
     assert_error(result, ERG_E_FILE, "the file is empty");
+    read_all(temp_file("mac.xyz", "2\r\rO 1 2 3\r"), no_box, &result);
+    assert_error(result, ERG_E_FILE, "carriage return");
     read_all(temp_file("long.xyz", text_of("2\n%*s\n" ATOMS, ERG_MAX_LINE, "")), no_box, &result);
     assert_error(result, ERG_E_LIMIT, "line 2");
     const char *padded = temp_file("padded.xyz", "2\n\nO 1.25 -2.5 5\nH 10 20 3");

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-int batch_create(struct batch *batch, const struct source *source, size_t inputs, size_t outputs, bool terms,
-                 bool forces)
+int batch_create(struct batch *batch, const struct source *source, size_t inputs, size_t outputs, bool terms)
 {
+    bool forces = source->options->forces, virials = source->options->virial;
     size_t frame_bytes = source->atoms * 3 * sizeof(double);
     batch->positions = calloc(inputs, frame_bytes);
     batch->boxes = calloc(inputs, 9 * sizeof(double));
@@ -18,9 +18,10 @@ int batch_create(struct batch *batch, const struct source *source, size_t inputs
         /* One spare, since a model may have no terms. */
         .terms = terms ? calloc(outputs * erg_model_terms(source->model) + 1, sizeof(double)) : NULL,
         .forces = forces ? calloc(outputs, frame_bytes) : NULL,
+        .virials = virials ? calloc(outputs, 9 * sizeof(double)) : NULL,
     };
     if (!batch->positions || !batch->boxes || !request->energies || !request->statuses || (terms && !request->terms) ||
-        (forces && !request->forces))
+        (forces && !request->forces) || (virials && !request->virials))
         return fail("out of memory");
     return 0;
 }
@@ -33,4 +34,5 @@ void batch_free(struct batch *batch)
     free(batch->request.statuses);
     free(batch->request.terms);
     free(batch->request.forces);
+    free(batch->request.virials);
 }

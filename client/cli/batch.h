@@ -6,12 +6,11 @@
 
 struct batch {
     double *positions, *boxes;  /* the request's inputs, writable */
-    struct erg_request request; /* has terms only if they were asked for, and boxes only if the frames have */
+    struct erg_request request; /* has only the outputs asked for, and boxes only if the frames have */
 };
 
 /* Makes room for `inputs` frames and `outputs` answers. batch_free() follows, whatever the result. */
-int batch_create(struct batch *batch, const struct source *source, size_t inputs, size_t outputs, bool terms,
-                 bool forces);
+int batch_create(struct batch *batch, const struct source *source, size_t inputs, size_t outputs, bool terms);
 void batch_free(struct batch *batch);
 
 #endif

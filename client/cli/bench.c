@@ -11,7 +11,6 @@
 #include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define WARM_UP_SHARE 0.1 /* of the time measured */
@@ -43,13 +42,6 @@ struct client {
     erg_handle *handle;
     size_t start; /* the next call's first frame */
 };
-
-static int64_t now_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
 
 static void pass_barrier(const int ends[2])
 {
@@ -167,7 +159,7 @@ static void print_summary(const struct bench *bench, const struct result *all)
     double p50 = histogram_percentile(&all->latencies, 0.5) / 1e3;
     double p99 = histogram_percentile(&all->latencies, 0.99) / 1e3;
     const char *engine = erg_engine(bench->client);
-    if (options->json) {
+    if (options->format == AS_JSON) {
         printf("{\"engine\":\"%s\",\"p50_us\":%.3f,\"p99_us\":%.3f,\"per_second\":%.8g}\n", engine, p50, p99,
                per_second);
         return;

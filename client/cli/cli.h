@@ -1,4 +1,4 @@
-/* The erg command. It uses liberg's public interface only.
+/* The erg command. It uses liberg's public interface only, but for turning a cell into a box as the readers do.
  *
  * A function here that returns int gives an exit status, and has already reported any failure on standard error. */
 #ifndef ERG_CLI_H
@@ -7,9 +7,11 @@
 #include "erg.h"
 
 #include <stdbool.h>
+#include <time.h>
 
 #define EXIT_USAGE 2
 #define MAX_OPERANDS 2
+#define CANNOT_WRITE "cannot write to standard output: %m"
 
 struct units {
     const char *energy_name, *force_name;
@@ -17,6 +19,13 @@ struct units {
 };
 
 enum box_source { BOX_OF_FRAME, BOX_OF_SYSTEM, BOX_GIVEN };
+
+enum output_format { AS_TABLE, AS_JSON, AS_CSV };
+
+/* Frames start, start + step and so on, below stop. */
+struct frame_range {
+    size_t start, stop, step;
+};
 
 struct options {
     int (*run)(const struct options *options); /* NULL after --help or --version */
@@ -27,13 +36,26 @@ struct options {
     const struct units *units;
     enum box_source box_source;
     double box[9]; /* for BOX_GIVEN */
-    bool json, forces, far;
+    struct erg_read_options reading;
+    struct frame_range frames;
+    enum output_format format;
+    bool forces, virial, far, ignore_elements;
     size_t batch, clients; /* a batch of 0 asks for erg_energy() */
     double seconds;
 };
 
+static inline int64_t now_ns(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
+}
+
 /* options.c */
 int parse_options(struct options *options, int argc, char **argv);
+
+/* system.c. Reads SYSTEM as the options say, and shows its warnings. */
+int read_system(erg_model **model, const struct options *options);
 
 /* main.c. Both return EXIT_FAILURE. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -42,6 +64,7 @@ int fail_with_library_message(void);
 /* The commands. */
 int run_eval(const struct options *options);
 int run_bench(const struct options *options);
+int run_info(const struct options *options);
 int run_status(const struct options *options);
 int run_load(const struct options *options);
 int run_unload(const struct options *options);

@@ -1,37 +1,209 @@
-/* erg eval. Two batches take turns: while the daemon has one, the other is printed and then refilled. */
+/* erg eval. The frames are cut into batches, which a few threads take in rotation. Each thread reads its batch,
+ * evaluates it, spells the answers out and writes them. Evaluating and writing go by turns, in the batches' order; the
+ * rest overlaps. Where the file is seekable each thread has its own reader, and otherwise reading goes by turns too. */
 #include "client/cli/batch.h"
 #include "client/cli/print.h"
+#include "client/cli/progress.h"
+#include "client/cli/turns.h"
 
-#include <stdio.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#define BATCH_ATOMS 8192 /* about what a lane holds, so that a batch needs no tending while it runs */
+#define BATCH_ATOMS (1 << 17) /* enough to hide the pause between one thread's turn and the next's */
+#define MAX_BATCH_FRAMES 2048
+#define MIN_THREADS 2
+#define MAX_THREADS 8
 #define UNANSWERED (-1)
+
+struct worker {
+    struct evaluation *run;
+    pthread_t thread;
+    struct cursor cursor;
+    size_t job; /* the number of its batch */
+    struct batch batch;
+    double progress;
+    char failure[FAILURE_SIZE]; /* what ended the batch early */
+    FILE *spelling;             /* writes to `text` */
+    char *text;
+    size_t text_bytes;
+};
 
 struct evaluation {
     struct source source;
-    struct batch batches[2];
-    size_t batch_frames;
     struct printer printer;
-    erg_handle *handle;
+    size_t batch_frames, threads;
+    bool shares_reader;
+    struct turns reading, evaluating, writing;
+    erg_handle *handle;       /* for whoever has the turn to evaluate */
+    struct progress progress; /* this and `status`: for whoever has the turn to write */
+    int status;
+    struct worker workers[MAX_THREADS];
 };
 
-static int prepare(struct evaluation *run, const struct options *options)
+/* Half of the cores, since a daemon on the CPU needs its share. */
+static size_t choose_threads(void)
 {
-    const struct source *source = &run->source;
-    struct printer *printer = &run->printer;
-    *printer = (struct printer){ .options = options, .atoms = source->atoms, .terms = erg_model_terms(source->model) };
-    printer->term_names = calloc(printer->terms + 1, sizeof *printer->term_names);
-    if (!printer->term_names)
+    cpu_set_t cores = { 0 };
+    sched_getaffinity(0, sizeof cores, &cores);
+    return MIN(MAX(CPU_COUNT(&cores) / 2, MIN_THREADS), MAX_THREADS);
+}
+
+static int prepare_worker(struct evaluation *run, size_t index)
+{
+    struct worker *worker = &run->workers[index];
+    *worker = (struct worker){ .run = run, .cursor.source = &run->source, .job = index };
+    worker->spelling = open_memstream(&worker->text, &worker->text_bytes);
+    if (!worker->spelling)
         return fail("out of memory");
-    for (size_t term = 0; term < printer->terms; term++)
-        printer->term_names[term] = erg_model_term_name(source->model, term);
-    run->batch_frames = BATCH_ATOMS / source->atoms + 1;
+    return batch_create(&worker->batch, &run->source, run->batch_frames, run->batch_frames, true);
+}
+
+static void free_worker(struct worker *worker)
+{
+    cursor_close(&worker->cursor);
+    batch_free(&worker->batch);
+    if (worker->spelling)
+        fclose(worker->spelling);
+    free(worker->text);
+}
+
+static size_t first_frame(const struct worker *worker)
+{
+    return worker->job * worker->run->batch_frames;
+}
+
+static bool is_last(const struct worker *worker)
+{
+    return worker->batch.request.frames < worker->run->batch_frames || *worker->failure;
+}
+
+static void read_batch(struct worker *worker, struct cursor *cursor)
+{
+    struct batch *batch = &worker->batch;
+    batch->request.frames =
+        cursor_read(cursor, first_frame(worker), worker->run->batch_frames, batch->positions, batch->boxes);
+    worker->progress = cursor_progress(cursor);
+    memcpy(worker->failure, cursor->failure, FAILURE_SIZE);
+}
+
+static bool read_next(struct worker *worker)
+{
+    struct evaluation *run = worker->run;
+    if (!run->shares_reader) {
+        read_batch(worker, &worker->cursor);
+        return true;
+    }
+    if (!turn_await(&run->reading, worker->job))
+        return false;
+    read_batch(worker, &run->workers[0].cursor);
+    turn_pass(&run->reading);
+    return true;
+}
+
+/* A failure cuts the batch down to the frames that were answered, and is put down to the file's own frame number. */
+static void evaluate_batch(struct worker *worker)
+{
+    const struct source *source = &worker->run->source;
+    struct erg_request *request = &worker->batch.request;
+    for (size_t frame = 0; frame < request->frames; frame++)
+        request->statuses[frame] = UNANSWERED;
+    if (request->frames == 0 || erg_evaluate(worker->run->handle, request) >= 0)
+        return;
+    size_t answered = 0;
+    while (answered < request->frames && request->statuses[answered] != UNANSWERED)
+        answered++;
+    request->frames = answered;
+    char place_in_batch[32];
+    size_t length = (size_t)snprintf(place_in_batch, sizeof place_in_batch, "frame %zu: ", answered);
+    const char *cause = erg_message();
+    if (strncmp(cause, place_in_batch, length) == 0)
+        cause += length;
+    snprintf(worker->failure, FAILURE_SIZE, "%s: frame %zu: %s", source->path,
+             source_frame(source, first_frame(worker) + answered), cause);
+}
+
+static void spell_batch(struct worker *worker)
+{
+    rewind(worker->spelling);
+    print_answers(worker->spelling, &worker->run->printer, &worker->batch.request, first_frame(worker));
+    if (fflush(worker->spelling) != 0 || ferror(worker->spelling)) {
+        worker->text_bytes = 0;
+        snprintf(worker->failure, FAILURE_SIZE, "out of memory");
+    }
+}
+
+/* Returns whether the run goes on. */
+static bool write_batch(struct worker *worker)
+{
+    struct evaluation *run = worker->run;
+    progress_make_way(&run->progress);
+    if (fwrite(worker->text, 1, worker->text_bytes, stdout) != worker->text_bytes || fflush(stdout) != 0)
+        snprintf(worker->failure, FAILURE_SIZE, CANNOT_WRITE);
+    if (!is_last(worker)) {
+        progress_show(&run->progress, first_frame(worker) + run->batch_frames, worker->progress);
+        return true;
+    }
+    progress_erase(&run->progress);
+    run->status = *worker->failure ? fail("%s", worker->failure) : 0;
+    return false;
+}
+
+static void call_off(struct evaluation *run)
+{
+    turns_close(&run->reading);
+    turns_close(&run->evaluating);
+    turns_close(&run->writing);
+}
+
+/* Takes a batch that was read through the other stages. Returns whether the run goes on. */
+static bool finish_batch(struct worker *worker)
+{
+    struct evaluation *run = worker->run;
+    if (!turn_await(&run->evaluating, worker->job))
+        return false;
+    evaluate_batch(worker);
+    (is_last(worker) ? turns_close : turn_pass)(&run->evaluating);
+    spell_batch(worker);
+    if (!turn_await(&run->writing, worker->job))
+        return false;
+    if (!write_batch(worker)) {
+        call_off(run);
+        return false;
+    }
+    turn_pass(&run->writing);
+    worker->job += run->threads;
+    return true;
+}
+
+static void *work(void *worker)
+{
+    while (read_next(worker) && finish_batch(worker))
+        continue;
+    return NULL;
+}
+
+/* This thread is worker 0, whose first batch is already read. */
+static int run_workers(struct evaluation *run)
+{
     int status = 0;
-    for (int i = 0; i < 2 && !status; i++)
-        status = batch_create(&run->batches[i], source, run->batch_frames, run->batch_frames, true, options->forces);
-    return status;
+    size_t started = 1;
+    while (started < run->threads && !(status = prepare_worker(run, started))) {
+        int err = pthread_create(&run->workers[started].thread, NULL, work, &run->workers[started]);
+        if (err) {
+            status = fail("cannot start a thread: %s", strerror(err));
+            break;
+        }
+        started++;
+    }
+    if (status)
+        call_off(run);
+    else if (finish_batch(&run->workers[0]))
+        work(&run->workers[0]);
+    while (--started > 0)
+        pthread_join(run->workers[started].thread, NULL);
+    return status ? status : run->status;
 }
 
 static int open_handle(struct evaluation *run, const struct options *options)
@@ -46,74 +218,38 @@ static int open_handle(struct evaluation *run, const struct options *options)
     return status;
 }
 
-static void fill(struct evaluation *run, struct batch *batch)
-{
-    batch->request.frames = source_read(&run->source, run->batch_frames, batch->positions, batch->boxes);
-    for (size_t frame = 0; frame < batch->request.frames; frame++)
-        batch->request.statuses[frame] = UNANSWERED;
-}
-
-/* Prints the answers that a failed request got, and reports the failure against the file's own frame number. */
-static int fail_in_batch(struct evaluation *run, const struct erg_request *request)
-{
-    size_t answered = 0;
-    while (answered < request->frames && request->statuses[answered] != UNANSWERED)
-        answered++;
-    print_answers(&run->printer, request, answered);
-    char place_in_batch[32];
-    size_t length = (size_t)snprintf(place_in_batch, sizeof place_in_batch, "frame %zu: ", answered);
-    const char *cause = erg_message();
-    if (strncmp(cause, place_in_batch, length) == 0)
-        cause += length;
-    return fail("%s: frame %zu: %s", run->source.path, run->printer.frames_printed, cause);
-}
-
-/* The first batch is already filled. A write error ends the loop, and main() reports it. */
-static int stream(struct evaluation *run)
-{
-    struct batch *current = &run->batches[0], *other = &run->batches[1];
-    other->request.frames = 0;
-    while (current->request.frames && !ferror(stdout)) {
-        int submitted = erg_submit(run->handle, &current->request);
-        print_answers(&run->printer, &other->request, other->request.frames);
-        if (submitted < 0)
-            return fail_in_batch(run, &current->request);
-        fill(run, other);
-        if (erg_wait(run->handle, -1) < 0)
-            return fail_in_batch(run, &current->request);
-        struct batch *answered = current;
-        current = other;
-        other = answered;
-    }
-    print_answers(&run->printer, &other->request, other->request.frames);
-    return source_check(&run->source);
-}
-
 static int evaluate(struct evaluation *run, const struct options *options)
 {
-    /* Read first, so that files which do not belong together start no daemon. */
-    fill(run, &run->batches[0]);
-    if (run->batches[0].request.frames == 0)
-        return source_check(&run->source);
-    int status = open_handle(run, options);
+    struct worker *first = &run->workers[0];
+    run->batch_frames = MIN(BATCH_ATOMS / run->source.atoms + 1, MAX_BATCH_FRAMES);
+    int status = prepare_worker(run, 0);
     if (status)
         return status;
-    status = stream(run);
-    erg_close(run->handle);
-    return status;
+    read_batch(first, &first->cursor); /* First, so that files which do not belong together start no daemon. */
+    if (first->batch.request.frames == 0)
+        return fail("%s", first->failure);
+    status = open_handle(run, options);
+    if (status)
+        return status;
+    turn_pass(&run->reading);
+    run->shares_reader = !erg_reader_is_seekable(first->cursor.reader);
+    run->threads = is_last(first) ? 1 : choose_threads();
+    run->progress = progress_begin();
+    return run_workers(run);
 }
 
 int run_eval(const struct options *options)
 {
-    struct evaluation run = { 0 };
+    struct evaluation run = { .reading = TURNS_INIT, .evaluating = TURNS_INIT, .writing = TURNS_INIT };
     int status = source_open(&run.source, options);
     if (!status)
-        status = prepare(&run, options);
+        status = printer_create(&run.printer, &run.source);
     if (!status)
         status = evaluate(&run, options);
-    batch_free(&run.batches[0]);
-    batch_free(&run.batches[1]);
-    free(run.printer.term_names);
+    erg_close(run.handle);
+    for (size_t i = 0; i < MAX_THREADS; i++)
+        free_worker(&run.workers[i]);
+    printer_free(&run.printer);
     source_close(&run.source);
     return status;
 }

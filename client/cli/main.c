@@ -28,6 +28,6 @@ int main(int argc, char **argv)
     if (!status && options.run)
         status = options.run(&options);
     if (!status && (fflush(stdout) != 0 || ferror(stdout)))
-        status = fail("cannot write to standard output: %m");
+        status = fail(CANNOT_WRITE);
     return status;
 }

@@ -66,7 +66,7 @@ static int show_status(const struct options *options, erg_client *client, const 
     int status = 0;
     if (!cJSON_IsObject(state))
         status = fail("the daemon's status is not a JSON object");
-    else if (options->json)
+    else if (options->format == AS_JSON)
         puts(text);
     else
         status = print_members(state);
@@ -89,7 +89,7 @@ static int load(const struct options *options, erg_client *client, const erg_mod
     char id[ERG_ID_SIZE];
     if (erg_load(client, model, id) < 0)
         return fail("%s: %s", options->operands[0], erg_message());
-    if (options->json)
+    if (options->format == AS_JSON)
         return print_loaded(id, erg_socket(client));
     puts(id);
     return 0;
@@ -109,9 +109,9 @@ int run_status(const struct options *options)
 int run_load(const struct options *options)
 {
     erg_model *model = NULL;
-    if (erg_model_read(&model, options->operands[0]) < 0)
-        return fail_with_library_message();
-    int status = with_daemon(options, model, load);
+    int status = read_system(&model, options);
+    if (!status)
+        status = with_daemon(options, model, load);
     erg_model_free(model);
     return status;
 }

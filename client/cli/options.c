@@ -1,5 +1,5 @@
 /* The command line: one table of commands and one of options, from which come both parsing and help. */
-#include "client/cli/cli.h"
+#include "client/cli/values.h"
 
 #include <float.h>
 #include <getopt.h>
@@ -7,13 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define METHODS "nocutoff|cutoff|ewald|pme|ljpme"
+#define GB_MODELS "hct|obc1|obc2|gbn|gbn2"
+#define HELP_COLUMN 32
 #define MAX_BATCH 1e6
 #define MAX_CLIENTS 1024
 #define MAX_SECONDS 86400
 #define FIRST_OPTION_CODE 256 /* past any character that getopt_long() returns */
 #define OPERAND_CODE 1
 
-enum command_id { EVAL, BENCH, STATUS, LOAD, UNLOAD, COMMANDS };
+enum command_id { EVAL, BENCH, INFO, STATUS, LOAD, UNLOAD, COMMANDS };
 
 static const struct command {
     const char *name, *operands;
@@ -23,6 +26,7 @@ static const struct command {
 } commands[COMMANDS] = {
     [EVAL] = { "eval", "SYSTEM COORDS", 2, run_eval, "Print the energy of each frame, term by term" },
     [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
+    [INFO] = { "info", "SYSTEM", 1, run_info, "Say what a system holds and which settings apply" },
     [STATUS] = { "status", "", 0, run_status, "Show the daemon's state" },
     [LOAD] = { "load", "SYSTEM", 1, run_load, "Leave a model in the daemon and print its id" },
     [UNLOAD] = { "unload", "ID", 1, run_unload, "Release a model that load left" },
@@ -30,8 +34,19 @@ static const struct command {
 
 enum option_id {
     FORCES,
+    VIRIAL,
+    FRAMES,
+    STRIDE,
+    CSV,
     SET,
+    IGNORE_ELEMENTS,
     BOX,
+    METHOD,
+    CUTOFF,
+    SWITCH,
+    PME,
+    IMPLICIT,
+    SALT,
     FAR,
     BATCH,
     CLIENTS,
@@ -46,6 +61,7 @@ enum option_id {
 };
 #define OPTIONS (VERSION + 1)
 #define FOR_FRAMES (1U << EVAL | 1U << BENCH)
+#define FOR_SYSTEMS (FOR_FRAMES | 1U << INFO | 1U << LOAD)
 #define FOR_ALL ((1U << COMMANDS) - 1)
 
 static const struct option_text {
@@ -54,8 +70,23 @@ static const struct option_text {
     const char *help;
 } option_texts[OPTIONS] = {
     [FORCES] = { "forces", NULL, FOR_FRAMES, "compute the forces too" },
+    [VIRIAL] = { "virial", NULL, 1U << EVAL, "compute the virial tensor too" },
+    [FRAMES] = { "frames", "N|START:STOP[:STEP]", FOR_FRAMES,
+                 "only frame N, or those from START (from 0) and below STOP" },
+    [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
+    [CSV] = { "csv", NULL, 1U << EVAL, "print CSV, a row a frame" },
     [SET] = { "set", "NAME=VALUE", 1U << EVAL, "set a parameter of the model" },
-    [BOX] = { "box", "system|A,B,C", FOR_FRAMES, "give every frame the system's box, or one with these edges in nm" },
+    [IGNORE_ELEMENTS] = { "ignore-elements", NULL, FOR_FRAMES,
+                          "do not compare the frames' elements with the system's" },
+    [BOX] = { "box", "system|A,B,C[,...]", FOR_SYSTEMS,
+              "one box for every frame: the system's, or three edges in nm, edges and three angles in degrees, or "
+              "three vectors" },
+    [METHOD] = { "method", "NAME", FOR_SYSTEMS, "for a prmtop: " METHODS " (default pme with a box, else nocutoff)" },
+    [CUTOFF] = { "cutoff", "NM", FOR_SYSTEMS, "for a prmtop: the cutoff (default 0.9)" },
+    [SWITCH] = { "switch", "NM", FOR_SYSTEMS, "for a prmtop: where Lennard-Jones starts to be switched off" },
+    [PME] = { "pme", "ALPHA,NX,NY,NZ", FOR_SYSTEMS, "for a prmtop: alpha in 1/nm, and the grid" },
+    [IMPLICIT] = { "implicit", "NAME", FOR_SYSTEMS, "for a prmtop: Generalised Born, as " GB_MODELS },
+    [SALT] = { "salt", "MOLAR", FOR_SYSTEMS, "for a prmtop: the salt in the implicit solvent" },
     [FAR] = { "far", NULL, 1U << BENCH, "cycle through the file's frames, not frame 0 with noise" },
     [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
     [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },
@@ -88,7 +119,7 @@ static void print_options(unsigned command_mask)
         if ((option->commands & command_mask) != command_mask)
             continue;
         int width = printf("  --%s %s", option->name, option->value ? option->value : "");
-        printf("%*s%s\n", 28 - width, "", option->help);
+        printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
     }
 }
 
@@ -103,34 +134,10 @@ static void print_help(const struct command *command)
     }
     print_options(command ? 1U << (command - commands) : FOR_ALL);
     if (!command || strstr(command->operands, "SYSTEM"))
-        puts("\nSYSTEM is an OpenMM System XML file and COORDS an XYZ file in angstroms. Either may be gzipped.");
+        puts("\nSYSTEM is an OpenMM System XML file or an Amber prmtop. COORDS is PDB, GRO, XYZ, Amber rst7, mdcrd or\n"
+             "NetCDF, DCD, XTC or TRR. Either may be gzipped.");
     if (!command)
         puts("'erg COMMAND --help' lists a command's own options.");
-}
-
-/* Returns what follows the number, or NULL unless there is one in range and then `terminator`. */
-static const char *parse_number(double *value, const char *text, double low, double high, char terminator)
-{
-    char *end = NULL;
-    *value = strtod(text, &end);
-    return end != text && *end == terminator && *value >= low && *value <= high ? end + 1 : NULL;
-}
-
-static bool parse_count(size_t *count, const char *text, double high)
-{
-    double value = 0;
-    if (!parse_number(&value, text, 1, high, '\0'))
-        return false;
-    *count = (size_t)value;
-    return (double)*count == value;
-}
-
-static bool parse_box(struct options *options, const char *text)
-{
-    options->box_source = strcmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
-    for (int axis = 0; axis < 3 && text && options->box_source == BOX_GIVEN; axis++)
-        text = parse_number(&options->box[4 * axis], text, ERG_CLASH_DISTANCE, ERG_MAX_COORDINATE, axis < 2 ? ',' : 0);
-    return text;
 }
 
 static bool parse_assignment(struct options *options, const char *text)
@@ -139,12 +146,27 @@ static bool parse_assignment(struct options *options, const char *text)
     double value = 0;
     if (!options->assignment)
         options->assignment = text;
-    return sign && sign != text && parse_number(&value, sign + 1, -DBL_MAX, DBL_MAX, '\0');
+    return sign && sign != text && parse_number(&value, sign + 1, -DBL_MAX, DBL_MAX);
 }
 
-static bool is_either(const char *text, const char *first, const char *second)
+static bool parse_reading_value(struct erg_read_options *reading, enum option_id id, const char *text)
 {
-    return strcmp(text, first) == 0 || strcmp(text, second) == 0;
+    switch (id) {
+    case METHOD:
+        reading->method = text;
+        return is_one_of(text, METHODS);
+    case CUTOFF:
+        return parse_number(&reading->cutoff, text, DBL_MIN, DBL_MAX);
+    case SWITCH:
+        return parse_number(&reading->switch_distance, text, DBL_MIN, DBL_MAX);
+    case PME:
+        return parse_pme(reading, text);
+    case IMPLICIT:
+        reading->implicit = text;
+        return is_one_of(text, GB_MODELS);
+    default:
+        return parse_number(&reading->salt, text, 0, DBL_MAX);
+    }
 }
 
 static bool parse_value(struct options *options, enum option_id id, const char *text)
@@ -153,25 +175,33 @@ static bool parse_value(struct options *options, enum option_id id, const char *
     case SET:
         return parse_assignment(options, text);
     case BOX:
-        return parse_box(options, text);
+        options->box_source = strcmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
+        options->reading.box = options->box_source == BOX_GIVEN ? options->box : NULL;
+        return options->box_source == BOX_OF_SYSTEM || parse_box(options->box, text);
+    case FRAMES:
+        return parse_range(&options->frames, text);
+    case STRIDE:
+        return parse_count(&options->frames.step, text, MAX_FRAME);
     case BATCH:
         return parse_count(&options->batch, text, MAX_BATCH);
     case CLIENTS:
         return parse_count(&options->clients, text, MAX_CLIENTS);
     case SECONDS:
-        return parse_number(&options->seconds, text, 1e-3, MAX_SECONDS, '\0');
+        return parse_number(&options->seconds, text, 1e-3, MAX_SECONDS);
     case UNITS:
         options->units = strcasecmp(text, "kcal") == 0 ? &kilocalories : &kilojoules;
         return options->units == &kilocalories || strcasecmp(text, "kj") == 0;
     case PRECISION:
         options->precision = strcmp(text, "double") == 0 ? ERG_DOUBLE : ERG_MIXED;
-        return is_either(text, "mixed", "double");
+        return is_one_of(text, "mixed|double");
     case ENGINE:
         options->engine = text;
-        return is_either(text, "gpu", "cpu");
-    default:
+        return is_one_of(text, "gpu|cpu");
+    case SOCKET:
         options->socket = text;
         return *text;
+    default:
+        return parse_reading_value(&options->reading, id, text);
     }
 }
 
@@ -228,6 +258,8 @@ static int check_words(const struct words *words)
         if (words->given[id] && !(option_texts[id].commands & 1U << (command - commands)))
             return USAGE_ERROR("%s has no option --%s; try 'erg %s --help'", command->name, option_texts[id].name,
                                command->name);
+    if (words->given[JSON] && words->given[CSV])
+        return USAGE_ERROR("give --json or --csv, not both");
     if (words->operand_count != command->operand_count)
         return USAGE_ERROR("%s takes %s; try 'erg %s --help'", command->name,
                            command->operand_count ? command->operands : "only options", command->name);
@@ -237,6 +269,7 @@ static int check_words(const struct words *words)
 int parse_options(struct options *options, int argc, char **argv)
 {
     *options = (struct options){ .precision = ERG_MIXED, .units = &kilojoules, .clients = 1, .seconds = 2 };
+    options->frames = (struct frame_range){ .stop = SIZE_MAX, .step = 1 };
     struct words words = { 0 };
     int status = take_words(options, &words, argc, argv);
     if (status)
@@ -251,7 +284,9 @@ int parse_options(struct options *options, int argc, char **argv)
     if (status)
         return status;
     options->run = words.command->run;
-    options->json = words.given[JSON];
+    options->format = words.given[JSON] ? AS_JSON : words.given[CSV] ? AS_CSV : AS_TABLE;
+    options->virial = words.given[VIRIAL];
+    options->ignore_elements = words.given[IGNORE_ELEMENTS];
     options->forces = words.given[FORCES];
     options->far = words.given[FAR];
     return 0;

@@ -1,97 +1,190 @@
-/* The JSON holds no text of the user's, so nothing needs escaping. %.17g round-trips, which cJSON's numbers do not. */
+/* The output holds no text of the user's, so nothing needs escaping. */
 #include "client/cli/print.h"
 
-#include <math.h>
-#include <stdio.h>
+#include "client/cli/decimal.h"
+
+#include <stdlib.h>
 
 #define WIDTH 13
+#define TABLE_DECIMALS 4
 #define WIDEST_FIXED 1e8
 
 struct answer {
+    size_t frame;
+    bool is_first;
     int status;
     double total;
-    const double *terms, *forces; /* `forces` may be NULL */
+    const double *terms, *forces, *virial; /* the last two may be NULL */
 };
 
-static void print_json_values(const struct printer *printer, const struct answer *answer)
+int printer_create(struct printer *printer, const struct source *source)
 {
-    const struct units *units = printer->options->units;
-    printf(",\"total\":%.17g,\"terms\":{", answer->total / units->energy);
+    *printer = (struct printer){ .source = source, .terms = erg_model_terms(source->model) };
+    printer->term_names = calloc(printer->terms + 1, sizeof *printer->term_names);
+    if (!printer->term_names)
+        return fail("out of memory");
     for (size_t term = 0; term < printer->terms; term++)
-        printf("%s\"%s\":%.17g", term ? "," : "", printer->term_names[term], answer->terms[term] / units->energy);
-    putchar('}');
-    if (!answer->forces)
-        return;
-    fputs(",\"forces\":[", stdout);
-    for (size_t atom = 0; atom < printer->atoms; atom++) {
-        const double *force = &answer->forces[3 * atom];
-        printf("%s[%.17g,%.17g,%.17g]", atom ? "," : "", force[0] / units->force, force[1] / units->force,
-               force[2] / units->force);
-    }
-    putchar(']');
+        printer->term_names[term] = erg_model_term_name(source->model, term);
+    return 0;
 }
 
-static void print_json(const struct printer *printer, const struct answer *answer)
+void printer_free(struct printer *printer)
 {
-    printf("{\"frame\":%zu,\"status\":\"%s\"", printer->frames_printed, erg_status_name(answer->status));
-    if (answer->status == ERG_OK)
-        print_json_values(printer, answer);
-    else
-        printf(",\"total\":null,\"terms\":null%s", answer->forces ? ",\"forces\":null" : "");
-    puts("}");
+    free(printer->term_names);
 }
 
-static void print_cell(double value)
+static void print_exact(FILE *out, char before, double value)
 {
-    printf(fabs(value) < WIDEST_FIXED ? " %*.4f" : " %*.6e", WIDTH, value);
+    char text[1 + DECIMAL_SIZE] = { before };
+    fwrite_unlocked(text, 1, decimal_exact(text + 1, value) - text, out);
 }
 
-static void print_heading(const struct printer *printer)
+static void print_json_rows(FILE *out, const char *key, const double *values, size_t rows, double unit)
 {
-    printf("%sEnergies in %s\n%7s %7s %*s", printer->frames_printed ? "\n" : "", printer->options->units->energy_name,
-           "frame", "status", WIDTH, "total");
-    for (size_t term = 0; term < printer->terms; term++)
-        printf(" %*s", WIDTH, printer->term_names[term]);
-    putchar('\n');
-}
-
-static void print_force_table(const struct printer *printer, const double *forces)
-{
-    const struct units *units = printer->options->units;
-    printf("Forces in %s\n%15s %*s %*s %*s\n", units->force_name, "atom", WIDTH, "x", WIDTH, "y", WIDTH, "z");
-    for (size_t atom = 0; atom < printer->atoms; atom++) {
-        printf("%15zu", atom);
+    fprintf(out, ",\"%s\":%s", key, values ? "" : "null");
+    for (size_t row = 0; values && row < rows; row++) {
+        putc_unlocked(row ? ',' : '[', out);
         for (size_t axis = 0; axis < 3; axis++)
-            print_cell(forces[3 * atom + axis] / units->force);
-        putchar('\n');
+            print_exact(out, axis ? ',' : '[', values[3 * row + axis] / unit);
+        fputs_unlocked(row + 1 < rows ? "]" : "]]", out);
     }
 }
 
-static void print_table(const struct printer *printer, const struct answer *answer)
+static void print_json(FILE *out, const struct printer *printer, const struct answer *answer)
 {
-    if (printer->frames_printed == 0 || answer->forces)
-        print_heading(printer);
-    printf("%7zu %7s", printer->frames_printed, erg_status_name(answer->status));
+    const struct units *units = printer->source->options->units;
+    bool ok = answer->status == ERG_OK;
+    fprintf(out, "{\"frame\":%zu,\"status\":\"%s\",\"total\"", answer->frame, erg_status_name(answer->status));
+    if (ok) {
+        print_exact(out, ':', answer->total / units->energy);
+        fputs_unlocked(",\"terms\":{", out);
+        for (size_t term = 0; term < printer->terms; term++) {
+            fputs_unlocked(term ? ",\"" : "\"", out);
+            fputs_unlocked(printer->term_names[term], out);
+            putc_unlocked('"', out);
+            print_exact(out, ':', answer->terms[term] / units->energy);
+        }
+    }
+    fputs_unlocked(ok ? "}" : ":null,\"terms\":null", out);
+    if (answer->forces)
+        print_json_rows(out, "forces", ok ? answer->forces : NULL, printer->source->atoms, units->force);
+    if (answer->virial)
+        print_json_rows(out, "virial", ok ? answer->virial : NULL, 3, units->energy);
+    fputs_unlocked("}\n", out);
+}
+
+static void print_csv_heading(FILE *out, const struct printer *printer, const struct answer *answer)
+{
+    fputs("frame,status,total", out);
+    for (size_t term = 0; term < printer->terms; term++)
+        fprintf(out, ",%s", printer->term_names[term]);
+    for (int i = 0; answer->virial && i < 9; i++)
+        fprintf(out, ",virial_%c%c", 'x' + i / 3, 'x' + i % 3);
+    for (size_t atom = 0; answer->forces && atom < printer->source->atoms; atom++)
+        fprintf(out, ",fx_%zu,fy_%zu,fz_%zu", atom, atom, atom);
+    putc('\n', out);
+}
+
+static void print_csv_cells(FILE *out, const struct answer *answer, const double *values, size_t count, double unit)
+{
+    for (size_t i = 0; values && i < count; i++) {
+        if (answer->status == ERG_OK)
+            print_exact(out, ',', values[i] / unit);
+        else
+            putc_unlocked(',', out);
+    }
+}
+
+static void print_csv(FILE *out, const struct printer *printer, const struct answer *answer)
+{
+    const struct units *units = printer->source->options->units;
+    if (answer->is_first)
+        print_csv_heading(out, printer, answer);
+    fprintf(out, "%zu,%s", answer->frame, erg_status_name(answer->status));
+    print_csv_cells(out, answer, &answer->total, 1, units->energy);
+    print_csv_cells(out, answer, answer->terms, printer->terms, units->energy);
+    print_csv_cells(out, answer, answer->virial, 9, units->energy);
+    print_csv_cells(out, answer, answer->forces, 3 * printer->source->atoms, units->force);
+    putc_unlocked('\n', out);
+}
+
+static void print_cell(FILE *out, double value)
+{
+    if (!(fabs(value) < WIDEST_FIXED)) {
+        fprintf(out, " %*.6e", WIDTH, value);
+        return;
+    }
+    char text[1 + WIDTH + DECIMAL_SIZE], *number = text + 1 + WIDTH;
+    memset(text, ' ', 1 + WIDTH);
+    char *end = decimal_fixed(number, value, TABLE_DECIMALS), *start = end - number < WIDTH ? end - WIDTH : number;
+    fwrite_unlocked(start - 1, 1, end - start + 1, out);
+}
+
+static void print_heading(FILE *out, const struct printer *printer, const struct answer *answer)
+{
+    fprintf(out, "%sEnergies in %s\n%7s %7s %*s", answer->is_first ? "" : "\n",
+            printer->source->options->units->energy_name, "frame", "status", WIDTH, "total");
+    for (size_t term = 0; term < printer->terms; term++)
+        fprintf(out, " %*s", WIDTH, printer->term_names[term]);
+    putc('\n', out);
+}
+
+/* Rows of x, y and z. They are numbered if `row_title` says what they are, and are x, y and z themselves if not. */
+static void print_vectors(FILE *out, const char *row_title, const double *values, size_t rows, double unit)
+{
+    fprintf(out, "%15s %*s %*s %*s\n", row_title, WIDTH, "x", WIDTH, "y", WIDTH, "z");
+    for (size_t row = 0; row < rows; row++) {
+        if (*row_title)
+            fprintf(out, "%15zu", row);
+        else
+            fprintf(out, "%15c", (int)('x' + row));
+        for (size_t axis = 0; axis < 3; axis++)
+            print_cell(out, values[3 * row + axis] / unit);
+        putc_unlocked('\n', out);
+    }
+}
+
+static void print_table(FILE *out, const struct printer *printer, const struct answer *answer)
+{
+    const struct units *units = printer->source->options->units;
+    if (answer->is_first || answer->forces || answer->virial)
+        print_heading(out, printer, answer);
+    fprintf(out, "%7zu %7s", answer->frame, erg_status_name(answer->status));
     for (size_t column = 0; column <= printer->terms; column++) {
         if (answer->status == ERG_OK)
-            print_cell((column ? answer->terms[column - 1] : answer->total) / printer->options->units->energy);
+            print_cell(out, (column ? answer->terms[column - 1] : answer->total) / units->energy);
         else
-            printf(" %*s", WIDTH, "-");
+            fprintf(out, " %*s", WIDTH, "-");
     }
-    putchar('\n');
-    if (answer->forces && answer->status == ERG_OK)
-        print_force_table(printer, answer->forces);
+    putc_unlocked('\n', out);
+    if (answer->virial && answer->status == ERG_OK) {
+        fprintf(out, "Virial in %s\n", units->energy_name);
+        print_vectors(out, "", answer->virial, 3, units->energy);
+    }
+    if (answer->forces && answer->status == ERG_OK) {
+        fprintf(out, "Forces in %s\n", units->force_name);
+        print_vectors(out, "atom", answer->forces, printer->source->atoms, units->force);
+    }
 }
 
-void print_answers(struct printer *printer, const struct erg_request *request, size_t frames)
+void print_answers(FILE *out, const struct printer *printer, const struct erg_request *request, size_t first)
 {
-    for (size_t frame = 0; frame < frames; frame++, printer->frames_printed++) {
+    static void (*const print_as[])(FILE *, const struct printer *, const struct answer *) = {
+        [AS_TABLE] = print_table,
+        [AS_JSON] = print_json,
+        [AS_CSV] = print_csv,
+    };
+    const struct source *source = printer->source;
+    for (size_t frame = 0; frame < request->frames; frame++) {
         struct answer answer = {
+            .frame = source_frame(source, first + frame),
+            .is_first = first + frame == 0,
             .status = request->statuses[frame],
             .total = request->energies[frame],
             .terms = &request->terms[frame * printer->terms],
-            .forces = request->forces ? &request->forces[frame * printer->atoms * 3] : NULL,
+            .forces = request->forces ? &request->forces[frame * source->atoms * 3] : NULL,
+            .virial = request->virials ? &request->virials[frame * 9] : NULL,
         };
-        (printer->options->json ? print_json : print_table)(printer, &answer);
+        print_as[source->options->format](out, printer, &answer);
     }
 }

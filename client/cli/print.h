@@ -1,17 +1,21 @@
-/* The output of erg eval: a table for people, or JSON. */
+/* The output of erg eval: a table for people, JSON or CSV. */
 #ifndef ERG_CLI_PRINT_H
 #define ERG_CLI_PRINT_H
 
-#include "client/cli/cli.h"
+#include "client/cli/source.h"
+
+#include <stdio.h>
 
 struct printer {
-    const struct options *options;
-    size_t atoms, terms;
-    const char **term_names; /* borrowed */
-    size_t frames_printed;
+    const struct source *source;
+    size_t terms;
+    const char **term_names;
 };
 
-/* Prints the first `frames` answers of a request that has statuses and terms. */
-void print_answers(struct printer *printer, const struct erg_request *request, size_t frames);
+/* printer_free() follows, whatever the result. */
+int printer_create(struct printer *printer, const struct source *source);
+void printer_free(struct printer *printer);
+/* Prints the answers of a request that has statuses and terms, and whose first frame is the chosen frame `first`. */
+void print_answers(FILE *out, const struct printer *printer, const struct erg_request *request, size_t first);
 
 #endif

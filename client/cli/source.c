@@ -1,33 +1,29 @@
 #include "client/cli/source.h"
 
+#include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-static int apply_options(struct source *source, const struct options *options)
-{
-    const char *system = options->operands[0];
-    if (options->assignment)
-        return fail("%s: the model has no parameter \"%.*s\" to set", system, (int)strcspn(options->assignment, "="),
-                    options->assignment);
-    bool periodic = erg_model_is_periodic(source->model) == 1;
-    if (!periodic && options->box_source == BOX_GIVEN)
-        return fail("%s: the system is not periodic, so a box would change nothing; leave out --box", system);
-    source->frames_have_boxes = periodic && options->box_source == BOX_OF_FRAME;
-    if (options->box_source == BOX_GIVEN && erg_model_set_box(source->model, options->box) < 0)
-        return fail_with_library_message();
-    return 0;
-}
+#define RECORD_FAILURE(cursor, ...) (snprintf((cursor)->failure, FAILURE_SIZE, __VA_ARGS__), false)
 
 int source_open(struct source *source, const struct options *options)
 {
-    *source = (struct source){ .path = options->operands[1] };
-    if (erg_model_read(&source->model, options->operands[0]) < 0)
-        return fail_with_library_message();
+    *source = (struct source){ .options = options, .path = options->operands[1] };
+    int status = read_system(&source->model, options);
+    if (status)
+        return status;
     source->atoms = erg_model_atoms(source->model);
-    if (erg_reader_open(&source->reader, source->path, source->atoms) < 0)
-        return fail_with_library_message();
-    return apply_options(source, options);
+    source->frames_have_boxes = erg_model_is_periodic(source->model) == 1 && options->box_source == BOX_OF_FRAME;
+    return 0;
+}
+
+void source_close(struct source *source)
+{
+    erg_model_free(source->model);
+}
+
+size_t source_frame(const struct source *source, size_t chosen)
+{
+    return source->options->frames.start + chosen * source->options->frames.step;
 }
 
 static bool is_absent(const double box[9])
@@ -38,37 +34,63 @@ static bool is_absent(const double box[9])
     return true;
 }
 
-static bool read_frame(struct source *source, double *positions, double box[9])
+static int open_reader(struct cursor *cursor)
 {
-    int result = erg_reader_next(source->reader, positions, box);
-    if (result < 0)
-        snprintf(source->failure, sizeof source->failure, "%s", erg_message());
-    else if (result && source->frames_have_boxes && is_absent(box))
-        snprintf(source->failure, sizeof source->failure,
-                 "%s: frame %zu has no box and the system is periodic; give the frame a Lattice with pbc=\"T T T\", "
-                 "or use --box system or --box A,B,C (in nm)",
-                 source->path, source->frames_read);
-    return result && !*source->failure;
+    const struct source *source = cursor->source;
+    unsigned flags = (source->frames_have_boxes ? 0 : ERG_IGNORE_BOXES) |
+                     (source->options->ignore_elements ? ERG_IGNORE_ELEMENTS : 0);
+    return erg_reader_open_for(&cursor->reader, source->path, source->model, flags);
 }
 
-size_t source_read(struct source *source, size_t frames, double *positions, double *boxes)
+/* Returns as erg_reader_next() does. */
+static int read_at(struct cursor *cursor, size_t frame, double *positions, double box[9])
 {
-    size_t count = 0;
-    while (count < frames && !*source->failure &&
-           read_frame(source, &positions[count * source->atoms * 3], &boxes[count * 9])) {
-        count++;
-        source->frames_read++;
+    int result = cursor->reader ? 0 : open_reader(cursor);
+    while (result >= 0 && cursor->frame <= frame) {
+        result =
+            cursor->frame < frame ? erg_reader_skip(cursor->reader) : erg_reader_next(cursor->reader, positions, box);
+        if (result <= 0)
+            break;
+        cursor->frame++;
     }
-    return count;
+    return result;
 }
 
-int source_check(const struct source *source)
+static bool read_frame(struct cursor *cursor, size_t chosen, double *positions, double box[9])
 {
-    return *source->failure ? fail("%s", source->failure) : 0;
+    const struct source *source = cursor->source;
+    size_t frame = source_frame(source, chosen);
+    int result = frame < source->options->frames.stop ? read_at(cursor, frame, positions, box) : 0;
+    if (result < 0)
+        return RECORD_FAILURE(cursor, "%s", erg_message());
+    if (result == 0 && chosen == 0)
+        return RECORD_FAILURE(cursor, "%s: there is no frame %zu: the last is frame %zu, counting from 0", source->path,
+                              frame, cursor->frame - 1);
+    if (result && source->frames_have_boxes && is_absent(box))
+        return RECORD_FAILURE(cursor,
+                              "%s: frame %zu has no box, or only a placeholder such as a CRYST1 of 1 1 1, and the "
+                              "system is periodic; use --box system or --box A,B,C (in nm), or a file with boxes",
+                              source->path, frame);
+    return result;
 }
 
-void source_close(struct source *source)
+size_t cursor_read(struct cursor *cursor, size_t first, size_t count, double *positions, double *boxes)
 {
-    erg_reader_close(source->reader);
-    erg_model_free(source->model);
+    size_t done = 0;
+    while (done < count && !*cursor->failure &&
+           read_frame(cursor, first + done, &positions[done * cursor->source->atoms * 3], &boxes[done * 9]))
+        done++;
+    return done;
+}
+
+double cursor_progress(const struct cursor *cursor)
+{
+    size_t stop = cursor->source->options->frames.stop;
+    double of_file = erg_reader_progress(cursor->reader);
+    return stop == SIZE_MAX ? of_file : fmax(of_file, (double)cursor->frame / (double)stop);
+}
+
+void cursor_close(struct cursor *cursor)
+{
+    erg_reader_close(cursor->reader);
 }

@@ -1,24 +1,38 @@
-/* The SYSTEM and COORDS of a command: a model, and frames that each have the box which the options call for. */
+/* The SYSTEM and COORDS of a command: a model, and the chosen frames, each with the box that the options call for. */
 #ifndef ERG_CLI_SOURCE_H
 #define ERG_CLI_SOURCE_H
 
 #include "client/cli/cli.h"
 
+#define FAILURE_SIZE 2048
+
 struct source {
+    const struct options *options;
     erg_model *model; /* a box given by --box is set here */
-    erg_reader *reader;
     const char *path; /* of the frames */
-    size_t atoms, frames_read;
+    size_t atoms;
     bool frames_have_boxes; /* else requests bring none */
-    char failure[2048];     /* why reading stopped early; kept, so that whole frames can be answered first */
+};
+
+/* One pass through the frames, for one thread at a time. It starts as zeros, but for its source. */
+struct cursor {
+    const struct source *source;
+    erg_reader *reader;         /* opened on first use */
+    size_t frame;               /* the reader's next */
+    char failure[FAILURE_SIZE]; /* why reading stopped early; kept, so that whole frames can be answered first */
 };
 
 /* source_close() follows, whatever the result. */
 int source_open(struct source *source, const struct options *options);
-/* Reads up to `frames` into positions[frames][atoms][3] and boxes[frames][9]. Returns fewer only when none are left. */
-size_t source_read(struct source *source, size_t frames, double *positions, double *boxes);
-/* Reports why reading stopped, unless it reached the file's end. */
-int source_check(const struct source *source);
 void source_close(struct source *source);
+/* The number in the file of a chosen frame. */
+size_t source_frame(const struct source *source, size_t chosen);
+
+/* Reads up to `count` chosen frames, from `first` on, into positions[count][atoms][3] and boxes[count][9]. Returns
+ * fewer only when none are left, or with a failure. No frame at all is a failure. A cursor never goes back. */
+size_t cursor_read(struct cursor *cursor, size_t first, size_t count, double *positions, double *boxes);
+/* The share of the work that lies behind it, or -1 if that is unknown. */
+double cursor_progress(const struct cursor *cursor);
+void cursor_close(struct cursor *cursor);
 
 #endif

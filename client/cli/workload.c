@@ -26,9 +26,11 @@ static int read_frames(struct workload *workload, bool far)
 {
     struct source *source = &workload->source;
     struct batch *batch = &workload->batch;
-    size_t period = source_read(source, far ? MAX_FAR_FRAMES : 1, batch->positions, batch->boxes);
-    if (source_check(source) || period == 0)
-        return EXIT_FAILURE;
+    struct cursor cursor = { .source = source };
+    size_t period = cursor_read(&cursor, 0, far ? MAX_FAR_FRAMES : 1, batch->positions, batch->boxes);
+    cursor_close(&cursor);
+    if (*cursor.failure || period == 0)
+        return fail("%s", cursor.failure);
     if (far && period == 1)
         return fail("%s: --far needs two or more frames, and the file has one", source->path);
     workload->starts = (MIN_STARTS + period - 1) / period * period;
@@ -37,8 +39,9 @@ static int read_frames(struct workload *workload, bool far)
         return 0;
     /* One box for every call is the model's own, as in a simulation at constant volume. */
     batch->request.boxes = NULL;
-    return erg_model_set_box(source->model, batch->boxes) < 0 ? fail("%s: frame 0: %s", source->path, erg_message())
-                                                              : 0;
+    return erg_model_set_box(source->model, batch->boxes) < 0
+               ? fail("%s: frame %zu: %s", source->path, source_frame(source, 0), erg_message())
+               : 0;
 }
 
 int workload_create(struct workload *workload, const struct options *options)
@@ -51,7 +54,7 @@ int workload_create(struct workload *workload, const struct options *options)
     if (frames > most)
         return fail("--batch %zu is past the limit of %zu frames for this system", frames, most);
     size_t inputs = frames + (options->far ? MAX_FAR_FRAMES : MIN_STARTS);
-    status = batch_create(&workload->batch, &workload->source, inputs, frames, false, options->forces);
+    status = batch_create(&workload->batch, &workload->source, inputs, frames, false);
     return status ? status : read_frames(workload, options->far);
 }
 

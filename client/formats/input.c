@@ -1,8 +1,10 @@
 #include "client/formats/input.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define GZIP_BUFFER (1 << 15)
 #define MAX_NUMBER_LENGTH 400 /* enough for any double in %f */
@@ -18,11 +20,13 @@ int erg__input_open(struct erg_input *input, const char *path)
         return ERG_NO_MEMORY();
     }
     gzbuffer(file, GZIP_BUFFER);
-    *input = (struct erg_input){ .file = file, .path = copy };
+    struct stat about;
+    bool regular = stat(path, &about) == 0 && S_ISREG(about.st_mode);
+    *input = (struct erg_input){ .file = file, .path = copy, .size = regular ? (uint64_t)about.st_size : 0 };
     return 0;
 }
 
-int erg__input_read(struct erg_input *input, void *buffer, unsigned size)
+static int read_file(struct erg_input *input, void *buffer, unsigned size)
 {
     int cause = Z_OK, count = gzread(input->file, buffer, size);
     if (count > 0)
@@ -39,6 +43,83 @@ int erg__input_read(struct erg_input *input, void *buffer, unsigned size)
         return ERG_FAIL(ERG_E_FILE, "the gzip data is %s; copy or compress the file again",
                         cause == Z_BUF_ERROR ? "truncated" : "corrupt");
     }
+}
+
+int erg__input_read(struct erg_input *input, void *buffer, unsigned size)
+{
+    int count = 0;
+    if (input->offset < input->head_bytes) {
+        count = (int)ERG_MIN(size, input->head_bytes - input->offset);
+        memcpy(buffer, input->head + input->offset, count);
+    } else {
+        count = read_file(input, buffer, size);
+    }
+    input->offset += ERG_MAX(count, 0);
+    return count;
+}
+
+int erg__input_peek(struct erg_input *input)
+{
+    int count = read_file(input, input->head, ERG_HEAD_BYTES);
+    input->head_bytes = ERG_MAX(count, 0);
+    return ERG_MIN(count, 0);
+}
+
+bool erg__input_is_at_end(struct erg_input *input)
+{
+    if (input->offset < input->head_bytes)
+        return false;
+    unsigned char byte = 0;
+    int count = read_file(input, &byte, 1);
+    if (count > 0)
+        gzungetc(byte, input->file);
+    return count == 0;
+}
+
+bool erg__input_is_seekable(const struct erg_input *input)
+{
+    return input->size && gzdirect(input->file);
+}
+
+static int truncated(void)
+{
+    return ERG_FAIL(ERG_E_FILE, "the file is truncated; copy it again, or ask only for the frames before this one");
+}
+
+static int seek_forward(struct erg_input *input, uint64_t size)
+{
+    if (size > input->size)
+        return truncated();
+    input->offset += size;
+    return gzseek(input->file, (z_off_t)input->offset, SEEK_SET) < 0 ? ERG_FAIL(ERG_E_FILE, "cannot seek: %m") : 0;
+}
+
+int erg__input_take(struct erg_input *input, void *buffer, uint64_t size)
+{
+    char unwanted[GZIP_BUFFER];
+    if (!buffer && size > GZIP_BUFFER && erg__input_is_seekable(input)) {
+        int err = seek_forward(input, size - 1); /* Reading the last byte shows that the file holds them all. */
+        if (err)
+            return err;
+        size = 1;
+    }
+    for (uint64_t done = 0; done < size;) {
+        unsigned wanted = (unsigned)ERG_MIN(size - done, buffer ? INT_MAX : sizeof unwanted);
+        int count = erg__input_read(input, buffer ? (char *)buffer + done : unwanted, wanted);
+        if (count <= 0)
+            return count ? count : truncated();
+        done += count;
+    }
+    return 0;
+}
+
+int erg__input_take_next(struct erg_input *input, void *buffer, unsigned size)
+{
+    int count = erg__input_read(input, buffer, size);
+    if (count <= 0)
+        return count;
+    int err = erg__input_take(input, (char *)buffer + count, size - count);
+    return err ? err : 1;
 }
 
 int erg__input_blame(const struct erg_input *input, size_t line, int err)

@@ -7,7 +7,7 @@
 int erg__lines_open(struct erg_lines *lines, const char *path)
 {
     lines->number = 0;
-    lines->ended = false;
+    lines->ended = lines->repeat = false;
     lines->next = lines->stop = lines->buffer;
     *lines->stop = '\0';
     return erg__input_open(&lines->input, path);
@@ -30,6 +30,11 @@ static int refill(struct erg_lines *lines)
 int erg__lines_next(struct erg_lines *lines, char **line)
 {
     lines->number++;
+    if (lines->repeat) {
+        lines->repeat = false;
+        *line = lines->last;
+        return 1;
+    }
     char *end = strchrnul(lines->next, '\n');
     while (end == lines->stop && !lines->ended) {
         int err = refill(lines);
@@ -42,7 +47,9 @@ int erg__lines_next(struct erg_lines *lines, char **line)
     if (lines->next == lines->stop)
         return 0;
     *end = '\0';
-    *line = lines->next;
+    if (end > lines->next && end[-1] == '\r')
+        end[-1] = '\0';
+    *line = lines->last = lines->next;
     lines->next = end + (end != lines->stop);
     return 1;
 }
@@ -54,4 +61,10 @@ int erg__lines_next_filled(struct erg_lines *lines, char **line)
         result = erg__lines_next(lines, line);
     while (result == 1 && !*erg__skip_spaces(*line));
     return result;
+}
+
+void erg__lines_unread(struct erg_lines *lines)
+{
+    lines->number--;
+    lines->repeat = true;
 }

@@ -1,68 +1,32 @@
-/* erg_reader: frames from plain or extended XYZ. Nothing is allocated after opening, whatever the file claims. */
-#include "client/formats/lines.h"
+/* Plain and extended XYZ: a count, a comment and a line an atom, in angstroms. */
+#include "client/formats/fields.h"
+#include "client/formats/reader.h"
 #include "client/formats/xyz_comment.h"
 
-#include "erg.h"
-
-#include <stdlib.h>
 #include <string.h>
 
-#define ANGSTROMS_PER_NM 10.0
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define FIXED_FORMAT_DECIMALS 3 /* fewer suggest numbers typed by hand */
 
-struct erg_reader {
-    size_t atoms, frame;
-    int err; /* once lost, a reader stays lost */
-    struct erg_lines lines;
-};
-
-int erg_reader_open(erg_reader **reader, const char *path, size_t atoms)
+static bool recognises(const struct erg_head *head)
 {
-    if (!reader || !path || !atoms)
-        return ERG_FAIL(ERG_E_ARGUMENT, "erg_reader_open needs a reader to fill, a path and a number of atoms");
-    struct erg_reader *opened = malloc(sizeof *opened);
-    if (!opened)
-        return ERG_NO_MEMORY();
-    opened->atoms = atoms;
-    opened->frame = 0;
-    opened->err = 0;
-    int err = erg__lines_open(&opened->lines, path);
-    if (err)
-        free(opened);
-    else
-        *reader = opened;
-    return err;
+    const char *count = erg__skip_spaces(head->text);
+    return erg__is_count(count, strcspn(count, "\n"));
 }
 
-void erg_reader_close(erg_reader *reader)
+static int check_count(const struct erg_reader *reader, const char *line)
 {
-    if (reader)
-        erg__input_close(&reader->lines.input);
-    free(reader);
-}
-
-/* How much of `text` a message shows. */
-static int shown_length(const char *text)
-{
-    return (int)ERG_MIN(strcspn(text, "\r"), 60);
-}
-
-static int check_count(const char *line, size_t atoms)
-{
-    if (strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        line += strlen(BYTE_ORDER_MARK);
-    line = erg__skip_spaces(line);
-    size_t digits = strspn(line, "0123456789");
-    if (line[digits] == '\r' && *erg__skip_spaces(line + digits))
-        return ERG_FAIL(ERG_E_FILE, "the lines end in a carriage return alone; save the file with LF or CRLF");
-    if (!digits || *erg__skip_spaces(line + digits))
+    line = erg__skip_spaces(erg__skip_byte_order_mark(line));
+    if (!erg__is_count(line, strlen(line)))
         return ERG_FAIL(ERG_E_FILE, "expected the number of atoms that starts an XYZ frame, and found \"%.*s\"",
-                        shown_length(line), line);
-    if (strtoull(line, NULL, 10) != atoms)
-        return ERG_FAIL(ERG_E_FILE, "it has %.*s atoms and the system has %zu; check that the files belong together",
-                        (int)ERG_MIN(digits, 60), line, atoms);
-    return 0;
+                        erg__shown_length(line), line);
+    return erg__reader_check_count_text(reader, line);
+}
+
+static const char *find_column(const char *line, size_t column)
+{
+    for (line = erg__skip_spaces(line); column > 0 && *line; column--)
+        line = erg__skip_spaces(erg__skip_word(line));
+    return line;
 }
 
 static size_t count_columns(const char *text)
@@ -80,9 +44,9 @@ static int bad_coordinate(const char *line, const char *word, size_t column)
         return ERG_FAIL(ERG_E_FILE,
                         "the atom \"%.*s\" lacks a coordinate in column %zu; columns are separated by "
                         "spaces or tabs",
-                        shown_length(line), line, column + 1);
+                        erg__shown_length(line), line, column + 1);
     return ERG_FAIL(ERG_E_FILE, "column %zu holds \"%.*s\", which is not a number such as -1.25", column + 1,
-                    (int)ERG_MIN(erg__skip_word(word) - word, shown_length(word)), word);
+                    (int)ERG_MIN(erg__skip_word(word) - word, erg__shown_length(word)), word);
 }
 
 static size_t count_decimals(const char *number)
@@ -101,16 +65,14 @@ static bool is_cut_short(const char *const numbers[3])
 
 static int parse_atom(double position[3], const char *line, const struct erg_xyz_comment *comment, bool unterminated)
 {
-    const char *at = line, *numbers[3];
-    for (size_t column = 0; column < comment->position_column && *at; column++)
-        at = erg__skip_word(erg__skip_spaces(at));
+    const char *at = find_column(line, comment->position_column), *numbers[3];
     for (size_t i = 0; i < 3; i++) {
         double angstroms = 0;
         numbers[i] = erg__skip_spaces(at);
         at = erg__parse_number(numbers[i], &angstroms);
         if (!at || (*at && !erg__is_space(*at)))
             return bad_coordinate(line, numbers[i], comment->position_column + i);
-        position[i] = angstroms / ANGSTROMS_PER_NM;
+        position[i] = angstroms / ERG_ANGSTROMS_PER_NM;
     }
     if (comment->columns && comment->position_column + 3 + count_columns(at) != comment->columns)
         return ERG_FAIL(ERG_E_FILE, "the line has %zu columns and Properties describes %zu", count_columns(line),
@@ -120,22 +82,27 @@ static int parse_atom(double position[3], const char *line, const struct erg_xyz
     return 0;
 }
 
-static int truncated(const struct erg_reader *reader, size_t atoms_read)
+static int check_species(struct erg_reader *reader, size_t atom, const char *line, size_t column)
 {
-    return ERG_FAIL(ERG_E_FILE, "the file is truncated: it ends after %zu of the frame's %zu atoms", atoms_read,
-                    reader->atoms);
+    const char *species = find_column(line, column);
+    return erg__elements_check_symbol(&reader->elements, atom, species, (size_t)(erg__skip_word(species) - species));
 }
 
 static int read_atoms(struct erg_reader *reader, double *positions, const struct erg_xyz_comment *comment)
 {
     for (size_t atom = 0; atom < reader->atoms; atom++) {
         char *line = NULL;
-        int result = erg__lines_next_filled(&reader->lines, &line);
-        if (result <= 0)
-            return result ? result : truncated(reader, atom);
-        int err = parse_atom(&positions[3 * atom], line, comment, reader->lines.ended);
+        double unwanted[3];
+        int err = erg__reader_atom_line(reader, atom, &line);
+        if (err)
+            return err;
+        if (!positions && !reader->lines.ended)
+            continue;
+        err = parse_atom(positions ? &positions[3 * atom] : unwanted, line, comment, reader->lines.ended);
         if (err)
             return reader->lines.ended ? ERG_FAIL(err, "the file ends in this line: %s", erg__message()) : err;
+        if (comment->has_species && (err = check_species(reader, atom, line, comment->species_column)))
+            return err;
     }
     return 0;
 }
@@ -148,13 +115,13 @@ static int read_body(struct erg_reader *reader, double *positions, double box[9]
     if (result < 0)
         return result;
     if (reader->lines.ended)
-        return truncated(reader, 0);
+        return erg__reader_truncated(reader, 0);
     struct erg_xyz_comment comment;
     int err = erg__xyz_parse_comment(&comment, line);
     if (err)
         return err;
-    for (int i = 0; i < 9; i++)
-        box[i] = comment.lattice[i] / ANGSTROMS_PER_NM;
+    for (int i = 0; box && i < 9; i++)
+        box[i] = comment.lattice[i] / ERG_ANGSTROMS_PER_NM;
     return read_atoms(reader, positions, &comment);
 }
 
@@ -162,28 +129,12 @@ static int read_frame(struct erg_reader *reader, double *positions, double box[9
 {
     char *line = NULL;
     int result = erg__lines_next_filled(&reader->lines, &line);
-    if (result == 0 && reader->frame == 0)
-        return ERG_FAIL(ERG_E_FILE, "the file is empty");
     if (result <= 0)
         return result;
-    int err = check_count(line, reader->atoms);
+    int err = check_count(reader, line);
     if (!err)
         err = read_body(reader, positions, box);
     return err ? err : 1;
 }
 
-int erg_reader_next(erg_reader *reader, double *positions, double box[9])
-{
-    if (!reader || !positions || !box)
-        return ERG_FAIL(ERG_E_ARGUMENT, "erg_reader_next needs a reader, positions and a box");
-    if (reader->err)
-        return ERG_FAIL(reader->err, "%s: cannot read past the error in frame %zu", reader->lines.input.path,
-                        reader->frame);
-    int result = read_frame(reader, positions, box);
-    if (result < 0) {
-        reader->err = ERG_FAIL(result, "frame %zu: %s", reader->frame, erg__message());
-        return erg__input_blame(&reader->lines.input, reader->lines.number, result);
-    }
-    reader->frame += (size_t)result;
-    return result;
-}
+const struct erg_format erg__xyz_format = { .recognises = recognises, .read_frame = read_frame };

@@ -10,13 +10,10 @@
 #define LIST_SEPARATORS SPACES ",[]{}"
 #define MAX_PROPERTY_COLUMNS 100000
 
-/* strcasecmp() would follow the locale. `word` is in lower case. */
+/* `word` is in upper case. */
 static bool is_word(const char *text, const char *word)
 {
-    for (; *word; text++, word++)
-        if ((*text | ('a' ^ 'A')) != *word)
-            return false;
-    return !*text;
+    return erg__starts_with(text, word) && !text[strlen(word)];
 }
 
 static char *find_closing_quote(char *text, char quote)
@@ -97,9 +94,9 @@ static int parse_pbc(bool *periodic, char *list)
 {
     int count = 0;
     for (const char *item = take_item(&list); item; item = take_item(&list), count++) {
-        if (is_word(item, "f") || is_word(item, "false") || strcmp(item, "0") == 0)
+        if (is_word(item, "F") || is_word(item, "FALSE") || strcmp(item, "0") == 0)
             *periodic = false;
-        else if (!is_word(item, "t") && !is_word(item, "true") && strcmp(item, "1") != 0)
+        else if (!is_word(item, "T") && !is_word(item, "TRUE") && strcmp(item, "1") != 0)
             return ERG_FAIL(ERG_E_FILE, "pbc holds \"%.40s\"; write T or F for each direction", item);
     }
     if (count == 1 || count == 3)
@@ -112,15 +109,20 @@ static int parse_properties(struct erg_xyz_comment *comment, char *list)
 {
     bool found = false;
     comment->columns = 0;
+    comment->has_species = false;
     while (list) {
         const char *name = strsep(&list, ":"), *type = strsep(&list, ":"), *width = strsep(&list, ":");
         char *end = NULL;
         long columns = width ? strtol(width, &end, 10) : 0;
         if (columns < 1 || columns > MAX_PROPERTY_COLUMNS || *end)
             return ERG_FAIL(ERG_E_FILE, "Properties is malformed at \"%.40s\"; write it as species:S:1:pos:R:3", name);
-        if (!found && (is_word(name, "pos") || is_word(name, "positions")) && is_word(type, "r") && columns == 3) {
+        if (!found && (is_word(name, "POS") || is_word(name, "POSITIONS")) && is_word(type, "R") && columns == 3) {
             comment->position_column = comment->columns;
             found = true;
+        }
+        if (is_word(name, "SPECIES")) {
+            comment->species_column = comment->columns;
+            comment->has_species = true;
         }
         comment->columns += (size_t)columns;
     }
@@ -129,16 +131,16 @@ static int parse_properties(struct erg_xyz_comment *comment, char *list)
 
 int erg__xyz_parse_comment(struct erg_xyz_comment *comment, char *line)
 {
-    *comment = (struct erg_xyz_comment){ .position_column = 1 };
+    *comment = (struct erg_xyz_comment){ .position_column = 1, .has_species = true };
     bool periodic = true;
     int err = 0;
     for (const char *key = take_key(&line); key && !err; key = take_key(&line)) {
         char *value = take_value(&line);
-        if (is_word(key, "lattice"))
+        if (is_word(key, "LATTICE"))
             err = parse_lattice(comment->lattice, value);
-        else if (is_word(key, "properties"))
+        else if (is_word(key, "PROPERTIES"))
             err = parse_properties(comment, value);
-        else if (is_word(key, "pbc"))
+        else if (is_word(key, "PBC"))
             err = parse_pbc(&periodic, value);
     }
     if (!periodic)

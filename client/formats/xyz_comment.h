@@ -7,7 +7,9 @@
 struct erg_xyz_comment {
     double lattice[9];      /* in angstroms; all zeros unless the frame is periodic in all three directions */
     size_t position_column; /* of x, from 0 */
-    size_t columns;         /* on each atom's line, or 0 where the frame does not say */
+    size_t species_column;
+    bool has_species;
+    size_t columns; /* on each atom's line, or 0 where the frame does not say */
 };
 
 /* Overwrites parts of `line`. */

@@ -64,19 +64,22 @@ ERG_API void erg_model_free(erg_model *model);
 /* Coordinates: frames, one at a time, from PDB, GRO, XYZ, Amber rst7, mdcrd or NetCDF, DCD, XTC or TRR, plain or
  * gzipped. docs/coordinates.md describes the formats. */
 
-/* For erg_reader_open_for(): the caller has its own box, so the file's are neither checked nor given. */
-#define ERG_IGNORE_BOXES 1U
+/* Flags of erg_reader_open_for(). */
+#define ERG_IGNORE_BOXES 1U    /* the caller has its own box, so the file's are neither checked nor given */
+#define ERG_IGNORE_ELEMENTS 2U /* the file's symbols and atom names are known to mislead */
 
 /* Every frame must have `atoms` atoms. */
 ERG_API int erg_reader_open(erg_reader **reader, const char *path, size_t atoms);
 /* For frames of this model, which the reader does not keep. Elements that contradict the model's are an error, and the
- * model settles what a file leaves open. One that is not periodic implies ERG_IGNORE_BOXES. `flags` is that, or 0. */
+ * model settles what a file leaves open. One that is not periodic implies ERG_IGNORE_BOXES. */
 ERG_API int erg_reader_open_for(erg_reader **reader, const char *path, const erg_model *model, unsigned flags);
 /* Fills positions[atoms][3] and box[3][3], in nm; the box is all zeros where the frame has none.
  * Returns 1 for a frame and 0 at the end. A failure may leave both arrays partly written. */
 ERG_API int erg_reader_next(erg_reader *reader, double *positions, double box[9]);
 /* Passes over one frame without decoding it. Returns as erg_reader_next() does. */
 ERG_API int erg_reader_skip(erg_reader *reader);
+/* 1 for a regular file that is not compressed, where several readers can share the frames out by skipping; else 0. */
+ERG_API int erg_reader_is_seekable(const erg_reader *reader);
 /* The share of the file read so far, from 0 to 1, or -1 where its size is unknown, as for a pipe. */
 ERG_API double erg_reader_progress(const erg_reader *reader);
 ERG_API void erg_reader_close(erg_reader *reader);

@@ -1,0 +1,29 @@
+/* Reading the SYSTEM of any command. */
+#include "client/cli/cli.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define WARNING "warning: "
+
+static void show_warnings(const erg_model *model, const char *path)
+{
+    const char *note = NULL;
+    for (size_t i = 0; (note = erg_model_note(model, i)); i++)
+        if (strncmp(note, WARNING, strlen(WARNING)) == 0)
+            fprintf(stderr, "erg: %s: %s\n", path, note);
+}
+
+int read_system(erg_model **model, const struct options *options)
+{
+    const char *path = options->operands[0];
+    if (erg_model_read_with(model, path, &options->reading) < 0)
+        return fail_with_library_message();
+    show_warnings(*model, path);
+    if (options->assignment)
+        return fail("%s: the model has no parameter \"%.*s\" to set", path, (int)strcspn(options->assignment, "="),
+                    options->assignment);
+    if (options->box_source == BOX_GIVEN && erg_model_is_periodic(*model) != 1)
+        return fail("%s: the system is not periodic, so a box would change nothing; leave out --box", path);
+    return 0;
+}

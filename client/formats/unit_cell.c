@@ -1,0 +1,66 @@
+#include "client/formats/unit_cell.h"
+
+#include <math.h>
+#include <string.h>
+
+#define RADIANS_PER_DEGREE (M_PI / 180)
+#define NEGLIGIBLE_NM 1e-6 /* as in OpenMM: this makes right angles exact */
+#define ADVICE "correct the file, or give a box in its place (erg's --box)"
+
+static void reduce(double vector[3], const double by[3], int axis)
+{
+    double times = rint(vector[axis] / by[axis]);
+    for (int k = 0; k < 3 && times != 0; k++)
+        vector[k] -= times * by[k];
+}
+
+/* The three edges as unit vectors. False if the angles enclose no volume. */
+static bool find_directions(double directions[9], const double degrees[3])
+{
+    double cosines[3];
+    for (int k = 0; k < 3; k++) {
+        if (!(degrees[k] > 0 && degrees[k] < 180))
+            return false;
+        cosines[k] = cos(degrees[k] * RADIANS_PER_DEGREE);
+    }
+    double sine = sin(degrees[2] * RADIANS_PER_DEGREE), y = (cosines[0] - cosines[1] * cosines[2]) / sine;
+    double z_squared = 1 - cosines[1] * cosines[1] - y * y;
+    memcpy(directions, (double[9]){ 1, 0, 0, cosines[2], sine, 0, cosines[1], y, sqrt(z_squared) }, sizeof(double[9]));
+    return z_squared > 1e-12;
+}
+
+int erg__box_from_cell(double box[9], const double lengths[3], double units_per_nm, const double degrees[3])
+{
+    memset(box, 0, sizeof(double[9]));
+    if (lengths[0] == 0 && lengths[1] == 0 && lengths[2] == 0)
+        return 0;
+    for (int k = 0; k < 3; k++)
+        if (!(lengths[k] / units_per_nm > NEGLIGIBLE_NM && lengths[k] / units_per_nm <= ERG_MAX_COORDINATE))
+            return ERG_FAIL(ERG_E_FILE, "the box lengths %g, %g and %g make no cell; " ADVICE, lengths[0], lengths[1],
+                            lengths[2]);
+    if (!find_directions(box, degrees))
+        return ERG_FAIL(ERG_E_FILE, "the box angles %g, %g and %g degrees make no cell; " ADVICE, degrees[0],
+                        degrees[1], degrees[2]);
+    for (int i = 0; i < 9; i++) {
+        box[i] *= lengths[i / 3] / units_per_nm;
+        if (i % 4 != 0 && fabs(box[i]) < NEGLIGIBLE_NM)
+            box[i] = 0;
+    }
+    reduce(box + 6, box + 3, 1);
+    reduce(box + 6, box, 0);
+    reduce(box + 3, box, 0);
+    return 0;
+}
+
+static double dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+
+void erg__box_angles(double degrees[3], const double box[9])
+{
+    for (size_t k = 0; k < 3; k++) {
+        const double *u = box + 3 * ((k + 1) % 3), *v = box + 3 * ((k + 2) % 3);
+        degrees[k] = dot(u, v) == 0 ? 90 : acos(dot(u, v) / sqrt(dot(u, u) * dot(v, v))) / RADIANS_PER_DEGREE;
+    }
+}
