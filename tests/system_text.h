@@ -78,9 +78,13 @@ static inline const char *description(erg_model *model)
     return text;
 }
 
+#define ROW_SIZE 8
+#define ATOMS(...) ((const int32_t[ROW_SIZE]){ __VA_ARGS__ })
+#define VALUES(...) ((const double[ROW_SIZE]){ __VA_ARGS__ })
+
 /* `atoms` may be NULL. */
-static inline void assert_row(const erg_model *model, enum erg_table table, size_t row, const int32_t *atoms,
-                              const double *values, double tolerance)
+static inline void assert_row(const erg_model *model, enum erg_table table, size_t row, const int32_t atoms[ROW_SIZE],
+                              const double values[ROW_SIZE], double tolerance)
 {
     const struct erg_table_shape *shape = &erg__tables[table];
     const struct erg_rows *rows = &model->tables[table];

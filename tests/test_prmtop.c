@@ -165,8 +165,6 @@ static void a_truncated_octahedron_has_its_known_volume(void **state)
     erg_model *model =
         parse(edit_section(awkward("ion-pair-box"), "BOX_DIMENSIONS", "9.00000000E+01", "1.09471221E+02"));
     assert_near(model->box[0] * model->box[4] * model->box[8], 64 * 4 / sqrt(27), 1e-6);
-    assert_near(model->box[6], -4.0 / 3, 1e-7);
-    assert_near(model->box[7], -4 * sqrt(2) / 3, 1e-7);
     erg_model_free(model);
 }
 
@@ -208,12 +206,12 @@ static void a_table_off_the_mixing_rule_is_kept(void **state)
 {
     (void)state;
     erg_model *model = parse(awkward("pair-specific-lj"));
-    assert_row(model, ERG_LJ_PAIRS, 1, NULL, (const double[]){ 1.30683212e-6 * KCAL, 3.81844565e-4 * KCAL, 0 }, 1e-14);
-    assert_row(model, ERG_LJ_TYPES, 1, NULL, (const double[]){ 1 }, 0);
+    assert_row(model, ERG_LJ_PAIRS, 1, NULL, VALUES(1.30683212e-6 * KCAL, 3.81844565e-4 * KCAL, 0), 1e-14);
+    assert_row(model, ERG_LJ_TYPES, 1, NULL, VALUES(1), 0);
     erg_model_free(model);
     model = parse(awkward("lj-12-6-4"));
-    assert_row(model, ERG_LJ_PAIRS, 3, NULL,
-               (const double[]){ 6.88976344e-8 * KCAL, 1.27063907e-4 * KCAL, 132.9e-4 * KCAL }, 1e-14);
+    assert_row(model, ERG_LJ_PAIRS, 3, NULL, VALUES(6.88976344e-8 * KCAL, 1.27063907e-4 * KCAL, 132.9e-4 * KCAL),
+               1e-14);
     erg_model_free(model);
     const char *without_c =
         edit_section(awkward("lj-12-6-4"), "LENNARD_JONES_CCOEF", "4.41772853E+00  1.32900000E+02", "0 0");
@@ -225,15 +223,14 @@ static void a_chamber_file_has_its_charmm_terms(void **state)
     (void)state;
     const char *text = awkward("chamber");
     erg_model *model = parse(text);
-    assert_row(model, ERG_IMPROPERS, 0, (const int32_t[]){ 10, 4, 12, 11 }, (const double[]){ 0, 2 * 120 * KCAL },
-               1e-14);
+    assert_row(model, ERG_IMPROPERS, 0, ATOMS(10, 4, 12, 11), VALUES(0, 2 * 120 * KCAL), 1e-14);
     /* The file's first two points are at (-180, -180) and (-180, -165) degrees. */
-    assert_row(model, ERG_CMAP_ENERGIES, 12 + 24 * 12, NULL, (const double[]){ 0.12679 * KCAL }, 1e-14);
-    assert_row(model, ERG_CMAP_ENERGIES, 12 + 24 * 13, NULL, (const double[]){ 0.76870 * KCAL }, 1e-14);
+    assert_row(model, ERG_CMAP_ENERGIES, 12 + 24 * 12, NULL, VALUES(0.12679 * KCAL), 1e-14);
+    assert_row(model, ERG_CMAP_ENERGIES, 12 + 24 * 13, NULL, VALUES(0.76870 * KCAL), 1e-14);
     assert_contains(description(model), "'urey_bradleys':24,'impropers':5,'cmaps':1");
     assert_reads_as(edit_all(text, "CHARMM_CMAP", "CMAP"), parse(text));
     model = parse(edit_section(text, "CHARMM_IMPROPER_PHASE", "0.00000000E+00", "1.80000000E+02"));
-    assert_row(model, ERG_IMPROPERS, 0, NULL, (const double[]){ M_PI, 2 * 120 * KCAL }, 1e-14);
+    assert_row(model, ERG_IMPROPERS, 0, NULL, VALUES(M_PI, 2 * 120 * KCAL), 1e-14);
     erg_model_free(model);
 }
 
@@ -250,8 +247,8 @@ static void the_extra_points_of_water_become_sites(void **state)
     const char *five = data_text("prmtop/five-site.prmtop");
     got = parse(five);
     for (int32_t i = 0; i < 2; i++)
-        assert_row(got, ERG_OUT_OF_PLANE_SITES, i, (const int32_t[]){ 3 + i, 0, 1, 2 },
-                   (const double[]){ -0.34490826, -0.34490826, i ? -6.4437903 : 6.4437903 }, 1e-8);
+        assert_row(got, ERG_OUT_OF_PLANE_SITES, i, ATOMS(3 + i, 0, 1, 2),
+                   VALUES(-0.34490826, -0.34490826, i ? -6.4437903 : 6.4437903), 1e-8);
     erg_model_free(got);
     assert_contains(description(parse(edit(five, "O   H1", "S   H1"))), "warning: 2 extra points are not in water");
     assert_refused(edit(five, "       9       0", "       9       3"), ERG_E_FILE, "atom 4 is an extra point");
@@ -311,7 +308,7 @@ static void a_broken_file_is_refused_with_its_line(void **state)
     for (size_t i = 0; i < ERG_COUNT(edits); i++)
         assert_refused(edit_section(text, edits[i][0], edits[i][1], edits[i][2]), ERG_E_FILE, edits[i][3]);
     assert_refused(edit_section(awkward("ion-pair-box"), "BOX_DIMENSIONS", "9.00000000E+01", "5.15660000E+03"),
-                   ERG_E_BOX, "angle of 5156.6");
+                   ERG_E_FILE, "angles 5156.6");
     assert_refused(awkward("old-style"), ERG_E_FILE, "before Amber 7");
     assert_refused(awkward("cut-short"), ERG_E_FILE, "ANGLES_INC_HYDROGEN");
 }

@@ -218,11 +218,11 @@ static void every_kind_of_site_is_read(void **state)
         "wy4='.6'/></Particle>" FOUR_ATOMS,
         "");
     erg_model *model = parse(text);
-    assert_row(model, ERG_PAIR_SITES, 0, (const int32_t[]){ 0, 4, 5 }, (const double[]){ 0.25, 0.75 }, 0);
-    assert_row(model, ERG_AVERAGE_SITES, 0, (const int32_t[]){ 1, 4, 5, 6 }, (const double[]){ 0.5, 0.2, 0.3 }, 0);
-    assert_row(model, ERG_OUT_OF_PLANE_SITES, 0, (const int32_t[]){ 2, 7, 5, 6 }, (const double[]){ 1, 2, 3 }, 0);
-    assert_row(model, ERG_LOCAL_SITES, 0, (const int32_t[]){ 3 }, (const double[]){ 0.1, 0.2, 0.3 }, 0);
-    assert_row(model, ERG_LOCAL_SITE_PARENTS, 3, (const int32_t[]){ 3, 7 }, (const double[]){ 0, 0, 0.6 }, 0);
+    assert_row(model, ERG_PAIR_SITES, 0, ATOMS(0, 4, 5), VALUES(0.25, 0.75), 0);
+    assert_row(model, ERG_AVERAGE_SITES, 0, ATOMS(1, 4, 5, 6), VALUES(0.5, 0.2, 0.3), 0);
+    assert_row(model, ERG_OUT_OF_PLANE_SITES, 0, ATOMS(2, 7, 5, 6), VALUES(1, 2, 3), 0);
+    assert_row(model, ERG_LOCAL_SITES, 0, ATOMS(3), VALUES(0.1, 0.2, 0.3), 0);
+    assert_row(model, ERG_LOCAL_SITE_PARENTS, 3, ATOMS(3, 7), VALUES(0, 0, 0.6), 0);
     assert_int_equal(erg_model_element(model, 3), 0);
     assert_contains(description(model), "'virtual_sites':4");
     assert_refused(edit(text, "p1='7'", "p1='8'"), ERG_E_MODEL, "atom index 8 is out of range");
@@ -232,15 +232,15 @@ static void every_kind_of_site_is_read(void **state)
 #define CMAP_FORCE                                                                                                     \
     "<Force type='CMAPTorsionForce' version='2' usesPeriodic='0'><Maps><Map size='3'>" THREE_ENERGIES THREE_ENERGIES   \
         THREE_ENERGIES "</Map></Maps><Torsions><Torsion map='0' a1='0' a2='1' a3='2' a4='3' b1='1' b2='2' b3='3' "     \
-                       "b4='0'/></Torsions></Force>"
+    "b4='0'/></Torsions></Force>"
 
 static void each_cmap_force_numbers_its_own_maps(void **state)
 {
     (void)state;
     const char *text = with_particles(FOUR_ATOMS, "<Forces>" CMAP_FORCE CMAP_FORCE "</Forces>");
     erg_model *model = parse(text);
-    assert_row(model, ERG_CMAPS, 1, (const int32_t[]){ 0, 1, 2, 3, 1, 2, 3, 0 }, (const double[]){ 1 }, 0);
-    assert_row(model, ERG_CMAP_ENERGIES, 17, NULL, (const double[]){ 3 }, 0);
+    assert_row(model, ERG_CMAPS, 1, ATOMS(0, 1, 2, 3, 1, 2, 3, 0), VALUES(1), 0);
+    assert_row(model, ERG_CMAP_ENERGIES, 17, NULL, VALUES(3), 0);
     erg_model_free(model);
     assert_refused(edit(text, "map='0'", "map='1'"), ERG_E_MODEL, "map 1 is out of range");
     assert_refused(edit(text, "<Energy e='1'/>", ""), ERG_E_MODEL, "size 3 has 8 energies");

@@ -136,8 +136,6 @@ static void on_doctype(void *context, const char *name, const char *system_id, c
 
 static int malformed(const struct walk *walk, bool at_end)
 {
-    if (walk->err)
-        return walk->err;
     enum XML_Error cause = XML_GetErrorCode(walk->parser);
     if (cause == XML_ERROR_NO_MEMORY)
         return ERG_NO_MEMORY();
@@ -159,31 +157,30 @@ static int parse_some(struct walk *walk, struct erg_input *input)
     walk->gap += (size_t)count;
     if (XML_ParseBuffer(walk->parser, count, count == 0) == XML_STATUS_OK)
         return count;
-    return malformed(walk, count == 0);
+    return walk->err ? walk->err : malformed(walk, count == 0);
 }
 
-static int parse(struct walk *walk, struct erg_system_file *file)
+static int parse(struct walk *walk, struct erg_input *input)
 {
     XML_SetUserData(walk->parser, walk);
     XML_SetElementHandler(walk->parser, on_start, on_end);
     XML_SetStartDoctypeDeclHandler(walk->parser, on_doctype);
-    int result =
-        XML_Parse(walk->parser, file->head, (int)file->head_size, false) == XML_STATUS_OK ? 1 : malformed(walk, false);
+    int result = 1;
     while (result > 0)
-        result = parse_some(walk, &file->input);
+        result = parse_some(walk, input);
     if (*walk->refusals) /* They come before any other error, which may only follow from them. */
         return ERG_FAIL(ERG_E_UNSUPPORTED, "%s", walk->refusals);
     size_t line = walk->err ? walk->line : XML_GetCurrentLineNumber(walk->parser);
     return result ? ERG_FAIL(result, "line %zu: %s", line, erg__message()) : 0;
 }
 
-int erg__openmm_read(struct erg_model **model, struct erg_system_file *file)
+int erg__openmm_read(struct erg_model **model, struct erg_input *input)
 {
     int err = erg__model_create(model, ERG_MAX_ATOMS);
     if (err)
         return err;
     struct walk walk = { .parser = XML_ParserCreate(NULL), .system.model = *model };
-    err = walk.parser ? parse(&walk, file) : ERG_NO_MEMORY();
+    err = walk.parser ? parse(&walk, input) : ERG_NO_MEMORY();
     XML_ParserFree(walk.parser);
     return err;
 }

@@ -178,7 +178,7 @@ int erg__prmtop_element(const struct erg_prmtop *prmtop, const struct erg_residu
         return prmtop->model->elements[atom];
     const char *name = residues->atom_names[atom].text;
     name += strspn(name, "0123456789");
-    size_t letter = (unsigned char)*name >= 'a' ? (unsigned char)*name - 'a' + 'A' : (unsigned char)*name;
+    size_t letter = (unsigned char)erg__upper(*name);
     return letter < ERG_COUNT(by_letter) && !is_among(name, ions, ERG_COUNT(ions)) ? by_letter[letter] : 0;
 }
 
@@ -205,14 +205,14 @@ bool erg__prmtop_residues(struct erg_prmtop *prmtop, struct erg_residues *residu
     return !file->error;
 }
 
-int erg__prmtop_read(struct erg_model **model, struct erg_system_file *file, const struct erg_read_options *options)
+int erg__prmtop_read(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options)
 {
     static void (*const steps[])(struct erg_prmtop *) = {
         read_pointers,        check_sections,     check_ending,      read_masses,       read_elements,
         erg__prmtop_settings, erg__prmtop_bonded, erg__prmtop_pairs, erg__prmtop_sites, erg__prmtop_gb,
     };
     struct erg_prmtop prmtop = { .options = options };
-    erg__sections_load(&prmtop.file, file);
+    erg__sections_load(&prmtop.file, input);
     for (size_t i = 0; i < ERG_COUNT(steps) && !prmtop.file.error; i++)
         steps[i](&prmtop);
     erg__sections_free(&prmtop.file);

@@ -31,7 +31,7 @@ static const char *after_keyword(const struct line *line, const char *keyword)
     const char *start = line->start;
     while (start < line->end && (erg__is_space(*start) || (*start & 0x80))) /* or a byte order mark */
         start++;
-    bool found = start < line->end && *start == '%' && strncasecmp(start, keyword, strlen(keyword)) == 0;
+    bool found = start < line->end && erg__starts_with(start, keyword);
     return found ? start + strlen(keyword) : NULL;
 }
 
@@ -40,20 +40,20 @@ static bool holds_fields(const struct line *line)
     return line->end > line->start && !after_keyword(line, "%FORMAT") && !after_keyword(line, "%COMMENT");
 }
 
-static int read_whole_file(char **text, struct erg_system_file *file)
+static int read_whole_file(char **text, struct erg_input *input)
 {
-    size_t size = file->head_size;
+    size_t size = 0;
     for (size_t capacity = FIRST_CAPACITY; capacity <= MAX_BYTES; capacity *= 2) {
         char *larger = realloc(*text, capacity + 1);
         if (!larger)
             return ERG_NO_MEMORY();
-        *text = memcpy(larger, file->head, file->head_size);
+        *text = larger;
         for (int count = 1; size < capacity; size += (size_t)count) {
             larger[size] = '\0';
             if (!count)
                 return strlen(larger) == size ? 0
                                               : ERG_FAIL(ERG_E_FILE, "found a zero byte; give plain text, in UTF-8");
-            count = erg__input_read(&file->input, larger + size, (unsigned)(capacity - size));
+            count = erg__input_read(input, larger + size, (unsigned)(capacity - size));
             if (count < 0)
                 return count;
         }
@@ -78,8 +78,7 @@ static int begin_section(struct erg_sections *sections, const char *name, const 
     copy_trimmed(section.name, sizeof section.name, name, line->end);
     section.name[strcspn(section.name, " \t")] = '\0';
     for (char *c = section.name; *c; c++)
-        if (*c >= 'a' && *c <= 'z')
-            *c += 'A' - 'a';
+        *c = erg__upper(*c);
     if (erg__section_find(sections, section.name))
         return ERG_FAIL(ERG_E_FILE, "line %zu: there is a second %%FLAG %s; keep one", number, section.name);
     sections->list[sections->count++] = section;
@@ -119,10 +118,10 @@ static int find_sections(struct erg_sections *sections)
     return err;
 }
 
-void erg__sections_load(struct erg_sections *sections, struct erg_system_file *file)
+void erg__sections_load(struct erg_sections *sections, struct erg_input *input)
 {
     *sections = (struct erg_sections){ 0 };
-    sections->error = read_whole_file(&sections->text, file);
+    sections->error = read_whole_file(&sections->text, input);
     if (!sections->error)
         sections->error = find_sections(sections);
 }

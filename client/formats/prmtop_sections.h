@@ -32,7 +32,7 @@ struct erg_sections {
 };
 
 /* Free them whether or not this fails. */
-void erg__sections_load(struct erg_sections *sections, struct erg_system_file *file);
+void erg__sections_load(struct erg_sections *sections, struct erg_input *input);
 void erg__sections_free(struct erg_sections *sections);
 
 /* NULL if there is none, which is no failure. */

@@ -1,5 +1,6 @@
 /* The box of a prmtop, and the method that the caller's options choose for it. */
 #include "client/formats/prmtop.h"
+#include "client/formats/unit_cell.h"
 
 #include <math.h>
 #include <string.h>
@@ -11,18 +12,9 @@
 /* The section has one angle, which stands for all three as it does in OpenMM. */
 static int set_box(struct erg_model *model, const double dimensions[4])
 {
-    double angle = dimensions[0], a = dimensions[1], b = dimensions[2], c = dimensions[3];
-    if (angle <= 0 || angle >= 120 || a <= 0 || b <= 0 || c <= 0)
-        return ERG_FAIL(ERG_E_BOX,
-                        "an angle of %g degrees and sides of %g, %g and %g angstroms make no box; correct them, or "
-                        "give another box",
-                        angle, a, b, c);
-    double cosine = angle == 90 ? 0 : cos(angle * M_PI / 180), sine = sqrt(1 - cosine * cosine);
-    double lean = cosine * (1 - cosine) / sine;
-    double box[9] = { a, 0, 0, b * cosine, b * sine, 0, c * cosine, c * lean, c * sqrt(sine * sine - lean * lean) };
-    for (size_t i = 0; i < ERG_COUNT(box); i++)
-        box[i] /= ERG_ANGSTROMS_PER_NM;
-    int err = erg__model_set_box(model, box);
+    double angle = dimensions[0];
+    int err =
+        erg__box_from_cell(model->box, &dimensions[1], ERG_ANGSTROMS_PER_NM, (const double[]){ angle, angle, angle });
     if (err || angle == 90 || fabs(angle - OCTAHEDRON_ANGLE) < ANGLE_TOLERANCE)
         return err;
     return erg__model_note(model, "the topology states one angle of its box, %g degrees, which was taken for all three",

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define HEAD_SIZE 4096
 #define NOTABLE_CHARGE 0.01
 
 const char *const erg__method_names[ERG_LJPME + 1] = { "nocutoff", "cutoff", "cutoff", "ewald", "pme", "ljpme" };
@@ -47,25 +46,24 @@ static bool has_amber_options(const struct erg_read_options *options)
            options->salt != 0;
 }
 
-static int read_xml(struct erg_model **model, struct erg_system_file *file, const struct erg_read_options *options)
+static int read_xml(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options)
 {
     if (has_amber_options(options))
         return ERG_FAIL(ERG_E_ARGUMENT, "an OpenMM System states its own method, cutoff, switch, mesh and solvent; "
                                         "those options are only for an Amber prmtop, so leave them out");
-    int err = erg__openmm_read(model, file);
+    int err = erg__openmm_read(model, input);
     return err || !options->box ? err : erg__model_set_box(*model, options->box);
 }
 
-static int read_by_content(struct erg_model **model, struct erg_system_file *file,
-                           const struct erg_read_options *options)
+static int read_by_content(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options)
 {
-    const char *start = file->head + strspn(file->head, " \t\r\n\xEF\xBB\xBF\xFE\xFF"); /* and byte order marks */
-    if (start == file->head + file->head_size)
+    const char *start = input->head + strspn(input->head, " \t\r\n\xEF\xBB\xBF\xFE\xFF"); /* and byte order marks */
+    if (start == input->head + input->head_bytes)
         return ERG_FAIL(ERG_E_FILE, "the file is empty");
     if (*start == '<')
-        return read_xml(model, file, options);
+        return read_xml(model, input, options);
     if (*start == '%' || strcasestr(start, "%FLAG"))
-        return erg__prmtop_read(model, file, options);
+        return erg__prmtop_read(model, input, options);
     return ERG_FAIL(ERG_E_FILE, "line 1: this is neither OpenMM System XML nor an Amber prmtop with %%FLAG lines; give "
                                 "one of those. ParmEd converts other topologies, and those from before Amber 7");
 }
@@ -82,9 +80,11 @@ static int note_settings(struct erg_model *model)
     return err;
 }
 
-static int read_system(struct erg_model **model, struct erg_system_file *file, const struct erg_read_options *options)
+static int read_system(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options)
 {
-    int err = read_by_content(model, file, options);
+    int err = erg__input_peek(input);
+    if (!err)
+        err = read_by_content(model, input, options);
     if (!err)
         err = erg__model_validate(*model);
     if (!err)
@@ -97,16 +97,13 @@ int erg_model_read_with(erg_model **model, const char *path, const struct erg_re
     static const struct erg_read_options defaults = { 0 };
     if (!model || !path)
         return ERG_FAIL(ERG_E_ARGUMENT, "erg_model_read needs a model to fill and a path");
-    char head[HEAD_SIZE + 1] = "";
-    struct erg_system_file file = { .head = head };
-    int err = erg__input_open(&file.input, path);
+    struct erg_input input;
+    int err = erg__input_open(&input, path);
     if (err)
         return err;
     struct erg_model *read = NULL;
-    int count = erg__input_read(&file.input, head, HEAD_SIZE);
-    file.head_size = (size_t)ERG_MAX(count, 0);
-    err = count < 0 ? count : read_system(&read, &file, options ? options : &defaults);
-    erg__input_close(&file.input);
+    err = read_system(&read, &input, options ? options : &defaults);
+    erg__input_close(&input);
     if (err) {
         erg__model_free(read);
         return ERG_FAIL(err, "%s: %s", path, erg__message());

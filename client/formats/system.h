@@ -7,16 +7,9 @@
 
 #include "erg.h"
 
-/* An open file whose first bytes have been read already. */
-struct erg_system_file {
-    struct erg_input input;
-    const char *head;
-    size_t head_size;
-};
-
 /* The caller frees *model even after a failure, validates it, and puts the file's name before any message. */
-int erg__openmm_read(struct erg_model **model, struct erg_system_file *file);
-int erg__prmtop_read(struct erg_model **model, struct erg_system_file *file, const struct erg_read_options *options);
+int erg__openmm_read(struct erg_model **model, struct erg_input *input);
+int erg__prmtop_read(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options);
 
 /* As struct erg_read_options spells them. */
 extern const char *const erg__method_names[ERG_LJPME + 1];
