@@ -11,6 +11,7 @@
 #define MESH_SIDES 36
 
 static const size_t sizes[] = { 1, 2, 31, 32, 33, 65, 301 };
+static const size_t ewald_sizes[] = { 3, 31, 32, 33, 65, 301 };
 static const char *const method_names[] = { "no cutoff", "cutoff", "periodic", "Ewald", "PME", "LJPME" };
 
 static const struct recipe recipes[] = {
@@ -75,6 +76,9 @@ static const struct recipe recipes[] = {
     { "the same with a switch", 150, BOXED, .lj_types = 6, .r4 = true, .switched = true },
     { "a table under Ewald", 70, ERG_EWALD, .lj_types = 3, .r4 = true },
 
+    { "two lone atoms under Ewald", 2, ERG_EWALD, .no_bonded = true },
+    { "two lone atoms under PME", 2, ERG_PME, .no_bonded = true },
+    { "two lone atoms under LJPME", 2, ERG_LJPME, .no_bonded = true },
     { "Ewald with a large net charge", 70, ERG_EWALD, .charged = true, .switched = true },
     { "Ewald with no wave at all", 33, ERG_EWALD, .mesh = { 1, 1, 1 } },
     { "Ewald with unequal sides", 70, ERG_EWALD, .mesh = { 2, 11, 4 }, .far_exclusions = true },
@@ -110,6 +114,26 @@ static void test_recipe(void **state)
     const struct recipe *recipe = trial->row;
     struct test_case input = case_make(recipe, recipe->atoms < LARGE ? 3 : 1, seed_of(recipe));
     assert_matches_oracle(&input, trial->precision);
+    case_free(&input);
+}
+
+static const struct recipe lone_charges[] = {
+    { "a lone charge under Ewald", 1, ERG_EWALD, .charged = true },
+    { "a lone charge under PME", 1, ERG_PME, .charged = true },
+    { "a lone charge under LJPME", 1, ERG_LJPME, .charged = true },
+};
+
+/* The pulls of its images cancel, which leaves no size for a relative error. So the error is held against one pull. */
+static void test_lone_charge(void **state)
+{
+    const struct trial *trial = *state;
+    struct test_case input = case_make(trial->row, 1, seed_of(trial->row));
+    struct result got = result_alone(&input, trial->precision), want = oracle(&input, 0);
+    double charge = input.model->tables[ERG_NONBONDED].values[0];
+    double pull = COULOMB_CONSTANT * charge * charge / (input.boxes[0] * input.boxes[0]);
+    got.forces[0] += pull;
+    want.forces[0] += pull;
+    assert_result(&got, &want, input.atoms, trial->precision);
     case_free(&input);
 }
 
@@ -179,11 +203,15 @@ int main(void)
 {
     add_meshes();
     for (size_t k = 0; k < ERG_COUNT(sizes); k++)
-        for (int method = OPEN; method <= ERG_LJPME; method++) {
+        for (int method = OPEN; method <= BOXED; method++) {
             add_size(sizes[k], method, false);
-            if (method <= BOXED)
-                add_size(sizes[k], method, true);
+            add_size(sizes[k], method, true);
         }
+    for (int method = ERG_EWALD; method <= ERG_LJPME; method++)
+        for (size_t k = 0; k < ERG_COUNT(ewald_sizes); k++)
+            add_size(ewald_sizes[k], method, false);
+    for (size_t k = 0; k < ERG_COUNT(lone_charges); k++)
+        add_test_in_each_precision(lone_charges[k].name, test_lone_charge, &lone_charges[k]);
     for (size_t k = 0; k < ERG_COUNT(recipes); k++)
         add_test_in_each_precision(recipes[k].name, test_recipe, &recipes[k]);
     for (size_t k = 0; k < ERG_COUNT(spreads); k++)

@@ -140,7 +140,11 @@ def ljpme_coarse_triclinic(rng: random.Random) -> Case:
     pairs.setLJPMEParameters(3.1, 6, 7, 8)
     pairs.setUseSwitchingFunction(True)
     pairs.setSwitchingDistance(0.5)
-    description = "Alanine dipeptide in flexible TIP3P, LJPME on coarse meshes with an idle switch, triclinic"
+    # In a triclinic box, the image that OpenMM takes for so long an exclusion need not be the nearest.
+    pairs.setExceptionsUsePeriodicBoundaryConditions(True)
+    for atom in range(len(case.positions) - 60, len(case.positions)):
+        pairs.addException(atom, rng.randrange(len(case.positions) - 60), 0, 1, 0)
+    description = "Alanine dipeptide in flexible TIP3P, LJPME on coarse meshes with an idle switch and far exclusions"
     # On such a mesh, it matters that the CPU platform keeps only half of the transform.
     return Case(description, case.system, case.positions, case.box, platforms_agree=False)
 

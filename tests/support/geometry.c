@@ -61,6 +61,22 @@ bool find_pair(const struct space *space, size_t i, size_t j, double reach, stru
     return pair->r < reach;
 }
 
+struct pair pair_in_brick(const struct space *space, size_t i, size_t j)
+{
+    struct pair pair;
+    find_pair(space, i, j, 0, &pair);
+    const double *box = space->box;
+    if (!box)
+        return pair;
+    const double third[3] = CROSS(box, box + 3), second[3] = CROSS(third, box), *axes[3] = { box, second, third };
+    for (size_t v = 3; v-- > 0;) {
+        double times = rint(DOT(pair.separation, axes[v]) / DOT(box + 3 * v, axes[v]));
+        shift(pair.separation, pair.separation, box, v == 0 ? times : 0, v == 1 ? times : 0, v == 2 ? times : 0);
+    }
+    pair.r = sqrt(DOT(pair.separation, pair.separation));
+    return pair;
+}
+
 /* Each atom's height above the faces of the box, which repeats with `periods`. Without a box, its coordinates. */
 static double *find_heights(const struct space *space, double periods[3])
 {

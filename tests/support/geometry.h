@@ -35,6 +35,9 @@ const struct lattice *lattice_of(const double box[9]);
 void nearest_image(const double *box, const double *a, const double *b, double reach, double separation[3]);
 /* Fills in the pair, and returns whether it is nearer than `reach`. */
 bool find_pair(const struct space *space, size_t i, size_t j, double reach, struct pair *pair);
+/* OpenMM's image for a pair with no cutoff: the one in the cuboid that the cell's heights span. It is the nearest
+ * whenever that is shorter than half of every height. */
+struct pair pair_in_brick(const struct space *space, size_t i, size_t j);
 /* Visits every pair that is nearer than `reach`, with i below j. */
 void each_pair(const struct space *space, double reach, pair_visitor *visit, void *context);
 

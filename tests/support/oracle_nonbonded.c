@@ -119,8 +119,8 @@ static void add_exceptions(const struct pairs *pairs)
     const struct erg_rows *rows = &oracle->model->tables[ERG_EXCEPTIONS];
     for (size_t row = 0; row < rows->count; row++) {
         const struct particle *own = (const struct particle *)rows->values + row;
-        struct pair pair;
-        find_pair(&oracle->space, (size_t)rows->atoms[2 * row], (size_t)rows->atoms[2 * row + 1], INFINITY, &pair);
+        struct pair pair =
+            pair_in_brick(&oracle->space, (size_t)rows->atoms[2 * row], (size_t)rows->atoms[2 * row + 1]);
         pairs->replaced[ERG_MIN(pair.i, pair.j) * oracle->model->atoms + ERG_MAX(pair.i, pair.j)] = true;
         if (pairs->method >= ERG_EWALD)
             take_back_reciprocal(pairs, &pair);
