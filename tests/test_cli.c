@@ -1,68 +1,11 @@
 /* The erg command and the example, run as a user would run them. */
 #include "client/cli/histogram.h"
-#include "tests/support/support.h"
+#include "tests/command.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define ALA2 data_path("ala2-vacuum/system.xml.gz"), data_path("ala2-vacuum/frames.xyz.gz")
-#define erg(...) run_erg(__VA_ARGS__, "--socket", shared_daemon()->socket)
-#define CUBE(edge) "Lattice=\"" #edge " 0 0 0 " #edge " 0 0 0 " #edge "\""
-
-/* Two Lennard-Jones atoms with sigma 0.3 nm and epsilon 1 kJ/mol, a cutoff of 1 nm and a box of 3 nm. */
-static const char *periodic_pair(void)
-{
-    return temp_file(
-        "pair.xml",
-        "<System version='1'><PeriodicBoxVectors><A x='3' y='0' z='0'/><B x='0' y='3' z='0'/><C x='0' y='0' z='3'/>"
-        "</PeriodicBoxVectors><Particles><Particle mass='1'/><Particle mass='1'/></Particles><Forces>"
-        "<Force type='NonbondedForce' version='4' method='2' cutoff='1' rfDielectric='1' dispersionCorrection='0'>"
-        "<Particles><Particle q='0' sig='.3' eps='1'/><Particle q='0' sig='.3' eps='1'/></Particles>"
-        "</Force></Forces></System>");
-}
-
-static double pair_energy(double distance)
-{
-    return 4 * (pow(0.3 / distance, 12) - pow(0.3 / distance, 6));
-}
-
-static const char *pair_frame(const char *comment, double angstroms)
-{
-    return text_of("2\n%s\nAr 0 0 0\nAr %.6f 0 0\n", comment, angstroms);
-}
-
-static const char *succeeded(struct output output)
-{
-    if (output.status != 0)
-        fail_test("exit status %d: %s", output.status, output.err);
-    return output.out;
-}
-
-static void assert_failed(struct output output, int status, const char *words)
-{
-    assert_contains(output.err, words);
-    assert_int_equal(output.status, status);
-}
-
-/* Parses one line of JSON and moves past it. */
-static cJSON *take_line(const char **text)
-{
-    const char *end = strchr(*text, '\n');
-    require(end);
-    cJSON *line = parse_json(text_of("%.*s", (int)(end - *text), *text));
-    *text = end + 1;
-    return line;
-}
-
-static double number_in(const char *text, const char *key)
-{
-    cJSON *line = take_line(&text);
-    double number = json_number(line, key);
-    cJSON_Delete(line);
-    return number;
-}
 
 static double *forces_in(const cJSON *line, size_t atoms)
 {
@@ -142,6 +85,12 @@ static void a_periodic_frame_needs_a_box_from_somewhere(void **state)
     const char *boxed = temp_file("boxed.xyz", pair_frame(CUBE(30), 26));
     out = succeeded(erg("eval", periodic_pair(), boxed, "--json", "--box", "3.1,4,5"));
     assert_near(number_in(out, "total"), pair_energy(0.5), 1e-4);
+    /* Here b, at 60 degrees to a, is the lattice vector nearest to the second atom. */
+    const char *leaning = temp_file("leaning.xyz", "2\n\nAr 0 0 0\nAr 14 25.980762 3\n");
+    out = succeeded(erg("eval", periodic_pair(), leaning, "--json", "--box", "3,3,3,90,90,60"));
+    assert_near(number_in(out, "total"), pair_energy(sqrt(0.1)), 1e-4);
+    out = succeeded(erg("eval", periodic_pair(), leaning, "--json", "--box", "3,0,0,1,2.5980762,0,0,0,3"));
+    assert_near(number_in(out, "total"), pair_energy(0.5), 1e-4);
     assert_failed(erg("eval", periodic_pair(), bare, "--box", "1,1,1"), 1, "cutoff");
     assert_failed(erg("eval", ALA2, "--box", "3,3,3"), 1, "not periodic");
 }
@@ -150,21 +99,9 @@ static void a_periodic_frame_needs_a_box_from_somewhere(void **state)
 static void assert_long_run_ends_at(const char *last_frame, const char *words)
 {
     enum { FRAMES = 10000 };
-    const char *path = temp_file("long.xyz", "");
-    FILE *file = fopen(path, "w");
-    require(file);
-    for (int frame = 0; frame < FRAMES; frame++)
-        fputs(pair_frame(CUBE(30), 3 + 0.1 * (frame % 13)), file);
-    require(fputs(last_frame, file) >= 0 && fclose(file) == 0);
-    struct output output = erg("eval", periodic_pair(), path, "--json");
+    struct output output = erg("eval", periodic_pair(), long_run(FRAMES, last_frame), "--json");
     assert_failed(output, 1, words);
-    for (int frame = 0; frame < FRAMES; frame++) {
-        cJSON *line = take_line(&output.out);
-        assert_near(json_number(line, "frame"), frame, 0);
-        assert_near(json_number(line, "total"), pair_energy(0.3 + 0.01 * (frame % 13)), 1e-4);
-        cJSON_Delete(line);
-    }
-    assert_string_equal(output.out, "");
+    assert_long_run(output.out, 0, FRAMES, 1);
 }
 
 static void an_error_follows_the_whole_frames_and_names_its_own(void **state)
@@ -198,12 +135,15 @@ static void bad_usage_exits_with_2(void **state)
 {
     (void)state;
     static const char *const values[][2] = {
-        { "--units", "ev" },    { "--precision", "half" }, { "--engine", "tpu" }, { "--box", "1,2" },
-        { "--box", "1,2,0" },   { "--batch", "0" },        { "--batch", "1.5" },  { "--clients", "1025" },
-        { "--seconds", "nan" }, { "--set", "lambda" },
+        { "--units", "ev" },    { "--precision", "half" }, { "--engine", "tpu" },  { "--box", "1,2" },
+        { "--box", "1,2,0" },   { "--batch", "0" },        { "--batch", "1.5" },   { "--clients", "1025" },
+        { "--seconds", "nan" }, { "--set", "lambda" },     { "--frames", "3:3" },  { "--frames", "-1" },
+        { "--frames", "::0" },  { "--frames", "1:2:3:4" }, { "--stride", "0" },    { "--method", "pm" },
+        { "--implicit", "" },   { "--cutoff", "0" },       { "--pme", "3,20,20" }, { "--box", "3,3,3,90,90,200" },
     };
     for (size_t i = 0; i < ERG_COUNT(values); i++)
         assert_failed(erg("bench", ALA2, values[i][0], values[i][1]), 2, text_of("will not do for %s", values[i][0]));
+    assert_failed(erg("eval", ALA2, "--json", "--csv"), 2, "not both");
     assert_failed(erg("--json"), 2, "no command");
     assert_failed(erg("evaluate"), 2, "no command \"evaluate\"");
     assert_failed(erg("eval", "one"), 2, "takes SYSTEM COORDS");

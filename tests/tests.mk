@@ -1,6 +1,7 @@
 # make test                    the suite on the CPU engine, and again on the GPU where there is one
 # make test TESTS="physics"    only tests/test_physics.c
 # make test REFERENCE=path     with the larger cases in that folder too
+# make fuzz FUZZ="xtc prmtop" FUZZ_SECONDS=600      libFuzzer on those parsers, or on all
 # docs/testing.md has the rest.
 
 TESTS ?= $(patsubst tests/test_%.c,%,$(wildcard tests/test_*.c))
@@ -44,6 +45,24 @@ SANITIZED = $(MAKE) --no-print-directory test NVCC= ENGINES=cpu CFLAGS='-O1 -g'
 test-sanitize:
 	+$(SANITIZED) BUILD=$(BUILD)/asan SANITIZE=address,undefined TESTS='$(TESTS)'
 	$(if $(THREAD_TESTS),+$(SANITIZED) BUILD=$(BUILD)/tsan SANITIZE=thread TESTS='$(THREAD_TESTS)')
+
+FUZZ_CC ?= clang
+FUZZ_SECONDS ?= 15
+
+.PHONY: fuzz fuzz-programs
+fuzz:
+	+$(MAKE) --no-print-directory fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) NVCC= CFLAGS='-O1 -g' \
+	    SANITIZE=fuzzer-no-link,address,undefined
+	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
+
+FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config)
+fuzz-programs: $(FUZZERS) $(BUILD)/fuzzers/message_seed
+
+$(BUILD)/fuzzers/config: $(BUILD)/obj/daemon/config.o
+$(FUZZERS): LDFLAGS += -fsanitize=fuzzer
+$(FUZZERS) $(BUILD)/fuzzers/message_seed: $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/lib/liberg.a
+	@mkdir -p $(@D)
+	$(LINK) $(filter %.o,$^) $(BUILD)/lib/liberg.a $(LIBERG_LIBS) -o $@
 
 sources = $(sort $(shell find bench client daemon kernels protocol tests -name '*.$(1)'))
 NEEDS_CUDA := kernels/gpu/engine.c

@@ -49,9 +49,6 @@ static int read_block(struct erg_reader *reader, double *positions, const struct
 /* Three lengths alone take their angles from the model's box. */
 static int make_box(const struct erg_reader *reader, double box[9], struct erg_fields *fields)
 {
-    if (fields->count != 3 && fields->count != 6)
-        return ERG_FAIL(ERG_E_FILE, "the box line has %zu numbers, and needs 3 or 6; " MISMATCH, fields->count,
-                        reader->atoms);
     if (fields->count == 3)
         erg__box_angles(fields->values + 3, reader->model_box);
     return box ? erg__box_from_cell(box, fields->values, ERG_ANGSTROMS_PER_NM, fields->values + 3) : 0;
@@ -101,11 +98,11 @@ static int read_restart_ending(struct erg_reader *reader, double box[9])
     bool box_not_velocities = lines == 1 && fields.count == 6 && (reader->periodic || may_be_box(&fields));
     if (lines == 0 || (lines == velocity_lines && !box_not_velocities))
         return 0;
-    if (lines == 1 || lines == velocity_lines + 1)
+    if ((lines == 1 || lines == velocity_lines + 1) && (fields.count == 3 || fields.count == 6))
         return make_box(reader, box, &fields);
     return ERG_FAIL(ERG_E_FILE,
                     "%zu lines follow the positions, where velocities take %zu and a box one; the file is %s", lines,
-                    velocity_lines, lines < velocity_lines ? "truncated" : "not one restart");
+                    velocity_lines, lines < velocity_lines ? "truncated" : "not one restart of the system's atoms");
 }
 
 static int read_restart(struct erg_reader *reader, double *positions, double box[9])
@@ -190,12 +187,8 @@ static int detect_boxes(struct erg_reader *reader, struct trajectory *trajectory
 
 static int read_trajectory_box(struct erg_reader *reader, double box[9])
 {
-    char *line = NULL;
     struct erg_fields fields;
-    int result = erg__lines_next_filled(&reader->lines, &line);
-    if (result <= 0)
-        return result ? result : ERG_FAIL(ERG_E_FILE, "the file is truncated: the frame lacks its box line");
-    int err = erg__parse_fields(&fields, line, trajectory_layout.width, reader->lines.ended);
+    int err = erg__read_box_line(&fields, &reader->lines, trajectory_layout.width, 6);
     return err ? err : make_box(reader, box, &fields);
 }
 

@@ -109,3 +109,17 @@ int erg__parse_fields(struct erg_fields *fields, const char *line, size_t width,
     }
     return 0;
 }
+
+int erg__read_box_line(struct erg_fields *fields, struct erg_lines *lines, size_t width, size_t full_count)
+{
+    char *line = NULL;
+    int result = erg__lines_next_filled(lines, &line);
+    if (result <= 0)
+        return result ? result : ERG_FAIL(ERG_E_FILE, "the file is truncated: the frame lacks its box line");
+    if (erg__parse_fields(fields, line, width, lines->ended))
+        return ERG_FAIL(ERG_E_FILE, "the box line: %s", erg__message());
+    if (fields->count == 3 || fields->count == full_count)
+        return 0;
+    return ERG_FAIL(ERG_E_FILE, "the box line has %zu numbers, and needs 3 or %zu; %s", fields->count, full_count,
+                    lines->ended ? "the file is truncated" : "check that the file has the system's atoms");
+}

@@ -2,7 +2,7 @@
 #ifndef ERG_FIELDS_H
 #define ERG_FIELDS_H
 
-#include "client/formats/input.h"
+#include "client/formats/lines.h"
 
 #define ERG_MAX_FIELD 32 /* columns */
 #define ERG_MAX_FIELDS 10
@@ -27,5 +27,7 @@ int erg__parse_position(double position[3], size_t atom, const char *line, size_
 /* Reads a line of numbers that spaces part, or else that stand in fields of `width`. `unterminated` says that the file
  * ends in this line, which is then checked for a number cut short. */
 int erg__parse_fields(struct erg_fields *fields, const char *line, size_t width, bool unterminated);
+/* Reads the next line with text, which must be there, as a box of 3 numbers or of `full_count`. */
+int erg__read_box_line(struct erg_fields *fields, struct erg_lines *lines, size_t width, size_t full_count);
 
 #endif

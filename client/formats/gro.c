@@ -7,6 +7,10 @@
 
 enum { LABEL_WIDTH = 5, NAME = 10, POSITION = 20, BOX_WIDTH = 10 }; /* columns, from 0 */
 
+struct gro {
+    size_t box_numbers; /* in the frame before */
+};
+
 /* The precision is free, and shows in the distance between decimal points. Returns 0 for what is no atom's line. */
 static size_t field_width(const char *line)
 {
@@ -75,16 +79,14 @@ static int read_atoms(struct erg_reader *reader, double *positions)
 static int read_box(struct erg_reader *reader, double box[9])
 {
     static const int places[9] = { 0, 4, 8, 1, 2, 3, 5, 6, 7 }; /* the diagonal comes first */
-    char *line = NULL;
+    struct gro *gro = reader->state;
     struct erg_fields fields;
-    int result = erg__lines_next_filled(&reader->lines, &line);
-    if (result <= 0)
-        return result ? result : ERG_FAIL(ERG_E_FILE, "the file is truncated: the frame lacks its box line");
-    if (erg__parse_fields(&fields, line, BOX_WIDTH, reader->lines.ended))
-        return ERG_FAIL(ERG_E_FILE, "the box line: %s", erg__message());
-    if (fields.count != 3 && fields.count != 9)
-        return ERG_FAIL(ERG_E_FILE, "the box line %s %zu numbers, and needs 3 or 9",
-                        reader->lines.ended ? "is truncated: it has" : "has", fields.count);
+    int err = erg__read_box_line(&fields, &reader->lines, BOX_WIDTH, ERG_COUNT(places));
+    if (err)
+        return err;
+    if (reader->lines.ended && fields.count < gro->box_numbers)
+        return ERG_FAIL(ERG_E_FILE, "the file is truncated: its last box line is shorter than the one before");
+    gro->box_numbers = fields.count;
     for (size_t i = 0; box && i < fields.count; i++)
         box[places[i]] = fields.values[i];
     return 0;
@@ -101,4 +103,8 @@ static int read_frame(struct erg_reader *reader, double *positions, double box[9
     return err ? err : 1;
 }
 
-const struct erg_format erg__gro_format = { .recognises = recognises, .read_frame = read_frame };
+const struct erg_format erg__gro_format = {
+    .recognises = recognises,
+    .read_frame = read_frame,
+    .state_bytes = sizeof(struct gro),
+};
