@@ -87,6 +87,7 @@ static void every_spelling_gives_the_same_frames(void **state)
         { "12\n" MDCRD_FRAME MDCRD_FRAME "\n", 2, no_box },
         { "title\nREMD  1 1 500 300.0\n" MDCRD_FRAME "REMD  1 2 1000 300.0\n" MDCRD_FRAME, 2, no_box },
         { "2\n\no 1.25 -2.5 5\nHG 10 20 30\n2\n\nX 1.25 -2.5 5\n2 10 20 30\n", 2, no_box },
+        { "2\n2\n    8       1.250000000000      -2.500000000000       5.000000000000\n1 10 20 30\n", 1, no_box },
         { "one odd name\n2\n" GRO_ATOMS("   C1", "   D1") "2 3 4\n", 1, want_box },
     };
     for (size_t i = 0; i < 2 * ERG_COUNT(files); i++) {

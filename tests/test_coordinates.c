@@ -1,4 +1,4 @@
-/* Every coordinate format, against the formula that tests/data/formats/generate.py wrote. No daemon is needed. */
+/* Every coordinate format, against the formula that tests/data/formats/write_pattern.py wrote. No daemon is needed. */
 #include "tests/support/support.h"
 
 #include <endian.h>

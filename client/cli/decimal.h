@@ -2,13 +2,14 @@
 #ifndef ERG_CLI_DECIMAL_H
 #define ERG_CLI_DECIMAL_H
 
+#include <endian.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 
-#define DECIMAL_SIZE 48                               /* bytes that hold any result */
+#define DECIMAL_SIZE 56                               /* bytes that hold any result */
 #define ROUND_TRIP_LIMIT UINT64_C(100000000000000000) /* 17 digits tell any two doubles apart */
 
 /* The size of value * 10^decimals, rounded to even. It must fit 64 bits, as must 5^decimals. */
@@ -26,28 +27,43 @@ static inline uint64_t decimal_scale(double value, int decimals)
     return (uint64_t)((product + almost_half + (product >> shift & 1)) >> shift);
 }
 
-/* Writes scaled / 10^decimals with at least one digit before the point, and returns its end. */
-static inline char *decimal_spell(char *text, bool negative, uint64_t scaled, int decimals)
+/* A number below 10^8 as eight digits. Each step splits every field of the word in two, by multiplying. */
+static inline void decimal_eight_digits(char text[8], uint64_t number)
 {
-    char digits[2 * DECIMAL_SIZE], *end = digits + DECIMAL_SIZE, *start = end;
-    memset(digits, '0', sizeof digits);
-    for (; scaled; scaled /= 100) {
-        *--start = (char)('0' + scaled % 100 % 10);
-        *--start = (char)('0' + scaled % 100 / 10);
-    }
-    start += start < end && *start == '0';
-    char *point = end - decimals;
-    start = start < point ? start : point - 1;
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & UINT64_C(0x7F0000007F);
+    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
+    uint64_t tens = (twos * 103 >> 10) & UINT64_C(0x000F000F000F000F);
+    uint64_t digits = htole64((tens | (twos - 10 * tens) << 8) + UINT64_C(0x3030303030303030));
+    memcpy(text, &digits, sizeof digits);
+}
+
+/* Writes scaled / 10^decimals with `wholes` digits, or one, before the point, and returns its end. Copies of a fixed
+ * size are the quickest, so bytes past the end are overwritten too. */
+static inline char *decimal_spell(char text[DECIMAL_SIZE], bool negative, uint64_t scaled, int wholes, int decimals)
+{
+    enum { MOST_WHOLES = 16, DIGITS = 32, EIGHT = 100000000 };
+    char digits[2 * DIGITS] = "00000000";
+    decimal_eight_digits(digits + 8, scaled / EIGHT / EIGHT);
+    decimal_eight_digits(digits + 16, scaled / EIGHT % EIGHT);
+    decimal_eight_digits(digits + 24, scaled % EIGHT);
+    wholes = wholes > 0 ? wholes : 1;
     *text = '-';
-    text = mempcpy(text + negative, start, point - start);
-    *text = '.';
-    return mempcpy(text + 1, point, decimals);
+    text += negative;
+    memcpy(text, digits + DIGITS - decimals - wholes, MOST_WHOLES);
+    text[wholes] = '.';
+    memcpy(text + wholes + 1, digits + DIGITS - decimals, DIGITS);
+    return text + wholes + 1 + decimals;
 }
 
 /* As "%.*f" does, for 1 to 6 decimals and a size below 10^9. Neither function adds a NUL. */
 static inline char *decimal_fixed(char text[DECIMAL_SIZE], double value, int decimals)
 {
-    return decimal_spell(text, signbit(value), decimal_scale(value, decimals), decimals);
+    uint64_t scaled = decimal_scale(value, decimals);
+    int digits = 0;
+    for (uint64_t power = 1; power <= scaled; power *= 10)
+        digits++;
+    return decimal_spell(text, signbit(value), scaled, digits - decimals, decimals);
 }
 
 /* Text that reads back as the same double. */
@@ -55,11 +71,11 @@ static inline char *decimal_exact(char text[DECIMAL_SIZE], double value)
 {
     if (!(fabs(value) >= 1e-9 && fabs(value) < 1e14))
         return text + snprintf(text, DECIMAL_SIZE, "%.17g", value);
-    int decimals = 16 - (int)floor(ilogb(value) * (M_LN2 / M_LN10)); /* right, or one too many */
+    int decimals = (int)(17 - 1e-9 - ilogb(value) * (M_LN2 / M_LN10)); /* right, or one too many */
     uint64_t scaled = decimal_scale(value, decimals);
     if (scaled >= ROUND_TRIP_LIMIT)
         scaled = decimal_scale(value, --decimals);
-    char *end = decimal_spell(text, signbit(value), scaled, decimals);
+    char *end = decimal_spell(text, signbit(value), scaled, 17 - decimals, decimals);
     while (end[-1] == '0')
         end--;
     return end - (end[-1] == '.');

@@ -35,7 +35,8 @@ void printer_free(struct printer *printer)
 
 static void print_exact(FILE *out, char before, double value)
 {
-    char text[1 + DECIMAL_SIZE] = { before };
+    char text[1 + DECIMAL_SIZE];
+    text[0] = before;
     fwrite_unlocked(text, 1, decimal_exact(text + 1, value) - text, out);
 }
 

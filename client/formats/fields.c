@@ -83,8 +83,9 @@ static bool parse_words(struct erg_fields *fields, const char *text)
 static bool is_cut_short(const char *line, size_t width)
 {
     size_t length = strlen(line);
-    bool in_columns = length <= width || (erg__is_digit(line[width - 1]) && !erg__is_digit(line[width]));
-    return in_columns && length % width != 0 && trimmed_length(line, length) % width != 0;
+    if (trimmed_length(line, length) % width == 0)
+        return false;
+    return length <= width || (erg__is_digit(line[width - 1]) && !erg__is_digit(line[width]));
 }
 
 int erg__parse_fields(struct erg_fields *fields, const char *line, size_t width, bool unterminated)

@@ -28,7 +28,9 @@ static bool is_count_line(const char *line)
 static bool recognises(const struct erg_head *head)
 {
     const char *atom = head->lines[2];
-    return is_count_line(head->lines[1]) && field_width(atom) && !memchr(atom, '.', NAME) &&
+    size_t point = strcspn(atom, ".");
+    bool has_early_number = point > 0 && point < POSITION && erg__is_digit(atom[point - 1]); /* as XYZ may */
+    return is_count_line(head->lines[1]) && field_width(atom) && !has_early_number &&
            erg__is_count(atom + POSITION - LABEL_WIDTH, LABEL_WIDTH) && !erg__is_space(atom[LABEL_WIDTH - 1]);
 }
 

@@ -14,7 +14,7 @@ struct netcdf {
 
 static bool recognises(const struct erg_head *head)
 {
-    return head->bytes >= 4 && memcmp(head->text, "CDF", 3) == 0 && memchr("\1\2\5", head->text[3], 3);
+    return strncmp(head->text, "CDF", 3) == 0 && (head->text[3] == 1 || head->text[3] == 2 || head->text[3] == 5);
 }
 
 /* Makes the variable's scale give angstroms or degrees. */

@@ -26,7 +26,8 @@ static bool is_atom(const char *line)
 
 static bool recognises(const struct erg_head *head)
 {
-    static const char *const records[] = { "HEADER", "TITLE ", "COMPND", "REMARK", "CRYST1", "MODEL " };
+    static const char *const records[] = { "HEADER", "TITLE ", "COMPND", "REMARK", "CRYST1",
+                                           "MODEL ", "AUTHOR", "SEQRES", "HELIX ", "SHEET " };
     if (erg__starts_with(head->text, "DATA_")) /* mmCIF has ATOM lines too. */
         return false;
     for (const char *line = head->text; line; line = strchr(line, '\n')) {

@@ -1,6 +1,12 @@
-/* The coordinate readers. The seeds decide the format, and each input is tried with the atom counts that they have. */
+/* The coordinate readers. The seeds decide the format, and the input's length the way of reading. */
 #include "protocol/model.h"
 #include "tests/fuzz/fuzz.h"
+
+#include <string.h>
+
+#define USUAL_ATOMS 22 /* most seeds have this many, or one more */
+#define MAX_ATOMS 2000
+#define COUNT_FOLLOWS "it has "
 
 /* A periodic model whose elements are known here and there. */
 static erg_model *make_model(size_t atoms)
@@ -15,26 +21,30 @@ static erg_model *make_model(size_t atoms)
     return model;
 }
 
-static void read_all(erg_reader *reader, size_t atoms, size_t stride)
+static void read_all(const char *path, size_t atoms, size_t stride, bool for_model)
 {
-    double box[9], *positions = malloc(3 * atoms * sizeof *positions); /* On the heap, so that overruns show. */
+    erg_model *model = make_model(atoms);
+    erg_reader *reader = NULL;
+    if (for_model ? erg_reader_open_for(&reader, path, model, 0) : erg_reader_open(&reader, path, atoms))
+        abort();
+    double box[9], *positions = malloc(3 * atoms * sizeof *positions);
     for (size_t frame = 1; (frame % stride ? erg_reader_skip(reader) : erg_reader_next(reader, positions, box)) == 1;)
         frame++;
     free(positions);
     erg_reader_close(reader);
+    erg_model_free(model);
 }
 
+/* Where the reader objects to the number of atoms, it is run again with the file's own. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const size_t counts[] = { 2, 9, 20, 22, 23 };
     const char *path = file_of(data, size);
-    for (size_t i = 0; i < ERG_COUNT(counts); i++) {
-        erg_model *model = make_model(counts[i]);
-        erg_reader *reader = NULL;
-        if (size % 3 ? erg_reader_open(&reader, path, counts[i]) : erg_reader_open_for(&reader, path, model, 0))
-            abort();
-        read_all(reader, counts[i], 1 + size % 2);
-        erg_model_free(model);
-    }
+    size_t stride = 1 + size % 3;
+    erg__set_message("no error");
+    read_all(path, USUAL_ATOMS + size % 2, stride, size % 5 < 3);
+    const char *objection = strstr(erg_message(), COUNT_FOLLOWS);
+    size_t atoms = objection ? strtoull(objection + strlen(COUNT_FOLLOWS), NULL, 10) : 0;
+    if (atoms >= 2 && atoms <= MAX_ATOMS)
+        read_all(path, atoms, stride, size % 5 < 3);
     return 0;
 }
