@@ -1,6 +1,8 @@
 /* Seeded random models against the oracle: sizes on either side of a tile, every method, and hard places in space. */
 #include "tests/support/physics.h"
 
+#include <string.h>
+
 #define OPEN ERG_NO_CUTOFF
 #define CUT ERG_CUTOFF_NONPERIODIC
 #define BOXED ERG_CUTOFF_PERIODIC
@@ -9,6 +11,7 @@
 #define LARGE 1000 /* atoms from which one frame is enough */
 #define HOST_ATOMS 126
 #define MESH_SIDES 36
+#define VAPOUR_SCALE 3
 
 static const size_t sizes[] = { 1, 2, 31, 32, 33, 65, 301 };
 static const size_t ewald_sizes[] = { 3, 31, 32, 33, 65, 301 };
@@ -168,6 +171,31 @@ static void test_spread(void **state)
     case_free(&input);
 }
 
+/* Nearly nothing is left of the large self and exclusion parts, so any bias in their rounding shows. */
+static void test_water_vapour(void **state)
+{
+    const struct trial *trial = *state;
+    struct test_case input = case_load(trial->row);
+    const struct erg_rows *excluded = &input.model->tables[ERG_EXCEPTIONS];
+    const double *liquid =
+        memcpy(allocate(3 * input.atoms, sizeof(double)), input.positions, 3 * input.atoms * sizeof(double));
+    for (size_t atom = 0; atom < input.atoms; atom++) {
+        size_t first = atom; /* of its molecule, in which every pair is excluded */
+        for (size_t k = 0; k < 2 * excluded->count; k++)
+            if ((size_t)excluded->atoms[k] == atom)
+                first = ERG_MIN(first, (size_t)excluded->atoms[k ^ 1]);
+        for (size_t k = 0; k < 3; k++)
+            input.positions[3 * atom + k] += (VAPOUR_SCALE - 1) * liquid[3 * first + k];
+    }
+    for (size_t n = 0; n < 9; n++)
+        input.boxes[n] *= VAPOUR_SCALE;
+    for (int v = 0; v < 3; v++)
+        input.model->settings[ERG_PME_NX + v] *= VAPOUR_SCALE;
+    struct result want = oracle(&input, 0);
+    assert_first_frame(&input, &want, trial->precision);
+    case_free(&input);
+}
+
 static void add_size(size_t atoms, enum erg_method method, bool gb)
 {
     struct recipe *recipe = allocate(1, sizeof(*recipe));
@@ -216,5 +244,7 @@ int main(void)
         add_test_in_each_precision(recipes[k].name, test_recipe, &recipes[k]);
     for (size_t k = 0; k < ERG_COUNT(spreads); k++)
         add_test_in_each_precision(spreads[k].name, test_spread, &spreads[k]);
+    add_test_in_each_precision("vapour of three-site water", test_water_vapour, "ljpme");
+    add_test_in_each_precision("vapour of five-site water", test_water_vapour, "tip5p");
     return run_added_tests();
 }

@@ -119,6 +119,22 @@ static void test_bonded_atoms_on_one_spot_are_finite(void **state)
     case_free(&input);
 }
 
+/* Small spheres that screen as if large take the first atom's HCT integral past 1 / radius, where no radius is defined.
+ */
+static void test_negative_born_radius_is_a_clash(void **state)
+{
+    struct test_case input = case_blank(7, 1);
+    assert_ok(erg_model_set(input.model, ERG_GB_FORM, ERG_GB_HCT));
+    add_row(input.model, ERG_GB, NULL, VALUES(0.5, 0.3, 0.01));
+    for (size_t atom = 1; atom < input.atoms; atom++) {
+        add_row(input.model, ERG_GB, NULL, VALUES(-0.1, 0.06, 10));
+        input.positions[3 * atom + atom % 3] = atom % 2 ? 0.3 : -0.3;
+    }
+    struct answers answers = answers_alone(&input, ((const struct trial *)*state)->precision);
+    assert_status(&answers, 0, ERG_CLASH);
+    case_free(&input);
+}
+
 static const struct recipe crowds[] = {
     { "a small molecule", 22, ERG_NO_CUTOFF, .gb = false },
     { "GB with a cutoff", 101, ERG_CUTOFF_NONPERIODIC, .gb = true },
@@ -226,6 +242,7 @@ int main(void)
     add_test_in_each_precision("a near excluded pair under a mesh", test_near_excluded_pair_under_a_mesh, NULL);
     for (size_t k = 0; k < ERG_COUNT(duos); k++)
         add_test_in_each_precision(duos[k].name, test_duo, &duos[k]);
+    add_test_in_each_precision("a negative Born radius", test_negative_born_radius_is_a_clash, NULL);
     add_test_in_each_precision("terms that cancel", test_terms_that_cancel_still_clash, NULL);
     add_test_in_each_precision("bonded atoms on one spot", test_bonded_atoms_on_one_spot_are_finite, NULL);
     for (size_t k = 0; k < ERG_COUNT(crowds); k++) {
