@@ -19,7 +19,7 @@ endif
 
 $(PEER_LIBS): $(PEER)/lib/%: $(OPENMM)/lib/%
 	@mkdir -p $(@D)
-	strip --strip-debug $< -o $@
+	strip --strip-unneeded $< -o $@
 
 # OpenMM needs the C++ runtime that it came with, which may be newer than the compiler's.
 $(PEER)/openmm-timer: bench/openmm_timer.cpp $(PEER_LIBS)

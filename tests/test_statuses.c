@@ -230,7 +230,7 @@ static void test_near_excluded_pair_under_a_mesh(void **state)
     const struct trial *trial = *state;
     struct test_case input = case_make(&crowd, ERG_COUNT(distances), 8);
     add_row(input.model, ERG_EXCEPTIONS, ATOMS(0, 21), VALUES(0, 1, 0));
-    for (size_t frame = 0; frame < input.frames; frame++)
+    for (size_t frame = 0; frame < ERG_COUNT(distances); frame++)
         crowd_together(&input, frame, distances[frame]);
     assert_matches_oracle(&input, trial->precision);
     case_free(&input);

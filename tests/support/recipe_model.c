@@ -88,7 +88,8 @@ static void add_charmm_rows(struct cook *cook, int32_t n)
 {
     const struct recipe *recipe = cook->recipe;
     int32_t behind = n % CHAIN;
-    const double *any_map = BOUNDS(0, ERG_COUNT(map_sizes));
+    const size_t maps = ERG_COUNT(map_sizes);
+    const double *any_map = BOUNDS(0, maps);
     if (recipe->urey_bradleys && behind >= 2)
         add_drawn(cook, ERG_UREY_BRADLEYS, ATOMS(n - 2, n), BOUNDS(0.4, 0.5, 500, 2e3));
     if (recipe->impropers && behind >= 3)
@@ -113,9 +114,11 @@ static void add_local_site(struct cook *cook, int32_t site, int32_t first)
     static const double usual[LOCAL_PARENTS][3] = { { .25, -1, -1 }, { .25, 1, 0 }, { .25, 0, 0 }, { .25, 0, 1 } };
     add_drawn(cook, ERG_LOCAL_SITES, &site, BOUNDS(-0.05, 0.05, -0.05, 0.05, 0.02, 0.06));
     double change = draw(cook, 0.05, 0.2);
-    for (int32_t k = LOCAL_PARENTS; k-- > 0; change = -change)
+    for (int32_t k = LOCAL_PARENTS; k-- > 0;) {
+        change = -change;
         add_row(cook->made.model, ERG_LOCAL_SITE_PARENTS, ATOMS(site, first + k),
                 VALUES(usual[k][0] + change / 2, usual[k][1] + change, usual[k][2] - change));
+    }
 }
 
 /* A site lies in or near its molecule's cube, and is excluded from its atoms. */
