@@ -1,5 +1,6 @@
 #include "daemon/call.h"
 
+#include "daemon/nng_quirks.h"
 #include "daemon/peer.h"
 
 #include <stdlib.h>
@@ -61,7 +62,8 @@ void erg__call_reply(struct erg_call *call, struct erg_draft *reply)
 {
     char *bytes = NULL;
     size_t size = 0;
-    if (erg__draft_finish(reply, &bytes, &size) < 0 || !send_reply(call, bytes, size))
+    if (erg__draft_finish(reply, &bytes, &size) < 0 ||
+        (erg__outlet_reserve(call->pipe) && !send_reply(call, bytes, size)))
         nng_pipe_close(call->pipe); /* Out of memory: the client would wait for ever. */
     struct erg_peer *peer = erg__call_peer(call);
     if (peer)

@@ -1,5 +1,6 @@
 #include "daemon/control.h"
 
+#include "daemon/nng_quirks.h"
 #include "daemon/ops.h"
 #include "daemon/peer.h"
 
@@ -36,13 +37,20 @@ static void pipe_went(struct erg_note *note)
     free(event);
 }
 
+static bool admit(struct pipe_event *event, nng_pipe pipe)
+{
+    return nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &event->user) == 0 &&
+           nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_PID, &event->process) == 0 && erg__outlet_open(pipe);
+}
+
 /* On one of nng's threads. A pipe is reported before its first message can arrive. */
 static void on_pipe_event(nng_pipe pipe, nng_pipe_ev kind, void *server)
 {
     struct pipe_event *event = calloc(1, sizeof *event);
     bool came = kind == NNG_PIPE_EV_ADD_PRE;
-    if (!event || (came && (nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &event->user) ||
-                            nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_PID, &event->process)))) {
+    if (!came)
+        erg__outlet_close(pipe);
+    if (!event || (came && !admit(event, pipe))) {
         nng_pipe_close(pipe);
         free(event);
         return;

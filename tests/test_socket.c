@@ -1,6 +1,7 @@
 /* The control socket as a script sees it. The client here is libnng itself, and writes its messages by hand. */
 #include "tests/watch_daemon.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/req.h>
@@ -11,6 +12,7 @@
 
 #define SPRING "{\"atoms\":2,\"tables\":{\"bonds\":{\"atoms\":[[0,1]],\"values\":[[1,6]]}}}"
 #define STRETCHED "[[0,0,0],[2,0,0]]"
+#define FRAMING_BYTES 13
 
 static nng_socket script;
 static struct {
@@ -235,36 +237,89 @@ static int connect_plain(const char *suffix)
     return plain;
 }
 
-static int flood(size_t requests)
+static int connect_and_greet(void)
 {
     static const char greeting[] = { 0, 'S', 'P', 0, 0, 0x30, 0, 0 };
-    const char *heads[] = { HEAD("\"open\",\"model\":" SPRING), HEAD("\"status\"") };
+    char answer[sizeof greeting];
     int plain = connect_plain("");
     require(write(plain, greeting, sizeof greeting) == sizeof greeting);
-    for (size_t i = 0; i < requests; i++) {
-        const char *head = heads[i % 100 > 0];
-        uint8_t message[256] = { 1, [8] = 4 + strlen(head), [9] = 0x80 };
-        ssize_t size = stpcpy((char *)message + 13, head) - (char *)message;
-        require(write(plain, message, size) == size);
-    }
+    require(recv(plain, answer, sizeof answer, MSG_WAITALL) == sizeof answer);
     return plain;
+}
+
+/* `zeros` bytes follow the head. */
+static void send_plain(int plain, const char *head, size_t zeros)
+{
+    uint8_t *message = calloc(FRAMING_BYTES + strlen(head) + 1 + zeros, 1);
+    require(message);
+    ssize_t size = stpcpy((char *)message + FRAMING_BYTES, head) + zeros - (char *)message;
+    memcpy(message + 1, &(uint64_t){ htobe64(size - FRAMING_BYTES + 4) }, 8);
+    message[0] = 1;
+    message[9] = 0x80;
+    ssize_t sent = write(plain, message, size);
+    free(message);
+    assert_int_equal(sent, size);
+}
+
+static int flood(size_t requests)
+{
+    const char *heads[] = { HEAD("\"open\",\"model\":" SPRING), HEAD("\"status\"") };
+    int plain = connect_and_greet();
+    for (size_t i = 0; i < requests; i++)
+        send_plain(plain, heads[i % 100 > 0], 0);
+    return plain;
+}
+
+/* The two clients are the script and the one that asks. */
+static void assert_nothing_is_left(void)
+{
+    erg_client *client = daemon_connect(shared_daemon());
+    await_status(client, "clients", 2);
+    await_status(client, "models", 0);
+    erg_disconnect(client);
 }
 
 /* Each leaves while the daemon is both reading from it and waiting to write to it. */
 static void clients_that_never_read_hold_up_nobody_and_leave_nothing(void **state)
 {
     (void)state;
-    erg_client *client = daemon_connect(shared_daemon());
-    double before = status_of(client, "clients");
     int stalled = flood(1000);
     assert_script_is_served();
     close(stalled);
     for (int i = 0; i < 10; i++)
         close(flood(1000));
-    while (status_of(client, "clients") > before)
-        sleep_ms(2);
-    await_status(client, "models", 0);
-    erg_disconnect(client);
+    assert_nothing_is_left();
+}
+
+/* Returns the connection, on which a reply of several times the socket's buffer is on its way. */
+static int ask_for_large_reply(void)
+{
+    enum { FRAMES = 6000 };
+    char opened[256] = "";
+    int plain = connect_and_greet();
+    send_plain(plain, HEAD("\"open\",\"model\":" SPRING), 0);
+    require(read(plain, opened, sizeof opened - 1) > FRAMING_BYTES);
+    cJSON *head = parse_json(opened + FRAMING_BYTES);
+    send_plain(plain,
+               HEAD("\"evaluate\",\"handle\":\"%s\",\"frames\":%d,\"positions\":{\"count\":%d},"
+                    "\"forces\":true,\"virials\":true",
+                    json_string(head, "handle"), FRAMES, 6 * FRAMES),
+               1 + sizeof(double[FRAMES][6]));
+    cJSON_Delete(head);
+    return plain;
+}
+
+/* Each makes room for one more piece of its reply, and leaves as the daemon sends it. */
+static void clients_that_leave_in_mid_reply_leave_nothing(void **state)
+{
+    (void)state;
+    static char piece[250000];
+    for (int i = 0; i < 200; i++) {
+        int plain = ask_for_large_reply();
+        assert_int_equal(recv(plain, piece, sizeof piece, MSG_WAITALL), sizeof piece);
+        close(plain);
+    }
+    assert_nothing_is_left();
 }
 
 static void peers_that_connect_and_leave_do_no_harm(void **state)
@@ -340,6 +395,7 @@ int main(void)
         script_test(a_bad_request_gets_its_cause_and_the_daemon_serves_on),
         script_test(handles_belong_to_their_connection_and_are_limited),
         script_test(clients_that_never_read_hold_up_nobody_and_leave_nothing),
+        script_test(clients_that_leave_in_mid_reply_leave_nothing),
         script_test(peers_that_connect_and_leave_do_no_harm),
         script_test(a_message_past_the_limit_ends_its_connection),
         script_test(a_token_gives_one_sealed_lane),
