@@ -168,7 +168,9 @@ static void status_names_the_engine(void **state)
     cJSON *status = take_line(&out);
     assert_string_equal(json_string(status, "engine"), test_engine());
     cJSON_Delete(status);
-    assert_contains(succeeded(erg("status")), text_of(" %s\n", test_engine()));
+    out = succeeded(erg("status"));
+    assert_contains(out, text_of(" %s\n", test_engine()));
+    assert_contains(out, "\n  message bytes    536870912\n");
 }
 
 static void a_loaded_model_stays_until_it_is_unloaded(void **state)

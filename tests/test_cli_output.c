@@ -85,6 +85,8 @@ static void info_shows_the_settings_that_apply(void **state)
     assert_near(number_in(out, "atoms"), 22, 0);
     assert_near(number_in(out, "salt"), 0.15, 1e-6);
     assert_near(number_in(out, "cutoff"), 2, 0);
+    assert_contains(succeeded(run_erg("info", boxed, "--method=LJPME")), " ljpme\n");
+    assert_contains(succeeded(run_erg("info", peptide, "--implicit=GBn2")), "gb necks");
     assert_contains(run_erg("info", data_path("awkward/ring-pair-twice.prmtop")).err,
                     "ring-pair-twice.prmtop: warning");
 }
@@ -100,11 +102,21 @@ static void wrong_elements_give_no_number_unless_asked_for(void **state)
     assert_contains(succeeded(erg("eval", system, frames, "--ignore-elements")), " ok ");
 }
 
+/* A terminal passes its text on in pieces, some of them after the writer has ended. */
+static const char *read_until_hang_up(int terminal)
+{
+    const char *text = "";
+    char piece[256];
+    for (ssize_t size; (size = read(terminal, piece, sizeof piece)) > 0;)
+        text = text_of("%s%.*s", text, (int)size, piece);
+    return text;
+}
+
 /* The frames come through a pipe that pauses, so that the run lasts long enough for a bar. */
 static void progress_goes_to_a_terminal_only(void **state)
 {
     (void)state;
-    int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK);
+    int terminal = posix_openpt(O_RDWR | O_NOCTTY);
     require(terminal >= 0 && grantpt(terminal) == 0 && unlockpt(terminal) == 0);
     const char *script = "{ cat \"$1\"; sleep 0.5; cat \"$1\"; sleep 0.5; cat \"$1\"; } |"
                          "\"$0\" eval \"$2\" /dev/stdin --socket \"$3\"";
@@ -112,9 +124,9 @@ static void progress_goes_to_a_terminal_only(void **state)
         "/bin/sh", "-c", script, built_path("bin/erg"), long_run(5000, ""), periodic_pair(), shared_daemon()->socket,
         NULL
     };
-    assert_int_equal(wait_child(spawn_program(argv, "/dev/null", ptsname(terminal))), 0);
-    char shown[4096] = "";
-    require(read(terminal, shown, sizeof shown - 1) > 0);
+    pid_t shell = spawn_program(argv, "/dev/null", ptsname(terminal));
+    const char *shown = read_until_hang_up(terminal);
+    assert_int_equal(wait_child(shell), 0);
     close(terminal);
     assert_contains(shown, " frames, ");
     assert_string_equal(strrchr(shown, '\r'), "\r\033[K");

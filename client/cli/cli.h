@@ -57,6 +57,9 @@ int parse_options(struct options *options, int argc, char **argv);
 /* system.c. Reads SYSTEM as the options say, and shows its warnings. */
 int read_system(erg_model **model, const struct options *options);
 
+/* listing.c. Prints a JSON object, for people unless the format is AS_JSON. */
+int print_listing(const char *json, enum output_format format);
+
 /* main.c. Both return EXIT_FAILURE. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int fail_with_library_message(void);

@@ -175,7 +175,7 @@ static bool parse_value(struct options *options, enum option_id id, const char *
     case SET:
         return parse_assignment(options, text);
     case BOX:
-        options->box_source = strcmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
+        options->box_source = strcasecmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
         options->reading.box = options->box_source == BOX_GIVEN ? options->box : NULL;
         return options->box_source == BOX_OF_SYSTEM || parse_box(options->box, text);
     case FRAMES:
@@ -190,12 +190,12 @@ static bool parse_value(struct options *options, enum option_id id, const char *
         return parse_number(&options->seconds, text, 1e-3, MAX_SECONDS);
     case UNITS:
         options->units = strcasecmp(text, "kcal") == 0 ? &kilocalories : &kilojoules;
-        return options->units == &kilocalories || strcasecmp(text, "kj") == 0;
+        return is_one_of(text, "kj|kcal");
     case PRECISION:
-        options->precision = strcmp(text, "double") == 0 ? ERG_DOUBLE : ERG_MIXED;
+        options->precision = strcasecmp(text, "double") == 0 ? ERG_DOUBLE : ERG_MIXED;
         return is_one_of(text, "mixed|double");
     case ENGINE:
-        options->engine = text;
+        options->engine = strcasecmp(text, "gpu") == 0 ? "gpu" : "cpu";
         return is_one_of(text, "gpu|cpu");
     case SOCKET:
         options->socket = text;

@@ -10,7 +10,7 @@ bool is_one_of(const char *text, const char *choices)
 {
     for (size_t length = 0; *choices; choices += length + (choices[length] == '|')) {
         length = strcspn(choices, "|");
-        if (strlen(text) == length && strncmp(text, choices, length) == 0)
+        if (strlen(text) == length && strncasecmp(text, choices, length) == 0)
             return true;
     }
     return false;

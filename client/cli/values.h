@@ -6,7 +6,7 @@
 
 #define MAX_FRAME 1e12
 
-/* `choices` is as "one|two". */
+/* `choices` is as "one|two". Letter case does not count. */
 bool is_one_of(const char *text, const char *choices);
 bool parse_number(double *value, const char *text, double low, double high);
 /* A whole number from 1. */
