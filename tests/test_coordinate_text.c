@@ -140,15 +140,18 @@ static void what_is_ignored_is_not_checked(void **state)
     assert_int_equal(read_all("2\n\nC 1.25 -2.5 5\nC 10 20 30\n", true, ERG_IGNORE_ELEMENTS, box), 1);
 }
 
-/* At 60 degrees, b leans by more than half of a, so it is also reduced. */
-static void three_lengths_take_the_angles_of_the_model(void **state)
+/* The model's edges are 8, 4 and 4 nm, and only a and b are slanted. */
+static void three_lengths_take_the_angles_of_the_model_if_they_fit(void **state)
 {
     (void)state;
     double box[9] = { 0 };
-    assert_int_equal(read_all("title\n" MDCRD_FRAME "  20.000  30.000  40.000\n", true, 0, box), 1);
-    const double reduced[9] = { 2, 0, 0, 1.5 - 2, 1.5 * sqrt(3), 0, 0, 0, 4 };
+    assert_int_equal(read_all("title\n" MDCRD_FRAME "  60.000  30.000  50.000\n", true, 0, box), 1);
+    const double scaled[9] = { 6, 0, 0, 1.5, 1.5 * sqrt(3), 0, 0, 0, 5 };
     for (int i = 0; i < 9; i++)
-        assert_near(box[i], reduced[i], reduced[i] == 0 ? 0 : 1e-14);
+        assert_near(box[i], scaled[i], scaled[i] == 0 ? 0 : 1e-14);
+    const char *unreduced = "title\n" MDCRD_FRAME "  80.000  69.282  40.000\n"; /* the same lattice, with b - a */
+    assert_error(read_all(unreduced, true, 0, box), ERG_E_FILE, "not in proportion");
+    assert_int_equal(read_all(unreduced, true, ERG_IGNORE_BOXES, box), 1);
 }
 
 int main(void)
@@ -157,7 +160,7 @@ int main(void)
         cmocka_unit_test(every_spelling_gives_the_same_frames),
         cmocka_unit_test(a_bad_file_is_refused_by_its_cause),
         cmocka_unit_test(what_is_ignored_is_not_checked),
-        cmocka_unit_test(three_lengths_take_the_angles_of_the_model),
+        cmocka_unit_test(three_lengths_take_the_angles_of_the_model_if_they_fit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,12 +46,12 @@ static int read_block(struct erg_reader *reader, double *positions, const struct
     return 0;
 }
 
-/* Three lengths alone take their angles from the model's box. */
-static int make_box(const struct erg_reader *reader, double box[9], struct erg_fields *fields)
+static int make_box(const struct erg_reader *reader, double box[9], const struct erg_fields *fields)
 {
-    if (fields->count == 3)
-        erg__box_angles(fields->values + 3, reader->model_box);
-    return box ? erg__box_from_cell(box, fields->values, ERG_ANGSTROMS_PER_NM, fields->values + 3) : 0;
+    if (!box)
+        return 0;
+    return fields->count == 3 ? erg__box_from_lengths(box, fields->values, ERG_ANGSTROMS_PER_NM, reader->model_box)
+                              : erg__box_from_cell(box, fields->values, ERG_ANGSTROMS_PER_NM, fields->values + 3);
 }
 
 /* Lengths of an angstrom or more, and angles that a simulation's cell may have. */

@@ -7,6 +7,7 @@
 #include <zlib.h>
 
 #define ERG_HEAD_BYTES 4096
+#define ERG_ANGSTROMS_PER_NM 10.0
 
 struct erg_input {
     gzFile file;

@@ -47,7 +47,6 @@ static int read_header(struct erg_reader *reader)
     if (!err && !variables[ERG_NETCDF_COORDINATES].name)
         return ERG_FAIL(ERG_E_FILE, "the NetCDF file has no variable \"coordinates\"; give a trajectory or a restart "
                                     "with positions, not one of velocities or forces");
-    erg__box_angles(file->angles, reader->model_box); /* for a file with lengths alone */
     for (size_t i = 0; i < ERG_NETCDF_VARIABLES && !err; i++) {
         if (!variables[i].name)
             continue;
@@ -98,7 +97,9 @@ static int read_frame(struct erg_reader *reader, double *positions, double box[9
     if (!err && has_records)
         err = advance_to(input, start + header->record_bytes);
     if (!err && box)
-        err = erg__box_from_cell(box, file->lengths, ERG_ANGSTROMS_PER_NM, file->angles);
+        err = header->variables[ERG_NETCDF_ANGLES].name
+                  ? erg__box_from_cell(box, file->lengths, ERG_ANGSTROMS_PER_NM, file->angles)
+                  : erg__box_from_lengths(box, file->lengths, ERG_ANGSTROMS_PER_NM, reader->model_box);
     return err ? err : 1;
 }
 

@@ -5,7 +5,6 @@
 #include "client/formats/prmtop_sections.h"
 
 #define ERG_KJ_PER_KCAL 4.184
-#define ERG_ANGSTROMS_PER_NM 10.0
 
 /* Places in the section POINTERS, under Amber's names. */
 enum erg_pointer {

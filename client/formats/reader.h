@@ -6,7 +6,6 @@
 #include "client/formats/element_check.h"
 #include "client/formats/lines.h"
 
-#define ERG_ANGSTROMS_PER_NM 10.0
 #define ERG_SCRATCH_AN_ATOM 24 /* bytes */
 #define ERG_SCRATCH_SPARE 256
 

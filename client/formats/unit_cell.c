@@ -4,7 +4,8 @@
 #include <string.h>
 
 #define RADIANS_PER_DEGREE (M_PI / 180)
-#define NEGLIGIBLE_NM 1e-6 /* as in OpenMM: this makes right angles exact */
+#define NEGLIGIBLE_NM 1e-6   /* as in OpenMM: this makes right angles exact */
+#define RATIO_TOLERANCE 2e-4 /* two lengths of 5 angstroms, rounded to three decimals */
 #define ADVICE "correct the file, or give a box in its place (erg's --box)"
 
 static void reduce(double vector[3], const double by[3], int axis)
@@ -57,10 +58,23 @@ static double dot(const double a[3], const double b[3])
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
 
-void erg__box_angles(double degrees[3], const double box[9])
+/* A lattice has many cells, and the system's may have been reduced to another than the one whose lengths these are. So
+ * a slanted angle is taken only if its two edges keep their ratio, as they do under a barostat that keeps angles. */
+int erg__box_from_lengths(double box[9], const double lengths[3], double units_per_nm, const double system[9])
 {
+    double degrees[3] = { 90, 90, 90 };
     for (size_t k = 0; k < 3; k++) {
-        const double *u = box + 3 * ((k + 1) % 3), *v = box + 3 * ((k + 2) % 3);
-        degrees[k] = dot(u, v) == 0 ? 90 : acos(dot(u, v) / sqrt(dot(u, u) * dot(v, v))) / RADIANS_PER_DEGREE;
+        size_t i = (k + 1) % 3, j = (k + 2) % 3;
+        const double *u = system + 3 * i, *v = system + 3 * j;
+        if (dot(u, v) == 0)
+            continue;
+        double u_length = sqrt(dot(u, u)), v_length = sqrt(dot(v, v));
+        if (fabs(lengths[i] * v_length - lengths[j] * u_length) > RATIO_TOLERANCE * fabs(lengths[i]) * v_length)
+            return ERG_FAIL(ERG_E_FILE,
+                            "the box has no angles, and its lengths %g, %g and %g are not in proportion to the "
+                            "system's slanted box; use a format with angles, or give a box (erg's --box)",
+                            lengths[0], lengths[1], lengths[2]);
+        degrees[k] = acos(dot(u, v) / (u_length * v_length)) / RADIANS_PER_DEGREE;
     }
+    return erg__box_from_cell(box, lengths, units_per_nm, degrees);
 }
