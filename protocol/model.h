@@ -72,6 +72,8 @@ int erg__model_copy(struct erg_model **copy, const struct erg_model *model);
 bool erg__model_equal(const struct erg_model *a, const struct erg_model *b);
 void erg__model_free(struct erg_model *model);
 
+/* Whether the model has a force between all pairs of atoms, and so whether its method applies. */
+bool erg__model_has_pairs(const struct erg_model *model);
 /* Whether the energy depends on a box: periodic pairs, or a bonded row that is ERG_PERIODIC. */
 bool erg__model_is_periodic(const struct erg_model *model);
 /* The reciprocal sum of an Ewald method, chosen as OpenMM would where the settings leave it open. */

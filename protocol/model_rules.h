@@ -18,8 +18,6 @@ int erg__check_lookups(const struct erg_model *model);
 int erg__check_sites(const struct erg_model *model);
 int erg__check_meshes(const struct erg_model *model);
 
-/* Whether the model has a force between all pairs of atoms, and so whether its method applies. */
-bool erg__model_has_pairs(const struct erg_model *model);
 /* The first table with a row that is ERG_PERIODIC, or NULL. */
 const struct erg_table_shape *erg__model_periodic_table(const struct erg_model *model);
 
