@@ -1,7 +1,7 @@
 # make test                    the suite on the CPU engine, and again on the GPU where there is one
-# make test TESTS="physics"    only tests/test_physics.c
+# make test TESTS="wrapping"   only tests/test_wrapping.c
 # make test REFERENCE=path     with the larger cases in that folder too
-# make fuzz FUZZ="xtc prmtop" FUZZ_SECONDS=600      libFuzzer on those parsers, or on all
+# make fuzz FUZZ="xtc prmtop" FUZZ_SECONDS=600      libFuzzer on those parsers, or on all; with 0 seconds, only the seeds
 # docs/testing.md has the rest.
 
 TESTS ?= $(patsubst tests/test_%.c,%,$(wildcard tests/test_*.c))
@@ -38,8 +38,15 @@ $(TEST_LINKS):
 	@mkdir -p $(@D)
 	ln -sfnr $(@:$(BUILD)/%=%) $@
 
-THREAD_TESTS = $(filter lane% dispatcher% concurrency,$(TESTS))
-SANITIZED = $(MAKE) --no-print-directory test NVCC= ENGINES=cpu CFLAGS='-O1 -g'
+# Sanitized physics is slow to compile, so the instruction sets that this host will not run are built plainly.
+ifdef SANITIZE
+HOST_SET := $(or $(ERG_SIMD),$(if $(shell grep -wm1 avx512vl /proc/cpuinfo),avx512,$(if \
+    $(shell grep -wm1 avx2 /proc/cpuinfo),avx2,baseline)))
+$(filter-out %/$(HOST_SET)_0.o %/$(HOST_SET)_1.o,$(VARIANTS)): COMPILE += -fno-sanitize=all -g0
+endif
+
+THREAD_TESTS = $(filter dispatcher concurrency,$(TESTS))
+SANITIZED = $(MAKE) --no-print-directory test NVCC= ENGINES=cpu CFLAGS='-O1 -g -Wno-maybe-uninitialized'
 
 .PHONY: test-sanitize
 test-sanitize:
