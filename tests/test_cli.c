@@ -161,6 +161,16 @@ static void help_and_version_need_no_daemon(void **state)
     assert_string_equal(succeeded(run_erg("--version")), "erg " ERG_VERSION "\n");
 }
 
+static void common_habits_work_or_get_a_hint(void **state)
+{
+    (void)state;
+    const char *system = periodic_pair(), *frames = temp_file("pair.xyz", pair_frame(CUBE(30), 4));
+    assert_failed(erg("eval", frames, system), 1, "pair.xml is a system: give it first");
+    assert_string_equal(succeeded(run_erg("help", "eval")), succeeded(run_erg("eval", "--help")));
+    const char *const piped[] = { "/bin/sh", "-c", "cat \"$1\" | \"$0\" info -", built_path("bin/erg"), system, NULL };
+    assert_string_equal(succeeded(run_program(piped)), succeeded(run_erg("info", system)));
+}
+
 static void status_names_the_engine(void **state)
 {
     (void)state;
@@ -208,7 +218,7 @@ static void bench_times_sound_frames_only(void **state)
     assert_failed(erg("bench", periodic_pair(), one, "--far"), 1, "two or more frames");
 
     const char *clash = temp_file("clash.xyz", text_of("%s%s", pair_frame(CUBE(30), 4), pair_frame(CUBE(30), 0)));
-    assert_failed(erg("bench", periodic_pair(), clash, "--far", "--seconds=0.2"), 1, "clash");
+    assert_failed(erg("bench", periodic_pair(), clash, "--far", "--seconds=100"), 1, "clash");
     assert_failed(erg("bench", periodic_pair(), clash, "--far", "--batch=2"), 1, "clash");
 }
 
@@ -255,6 +265,7 @@ int main(void)
         cmocka_unit_test(a_full_disk_is_a_failure),
         cmocka_unit_test(bad_usage_exits_with_2),
         cmocka_unit_test(help_and_version_need_no_daemon),
+        cmocka_unit_test(common_habits_work_or_get_a_hint),
         cmocka_unit_test(status_names_the_engine),
         cmocka_unit_test(a_loaded_model_stays_until_it_is_unloaded),
         cmocka_unit_test(bench_times_sound_frames_only),

@@ -10,6 +10,7 @@
 #define METHODS "nocutoff|cutoff|ewald|pme|ljpme"
 #define GB_MODELS "hct|obc1|obc2|gbn|gbn2"
 #define HELP_COLUMN 32
+#define HELP_WIDTH 100
 #define MAX_BATCH 1e6
 #define MAX_CLIENTS 1024
 #define MAX_SECONDS 86400
@@ -112,14 +113,24 @@ struct words {
 
 #define USAGE_ERROR(...) (fail(__VA_ARGS__), EXIT_USAGE)
 
+/* `used` columns of the first line are taken already. */
+static void print_wrapped(const char *text, int used)
+{
+    for (; *text; used = 0) {
+        const char *end = strlen(text) > HELP_WIDTH - HELP_COLUMN ? memrchr(text, ' ', HELP_WIDTH - HELP_COLUMN) : NULL;
+        int length = (int)(end ? end - text : (ptrdiff_t)strlen(text));
+        printf("%*s%.*s\n", HELP_COLUMN - used, "", length, text);
+        text += length + (end != NULL);
+    }
+}
+
 static void print_options(unsigned command_mask)
 {
     puts("\nOptions:");
     for (const struct option_text *option = option_texts; option < option_texts + OPTIONS; option++) {
         if ((option->commands & command_mask) != command_mask)
             continue;
-        int width = printf("  --%s %s", option->name, option->value ? option->value : "");
-        printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
+        print_wrapped(option->help, printf("  --%s %s", option->name, option->value ? option->value : ""));
     }
 }
 
@@ -135,7 +146,7 @@ static void print_help(const struct command *command)
     print_options(command ? 1U << (command - commands) : FOR_ALL);
     if (!command || strstr(command->operands, "SYSTEM"))
         puts("\nSYSTEM is an OpenMM System XML file or an Amber prmtop. COORDS is PDB, GRO, XYZ, Amber rst7, mdcrd or\n"
-             "NetCDF, DCD, XTC or TRR. Either may be gzipped.");
+             "NetCDF, DCD, XTC or TRR. Either may be gzipped, or be - for standard input.");
     if (!command)
         puts("'erg COMMAND --help' lists a command's own options.");
 }
@@ -218,10 +229,12 @@ static int take_operand(struct options *options, struct words *words, const char
 {
     if (words->command) {
         if (words->operand_count < MAX_OPERANDS)
-            options->operands[words->operand_count] = word;
+            options->operands[words->operand_count] = strcmp(word, "-") == 0 ? "/dev/stdin" : word;
         words->operand_count++;
         return 0;
     }
+    if (strcmp(word, "help") == 0)
+        return take_option(options, words, HELP, "");
     for (const struct command *command = commands; command < commands + COMMANDS; command++)
         if (strcmp(command->name, word) == 0)
             words->command = command;

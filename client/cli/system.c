@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #define WARNING "warning: "
 
@@ -14,11 +15,29 @@ static void show_warnings(const erg_model *model, const char *path)
             fprintf(stderr, "erg: %s: %s\n", path, note);
 }
 
+/* A pipe is left alone, since reading it could wait for ever. */
+static bool is_system_file(const char *path)
+{
+    struct stat about;
+    erg_model *model = NULL;
+    bool readable = path && stat(path, &about) == 0 && S_ISREG(about.st_mode) && erg_model_read(&model, path) >= 0;
+    erg_model_free(model);
+    return readable;
+}
+
+static int fail_to_read(const struct options *options)
+{
+    int status = fail_with_library_message();
+    if (is_system_file(options->operands[1]))
+        fail("%s is a system: give it first, and the coordinates second", options->operands[1]);
+    return status;
+}
+
 int read_system(erg_model **model, const struct options *options)
 {
     const char *path = options->operands[0];
     if (erg_model_read_with(model, path, &options->reading) < 0)
-        return fail_with_library_message();
+        return fail_to_read(options);
     show_warnings(*model, path);
     if (options->assignment)
         return fail("%s: the model has no parameter \"%.*s\" to set", path, (int)strcspn(options->assignment, "="),
