@@ -16,6 +16,6 @@
 #define ERG_MAX_CHARGE 100.0       /* of either sign; its square bounds a charge product */
 #define ERG_MAX_LENGTH 1e4         /* nm: rest lengths, sigmas, radii and cutoffs */
 #define ERG_MAX_PARAMETER 1e12     /* the size of any other value */
-#define ERG_GB_RADIUS_OFFSET 0.009 /* nm; a GB radius must exceed it */
+#define ERG_GB_RADIUS_OFFSET 0.009 /* nm: the default of ERG_GB_OFFSET */
 
 #endif
