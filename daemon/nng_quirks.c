@@ -4,11 +4,12 @@
  * one message, it waits for the second for ever and cleans up no pipe after that. Just after a read, it can queue a
  * freed pipe's message and abort. Just before a write, it leaks the reply. In a handshake, it stops accepting for good.
  *
- * So a send to a client that has gone never fails, and nng reads the end of the stream only once it holds no reply.
- * The rest of the daemon gets these functions too, and likewise learns of a departure by reading. */
+ * So a reply seems to go in one write, a send to a client that has gone never fails, and nng reads the end of the
+ * stream only once it holds no reply. The rest of the daemon gets these functions too, and likewise learns by reading.
+ */
 #include "daemon/nng_quirks.h"
 
-#include "protocol/erg_types.h"
+#include "protocol/base.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -25,6 +26,7 @@
 struct outlet {
     LIST_ENTRY(outlet) link;
     int pipe, socket, replies;
+    size_t sent; /* bytes of the oldest reply */
     bool ended;
 };
 
@@ -73,12 +75,45 @@ bool erg__outlet_reserve(nng_pipe pipe)
     return has_room;
 }
 
-static void count_reply_sent(int socket)
+static size_t bytes_sent(int socket)
 {
     struct outlet *outlet = lock_outlet(-1, socket);
-    if (outlet)
-        outlet->replies--;
+    size_t sent = outlet ? outlet->sent : 0;
     pthread_mutex_unlock(&lock);
+    return sent;
+}
+
+/* Returns whether the socket is an outlet, with more of this reply to send. */
+static bool count_sent(int socket, size_t sent, size_t whole)
+{
+    struct outlet *outlet = lock_outlet(-1, socket);
+    bool unfinished = outlet && sent < whole;
+    if (outlet) {
+        outlet->sent = unfinished ? sent : 0;
+        outlet->replies -= !unfinished;
+    }
+    pthread_mutex_unlock(&lock);
+    return unfinished;
+}
+
+/* Sends what follows the first `done` bytes. */
+static ssize_t send_rest(int socket, struct msghdr message, int flags, size_t done)
+{
+    struct iovec rest[message.msg_iovlen + 1];
+    for (size_t i = 0; i < message.msg_iovlen; i++) {
+        struct iovec piece = message.msg_iov[i];
+        size_t cut = ERG_MIN(done, piece.iov_len);
+        rest[i] = (struct iovec){ (char *)piece.iov_base + cut, piece.iov_len - cut };
+        done -= cut;
+    }
+    message.msg_iov = rest;
+    return syscall(SYS_sendmsg, socket, &message, flags);
+}
+
+static ssize_t try_again(void)
+{
+    errno = EAGAIN;
+    return -1;
 }
 
 /* Admits no more replies. Returns whether nng still holds any, which the shutdown makes quick to send. */
@@ -102,27 +137,24 @@ ERG_API int getsockopt(int socket, int level, int name, void *value, socklen_t *
     return (int)syscall(SYS_getsockopt, socket, level, name, value, size);
 }
 
-/* nng passes all that is left of one message. */
+/* Told that nothing was sent, nng passes the same reply again once there is room. */
 ERG_API ssize_t sendmsg(int socket, const struct msghdr *message, int flags)
 {
-    ssize_t sent = syscall(SYS_sendmsg, socket, message, flags), whole = 0;
+    size_t done = bytes_sent(socket), whole = 0;
     for (size_t i = 0; i < message->msg_iovlen; i++)
-        whole += (ssize_t)message->msg_iov[i].iov_len;
-    if (sent < 0 && (errno == EPIPE || errno == ECONNRESET))
-        sent = whole;
-    if (sent == whole)
-        count_reply_sent(socket);
-    return sent;
+        whole += message->msg_iov[i].iov_len;
+    ssize_t sent = send_rest(socket, *message, flags, done);
+    if (sent < 0 && errno != EPIPE && errno != ECONNRESET)
+        return sent;
+    done = sent < 0 ? whole : done + (size_t)sent;
+    return count_sent(socket, done, whole) ? try_again() : (ssize_t)done;
 }
 
 ERG_API ssize_t readv(int socket, const struct iovec *pieces, int count)
 {
     ssize_t got = syscall(SYS_readv, socket, pieces, count);
-    if ((got == 0 || (got < 0 && errno == ECONNRESET)) && end_outlet(socket)) {
-        errno = EAGAIN;
-        return -1;
-    }
-    return got;
+    bool at_end = got == 0 || (got < 0 && errno == ECONNRESET);
+    return at_end && end_outlet(socket) ? try_again() : got;
 }
 
 /* At a hang-up nng fails a waiting send without trying it. Told only that the socket is ready, it tries. */

@@ -14,6 +14,8 @@
 #define STRETCHED "[[0,0,0],[2,0,0]]"
 #define FRAMING_BYTES 13
 
+static const char terabyte[] = { 1, 0, 0, 1, 0, 0, 0, 0, 0 }; /* the framing of a message of that length */
+
 static nng_socket script;
 static struct {
     cJSON *head;
@@ -309,7 +311,7 @@ static int ask_for_large_reply(void)
     return plain;
 }
 
-/* Each makes room for one more piece of its reply, and leaves as the daemon sends it. */
+/* Each makes room for one more piece of its reply. As the daemon sends it, the client leaves, or is thrown out. */
 static void clients_that_leave_in_mid_reply_leave_nothing(void **state)
 {
     (void)state;
@@ -317,6 +319,7 @@ static void clients_that_leave_in_mid_reply_leave_nothing(void **state)
     for (int i = 0; i < 200; i++) {
         int plain = ask_for_large_reply();
         assert_int_equal(recv(plain, piece, sizeof piece, MSG_WAITALL), sizeof piece);
+        require(i % 2 || write(plain, terabyte, sizeof terabyte) == sizeof terabyte);
         close(plain);
     }
     assert_nothing_is_left();
@@ -337,11 +340,9 @@ static void peers_that_connect_and_leave_do_no_harm(void **state)
 static void a_message_past_the_limit_ends_its_connection(void **state)
 {
     (void)state;
-    static const char greeting_and_terabyte[] = { 0, 'S', 'P', 0, 0, 0x30, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, 0 };
-    char answer[64];
-    int plain = connect_plain("");
-    require(write(plain, greeting_and_terabyte, sizeof greeting_and_terabyte) == sizeof greeting_and_terabyte);
-    assert_int_equal(recv(plain, answer, sizeof answer, MSG_WAITALL), 8);
+    int plain = connect_and_greet();
+    require(write(plain, terabyte, sizeof terabyte) == sizeof terabyte);
+    assert_int_equal(recv(plain, &(char){ 0 }, 1, 0), 0);
     close(plain);
     assert_script_is_served();
 }
