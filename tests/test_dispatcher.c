@@ -141,7 +141,6 @@ static void assert_served(const struct lane *lane)
     assert_same_answers(&lane->answers, &lane->alone);
 }
 
-/* A parked dispatcher has no work left, and its counts are final. */
 static struct erg_dispatcher_state await_parking(void)
 {
     while (!erg__dispatcher_state(dispatcher).parked)
@@ -243,21 +242,20 @@ static void test_closing_with_work_in_flight(void **state)
     engine->destroy(engine);
 }
 
-/* Every other request finds it parked. The rest come at once, and race with its going to sleep. */
+/* The first request of a cycle waits for it to park. The second comes at once, and races with its going to sleep. */
 static void test_parking_loses_no_request(void **state)
 {
-    enum { CYCLES = 300 };
+    enum { WAKINGS = 300 };
     start(state);
     struct lane *lanes[] = { lane_open_alone(&tiny, 1, ERG_MIXED), lane_open_alone(&small, 1, ERG_MIXED) };
-    struct erg_dispatcher_state before = await_parking();
-    for (int cycle = 0; cycle < CYCLES; cycle++) {
+    uint64_t requests = ERG_COUNT(lanes);
+    for (int cycle = 0; await_parking().launches < WAKINGS; cycle++, requests += 2) {
         assert_served(lanes[cycle % 2]);
         assert_served(lanes[cycle / 2 % 2]);
-        await_parking();
     }
-    struct erg_dispatcher_state after = await_parking();
-    assert_int_equal(after.requests - before.requests, 2 * CYCLES);
-    require(after.launches - before.launches >= CYCLES);
+    while (erg__dispatcher_state(dispatcher).requests < requests) /* An answer may come before its count. */
+        usleep(100);
+    assert_int_equal(await_parking().requests, requests);
     lane_close(lanes[0]);
     lane_close(lanes[1]);
     stop();
