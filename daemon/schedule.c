@@ -2,6 +2,7 @@
  * whatever is free and cannot starve. A task whose worker yields goes to the back, which shares out the slices. */
 #include "daemon/schedule.h"
 
+#include <string.h>
 #include <sys/socket.h>
 
 #define SERVE_HERE_NS 10000 /* Less work than this is done sooner than handed to another core. */
@@ -230,6 +231,32 @@ static union erg_order enlist(struct erg_schedule *schedule, struct erg_task *ta
     return order;
 }
 
+/* Sends a lone small frame along with its order. A piece is one 16-byte store, which a device reads whole. */
+static void pack_parcel(struct erg_schedule *schedule, const struct erg_source *source, int worker,
+                        union erg_order *order)
+{
+    typedef uint32_t piece __attribute__((vector_size(16), may_alias));
+    const struct erg_program *program = source->program;
+    const uint32_t count = ERG_PIECES_OF(program->plan.sites);
+    if (order->spread || order->flags & ERG_WIDE || count > ERG_PARCEL_PIECES)
+        return;
+    struct erg_parcel *parcel = &schedule->engine->parcels[worker];
+    if (!++schedule->stamps[worker]) { /* Stamps are about to come round again. */
+        memset(parcel, 0, sizeof *parcel);
+        schedule->stamps[worker] = 1;
+    }
+    order->flags |= ERG_PARCEL;
+    order->counter = schedule->stamps[worker];
+    const char *frame =
+        (const char *)source->head + (size_t)order->slot * program->layout.slot_bytes + program->layout.input;
+    for (size_t k = 0; k < count; k++) {
+        piece words;
+        memcpy(&words, frame + k * ERG_PIECE_WORDS * sizeof(uint32_t), sizeof words);
+        words[ERG_PIECE_WORDS] = order->counter;
+        *(volatile piece *)parcel->pieces[k] = words;
+    }
+}
+
 /* A task that waits for a gang to come free lets those that have one go first, or none ever would. */
 static struct erg_task *next_task(struct erg_schedule *schedule)
 {
@@ -251,6 +278,8 @@ bool erg__schedule_assign(struct erg_schedule *schedule)
             worker_reported(schedule, worker, engine->serve_here(engine, order));
             break;
         }
+        if (worker < engine->parcel_workers && task->order.frames == 1)
+            pack_parcel(schedule, task->source, worker, &order);
         erg__post(&engine->mailboxes[worker], order, schedule->workers[worker].tag);
         if (engine->wake)
             engine->wake(engine, worker);

@@ -61,7 +61,8 @@ struct erg_schedule {
     int busy_count;
     uint64_t busy[ERG_MAX_WORKERS / 64];
     bool served_here;
-    uint64_t requests, frames; /* Other threads read these two. */
+    uint16_t stamps[ERG_MAX_WORKERS]; /* of the last parcels */
+    uint64_t requests, frames;        /* Other threads read these two. */
     struct erg_assignment workers[ERG_MAX_WORKERS];
     struct erg_gang gangs[ERG_MAX_JOBS];
 };

@@ -27,7 +27,9 @@ struct erg_engine {
     struct erg_grain grain;
     struct erg_costs costs;
     struct erg_mailbox *mailboxes; /* [workers] */
-    struct erg_binding *bindings;  /* [ERG_MAX_BINDINGS], in the engine's memory */
+    struct erg_parcel *parcels;    /* [parcel_workers]. Only the first few have one, as watching it loads the bus. */
+    int parcel_workers;
+    struct erg_binding *bindings; /* [ERG_MAX_BINDINGS], in the engine's memory */
 
     /* The engine's memory. Any thread may call these at any time. */
     int (*allocate)(struct erg_engine *engine, void **memory, size_t bytes);

@@ -41,9 +41,10 @@ KERNEL_OBJECT := $(BUILD)/obj/kernels/gpu/kernel-$(subst $(NOTHING) ,-,$(CUDA_AR
 KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECT)
 
 $(BUILD)/obj/kernels/gpu/engine.o: COMPILE += $(CUDA_INCLUDES)
+# Warning 177 is of unused functions, which each variant of the physics has.
 $(KERNEL_OBJECT): kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCCFLAGS) -std=c++17 -I. -fmad=false -ftz=true -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 \
+	$(NVCC) $(NVCCFLAGS) -std=c++17 -I. -fmad=false -ftz=true -diag-suppress 177 -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 \
 	    -Xcompiler -fPIC -MMD -MP -c $< -o $@
 endif
 

@@ -9,8 +9,9 @@
 #define ERG_MAX_JOBS 512
 
 enum erg_order_flag {
-    ERG_REFRESH = 16, /* the host has rewritten the engine's memory since this worker's last order */
-    ERG_EXIT = 32,
+    ERG_REFRESH = 32, /* the host has rewritten the engine's memory since this worker's last order */
+    ERG_EXIT = 64,
+    ERG_PARCEL = 128, /* the frame is in the worker's parcel, under the stamp in `counter` */
 };
 
 /* Each word ends in the same tag, which differs from the last order's: a worker that sees both has the whole order. */
@@ -43,6 +44,17 @@ struct erg_mailbox {
     alignas(ERG_CACHE_LINE) union erg_order order;
     alignas(ERG_CACHE_LINE) uint32_t report;
 };
+
+/* A copy of a small frame, which its worker reads along with the mailbox. That saves the second trip over the bus that
+ * the lane would take. Each piece is written at once, and carries a stamp that no stale piece has. */
+#define ERG_PARCEL_PIECES 64
+#define ERG_PIECE_WORDS 3
+
+struct erg_parcel {
+    alignas(2 * ERG_CACHE_LINE) uint32_t pieces[ERG_PARCEL_PIECES][ERG_PIECE_WORDS + 1];
+};
+
+#define ERG_PIECES_OF(sites) ERG_CEIL_DIV(ERG_CELL_WORDS + 3 * (sites), ERG_PIECE_WORDS)
 
 #ifndef __CUDACC__
 /* Release: the worker sees all that the dispatcher has seen. */

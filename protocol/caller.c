@@ -11,7 +11,8 @@
 #include <string.h>
 
 #define LIVENESS_INTERVAL_NS 1000000 /* how often a caller that only polls looks at the socket */
-#define FETCH_AHEAD_BYTES ((size_t)2048)
+#define WARMED_AT_ONCE 2048
+#define MOST_WARMED ((size_t)1 << 20) /* about what a core's own cache keeps */
 #define NS_PER_MS 1000000
 
 struct pending {
@@ -20,13 +21,14 @@ struct pending {
     bool bad_box;
 };
 
-/* The frames in one slot: neighbours in one request, all of one width. */
+/* The frames in one slot: neighbours in one request, all of one width, and all sheared or not. */
 struct run {
     struct pending *pending;
     size_t first;
     size_t frames, energies_taken, answered;
+    size_t warmed; /* bytes of its first frame's forces that have been fetched */
     uint8_t slot;
-    bool wide;
+    bool wide, sheared;
 };
 
 struct erg_caller {
@@ -205,19 +207,6 @@ static bool collect(struct erg_caller *caller)
     return progress;
 }
 
-/* Small frames go by faster than the hardware fetches ahead, which also stops at each page. A call to this
- * would be dropped as having no effect. */
-__attribute__((always_inline)) static inline void fetch_ahead(const struct erg_caller *caller, const double *positions,
-                                                              const char *frame)
-{
-    size_t bytes = caller->layout.frame_bytes;
-    for (size_t line = 0; bytes <= FETCH_AHEAD_BYTES && line < bytes; line += ERG_CACHE_LINE) {
-        __builtin_prefetch(frame + FETCH_AHEAD_BYTES + line, 1);
-        __builtin_prefetch((const char *)positions + 2 * (FETCH_AHEAD_BYTES + line));
-        __builtin_prefetch((const char *)positions + 2 * (FETCH_AHEAD_BYTES + line) + ERG_CACHE_LINE);
-    }
-}
-
 /* Writes frames into the run's slot until it is full or a frame cannot join it. */
 static void fill(struct erg_caller *caller, struct run *run)
 {
@@ -229,21 +218,22 @@ static void fill(struct erg_caller *caller, struct run *run)
             pending->bad_box = true;
             return;
         }
-        const double *positions = request->positions + 3 * pending->sent * caller->codec.topology.atoms;
-        enum erg_fit fit = erg__frame_survey(&caller->codec, positions);
-        bool wide = caller->always_wide || fit == ERG_FITS_WIDE;
-        if (run->frames && (fit == ERG_FITS_NOT || wide != run->wide))
+        if (run->frames && run->sheared != caller->codec.cell.sheared)
             return;
+        run->sheared = caller->codec.cell.sheared;
+        const double *positions = request->positions + 3 * pending->sent * caller->codec.topology.atoms;
+        char *frame = in_slot(caller, run, caller->layout.input + frame_offset(caller, run, run->frames));
+        enum erg_fit fit = erg__frame_write(&caller->codec, positions, caller->always_wide, frame);
+        if (run->frames && (fit == ERG_FITS_NOT || (fit == ERG_FITS_WIDE) != run->wide))
+            return;
+        if (fit == ERG_FITS_WIDE && !caller->always_wide)
+            fit = erg__frame_write(&caller->codec, positions, true, frame);
         if (fit == ERG_FITS_NOT) {
             answer_not_ok(caller, pending, pending->sent, ERG_INVALID);
             continue;
         }
-        run->first = pending->sent - run->frames;
-        run->wide = wide;
-        char *frame = in_slot(caller, run, caller->layout.input + frame_offset(caller, run, run->frames++));
-        if (pending->sent + 1 < request->frames)
-            fetch_ahead(caller, positions, frame);
-        erg__frame_write(&caller->codec, wide, frame);
+        run->first = pending->sent - run->frames++;
+        run->wide = fit == ERG_FITS_WIDE;
     }
 }
 
@@ -254,7 +244,7 @@ static void ring(struct erg_caller *caller, const struct run *run)
         .number = ++caller->rung,
         .frames = (uint16_t)run->frames,
         .slot = run->slot,
-        .flags = (run->wide ? ERG_WIDE : 0) | (request->terms ? ERG_WITH_TERMS : 0) |
+        .flags = (run->wide ? ERG_WIDE : 0) | (run->sheared ? ERG_SHEARED : 0) | (request->terms ? ERG_WITH_TERMS : 0) |
                  (needs_forces(request) ? ERG_WITH_FORCES : 0) | (request->virials ? ERG_WITH_VIRIAL : 0),
     };
     /* Release: whoever sees the bell sees the frames. */
@@ -350,6 +340,19 @@ int erg__caller_poll(struct erg_caller *caller, bool arm)
     return 0;
 }
 
+/* Uses a wait to fetch a little more of the array that the next forces go to, which a large frame has pushed out. */
+static void warm_forces(struct erg_caller *caller)
+{
+    struct run *run = &caller->runs[caller->collected % ERG_SLOTS];
+    if (caller->collected == caller->rung || !run->pending->request.forces)
+        return;
+    size_t bytes = 3 * caller->codec.topology.atoms * sizeof(double);
+    const char *forces = (const char *)run->pending->request.forces + run->first * bytes;
+    for (size_t end = ERG_MIN(ERG_MIN(run->warmed + WARMED_AT_ONCE, bytes), MOST_WARMED); run->warmed < end;
+         run->warmed += ERG_CACHE_LINE)
+        __builtin_prefetch(forces + run->warmed, 1, 2);
+}
+
 /* -1 for a wait with no deadline. */
 static int ms_until(int64_t deadline)
 {
@@ -363,6 +366,7 @@ int erg__caller_wait(struct erg_caller *caller, int timeout_ms)
     int state;
     while (!(state = advance(caller))) {
         int left_ms = ms_until(deadline);
+        warm_forces(caller);
         if (left_ms && erg__spin(&caller->spin) < caller->spin_ns)
             continue;
         state = arm_and_advance(caller);

@@ -84,6 +84,9 @@ int erg__cell_init(struct erg_cell *cell, const double box[9], double cutoff)
             made.sheared |= made.vectors[v][k] != 0;
         }
     made.turned = box[0] < 0 || box[1] != 0 || box[2] != 0 || box[4] < 0 || box[5] != 0;
+    for (int k = 0; k < 3; k++)
+        made.extent = fmax(made.extent, fabs(made.vectors[0][k]) + fabs(made.vectors[1][k]) + fabs(made.vectors[2][k]));
+    made.extent *= made.turned ? sqrt(3) : 1;
     find_fractions(&made);
     *cell = made;
     return 0;

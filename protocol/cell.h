@@ -9,6 +9,7 @@ struct erg_cell {
     double vectors[3][3];   /* a, b and c, in the cell's axes */
     double axes[3][3];      /* the cell's axes, in the caller's */
     double fractions[3][4]; /* [k][v]: what 1 nm along the caller's axis k adds to the fraction of vector v */
+    double extent;          /* the most that one of each vector together can add to a coordinate */
     bool turned, sheared;
 };
 

@@ -2,6 +2,9 @@
 
 #include <math.h>
 #include <string.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 /* On x86 every load is an acquire. ThreadSanitizer knows neither that nor clones, which are picked before it runs. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
@@ -74,45 +77,84 @@ VECTORISED double erg__reach(const double *positions, size_t atoms)
 
 /* Macros, since a function that takes a vector would need a calling convention for each clone. */
 #define LOW_HALVES(longs) (ints) __builtin_shufflevector((eight_ints)(longs), (eight_ints)(longs), 0, 2, 4, 6)
-#define NARROW_WORDS(steps) LOW_HALVES((steps) + ROUNDING_BIAS)
 /* A remainder of exactly one half would not fit at 2^64. */
 #define WIDE_WORD(fraction) ((uint64_t)(int64_t)(((fraction)-rint(fraction)) * 0x1p63) << 1)
+/* Whether all the biased numbers, whose bits have been compared with ROUNDING_BIAS's, kept its exponent. */
+#define ALL_ROUNDED(changed) (((changed)[0] | (changed)[1] | (changed)[2] | (changed)[3]) >> 52 == 0)
 
-VECTORISED void erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
+/* Frames go by faster than the hardware fetches ahead, and it stops at each page. */
+#define AHEAD_BYTES 4096
+#define FETCH(address, ahead) __builtin_prefetch((const char *)(address) + (ahead), 0, 2)
+
+/* From this many atoms on, words are stored past the cache: a GPU reads them from memory twice as fast. */
+#define STREAMED_ATOMS 2048
+#ifdef __x86_64__
+#define STREAM(to, value) _mm_stream_si128((__m128i *)(to), (__m128i)(value))
+#define END_STREAM() _mm_sfence()
+#else
+#define STREAM(to, value) (*(to) = (value))
+#define END_STREAM() ((void)0)
+#endif
+
+VECTORISED bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
                                 const double scale[3])
 {
     const doubles origins[3] = REPEATED(origin[0], origin[1], origin[2]);
     const doubles scales[3] = REPEATED(0x1p32 * scale[0], 0x1p32 * scale[1], 0x1p32 * scale[2]);
+    const bool streams = atoms >= STREAMED_ATOMS && (uintptr_t)words % sizeof(ints) == 0;
+    longs changed = { 0 };
     if (!wide && atoms >= 4) {
-        EACH_FOUR (atom, atoms)
+        EACH_FOUR (atom, atoms) {
+            ints *to = (ints *)((uint32_t *)words + 3 * atom);
+            FETCH(positions + 3 * atom, AHEAD_BYTES);
+            FETCH(positions + 3 * atom, AHEAD_BYTES + ERG_CACHE_LINE);
+            if (!streams)
+                FETCH(to, AHEAD_BYTES / 2);
 #pragma GCC unroll 3
-            for (size_t v = 0; v < 3; v++)
-                ((ints *)((uint32_t *)words + 3 * atom))[v] =
-                    NARROW_WORDS((((const doubles *)(positions + 3 * atom))[v] - origins[v]) * scales[v]);
-        return;
+            for (size_t v = 0; v < 3; v++) {
+                doubles biased =
+                    (((const doubles *)(positions + 3 * atom))[v] - origins[v]) * scales[v] + ROUNDING_BIAS;
+                if (streams && atom % 4 == 0)
+                    STREAM(to + v, LOW_HALVES(biased));
+                else
+                    to[v] = LOW_HALVES(biased);
+                changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
+            }
+        }
+        if (streams)
+            END_STREAM();
+        return ALL_ROUNDED(changed);
     }
     for (size_t k = 0; k < 3 * atoms; k += 3)
         for (size_t axis = 0; axis < 3; axis++) {
             double fraction = (positions[k + axis] - origin[axis]) * scale[axis];
+            uint64_t biased = bits_of(fraction * 0x1p32 + ROUNDING_BIAS);
             if (wide)
                 ((uint64_t *)words)[k + axis] = WIDE_WORD(fraction);
             else
-                ((uint32_t *)words)[k + axis] = (uint32_t)bits_of(fraction * 0x1p32 + ROUNDING_BIAS);
+                ((uint32_t *)words)[k + axis] = (uint32_t)biased;
+            changed[0] |= biased ^ bits_of(ROUNDING_BIAS);
         }
+    return wide || ALL_ROUNDED(changed);
 }
 
-VECTORISED void erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms,
+VECTORISED bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms,
                                 const double matrix[3][4])
 {
     const doubles *rows = (const doubles *)matrix, x = rows[0], y = rows[1], z = rows[2];
+    longs changed = { 0 };
     for (size_t k = 0; k < 3 * atoms; k += 3) {
         doubles fractions = positions[k] * x + positions[k + 1] * y + positions[k + 2] * z;
-        ints narrow = NARROW_WORDS(fractions * 0x1p32);
+        doubles biased = fractions * 0x1p32 + ROUNDING_BIAS;
+        ints narrow = LOW_HALVES(biased);
+        changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
+        FETCH(positions + k, AHEAD_BYTES);
         if (!wide)
             memcpy((uint32_t *)words + k, &narrow, 3 * sizeof(uint32_t));
         for (size_t axis = 0; wide && axis < 3; axis++)
             ((uint64_t *)words)[k + axis] = WIDE_WORD(fractions[axis]);
     }
+    return wide || ALL_ROUNDED(changed);
 }
 
 /* Acquire: once every word has come, the workers have finished reading the frame. */
@@ -138,6 +180,7 @@ VECTORISED bool erg__take_reals(double *to, void *from, bool wide, size_t count,
     size_t k = *taken;
     for (; VECTOR_LOADS_ACQUIRE && !wide && k + 16 <= count; k += 16) {
         volatile eight_ints *place = (eight_ints *)((float *)from + k);
+        FETCH((float *)from + k, AHEAD_BYTES / 2);
         const eight_ints halves[2] = { place[0], place[1] };
         longs pending = (longs)((halves[0] == -1) | (halves[1] == -1));
         pending |= __builtin_shufflevector(pending, pending, 2, 3, 0, 1);

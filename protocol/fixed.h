@@ -10,11 +10,12 @@
 double erg__reach(const double *positions, size_t atoms);
 
 /* Both write each position's fractions of a word's whole range, modulo 1. The first takes (position - origin) * scale,
- * axis by axis, and the second position * matrix. In narrow words a fraction must be under this in size. */
-#define ERG_NARROW_MAX_FRACTION 0x1p18
-void erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
+ * axis by axis, and the second position * matrix. Wide words need finite positions. Narrow ones give false, and mean
+ * nothing, unless every fraction is under ERG_NARROW_MAX_FRACTION in size. */
+#define ERG_NARROW_MAX_FRACTION 0x1p19
+bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
                      const double scale[3]);
-void erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms, const double matrix[3][4]);
+bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms, const double matrix[3][4]);
 
 /* Takes an answer's reals from `*taken` on, as far as they have arrived, and marks them pending again (lane.h).
  * True once `*taken` has reached `count`. */

@@ -87,60 +87,43 @@ static void make_whole(struct erg_codec *codec, const double (*positions)[3])
     }
 }
 
-static bool cell_fits_narrow(const struct erg_cell *cell, const double *first, double reach)
-{
-    bool fits = true;
-    for (int v = 0; v < 3; v++) {
-        double fraction = 0;
-        for (int k = 0; k < 3; k++)
-            fraction += (fabs(first[k]) + reach) * fabs(cell->fractions[k][v]);
-        fits &= cell->vectors[v][v] <= NARROW_MAX_SPAN_NM && fraction < ERG_NARROW_MAX_FRACTION;
-    }
-    return fits;
-}
-
-enum erg_fit erg__frame_survey(struct erg_codec *codec, const double *positions)
-{
-    const struct erg_topology *topology = &codec->topology;
-    if (codec->virtual_sites)
-        positions = erg__virtual_place(codec->virtual_sites, codec->periodic ? &codec->cell : NULL, positions);
-    codec->positions = positions;
-    codec->reach = erg__reach(positions, topology->atoms);
-    if (isinf(codec->reach))
-        return ERG_FITS_NOT;
-    bool narrow = codec->periodic ? cell_fits_narrow(&codec->cell, positions, codec->reach)
-                                  : SPAN_IN_REACHES * codec->reach <= NARROW_MAX_SPAN_NM;
-    if (topology->steps) {
-        make_whole(codec, (const double(*)[3])positions);
-        codec->whole_reach = erg__reach(*codec->whole, topology->sites - topology->atoms);
-        if (isinf(codec->whole_reach))
-            return ERG_FITS_NOT;
-        narrow &= SPAN_IN_REACHES * codec->whole_reach <= NARROW_MAX_SPAN_NM;
-    }
-    return narrow ? ERG_FITS_NARROW : ERG_FITS_WIDE;
-}
-
 static void *site_in(void *frame, size_t site, bool wide)
 {
     return (char *)frame + ((ERG_CELL_WORDS + 3 * site) * sizeof(float) << wide);
 }
 
-/* Writes sites that never wrap, and returns the nanometres that a word then spans. */
-static double write_open(void *words, const double *positions, size_t count, double reach, bool wide)
+static enum erg_fit as_asked(bool wide)
 {
-    double span = SPAN_IN_REACHES * reach, scale = 1 / span;
-    erg__fix_scaled(words, wide, positions, count, positions, (const double[]){ scale, scale, scale });
-    return span;
+    return wide ? ERG_FITS_WIDE : ERG_FITS_NARROW;
 }
 
-static void write_periodic(void *words, const double *positions, size_t count, const struct erg_cell *cell, bool wide)
+/* Writes sites that never wrap, and gives the nanometres that a word then spans. */
+static enum erg_fit write_open(void *words, const double *positions, size_t count, bool wide, double *span)
 {
+    *span = SPAN_IN_REACHES * erg__reach(positions, count);
+    if (isinf(*span))
+        return ERG_FITS_NOT;
+    if (!wide && *span > NARROW_MAX_SPAN_NM)
+        return ERG_FITS_WIDE;
+    double scale = 1 / *span;
+    (void)erg__fix_scaled(words, wide, positions, count, positions, (const double[]){ scale, scale, scale });
+    return as_asked(wide);
+}
+
+/* A narrow frame, which most are, is read only once: whatever rounds in a box this small is valid. */
+static enum erg_fit write_periodic(void *words, const double *positions, size_t count, const struct erg_cell *cell,
+                                   bool wide)
+{
+    if (wide && isinf(erg__reach(positions, count)))
+        return ERG_FITS_NOT;
     const double(*matrix)[4] = cell->fractions;
-    if (cell->sheared || cell->turned)
-        erg__fix_mapped(words, wide, positions, count, matrix);
-    else
-        erg__fix_scaled(words, wide, positions, count, (const double[3]){ 0 },
-                        (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
+    bool fits = wide || cell->extent * ERG_NARROW_MAX_FRACTION <= ERG_MAX_COORDINATE;
+    if (fits && (cell->sheared || cell->turned))
+        fits = erg__fix_mapped(words, wide, positions, count, matrix);
+    else if (fits)
+        fits = erg__fix_scaled(words, wide, positions, count, (const double[3]){ 0 },
+                               (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
+    return fits ? as_asked(wide) : isinf(erg__reach(positions, count)) ? ERG_FITS_NOT : ERG_FITS_WIDE;
 }
 
 static void write_real(void *frame, enum erg_cell_word word, double value, bool wide)
@@ -162,27 +145,30 @@ static void write_cell(void *frame, const double (*vectors)[3], double step, boo
     write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]), wide);
 }
 
-void erg__frame_write(const struct erg_codec *codec, bool wide, void *to)
+enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to)
 {
-    const double *positions = codec->positions;
     size_t atoms = codec->topology.atoms, copies = codec->topology.sites - atoms;
-    double step = wide ? 0x1p-64 : 0x1p-32;
+    double step = wide ? 0x1p-64 : 0x1p-32, span;
+    if (codec->virtual_sites)
+        positions = erg__virtual_place(codec->virtual_sites, codec->periodic ? &codec->cell : NULL, positions);
     if (wide)
         memset(to, 0, ERG_CELL_WORDS * sizeof(double));
     else
         memset(to, 0, ERG_CELL_WORDS * sizeof(float));
-    if (codec->periodic) {
-        write_periodic(site_in(to, 0, wide), positions, atoms, &codec->cell, wide);
-        write_cell(to, codec->cell.vectors, step, wide);
-    } else {
-        double span = write_open(site_in(to, 0, wide), positions, atoms, codec->reach, wide);
+    if (!codec->periodic) {
+        enum erg_fit fit = write_open(site_in(to, 0, wide), positions, atoms, wide, &span);
         for (int k = 0; k < 3; k++)
             write_real(to, ERG_CELL_STEP_X + k, step * span, wide);
+        return fit;
     }
-    if (copies) {
-        double span = write_open(site_in(to, atoms, wide), *codec->whole, copies, codec->whole_reach, wide);
-        write_real(to, ERG_CELL_STEP_WHOLE, step * span, wide);
-    }
+    write_cell(to, (const double(*)[3])codec->cell.vectors, step, wide);
+    enum erg_fit fit = write_periodic(site_in(to, 0, wide), positions, atoms, &codec->cell, wide);
+    if (!copies || fit != as_asked(wide))
+        return fit;
+    make_whole(codec, (const double(*)[3])positions);
+    fit = write_open(site_in(to, atoms, wide), *codec->whole, copies, wide, &span);
+    write_real(to, ERG_CELL_STEP_WHOLE, step * span, wide);
+    return fit;
 }
 
 bool erg__frame_take_forces(struct erg_codec *codec, void *from, bool wide, double *forces, struct erg_taken *taken)

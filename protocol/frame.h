@@ -17,11 +17,7 @@ struct erg_codec {
     double box[9]; /* what `cell` was made from */
     struct erg_cell cell;
 
-    /* Left by erg__frame_survey() for erg__frame_write(). */
-    const double *positions;
-    double reach, whole_reach;
-    double (*walked)[3], (*whole)[3];
-
+    double (*walked)[3], (*whole)[3]; /* room for one frame */
     double *copy_forces;
 };
 
@@ -37,9 +33,9 @@ enum erg_fit {
     ERG_FITS_NOT,  /* invalid */
 };
 
-enum erg_fit erg__frame_survey(struct erg_codec *codec, const double *positions);
-/* Writes the frame that was surveyed last. */
-void erg__frame_write(const struct erg_codec *codec, bool wide, void *to);
+/* Writes a frame, wide or not, if it fits. A frame that does not leaves rubbish. With `wide`, every valid frame fits
+ * and gives ERG_FITS_WIDE. */
+enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to);
 
 /* How much of one frame's answer has been taken. It starts all zeros. */
 struct erg_taken {

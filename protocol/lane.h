@@ -35,7 +35,8 @@ enum erg_request_flag {
     ERG_WITH_TERMS = 2,
     ERG_WITH_FORCES = 4,
     ERG_WITH_VIRIAL = 8,
-    ERG_REQUEST_FLAGS = 15
+    ERG_SHEARED = 16, /* Without it, the shear of the frames' boxes is taken to be zero. */
+    ERG_REQUEST_FLAGS = 31,
 };
 
 /* One word, so that the dispatcher copies all of it at once. */

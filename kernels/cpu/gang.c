@@ -1,5 +1,6 @@
 #include "kernels/cpu/gang.h"
 
+#include "kernels/ops/steps.h"
 #include "protocol/spin.h"
 
 #define LONGEST_WAIT_NS 200000 /* After this a waiting worker reports back, in case it is wanted elsewhere. */

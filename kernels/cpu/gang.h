@@ -8,6 +8,7 @@
 
 #define UNIT_THREADS 1
 #define UNITS_AT_ONCE 1
+#define SIFTS 1
 #define UNIT_BYTES 8192
 #define PIECE_BYTES 64
 
@@ -15,6 +16,7 @@
 #define EACH_ROW(row, count) for (uint32_t row = 0; (row) < (count); (row) += LANES)
 #define EACH_TERM(term, count) for (int term = 0; (term) < (count); (term)++)
 #define EACH_THREAD(k, count) for (uint32_t k = 0; (k) < (count); (k)++)
+#define EACH_OF_WORKER(k, count) for (size_t k = 0; (k) < (count); (k)++)
 #define EACH_CELL(outer, outers, inner, inners, lanes)                                                                 \
     for (uint32_t outer = 0; (outer) < (outers); (outer)++)                                                            \
         for (uint32_t inner = 0; (inner) < (inners); (inner) += (lanes))
@@ -37,8 +39,7 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define total_of_threads(value) (value)
 #define total_before_thread(value) 0U
 #define from_thread(value, rank) ((void)(rank), (value))
-#define threads_where(condition) ((uint32_t)(condition))
-#define lowest_bit(bits) 0U
+#define count_threads(condition) ((uint32_t)(condition))
 #define quotient(dividend, divisor) ((dividend) / (divisor))
 #define unit_memory(job) ((job)->memory)
 #define worker_memory(job) ((job)->memory)

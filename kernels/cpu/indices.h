@@ -5,11 +5,20 @@ typedef int32_t narrow_lanes __attribute__((vector_size(LANES * 4)));
 #define real_of_bits(bits) ((real)(bits))
 #define pitch_of(lines) ERG_ROUND_UP(lines, LANES)
 #define most_lines(most_pitch) ((most_pitch) / LANES * LANES)
-#define first_lanes(count) mask_of_bits((count) < LANES ? (1U << (count)) - 1 : ~0U)
+#define gather_words(array, indices) ((word_lanes)gather_real((const scalar *)(array), indices))
 
 ERG_FN word_lanes splat_word(word value)
 {
     return value + (word_lanes){ 0 };
+}
+
+ERG_FN word_lanes lane_numbers(void)
+{
+    word_lanes numbers = { 0 };
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        numbers[lane] = (word)lane;
+    return numbers;
 }
 
 ERG_FN word_lanes whole_part(real x)
@@ -74,6 +83,17 @@ ERG_FN struct quads gather_quads(const word *array, const int32_t *indices)
     return load_quads(together);
 }
 
+/* For indices that mostly count up by one. Where they stop rising at the end, those lanes may hold anything. */
+ERG_FN struct quads load_ascending_quads(const word *array, word_lanes indices)
+{
+    if (indices[LANES - 1] >= indices[0] && indices[LANES - 1] - indices[0] < LANES)
+        return load_quads(array + 4 * indices[0]);
+    narrow_lanes narrow = __builtin_convertvector(indices, narrow_lanes);
+    int32_t each[LANES];
+    memcpy(each, &narrow, sizeof each);
+    return gather_quads(array, each);
+}
+
 ERG_FN void store_quad(void *to, const void *from)
 {
     memcpy(to, from, 4 * sizeof(word));
@@ -102,29 +122,18 @@ ERG_FN void totals_of_eight(scalar *totals, const real *parts)
         totals[m] = total_of(parts[m]);
 }
 
-/* Adds one atom's share to each of its mesh points. Where they do not wrap along z, four of them are one vector. */
-ERG_FN void add_footprint(const struct erg_job *job, int64_t *mesh, const scalar weight[3][ERG_SPLINE_ORDER],
-                          const uint32_t offset[3][ERG_SPLINE_ORDER])
+/* Rounds each lane's value and adds it to a word of the worker's memory. */
+ERG_FN void add_rounded(signed_word *array, word_lanes indices, real values, mask wanted)
 {
-    typedef double doubles __attribute__((vector_size(32)));
-    typedef uint64_t longs __attribute__((vector_size(32), aligned(8), may_alias));
-    const doubles along = { weight[2][0], weight[2][1], weight[2][2], weight[2][3] };
-    const uint32_t first = offset[2][0], last = offset[2][ERG_SPLINE_ORDER - 1];
-    for (int a = 0; a < ERG_SPLINE_ORDER; a++) {
-        UNROLLED
-        for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
-            int64_t *line = mesh + offset[0][a] + offset[1][b];
-            const scalar share = weight[0][a] * weight[1][b];
-            longs words = (longs)(along * (double)share + ROUNDING_BIAS) - ROUNDING_BIAS_BITS;
-            if (first < last)
-                *(longs *)(line + first) += words;
-            for (int c = 0; first > last && c < 4; c++) {
-                line[offset[2][c]] += (int64_t)words[c];
-                touch(job, line + offset[2][c]);
-            }
-            line[last] += to_integer(share * weight[2][ERG_SPLINE_ORDER - 1]);
-            touch(job, line + first);
-            touch(job, line + last);
-        }
-    }
+    signed_lanes rounded =
+        (signed_lanes)word_if(wanted, (word_lanes) __builtin_convertvector(to_integers(values), signed_lanes));
+    signed_word addends[LANES];
+    word places[LANES];
+    indices = word_if(wanted, indices);
+    memcpy(addends, &rounded, sizeof addends);
+    memcpy(places, &indices, sizeof places);
+    __asm__("" : "+m"(addends), "+m"(places)); /* Loading a lane is quicker than extracting it. */
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        array[places[lane]] += addends[lane];
 }

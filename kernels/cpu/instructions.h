@@ -37,13 +37,14 @@ ERG_FN real gather_real(const scalar *array, word_lanes indices)
     return BY_TYPE(_mm512_i32gather_ps, _mm512_i64gather_pd)((__m512i)indices, array, sizeof(scalar));
 }
 
-/* Packs the slots of the lanes that say so, which run on from `slot`, and returns how many there are. It may write
- * 16 entries. */
-ERG_FN uint32_t append_slots(int32_t *list, mask kept, uint32_t slot)
+/* Packs the values of the lanes that say so, in order, and returns how many there are. It writes LANES entries. */
+ERG_FN uint32_t append_lanes(int32_t *list, mask kept, word_lanes values)
 {
-    __m512i slots = _mm512_add_epi32(_mm512_set1_epi32((int)slot),
-                                     _mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0));
-    _mm512_storeu_si512(list, _mm512_mask_compress_epi32(slots, kept, slots));
+#if ERG_DOUBLES
+    _mm256_storeu_si256((__m256i *)list, _mm256_maskz_compress_epi32(kept, _mm512_cvtepi64_epi32((__m512i)values)));
+#else
+    _mm512_storeu_si512(list, _mm512_mask_compress_epi32((__m512i)values, kept, (__m512i)values));
+#endif
     return (uint32_t)__builtin_popcount(kept);
 }
 
@@ -105,12 +106,12 @@ ERG_FN real gather_real(const scalar *array, word_lanes indices)
     return values;
 }
 
-ERG_FN uint32_t append_slots(int32_t *list, mask kept, uint32_t slot)
+ERG_FN uint32_t append_lanes(int32_t *list, mask kept, word_lanes values)
 {
     uint32_t count = 0;
     UNROLLED
     for (int lane = 0; lane < LANES; lane++) {
-        list[count] = (int32_t)slot + lane;
+        list[count] = (int32_t)values[lane];
         count -= (uint32_t)kept[lane];
     }
     return count;

@@ -125,6 +125,7 @@ static int describe(struct erg_engine *engine)
         .tile_atoms = 3000,
         .item_bytes = 2048,
         .item_work = (uint32_t)(SLICE_NS / work_ns),
+        .piece_work = 30000,
         .piece_lines = 16,
         .worker_bytes = (uint32_t)(ERG_GPU_STASH_BYTES + engine->local_bytes),
     };
@@ -140,6 +141,14 @@ static int describe(struct erg_engine *engine)
                                         (int)(ERG_GPU_STASH_BYTES + engine->local_bytes)));
 }
 
+/* Zeroed host memory that the device sees too. */
+static int share(void **here, void **there, size_t bytes)
+{
+    TRY(cudaHostAlloc(here, bytes, cudaHostAllocMapped));
+    memset(*here, 0, bytes);
+    return CHECKED(cudaHostGetDevicePointer(there, *here, 0));
+}
+
 static int set_up(struct gpu *gpu)
 {
     struct erg_engine *engine = &gpu->engine;
@@ -150,9 +159,13 @@ static int set_up(struct gpu *gpu)
     size_t counter_bytes = (size_t)2 * ERG_MAX_JOBS * sizeof(struct erg_counter);
     TRY(cudaStreamCreateWithFlags(&gpu->resident, cudaStreamNonBlocking));
     TRY(cudaStreamCreateWithFlags(&gpu->side, cudaStreamNonBlocking));
-    TRY(cudaHostAlloc((void **)&engine->mailboxes, mailbox_bytes, cudaHostAllocMapped));
-    memset(engine->mailboxes, 0, mailbox_bytes);
-    TRY(cudaHostGetDevicePointer((void **)&gpu->arguments.mailboxes, engine->mailboxes, 0));
+    engine->parcel_workers = ERG_GPU_PARCELS;
+    error = share((void **)&engine->mailboxes, (void **)&gpu->arguments.mailboxes, mailbox_bytes);
+    if (!error)
+        error = share((void **)&engine->parcels, (void **)&gpu->arguments.parcels,
+                      ERG_GPU_PARCELS * sizeof *engine->parcels);
+    if (error)
+        return error;
     TRY(cudaMallocAsync((void **)&engine->bindings, ERG_MAX_BINDINGS * sizeof *engine->bindings, gpu->resident));
     TRY(cudaMallocAsync((void **)&gpu->arguments.counters, counter_bytes, gpu->resident));
     TRY(cudaMemsetAsync(gpu->arguments.counters, 0, counter_bytes, gpu->resident));

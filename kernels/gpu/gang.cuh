@@ -6,6 +6,8 @@
 
 #include "kernels/gpu/warp.cuh"
 
+#include "kernels/ops/steps.h"
+
 #define PIECE_BYTES 16
 #define CYCLES_A_MICROSECOND 2000 /* roughly */
 
@@ -107,20 +109,24 @@ ERG_FN uint64_t *counter_of(const struct erg_job *job)
     return &job->counters[job->order.counter].word;
 }
 
-/* Thread 0 has just claimed the ticket in `counter`. Every earlier ticket is held by a running block, so this ends. */
+/* For the first warp, whose thread 0 has just claimed the ticket in `counter`. Every earlier ticket is held by a
+ * running block, so the wait ends. */
 ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
 {
-    struct erg_step step = step_of_ticket(job, (uint32_t)counter);
+    struct erg_step step = step_of_ticket(job, from_thread((uint32_t)counter, 0));
+    if (threadIdx.x != 0)
+        return;
+    block_step = step;
     while (ERG_DONE(counter) < step.needs)
         asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(counter) : "l"(counter_of(job)) : "memory");
-    block_step = step;
 }
 
 ERG_FN struct erg_step gang_join(struct erg_job *job)
 {
-    if (threadIdx.x == 0) {
-        uint64_t counter;
-        asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], 1;" : "=l"(counter) : "l"(counter_of(job)));
+    if (unit_rank() == 0) {
+        uint64_t counter = 1;
+        if (threadIdx.x == 0)
+            asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], 1;" : "=l"(counter) : "l"(counter_of(job)));
         job->joined_at = (uint32_t)clock();
         count_items(job);
         if (!counter)
@@ -142,28 +148,34 @@ ERG_FN void hand_in_totals(const struct erg_job *job)
     __syncwarp();
 }
 
-/* Counts the item as done and, within the slice, claims the next in the same atomic operation. Its release covers the
- * whole block's writes, and reaches the host if the item wrote to the lane. */
+/* Its release covers the whole block's writes, and reaches the host if the item wrote to the lane. */
+ERG_FN uint64_t add_to_counter(const struct erg_job *job, enum erg_phase_kind kind, uint64_t change)
+{
+    uint64_t before;
+    if (kind == ERG_PHASE_ANSWER)
+        asm volatile("atom.acq_rel.sys.global.add.u64 %0, [%1], %2;"
+                     : "=l"(before)
+                     : "l"(counter_of(job)), "l"(change)
+                     : "memory");
+    else
+        asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], %2;"
+                     : "=l"(before)
+                     : "l"(counter_of(job)), "l"(change)
+                     : "memory");
+    return before;
+}
+
+/* Counts the item as done and, within the slice, claims the next in the same atomic operation. */
 ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kind kind)
 {
     __syncthreads();
-    if (unit_rank() == 0 && kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER)
-        hand_in_totals(job);
-    if (threadIdx.x == 0) {
-        const bool more = (uint32_t)clock() - job->joined_at < job->order.slice_us * CYCLES_A_MICROSECOND;
-        uint64_t counter, change = ERG_ONE_DONE + more;
-        if (kind == ERG_PHASE_ANSWER)
-            asm volatile("atom.acq_rel.sys.global.add.u64 %0, [%1], %2;"
-                         : "=l"(counter)
-                         : "l"(counter_of(job)), "l"(change)
-                         : "memory");
-        else
-            asm volatile("atom.acq_rel.gpu.global.add.u64 %0, [%1], %2;"
-                         : "=l"(counter)
-                         : "l"(counter_of(job)), "l"(change)
-                         : "memory");
-        counter += ERG_ONE_DONE;
-        if (ERG_DONE(counter) == items_of_job(job))
+    if (unit_rank() == 0) {
+        if (kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER)
+            hand_in_totals(job);
+        const bool more =
+            from_thread((uint32_t)clock() - job->joined_at < job->order.slice_us * CYCLES_A_MICROSECOND, 0);
+        const uint64_t counter = threadIdx.x == 0 ? add_to_counter(job, kind, ERG_ONE_DONE + more) + ERG_ONE_DONE : 0;
+        if (threads_where(ERG_DONE(counter) == items_of_job(job)))
             block_step = no_step(ERG_FINISHED);
         else if (more)
             await_turn(job, counter);

@@ -1,6 +1,16 @@
 /* The resident kernel. Each block is a worker: it watches its mailbox, serves an order, reports and watches again. */
 #include "kernels/gpu/gang.cuh"
 
+#define ERG_PLAIN 1
+namespace plain
+{
+#define ERG_DOUBLES 0
+#include "kernels/gpu/precision.cuh"
+#undef ERG_DOUBLES
+} // namespace plain
+#undef ERG_PLAIN
+
+#define ERG_PLAIN 0
 namespace narrow
 {
 #define ERG_DOUBLES 0
@@ -17,29 +27,65 @@ namespace wide
 
 static __shared__ struct erg_job job;
 
-/* The lane is read only through addresses that come from the order, so those reads cannot pass this one. */
-ERG_FN union erg_order await_order(const struct erg_mailbox *mailbox, uint8_t last_tag)
+#define PIECES_A_LANE (ERG_PARCEL_PIECES / WARP)
+
+ERG_FN void load_parcel(uint4 pieces[PIECES_A_LANE], const struct erg_parcel *parcel)
 {
+    UNROLLED
+    for (int k = 0; k < PIECES_A_LANE; k++)
+        pieces[k] = load_from_host(parcel->pieces[k * WARP + thread_rank()]);
+}
+
+/* The lane is read only through addresses that come from the order, so those reads cannot pass this one. */
+ERG_FN union erg_order await_order(const struct erg_gpu_arguments &arguments, uint4 pieces[PIECES_A_LANE])
+{
+    const uint8_t last_tag = job.order.tag;
     union {
         uint4 loaded;
         union erg_order order;
     } latest;
-    do
-        latest.loaded = load_from_host(&mailbox->order);
-    while (latest.order.tag == last_tag || latest.order.tag != latest.order.second_tag);
+    do {
+        latest.loaded = load_from_host(&arguments.mailboxes[blockIdx.x].order);
+        if (blockIdx.x < ERG_GPU_PARCELS)
+            load_parcel(pieces, &arguments.parcels[blockIdx.x]);
+    } while (latest.order.tag == last_tag || latest.order.tag != latest.order.second_tag);
     return latest.order;
+}
+
+/* The parcel was written before the order, but may have been read before it too. */
+ERG_FN void unpack_parcel(uint4 pieces[PIECES_A_LANE], const struct erg_parcel *parcel, uint32_t stamp)
+{
+    const uint32_t count = ERG_PIECES_OF(job.binding.plan.sites);
+    uint32_t *frame = (uint32_t *)((char *)block_memory + ERG_GPU_STASH_BYTES + job.binding.plan.frame_at);
+    for (;; load_parcel(pieces, parcel)) {
+        bool stale = false;
+        UNROLLED
+        for (uint32_t k = 0, piece = thread_rank(); k < PIECES_A_LANE; k++, piece += WARP) {
+            if (piece >= count)
+                continue;
+            stale |= pieces[k].w != stamp;
+            frame[ERG_PIECE_WORDS * piece] = pieces[k].x;
+            frame[ERG_PIECE_WORDS * piece + 1] = pieces[k].y;
+            frame[ERG_PIECE_WORDS * piece + 2] = pieces[k].z;
+        }
+        if (!threads_where(stale))
+            return;
+    }
 }
 
 /* For the first warp, whose lanes all make the same read of the mailbox. */
 ERG_FN void take_order(const struct erg_gpu_arguments &arguments)
 {
-    union erg_order order = await_order(&arguments.mailboxes[blockIdx.x], job.order.tag);
+    uint4 pieces[PIECES_A_LANE] = {};
+    union erg_order order = await_order(arguments, pieces);
     if (order.flags & ERG_REFRESH)
         __threadfence();
     if (order.flags & ERG_REFRESH || order.binding != job.order.binding)
         for (uint32_t k = thread_rank(); k < sizeof job.binding / sizeof(uint64_t); k += WARP)
             ((uint64_t *)&job.binding)[k] = ((const uint64_t *)&arguments.bindings[order.binding])[k];
     __syncwarp();
+    if (order.flags & ERG_PARCEL)
+        unpack_parcel(pieces, &arguments.parcels[blockIdx.x], order.counter);
     if (thread_rank() != 0)
         return;
     job.order = order;
@@ -76,7 +122,9 @@ static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const stru
         __syncthreads();
         if (job_has(&job, ERG_EXIT))
             return;
-        enum erg_outcome outcome = job_has(&job, ERG_WIDE) ? wide::serve(&job) : narrow::serve(&job);
+        enum erg_outcome outcome = is_plain(&job)            ? plain::serve(&job)
+                                   : job_has(&job, ERG_WIDE) ? wide::serve(&job)
+                                                             : narrow::serve(&job);
         if (threadIdx.x == 0)
             report(reports, outcome);
     }

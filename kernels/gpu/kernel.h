@@ -5,15 +5,19 @@
 #include "kernels/order.h"
 
 #define ERG_GPU_THREADS 512
+#define ERG_GPU_PARCELS 3
 
 /* A block's dynamic shared memory starts with a tile's column atoms for each warp, in planes of 16-byte entries. */
 #define ERG_GPU_STASH_PLANES 5
 #define ERG_GPU_STASH_WIDTH (ERG_BLOCK + ERG_TURN_GROUP)
 #define ERG_GPU_STASH_BYTES (ERG_GPU_THREADS / ERG_BLOCK * ERG_GPU_STASH_PLANES * ERG_GPU_STASH_WIDTH * 16)
+/* For clusters, which only a gang has, the warps take this much, local scratch space included. Every device has it. */
+#define ERG_GPU_GANG_BYTES (60 << 10)
 
 /* The kernel's one argument. */
 struct erg_gpu_arguments {
     struct erg_mailbox *mailboxes;
+    const struct erg_parcel *parcels; /* [ERG_GPU_PARCELS] */
     const struct erg_binding *bindings;
     struct erg_counter *counters;
 };

@@ -1,4 +1,4 @@
-/* All the device code of the precision that ERG_DOUBLES names. */
+/* All the device code of the variant that ERG_DOUBLES and ERG_PLAIN name. */
 
 #include "kernels/gpu/real.cuh"
 

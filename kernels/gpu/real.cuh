@@ -96,7 +96,8 @@ typedef word word_lanes;
 #define lesser_word(a, b) min((word)(a), (word)(b))
 #define word_if(condition, value) ((condition) ? (value) : 0)
 #define has_bit(bits, bit) (((bits)&1U << (bit)) != 0)
-#define first_lanes(count) (thread_rank() < (count))
+#define lane_numbers() ((word)thread_rank())
+#define gather_words(array, index) ((array)[(uint32_t)(index)])
 #define size_of(x) fabs(x)
 #define larger(a, b) fmax(a, b)
 #define smaller(a, b) fmin(a, b)
@@ -152,9 +153,9 @@ struct alignas(16) quads {
     word part[4];
 };
 
-ERG_FN struct quads load_quads(const word *from)
+ERG_FN struct quads load_ascending_quads(const word *array, word index)
 {
-    return *(const struct quads *)from;
+    return ((const struct quads *)array)[(uint32_t)index];
 }
 
 ERG_FN struct quads gather_quads(const word *array, const int32_t *indices)
@@ -202,16 +203,14 @@ ERG_FN void totals_of_eight(scalar *totals, real *parts)
     totals[0] = parts[0];
 }
 
-/* Adds one atom's share to each of its mesh points. Five neighbouring lanes add to neighbouring words. */
-ERG_FN void add_footprint(const struct erg_job *, int64_t *mesh, const scalar weight[3][ERG_SPLINE_ORDER],
-                          const uint32_t offset[3][ERG_SPLINE_ORDER])
+/* Rounds each lane's value and adds it to a word of the block's memory. */
+ERG_FN void add_rounded(signed_word *array, word index, real value, mask wanted)
 {
-    const uint32_t b = thread_rank() / ERG_SPLINE_ORDER, c = thread_rank() % ERG_SPLINE_ORDER;
-    if (b >= ERG_SPLINE_ORDER)
+    if (!wanted)
         return;
-    const scalar share = weight[1][b] * weight[2][c];
-    int64_t *line = mesh + (offset[1][b] + offset[2][c]);
-    UNROLLED
-    for (int a = 0; a < ERG_SPLINE_ORDER; a++)
-        add_global(line + offset[0][a], to_integer(weight[0][a] * share));
+#if ERG_DOUBLES
+    add_total(array + (uint32_t)index, to_integer(value));
+#else
+    atomicAdd(array + index, __float2int_rn(value));
+#endif
 }

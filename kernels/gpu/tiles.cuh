@@ -14,6 +14,11 @@ ERG_FN int planes_in(struct sweep sweep)
     return (int)ERG_CEIL_DIV(sizeof(struct position) + values_in(sweep) * sizeof(real), sizeof(uint4));
 }
 
+ERG_FN uint4 *warp_stash()
+{
+    return block_memory + unit_rank() * ERG_GPU_STASH_PLANES * ERG_GPU_STASH_WIDTH;
+}
+
 /* The first atoms stand again at the end, so that a group of turns needs one address. */
 ERG_FN void stash(struct sweep sweep, struct atom atom)
 {
@@ -21,7 +26,7 @@ ERG_FN void stash(struct sweep sweep, struct atom atom)
     __syncwarp();
     UNROLLED
     for (int plane = 0; plane < planes_in(sweep); plane++) {
-        uint4 *to = unit_memory(nullptr) + plane * ERG_GPU_STASH_WIDTH + thread_rank();
+        uint4 *to = warp_stash() + plane * ERG_GPU_STASH_WIDTH + thread_rank();
         *to = stashed.planes[plane];
         if (thread_rank() < ERG_TURN_GROUP)
             to[WARP] = stashed.planes[plane];
@@ -81,7 +86,7 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
         for (uint32_t turn = start; turn < end; turn += TURNS_AT_ONCE) {
             UNROLLED
             for (int k = 0; k < TURNS_AT_ONCE; k++) {
-                const struct atom b = unstash(sweep, unit_memory(nullptr) + turn % WARP + k);
+                const struct atom b = unstash(sweep, warp_stash() + turn % WARP + k);
                 meet(sweep, &tally, { &a, &b, &a_gains, &b_gains, (exists & 1U << k) != 0, (included & 1U << k) != 0 });
                 pass_on(sweep, &b_gains);
             }

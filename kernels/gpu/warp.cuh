@@ -8,12 +8,14 @@
 #define WHOLE_WARP 0xffffffffU
 #define UNIT_THREADS WARP
 #define UNITS_AT_ONCE (ERG_GPU_THREADS / WARP)
-#define UNIT_BYTES (ERG_GPU_STASH_BYTES / UNITS_AT_ONCE)
+#define UNIT_BYTES (ERG_GPU_GANG_BYTES / UNITS_AT_ONCE)
+#define SIFTS 3 /* rounds of loads that a search keeps in flight */
 #define NOT_UNROLLED _Pragma("unroll 1")
 
 #define EACH_ROW(row, count) for (uint32_t row = thread_rank(), once = 1; once; once = 0)
 #define EACH_TERM(term, count) for (int term = (int)thread_rank(); term < (count); term += WARP)
 #define EACH_THREAD(k, count) for (uint32_t k = thread_rank(); k < (count); k += WARP)
+#define EACH_OF_WORKER(k, count) for (uint32_t k = threadIdx.x; k < (count); k += ERG_GPU_THREADS)
 /* Items take a warp's worth in turn, so that a few words spread over many blocks and their reads of the bus overlap. */
 #define EACH_WORD(k, count, step, rank)                                                                                \
     NOT_UNROLLED for (uint32_t k = ((rank) * (step).items + (step).item) * WARP + thread_rank(); k < (count);          \
@@ -114,16 +116,16 @@ ERG_FN uint32_t threads_where(bool condition)
     return __ballot_sync(WHOLE_WARP, condition);
 }
 
-ERG_FN uint32_t lowest_bit(uint32_t bits)
+ERG_FN uint32_t count_threads(bool condition)
 {
-    return (uint32_t)__ffs((int)bits) - 1;
+    return (uint32_t)__popc(threads_where(condition));
 }
 
-/* Packs the slots of the lanes that say so, in order, and returns how many there are. */
-ERG_FN uint32_t append_slots(int32_t *list, bool kept, uint32_t slot)
+/* Packs the values of the lanes that say so, in order, and returns how many there are. */
+ERG_FN uint32_t append_lanes(int32_t *list, bool kept, uint32_t value)
 {
     uint32_t keepers = threads_where(kept);
     if (kept)
-        list[__popc(keepers & ((1U << thread_rank()) - 1))] = (int32_t)slot;
+        list[__popc(keepers & ((1U << thread_rank()) - 1))] = (int32_t)value;
     return (uint32_t)__popc(keepers);
 }

@@ -16,7 +16,7 @@ struct bin {
 
 struct cells {
     struct bin *bins;
-    uint32_t *column_counts;
+    uint32_t (*column_counts)[ERG_COUNT_STRIDE];
     uint32_t *starts;  /* [column][bins + 1], the first slot of each */
     uint32_t *links;   /* by atom */
     uint32_t *slots;   /* by atom */
@@ -32,7 +32,7 @@ ERG_FN struct cells cells_of(const struct erg_job *job)
     struct bin *bins = (struct bin *)(scratch + plan->counts_at);
     struct cells cells = {
         bins,
-        (uint32_t *)(bins + plan->size[0] * plan->size[1] * plan->size[2]),
+        (uint32_t(*)[ERG_COUNT_STRIDE])(bins + plan->size[0] * plan->size[1] * plan->size[2]),
         (uint32_t *)(scratch + plan->starts_at),
         (uint32_t *)(scratch + plan->links_at),
         (uint32_t *)(scratch + plan->slots_at),
@@ -65,6 +65,11 @@ ERG_FN uint32_t cell_along(uint32_t coordinate, uint32_t cells)
     return (uint32_t)((uint64_t)coordinate * cells >> 32);
 }
 
+ERG_FN uint32_t on_ring(uint32_t place, uint32_t ring)
+{
+    return place < ring ? place : place - ring;
+}
+
 struct address {
     uint32_t column, bin;
 };
@@ -89,7 +94,7 @@ ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit)
         struct address address = address_of(job, folds, atom);
         struct bin *bin = cells.bins + (address.column * job->binding.plan.cells.size[2] + address.bin);
         count_one(&bin->count);
-        count_one(cells.column_counts + address.column);
+        count_one(&cells.column_counts[address.column][0]);
         cells.links[atom] = exchange(&bin->last, atom + 1);
     }
 }
@@ -97,10 +102,10 @@ ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit)
 ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
 {
     const struct cells cells = cells_of(job);
-    const uint32_t *size = job->binding.plan.cells.size, atoms = cells.column_counts[column];
+    const uint32_t *size = job->binding.plan.cells.size, atoms = cells.column_counts[column][0];
     uint32_t before = 0;
     EACH_THREAD (earlier, column)
-        before += ERG_CEIL_DIV(cells.column_counts[earlier], ERG_CLUSTER);
+        before += ERG_CEIL_DIV(cells.column_counts[earlier][0], ERG_CLUSTER);
     before = total_of_threads(before);
     uint32_t clusters = ERG_CEIL_DIV(atoms, ERG_CLUSTER), slot = before * ERG_CLUSTER;
     for (uint32_t first = 0; first <= size[2]; first += UNIT_THREADS) {
@@ -112,6 +117,9 @@ ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
     }
     EACH_THREAD (k, clusters)
         cells.members[1 + before + k] = column * 16 + ERG_MIN(atoms - k * ERG_CLUSTER, ERG_CLUSTER);
+    const word nobody[4] = { 0, 0, 0, job->binding.plan.atoms }; /* who has no charge on a mesh */
+    EACH_THREAD (k, clusters * ERG_CLUSTER - atoms)
+        store_quad(cells.places + (size_t)4 * (slot + k), nobody);
     if (column + 1 == size[0] * size[1] && thread_rank() == 0)
         cells.members[0] = before + clusters;
 }

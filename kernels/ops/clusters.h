@@ -11,11 +11,20 @@ struct member {
     uint32_t far_first, far_end;
 };
 
+/* One call's share of a cluster's neighbours. */
+struct listed {
+    uint32_t first_slot, members, length;
+};
+
 struct cluster_head {
     struct member members[ERG_CLUSTER]; /* A short cluster repeats its last atom. */
     word origin[3];
-    scalar centre[3], half[3]; /* of the members' offsets */
-    uint32_t first_cell[3], cell_count[3], fits[3];
+    scalar centre[3], half[3];        /* of the members' offsets */
+    scalar low[3], high[3], reach[3]; /* in cells: where the members lie, and how far the cutoff goes */
+    uint32_t fits[3];
+    struct listed listed;
+    uint32_t own_x, own_y;
+    uint32_t next_column, taken; /* where the search goes on */
 };
 
 #undef LIST_CAPACITY
@@ -24,11 +33,6 @@ struct cluster_head {
 struct cluster {
     struct cluster_head head;
     int32_t list[LIST_CAPACITY];
-};
-
-/* One call's share of a cluster's neighbours. */
-struct listed {
-    uint32_t first_slot, members, length;
 };
 
 ERG_FN scalar *value_of(struct member *member, int value)

@@ -29,9 +29,6 @@ ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
     case ERG_UNIT_PLACE:
         place_atoms(job, unit);
         break;
-    case ERG_UNIT_SPREAD:
-        spread_in_order(job, unit.first, unit.count);
-        break;
     case ERG_UNIT_GATHER:
         gather_forces(job, unit.first, unit.count);
         break;
@@ -40,7 +37,7 @@ ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
     }
 }
 
-/* Units come heaviest first, so they are dealt there and back. What a small model needs stays in line. */
+/* Units come heaviest first, so they are dealt there and back. */
 ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
     const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
@@ -51,7 +48,7 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
         union erg_unit unit = units[u];
         if (unit.kind < ERG_UNIT_PAIRS)
             run_common_rows(job, unit.rows);
-        else if (unit.kind < ERG_UNIT_IMPROPERS)
+        else if (ERG_PLAIN || unit.kind < ERG_UNIT_IMPROPERS)
             run_tiles(job, unit.tiles);
         else if (unit.kind < ERG_UNIT_BIN)
             run_other_rows(job, unit.rows);
@@ -60,14 +57,31 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
     }
 }
 
-/* An item is a run of clusters, which share most of their neighbours. */
-ERG_APART void run_clusters(const struct erg_job *job, struct erg_step step, int sweep)
+/* An item is a run of clusters, which share most of their neighbours. Items with an extra piece take fewer. */
+ERG_FN uint32_t first_cluster(const struct erg_phase *phase, uint32_t clusters, uint32_t item, uint32_t items)
 {
-    const uint64_t clusters = cells_of(job).members[0];
-    const uint32_t end = (uint32_t)(clusters * (step.item + 1) / step.items);
-    for (uint32_t index = (uint32_t)(clusters * step.item / step.items) + unit_rank(); index < end;
+    const uint32_t extra = phase->pieces % items, weight = ERG_MIN(phase->piece_weight, clusters / (items - extra));
+    return (uint32_t)((uint64_t)(clusters + extra * weight) * item / items) - ERG_MIN(item, extra) * weight;
+}
+
+ERG_APART void run_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+{
+    const uint32_t clusters = cells_of(job).members[0], end = first_cluster(phase, clusters, step.item + 1, step.items);
+    for (uint32_t index = first_cluster(phase, clusters, step.item, step.items) + unit_rank(); index < end;
          index += UNITS_AT_ONCE)
-        run_cluster(job, index, sweep);
+        run_cluster(job, index, (int)phase->first_unit);
+}
+
+/* Does the item's pieces. Returns the step that its dealt units follow: where few items have a piece, they get none. */
+ERG_APART struct erg_step run_pieces(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+{
+    for (uint32_t piece = step.item; piece < phase->pieces; piece += step.items)
+        run_mesh_piece(job, (enum erg_phase_kind)phase->kind, piece);
+    if (phase->kind == ERG_PHASE_DEALT && 2 * phase->pieces <= step.items) {
+        step.item = step.item < phase->pieces ? phase->units : step.item - phase->pieces;
+        step.items -= phase->pieces;
+    }
+    return step;
 }
 
 /* The dispatcher has checked the slot and the frames, so this lies in the lane. */
@@ -93,15 +107,16 @@ ERG_FN void read_frame(const struct erg_job *job, struct erg_step step)
     const uint32_t count = forces ? coarse : plan->features & ERG_HAS_GB ? plan->padded : 0;
     const char *frame = in_lane(job, step, job->binding.layout.input, frame_stride(job));
     uint32_t pieces = ERG_CEIL_DIV((ERG_CELL_WORDS + 3 * plan->sites) * (uint32_t)sizeof(word), PIECE_BYTES);
-    EACH_WORD (k, pieces, step, unit_rank())
+    EACH_WORD (k, job_has(job, ERG_PARCEL) ? 0 : pieces, step, unit_rank())
         copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
     /* The last warps start on these while the first wait for the bus. */
     EACH_WORD (k, 2 * ERG_TOTALS, step, LAST_UNIT_RANK - unit_rank())
         totals[k] = 0;
     EACH_WORD (k, count, step, LAST_UNIT_RANK - unit_rank())
         sums[first + k] = sums[coarse + first + k] = 0;
-    EACH_WORD (k, plan->cleared_bytes / PIECE_BYTES, step, LAST_UNIT_RANK - unit_rank())
-        clear_piece((char *)(sums + (size_t)2 * coarse) + (size_t)k * PIECE_BYTES);
+    if (!ERG_PLAIN)
+        EACH_WORD (k, plan->cleared_bytes / PIECE_BYTES, step, LAST_UNIT_RANK - unit_rank())
+            clear_piece((char *)(sums + (size_t)2 * coarse) + (size_t)k * PIECE_BYTES);
 }
 
 ERG_FN double read_total(const struct erg_job *job, int total)
@@ -118,7 +133,7 @@ ERG_FN double read_total(const struct erg_job *job, int total)
 ERG_FN void write_totals(const struct erg_job *job, struct erg_step step)
 {
     double *to = (double *)in_lane(job, step, job->binding.layout.energies, sizeof(double)), energy = 0;
-    EACH_TERM (total, job_has(job, ERG_WITH_VIRIAL) ? ERG_TOTALS : ERG_VIRIAL) {
+    EACH_TERM (total, wants_virial(job) ? ERG_TOTALS : ERG_VIRIAL) {
         double value = read_total(job, total);
         double limit = total < ERG_CLASHES    ? ERG_CLASH_ENERGY
                        : total == ERG_CLASHES ? 1 / ERG_FINE_STEPS
@@ -137,7 +152,7 @@ ERG_FN scalar read_force(const struct erg_job *job, int axis, uint32_t site)
 {
     const struct erg_plan *plan = &job->binding.plan;
     scalar force = read_sum(job, ERG_SUM_X + axis, site);
-    if (plan->slot_sums && site < plan->atoms)
+    if (!ERG_PLAIN && plan->slot_sums && site < plan->atoms)
         force += read_sum(job, (int)plan->slot_sums + axis, cells_of(job).slots[site]);
     return force;
 }
@@ -155,23 +170,26 @@ ERG_FN void answer(const struct erg_job *job, struct erg_step step)
 
 ERG_FN enum erg_phase_kind kind_of_step(const struct erg_job *job, struct erg_step step)
 {
+    if (ERG_PLAIN && step.phase < job->phases)
+        return step.phase ? ERG_PHASE_DEALT : ERG_PHASE_READ;
     return step.phase < job->phases ? (enum erg_phase_kind)job->binding.plan.phases[step.phase].kind : ERG_PHASE_ANSWER;
 }
 
 ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[ERG_MIN(step.phase, ERG_MAX_PHASES - 1)];
-    if (kind == ERG_PHASE_READ)
+    if (kind == ERG_PHASE_READ) {
         read_frame(job, step);
-    else if (kind == ERG_PHASE_DEALT)
-        run_dealt(job, step, phase);
-    else if (kind == ERG_PHASE_ANSWER)
+    } else if (kind == ERG_PHASE_ANSWER) {
         answer(job, step);
-    else if (kind == ERG_PHASE_CLUSTERS)
-        run_clusters(job, step, (int)phase->first_unit);
-    else
-        for (uint32_t piece = step.item; piece < phase->units; piece += step.items)
-            run_mesh_piece(job, kind, piece);
+    } else {
+        if (!ERG_PLAIN && phase->pieces)
+            step = run_pieces(job, step, phase);
+        if (ERG_PLAIN || kind == ERG_PHASE_DEALT)
+            run_dealt(job, step, phase);
+        else if (kind == ERG_PHASE_CLUSTERS)
+            run_clusters(job, step, phase);
+    }
 }
 
 ERG_APART enum erg_outcome serve(struct erg_job *job)

@@ -88,8 +88,12 @@ ERG_FN struct cell cell_of(const struct erg_job *job, bool whole)
 
 ERG_FN bool is_sheared(const struct erg_job *job)
 {
-    const scalar *words = cell_words_of(job);
-    return (words[ERG_CELL_Z_TO_Y] != 0) | (words[ERG_CELL_Y_TO_X] != 0) | (words[ERG_CELL_Z_TO_X] != 0);
+    return !ERG_PLAIN && job_has(job, ERG_SHEARED);
+}
+
+ERG_FN bool wants_virial(const struct erg_job *job)
+{
+    return !ERG_PLAIN && job_has(job, ERG_WITH_VIRIAL);
 }
 
 #undef WORD_BITS
@@ -114,12 +118,18 @@ ERG_FN real wrapped(real steps)
 
 /* a - b. Integers subtract exactly, and their overflow finds the nearest image. In a sheared box that is the image in
  * the brick of the box's three widths, which holds every pair within the cutoff. */
-ERG_FN struct vector separation(const struct cell *cell, bool sheared, struct position a, struct position b)
+ERG_FN struct vector steps_between(const struct cell *cell, bool sheared, struct position a, struct position b)
 {
     real x = to_real(a.x - b.x), y = to_real(a.y - b.y), z = to_real(a.z - b.z);
     if (sheared) {
         y = wrapped(fused(z, cell->z_to_y, y));
         x = wrapped(fused(z, cell->z_to_x, fused(y, cell->y_to_x, x)));
     }
-    return vector_of(x * cell->step.x, y * cell->step.y, z * cell->step.z);
+    return vector_of(x, y, z);
+}
+
+ERG_FN struct vector separation(const struct cell *cell, bool sheared, struct position a, struct position b)
+{
+    struct vector steps = steps_between(cell, sheared, a, b);
+    return vector_of(steps.x * cell->step.x, steps.y * cell->step.y, steps.z * cell->step.z);
 }

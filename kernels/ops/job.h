@@ -1,8 +1,4 @@
-/* A job as one worker sees it, and the order in which a gang does its items.
- *
- * A job's items are numbered through every phase of every frame, and workers claim those tickets from one counter. An
- * item may start once all the items of earlier phases are done. No worker waits for another to arrive, so any of them
- * may join or leave between items, and one alone can finish. */
+/* A job as one worker sees it, and the format of its sums. */
 #ifndef ERG_JOB_H
 #define ERG_JOB_H
 
@@ -12,7 +8,6 @@
 
 #ifdef __CUDACC__
 #define ERG_FN static __device__ __forceinline__
-#define ERG_LOOP ERG_FN /* A call would cost each load a descriptor. */
 #define ERG_APART static __device__ __noinline__
 #define ERG_RARE ERG_APART
 #define UNROLLED _Pragma("unroll")
@@ -20,7 +15,6 @@
 #else
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
-#define ERG_LOOP ERG_APART
 #define ERG_RARE static __attribute__((noinline, cold))
 #define UNROLLED _Pragma("GCC unroll 20")
 #define UNROLLED_FOR_REGISTERS _Pragma("GCC unroll 1")
@@ -37,7 +31,8 @@ struct erg_job {
     /* Where this worker adds: the scratch space's own words, or private ones that it hands in after each item. */
     int64_t *totals, *sums;
     struct erg_counter *counters;
-    uint32_t phases, items_a_frame;
+    uint32_t phases;
+    uint32_t ends[ERG_MAX_PHASES + 1]; /* in a gang: the items of a frame, through each phase and the answer */
 #ifdef __CUDACC__
     uint32_t joined_at; /* in cycles */
 #else
@@ -66,14 +61,11 @@ ERG_FN bool job_has(const struct erg_job *job, unsigned flags)
     return job->order.flags & flags;
 }
 
-ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t index)
+/* A plain job needs only the units and sweeps that small models have. The GPU has a variant of the physics, compiled
+ * with ERG_PLAIN, that holds just those, all in line: the rest would cost its registers a microsecond a request. */
+ERG_FN bool is_plain(const struct erg_job *job)
 {
-    if (index == job->phases && !job_has(job, ERG_WITH_FORCES))
-        return 1;
-    /* Forces leave in as many items as the frame came in. */
-    const struct erg_phase *phase = &job->binding.plan.phases[index < job->phases ? index : 0];
-    uint32_t spread = job->order.spread, least = phase->min_items;
-    return ERG_MIN(phase->units, least > spread ? ERG_ROUND_UP(least, spread) : spread);
+    return job->binding.plan.plain && !job_has(job, ERG_WIDE | ERG_WITH_VIRIAL | ERG_SHEARED);
 }
 
 /* Call it with the binding and the order in place. A job done alone lives in the worker's `local` memory. */
@@ -84,35 +76,6 @@ ERG_FN void start_job(struct erg_job *job, char *local)
     job->totals = (int64_t *)job->scratch;
     job->sums = (int64_t *)(job->scratch + ERG_SUMS_AT);
     job->phases = plan->phase_count[job_has(job, ERG_WITH_FORCES)];
-}
-
-/* A gang's members call this before their first step. */
-ERG_FN void count_items(struct erg_job *job)
-{
-    uint32_t items = 0;
-    for (uint32_t phase = 0; phase <= job->phases; phase++)
-        items += items_of_phase(job, phase);
-    job->items_a_frame = items;
-}
-
-ERG_FN uint32_t items_of_job(const struct erg_job *job)
-{
-    return job->items_a_frame * job->order.frames;
-}
-
-ERG_FN struct erg_step step_of_ticket(const struct erg_job *job, uint32_t ticket)
-{
-    if (ticket >= items_of_job(job))
-        return no_step(ERG_EXHAUSTED);
-    struct erg_step step = { 0, 0, ticket, items_of_phase(job, 0), 0 };
-    if (ticket >= job->items_a_frame) { /* Most jobs are spared the division. */
-        step.frame = ticket / job->items_a_frame;
-        step.item -= step.frame * job->items_a_frame;
-    }
-    for (; step.item >= step.items; step.items = items_of_phase(job, ++step.phase))
-        step.item -= step.items;
-    step.needs = ticket - step.item;
-    return step;
 }
 
 /* A sum is two words. The fine one counts 2^-32 and takes what is under half of ERG_COARSE_STEP, so it holds 2^17

@@ -1,4 +1,4 @@
-/* Between atoms and meshes: spreading charges as integers, and gathering forces from the potential. A mesh is laid
+/* Between atoms and meshes: spreading charges on a plane, and gathering forces from the potential. A mesh is laid
  * out [x][y][z]. */
 
 struct stencil {
@@ -7,13 +7,16 @@ struct stencil {
 };
 
 /* A coordinate times the size has the first point in its high word, and how far past it the atom is in its low one. */
+ERG_FN word_lanes first_point(word_lanes coordinate, uint32_t size)
+{
+    const word low_half = ((word)1 << WORD_BITS / 2) - 1;
+    return ((coordinate >> WORD_BITS / 2) * size + ((coordinate & low_half) * size >> WORD_BITS / 2)) >> WORD_BITS / 2;
+}
+
 ERG_FN struct stencil stencil_of(word_lanes coordinate, uint32_t size, uint32_t stride)
 {
-    const word half_range = (word)1 << (WORD_BITS - 1), low_half = ((word)1 << WORD_BITS / 2) - 1;
-    word_lanes first =
-        ((coordinate >> WORD_BITS / 2) * size + ((coordinate & low_half) * size >> WORD_BITS / 2)) >> WORD_BITS / 2;
-    struct stencil stencil = { spline_of(fused(to_real(coordinate * size - half_range), K(1 / WORD_RANGE), K(0.5))),
-                               { first } };
+    const word_lanes first = first_point(coordinate, size), past = coordinate * size - ((word)1 << (WORD_BITS - 1));
+    struct stencil stencil = { spline_of(fused(to_real(past), K(1 / WORD_RANGE), K(0.5))), { first } };
     UNROLLED
     for (uint32_t k = 0; k < ERG_SPLINE_ORDER; k++)
         stencil.offset[k] = lesser_word(first + k, first + k - size) * stride;
@@ -27,68 +30,124 @@ ERG_FN void find_stencils(struct stencil stencils[3], const struct erg_mesh *mes
     stencils[2] = stencil_of(at.z, mesh->size[2], 1);
 }
 
-struct footprint {
-    alignas(16) scalar weight[3][ERG_SPLINE_ORDER]; /* The first axis carries the charge. */
-    alignas(16) uint32_t offset[3][ERG_SPLINE_ORDER];
+/* The atoms that can touch a plane: `count` from `begin` on a ring of atoms, or of slots if they are sorted. */
+struct candidates {
+    const word *places;
+    uint32_t stride, begin, count, ring;
 };
 
-/* Lanes hold the atoms from `row` on, of a unit that has at most ERG_CLUSTER. */
-ERG_FN void note_footprints(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t row, struct position at,
-                            struct which which)
+/* The first slot of a row of columns, counted on round the box. */
+ERG_FN uint32_t start_of_row(const struct erg_job *job, uint32_t row, uint32_t slots)
 {
-    struct footprint *footprints = (struct footprint *)unit_memory(job);
-    struct stencil stencils[3];
-    find_stencils(stencils, mesh, at);
-    real charge = load_which(reals_of(job) + mesh->weights, which);
+    const uint32_t *size = job->binding.plan.cells.size, turns = quotient(row, size[0]);
+    return turns * slots + cells_of(job).starts[(row - turns * size[0]) * size[1] * (size[2] + 1)];
+}
+
+ERG_FN struct candidates candidates_for(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t x)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    struct candidates all = { (const word *)(gang_scratch(job) + plan->frame_at) + ERG_CELL_WORDS, 3, 0, plan->atoms,
+                              plan->atoms };
+    if (!plan->cells.clusters)
+        return all;
+    const uint32_t slots = cells_of(job).members[0] * ERG_CLUSTER, rows = plan->cells.size[0];
+    struct candidates sorted = { cells_of(job).places, 4, 0, slots, slots };
+    uint32_t first = (x + mesh->size[0] + 1 - ERG_SPLINE_ORDER) * rows / mesh->size[0];
+    uint32_t end = (x + mesh->size[0] + 1) * rows / mesh->size[0] + 1;
+    if (folds_along(job, 0) || end - first >= rows)
+        return sorted;
+    const uint32_t begin = start_of_row(job, first, slots);
+    sorted.begin = on_ring(begin, slots);
+    sorted.count = start_of_row(job, end, slots) - begin;
+    return sorted;
+}
+
+/* How many points plane x lies past an atom's first. */
+ERG_FN word_lanes points_past(word_lanes coordinate, uint32_t size, uint32_t x)
+{
+    word_lanes past = splat_word(x) - first_point(coordinate, size);
+    return lesser_word(past, past + size);
+}
+
+/* Lists those of the candidates from `first` to `end` that touch plane x, and returns how many there are. */
+ERG_FN uint32_t list_touching(int32_t *list, const struct candidates *candidates, uint32_t first, uint32_t end,
+                              uint32_t size, uint32_t x)
+{
+    uint32_t count = 0;
+    for (; first < end; first += SIFTS * UNIT_THREADS * LANES) {
+        word_lanes index[SIFTS], coordinate[SIFTS];
+        UNROLLED
+        for (uint32_t k = 0; k < SIFTS; k++) {
+            word_lanes along = lesser_word(lane_numbers() + (first + k * UNIT_THREADS * LANES), splat_word(end - 1)) +
+                               candidates->begin;
+            index[k] = lesser_word(along, along - candidates->ring);
+            coordinate[k] = gather_words(candidates->places, index[k] * candidates->stride);
+        }
+        UNROLLED
+        for (uint32_t k = 0; k < SIFTS; k++) {
+            mask real_atom = below(lane_numbers() + (first + k * UNIT_THREADS * LANES), splat_word(end));
+            count += append_lanes(list + count,
+                                  real_atom & below(points_past(coordinate[k], size, x), splat_word(ERG_SPLINE_ORDER)),
+                                  index[k]);
+        }
+    }
+    return count;
+}
+
+/* Some lines along z of one plane, as words at z * pitch + y - first_line. */
+struct patch {
+    signed_word *words;
+    uint32_t x, first_line, lines, pitch;
+};
+
+#undef FINENESS
+#define FINENESS (ERG_DOUBLES ? 0x1p19 : 1) /* Wide words have room for this many more steps. */
+
+ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
+                         const struct candidates *candidates, word_lanes index, mask wanted)
+{
+    const word_lanes at = index * candidates->stride, x = gather_words(candidates->places, at);
+    const word_lanes atoms = candidates->stride == 4 ? gather_words(candidates->places + 3, at) : index;
+    const struct stencil y = stencil_of(gather_words(candidates->places + 1, at), mesh->size[1], 1);
+    const struct stencil z = stencil_of(gather_words(candidates->places + 2, at), mesh->size[2], patch->pitch);
+    const struct spline across = stencil_of(x, mesh->size[0], 1).spline;
+    const word_lanes past = points_past(x, mesh->size[0], patch->x);
+    real share = across.weight[0];
     UNROLLED
-    for (int k = 0; k < 3 * ERG_SPLINE_ORDER; k++) {
-        const int axis = k / ERG_SPLINE_ORDER, point = k % ERG_SPLINE_ORDER;
-        real weight = axis ? stencils[axis].spline.weight[point] : charge * stencils[axis].spline.weight[point];
-        for (uint32_t lane = 0; lane < LANES && row + lane < ERG_CLUSTER; lane++) {
-            footprints[row + lane].weight[axis][point] = LANE(weight, lane);
-            footprints[row + lane].offset[axis][point] = (uint32_t)LANE(stencils[axis].offset[point], lane);
-        }
+    for (uint32_t a = 1; a < ERG_SPLINE_ORDER; a++)
+        share = either(below(past, splat_word(a)), share, across.weight[a]);
+    share = share * gather_real(reals_of(job) + mesh->weights, atoms) * K(FINENESS);
+    UNROLLED_FOR_REGISTERS
+    for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
+        const word_lanes line = y.offset[b] - patch->first_line;
+        const mask inside = wanted & below(line, splat_word(patch->lines));
+        if (!some(inside))
+            continue;
+        UNROLLED
+        for (int c = 0; c < ERG_SPLINE_ORDER; c++)
+            add_rounded(patch->words, line + z.offset[c], share * y.spline.weight[b] * z.spline.weight[c], inside);
     }
 }
 
-ERG_FN void add_footprints(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t count)
+/* The whole worker adds a batch of the candidates, from `first` on, to the patch. Each unit takes a share. */
+ERG_FN void spread_batch(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
+                         const struct candidates *candidates, uint32_t first)
 {
-    const struct footprint *footprints = (const struct footprint *)unit_memory(job);
+    const uint32_t batch = ERG_MIN(candidates->count - first, ERG_SPREAD_BATCH),
+                   share = ERG_CEIL_DIV(batch, UNITS_AT_ONCE);
+    int32_t *list = (int32_t *)((char *)worker_memory(job) + job->binding.plan.worker_bytes) + unit_rank() * share;
+    const uint32_t count = list_touching(list, candidates, first + unit_rank() * share,
+                                         first + ERG_MIN((unit_rank() + 1) * share, batch), mesh->size[0], patch->x);
     unit_sync();
-    for (uint32_t atom = 0; atom < count; atom++)
-        if (footprints[atom].weight[0][2] != 0)
-            add_footprint(job, job->sums + mesh->charges, footprints[atom].weight, footprints[atom].offset);
-    unit_sync();
-}
-
-ERG_APART void spread_in_order(const struct erg_job *job, uint32_t first, uint32_t count)
-{
-    for (uint32_t m = 0; m < job->binding.plan.mesh_count; m++) {
-        const struct erg_mesh *mesh = &job->binding.plan.meshes[m];
-        EACH_ROW (row, count)
-            note_footprints(job, mesh, row, load_positions(positions_of(job) + (size_t)3 * (first + row)),
-                            atoms_from(first + row));
-        add_footprints(job, mesh, count);
-    }
-}
-
-/* Slots past the last hold stale words, which must not be taken for atoms. */
-ERG_APART void spread_sorted(const struct erg_job *job, uint32_t first, uint32_t count)
-{
-    for (uint32_t m = 0; m < job->binding.plan.mesh_count; m++) {
-        const struct erg_mesh *mesh = &job->binding.plan.meshes[m];
-        EACH_ROW (row, count) {
-            struct quads place = load_quads(cells_of(job).places + (size_t)4 * (first + row));
-            word_lanes atoms = lesser_word(place.part[3], splat_word(job->binding.plan.atoms - 1));
-            note_footprints(job, mesh, row, position_in(place), atoms_named(atoms));
-        }
-        add_footprints(job, mesh, count);
+    for (uint32_t done = 0; done < count; done += UNIT_THREADS * LANES) {
+        const mask wanted = below(lane_numbers() + done, splat_word(count));
+        spread_lanes(job, mesh, patch, candidates, word_if(wanted, load_indices(list + done + thread_rank())), wanted);
     }
 }
 
 ERG_FN scalar *potential_of(const struct erg_job *job, const struct erg_mesh *mesh)
 {
-    return (scalar *)((int64_t *)(gang_scratch(job) + ERG_SUMS_AT) + mesh->charges);
+    return (scalar *)(gang_scratch(job) + mesh->potential_at);
 }
 
 /* The gradient of the potential, by mesh spacings. */

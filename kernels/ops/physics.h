@@ -1,5 +1,12 @@
 /* All that an engine's tiles.h builds on, in order. */
 
+#undef ERG_LOOP
+#if ERG_PLAIN
+#define ERG_LOOP ERG_FN
+#else
+#define ERG_LOOP ERG_APART
+#endif
+
 #include "kernels/terms/vector.h"
 
 #include "kernels/terms/bonded.h"

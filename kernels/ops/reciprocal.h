@@ -1,6 +1,6 @@
-/* The reciprocal sum of PME. One worker transforms a plane of the mesh along z and y, keeping half the spectrum. Pieces
- * of lines are then transformed along x, weighted, and for forces sent back. The way back is the same transform of the
- * conjugate, whose result is real. The spectrum is laid out [x][y][z][2]. */
+/* The reciprocal sum of PME. One worker spreads the charges of a plane and transforms it along z and y, keeping half
+ * the spectrum. Pieces of lines are then transformed along x, weighted, and for forces sent back. The way back is the
+ * same transform of the conjugate, whose result is real. The spectrum is laid out [x][y][z][2]. */
 
 struct wave_sums {
     real energy;
@@ -37,7 +37,7 @@ ERG_FN void add_wave_virial(struct tensor *virial, struct wave wave, real power)
 ERG_FN void end_waves(const struct erg_job *job, bool dispersion, const struct wave_sums *sums)
 {
     add_energy(job, dispersion ? ERG_TERM_LJ : ERG_TERM_COULOMB, sums->energy);
-    if (job_has(job, ERG_WITH_VIRIAL))
+    if (wants_virial(job))
         add_virial(job, sums->virial);
 }
 
@@ -93,16 +93,37 @@ ERG_APART void transform_along_y(const struct erg_job *job, const struct erg_mes
     }
 }
 
+/* Each batch is summed as integers in the spare table, so the order of its atoms does not matter. */
+ERG_APART void spread_on_lines(const struct erg_job *job, const struct erg_mesh *mesh, struct lines lines, uint32_t x,
+                               uint32_t first_line)
+{
+    const struct candidates candidates = candidates_for(job, mesh, x);
+    scalar *values = point_of(job, &lines, 0, 0);
+    const struct patch patch = { (signed_word *)worker_memory(job) + lines.spare, x, first_line, lines.count,
+                                 lines.pitch };
+    const scalar step = (scalar)mesh->step * (scalar)(1 / FINENESS);
+    EACH_OF_WORKER (k, lines.part) {
+        values[k] = values[lines.part + k] = 0;
+        patch.words[k] = 0;
+    }
+    for (uint32_t first = 0; first < candidates.count; first += ERG_SPREAD_BATCH) {
+        worker_sync();
+        spread_batch(job, mesh, &patch, &candidates, first);
+        worker_sync();
+        EACH_OF_WORKER (k, lines.part) {
+            values[k] += (scalar)patch.words[k] * step;
+            patch.words[k] = 0;
+        }
+    }
+}
+
 ERG_FN void transform_plane(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t x)
 {
-    const uint32_t length = mesh->size[2], half = half_of(mesh), most = lines_that_fit(job, length);
-    const scalar step = (scalar)mesh->step;
+    const uint32_t half = half_of(mesh), most = lines_that_fit(job, mesh->size[2]);
     for (uint32_t first = 0; first < mesh->size[1]; first += most) {
         struct lines lines = lines_along(mesh, 2, ERG_MIN(most, mesh->size[1] - first));
-        const int64_t *charges = (const int64_t *)potential_of(job, mesh) + (x * mesh->size[1] + first) * length;
         scalar *spectrum = spectrum_of(job, mesh, x * mesh->lines + first * half);
-        EACH_CELL_LOADING (y, lines.count, z, length)
-            put_point(job, &lines, z, y, (scalar)charges[y * length + z] * step, 0);
+        spread_on_lines(job, mesh, lines, x, first);
         transform(job, &lines);
         EACH_CELL (y, lines.count, z, half, 1)
             take_point(job, &lines, z, y, spectrum + 2 * (y * half + z));
@@ -140,7 +161,7 @@ ERG_FN void convolve(const struct erg_job *job, const struct erg_mesh *mesh, boo
     const struct cell cell = cell_of(job, false);
     const scalar *planes = reals_of(job) + mesh->plane_columns, *own = reals_of(job) + mesh->line_columns + first;
     const size_t plane_stride = ERG_ROUND_UP(mesh->size[0], ERG_BLOCK), stride = ERG_ROUND_UP(mesh->lines, ERG_BLOCK);
-    const bool sheared = is_sheared(job), virial = job_has(job, ERG_WITH_VIRIAL);
+    const bool sheared = is_sheared(job), virial = wants_virial(job);
     struct wave_sums sums = { K(0), no_tensor() };
     EACH_CELL (x, lines->length, line, lines->count, LANES) {
         real weight =
@@ -189,10 +210,10 @@ ERG_APART void run_mesh_piece(const struct erg_job *job, enum erg_phase_kind kin
     const bool dispersion = piece >= of_first;
     mesh += dispersion;
     piece -= dispersion ? of_first : 0;
-    if (kind == ERG_PHASE_PLANES)
-        transform_plane(job, mesh, piece);
-    else if (kind == ERG_PHASE_LINES)
+    if (kind == ERG_PHASE_LINES)
         transform_lines(job, mesh, dispersion, piece);
-    else
+    else if (kind == ERG_PHASE_PLANES_BACK)
         transform_plane_back(job, mesh, piece);
+    else
+        transform_plane(job, mesh, piece);
 }

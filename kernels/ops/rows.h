@@ -36,7 +36,7 @@ ERG_FN void apply_forces(const struct erg_job *job, const int32_t *sites, int la
     UNROLLED
     for (int k = 0; k < width; k++)
         scatter_force(job, ERG_SUM_X, sites + k * ERG_BLOCK, lanes, term->force[k]);
-    if (!job_has(job, ERG_WITH_VIRIAL))
+    if (!wants_virial(job))
         return;
     struct tensor virial = no_tensor(); /* about atom 1 */
     add_product(&virial, arms[0], term->force[0]);
@@ -139,7 +139,7 @@ ERG_FN void born_self_rows(const struct erg_job *job, struct erg_row_unit unit)
         real charge = load_column(job, ERG_GB_CHARGE, which);
         struct born_radius born = born_radii_of(job, features, which);
         struct dielectric dielectric = { constant_of(job, ERG_GB_SCREEN), K(0) };
-        if (features & ERG_HAS_SALT)
+        if (!ERG_PLAIN && features & ERG_HAS_SALT)
             dielectric = salted(born.radius, constant_of(job, ERG_GB_DEBYE), constant_of(job, ERG_GB_SOLVENT),
                                 constant_of(job, ERG_GB_SOLUTE));
         struct born_self self =
@@ -159,7 +159,7 @@ ERG_FN void born_self_rows(const struct erg_job *job, struct erg_row_unit unit)
     add_energies(job, 2, terms, energies);
 }
 
-ERG_FN void run_common_rows(const struct erg_job *job, struct erg_row_unit unit)
+ERG_LOOP void run_common_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     switch (unit.kind) {
     case ERG_UNIT_BONDS:

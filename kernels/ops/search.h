@@ -2,7 +2,8 @@
  * atoms near its bounding box, and packs their slots by prefix sums into a list, which is walked whenever it fills. */
 
 #define REACH_MARGIN 1.0001 /* These two cover the rounding of floats. */
-#define CELL_MARGIN 0.03
+#define CELL_MARGIN 0.05
+#define SEARCHED UINT32_MAX
 
 ERG_FN void load_members(const struct erg_job *job, struct cluster *cluster, struct listed listed)
 {
@@ -53,14 +54,25 @@ ERG_FN void find_cells(const struct erg_job *job, struct cluster_head *head, uin
     head->origin[axis] = start + (word)(low / 2 + high / 2);
     const uint32_t cells = job->binding.plan.cells.size[axis];
     const scalar scale = (scalar)cells * (scalar)0x1p-32;
-    /* Two turns are added, so that truncation rounds down. */
-    scalar middle = (scalar)folded(start, folds) * scale + (scalar)(2 * cells);
-    scalar extra =
-        clamped(reach * (scalar)REACH_MARGIN * (scalar)((word)1 << folds), 1) * (scalar)cells + (scalar)CELL_MARGIN;
-    int32_t first = (int32_t)(middle + (scalar)folded_low * scale - extra);
-    int32_t last = (int32_t)(middle + (scalar)folded_high * scale + extra);
-    head->first_cell[axis] = (uint32_t)first % cells;
-    head->cell_count[axis] = ERG_MIN((uint32_t)(last - first + 1), cells);
+    /* Four turns are added, so that truncation rounds down. */
+    scalar middle = (scalar)folded(start, folds) * scale + (scalar)(4 * cells);
+    scalar turns = clamped(reach * (scalar)REACH_MARGIN * (scalar)((word)1 << folds), 2);
+    head->low[axis] = middle + (scalar)folded_low * scale - (scalar)CELL_MARGIN;
+    head->high[axis] = middle + (scalar)folded_high * scale + (scalar)CELL_MARGIN;
+    head->reach[axis] = turns * (scalar)cells;
+}
+
+struct stretch {
+    uint32_t first, count; /* `first` is not yet taken round the ring */
+};
+
+/* The cells along an axis that lie within `share` of the cutoff of the cluster. */
+ERG_FN struct stretch stretch_of(const struct erg_job *job, const struct cluster_head *head, int axis, scalar share)
+{
+    uint32_t first = (uint32_t)(head->low[axis] - share * head->reach[axis]);
+    uint32_t last = (uint32_t)(head->high[axis] + share * head->reach[axis]);
+    struct stretch stretch = { first, ERG_MIN(last - first + 1, job->binding.plan.cells.size[axis]) };
+    return stretch;
 }
 
 /* The members' values, and their offsets from the origin. The list holds their slots. */
@@ -99,11 +111,17 @@ ERG_FN void bound_members(const struct erg_job *job, struct cluster_head *head, 
     head->fits[axis] = (furthest + cutoff) * (scalar)(2 * REACH_MARGIN) < width && furthest < 2 * cutoff;
 }
 
-/* Returns whether the cluster sprawls. */
-ERG_FN bool prepare_cluster(const struct erg_job *job, struct cluster *cluster, struct listed listed, int kind)
+ERG_APART void prepare_cluster(const struct erg_job *job, uint32_t index, int kind)
 {
+    struct cluster *cluster = (struct cluster *)unit_memory(job);
     struct cluster_head *head = &cluster->head;
     const struct cell cell = cell_of(job, false);
+    const uint32_t about = cells_of(job).members[1 + index], side = job->binding.plan.cells.size[1];
+    const struct listed listed = { index * ERG_CLUSTER, about % 16, 0 };
+    head->listed = listed;
+    head->own_x = quotient(about / 16, side);
+    head->own_y = about / 16 - quotient(about / 16, side) * side;
+    head->next_column = head->taken = 0;
     load_members(job, cluster, listed);
     EACH_THREAD (axis, 3) {
         real normal = square(reciprocal_vector(&cell, K(axis == 0), K(axis == 1), K(axis == 2)));
@@ -116,6 +134,10 @@ ERG_FN bool prepare_cluster(const struct erg_job *job, struct cluster *cluster, 
     EACH_THREAD (axis, 3)
         bound_members(job, head, axis);
     unit_sync();
+}
+
+ERG_FN bool sprawls(const struct cluster_head *head)
+{
     return !(head->fits[0] & head->fits[1] & head->fits[2]);
 }
 
@@ -126,33 +148,50 @@ ERG_FN bool owns(uint32_t own, uint32_t other, uint32_t ring)
     return 2 * ahead < ring || (2 * ahead == ring && own < other);
 }
 
-ERG_FN uint32_t on_ring(uint32_t place, uint32_t ring)
+ERG_FN uint32_t round_ring(uint32_t place, uint32_t ring)
 {
-    return place < ring ? place : place - ring;
+    return place - quotient(place, ring) * ring;
 }
 
-/* The slots within reach in one column: two runs, since the bins wrap. */
-struct runs {
-    uint32_t begin[2], end[2];
+/* The square of how far a cell is from the cluster, in cutoffs. It is 0 where the way round could be shorter. */
+ERG_FN scalar gap_squared(const struct erg_job *job, const struct cluster_head *head, int axis, struct stretch stretch,
+                          uint32_t cell)
+{
+    scalar gap = ERG_MAX(ERG_MAX(head->low[axis] - (scalar)(cell + 1), (scalar)cell - head->high[axis]), 0);
+    gap *= LANE(reciprocal(splat(head->reach[axis])), 0);
+    return stretch.count < job->binding.plan.cells.size[axis] ? gap * gap : 0;
+}
+
+/* The slots within reach in one column. Those from `wrap_at` on stand for the ones `wrap_by` earlier. */
+struct run {
+    uint32_t begin, length, wrap_at, wrap_by;
 };
 
-ERG_FN struct runs runs_in_column(const struct erg_job *job, const struct cluster_head *head, uint32_t index,
-                                  uint32_t own_x, uint32_t own_y, uint32_t first_slot)
+ERG_FN struct run run_in_column(const struct erg_job *job, const struct cluster_head *head,
+                                const struct stretch around[2], uint32_t index, bool sheared)
 {
-    const uint32_t *size = job->binding.plan.cells.size, across = quotient(index, head->cell_count[1]);
-    uint32_t x = on_ring(head->first_cell[0] + across, size[0]);
-    uint32_t y = on_ring(head->first_cell[1] + index - across * head->cell_count[1], size[1]);
-    struct runs runs = { { 0, 0 }, { 0, 0 } };
-    if (across >= head->cell_count[0] || !(x == own_x ? owns(own_y, y, size[1]) : owns(own_x, x, size[0])))
-        return runs;
+    const uint32_t *size = job->binding.plan.cells.size, across = quotient(index, around[1].count);
+    const uint32_t along_x = around[0].first + across, along_y = around[1].first + index - across * around[1].count;
+    const uint32_t x = round_ring(along_x, size[0]), y = round_ring(along_y, size[1]), own_x = head->own_x,
+                   own_y = head->own_y;
+    struct run run = { 0, 0, 0, 0 };
+    if (across >= around[0].count || !(x == own_x ? owns(own_y, y, size[1]) : owns(own_x, x, size[0])))
+        return run;
+    scalar left =
+        sheared ? 1 : 1 - gap_squared(job, head, 0, around[0], along_x) - gap_squared(job, head, 1, around[1], along_y);
+    if (!(left > 0))
+        return run;
+    const struct stretch bins = stretch_of(job, head, 2, left * LANE(inverse_root(splat(left)), 0));
     const uint32_t *starts = cells_of(job).starts + (x * size[1] + y) * (size[2] + 1);
-    uint32_t first = head->first_cell[2], end = first + head->cell_count[2];
-    uint32_t least = x == own_x && y == own_y ? first_slot : 0; /* Earlier clusters have met this one. */
-    runs.begin[0] = ERG_MAX(starts[first], least);
-    runs.end[0] = starts[ERG_MIN(end, size[2])];
-    runs.begin[1] = ERG_MAX(starts[0], least);
-    runs.end[1] = starts[end > size[2] ? end - size[2] : 0];
-    return runs;
+    const uint32_t first = round_ring(bins.first, size[2]), end = first + bins.count;
+    const uint32_t least =
+        x == own_x && y == own_y ? head->listed.first_slot : 0; /* Earlier clusters have met this one. */
+    const uint32_t bottom = ERG_MAX(starts[0], least);
+    run.begin = ERG_MAX(starts[first], least);
+    run.wrap_at = ERG_MAX(starts[ERG_MIN(end, size[2])], run.begin);
+    run.wrap_by = run.wrap_at - bottom;
+    run.length = run.wrap_at - run.begin + ERG_MAX(starts[end > size[2] ? end - size[2] : 0], bottom) - bottom;
+    return run;
 }
 
 struct sieve {
@@ -163,68 +202,121 @@ struct sieve {
     real reach_squared;
 };
 
-ERG_FN struct sieve sieve_of(const struct erg_job *job, const struct cluster_head *head, bool sprawls)
+ERG_FN struct sieve sieve_of(const struct erg_job *job, const struct cluster_head *head, const bool sheared)
 {
     /* In a sheared box, the image nearest to a sprawling cluster's origin says nothing of the others. */
-    const bool sheared = is_sheared(job);
     struct sieve sieve = {
         cell_of(job, false),
         sheared,
         position_of(head->origin),
         vector_of(splat(head->centre[0]), splat(head->centre[1]), splat(head->centre[2])),
         scaled(vector_of(splat(head->half[0]), splat(head->half[1]), splat(head->half[2])), K(REACH_MARGIN)),
-        sprawls && sheared ? K(INFINITY) : constant_of(job, ERG_CUTOFF_SQUARED) * K(REACH_MARGIN),
+        sheared && sprawls(head) ? K(INFINITY) : constant_of(job, ERG_CUTOFF_SQUARED) * K(REACH_MARGIN),
     };
     return sieve;
 }
 
 ERG_FN mask passes(const struct sieve *sieve, struct quads place)
 {
-    struct vector d = minus(separation(&sieve->cell, sieve->sheared, position_in(place), sieve->origin), sieve->centre);
+    struct vector steps = steps_between(&sieve->cell, sieve->sheared, position_in(place), sieve->origin),
+                  step = sieve->cell.step;
+    struct vector d = vector_of(fused(steps.x, step.x, -sieve->centre.x), fused(steps.y, step.y, -sieve->centre.y),
+                                fused(steps.z, step.z, -sieve->centre.z));
     struct vector gap = minus(vector_of(size_of(d.x), size_of(d.y), size_of(d.z)), sieve->half);
     return less(square(vector_of(larger(gap.x, K(0)), larger(gap.y, K(0)), larger(gap.z, K(0)))), sieve->reach_squared);
 }
 
-ERG_APART void empty_list(const struct erg_job *job, struct listed listed, int kind, unsigned features)
+#define SIFTED_AT_ONCE (SIFTS * UNIT_THREADS * LANES)
+
+/* The runs that a unit's threads hold, end to end. Each thread's `begin` counts from the start of them all. */
+struct runs {
+    struct run own;
+    uint32_t through, length;
+};
+
+ERG_FN struct runs join_runs(struct run own)
 {
-    int32_t *list = ((struct cluster *)unit_memory(job))->list;
-    EACH_THREAD (k, ERG_ROUND_UP(listed.length, ERG_BLOCK) - listed.length)
-        list[listed.length + k] = (int32_t)listed.first_slot;
-    run_list(job, listed, kind, features);
+    const uint32_t before = total_before_thread(own.length);
+    own.begin -= before;
+    struct runs runs = { own, before + own.length, from_thread(before + own.length, UNIT_THREADS - 1) };
+    return runs;
 }
 
-ERG_FN void run_cluster(const struct erg_job *job, uint32_t index, int kind)
+ERG_FN word_lanes slots_along(const struct runs *runs, word_lanes along)
 {
-    const struct cells cells = cells_of(job);
-    const uint32_t about = cells.members[1 + index];
-    struct cluster *cluster = (struct cluster *)unit_memory(job);
-    struct listed listed = { index * ERG_CLUSTER, about % 16, 0 };
-    if (job->binding.plan.mesh_count) /* Here its atomic additions overlap other warps' arithmetic. */
-        spread_sorted(job, listed.first_slot, listed.members);
-    const bool sprawls = prepare_cluster(job, cluster, listed, kind);
-    const unsigned features = features_of(job) | (sprawls ? ERG_IS_SPRAWLING : 0);
-    const struct sieve sieve = sieve_of(job, &cluster->head, sprawls);
-    const uint32_t side = job->binding.plan.cells.size[1], own_x = quotient(about / 16, side),
-                   own_y = about / 16 - own_x * side;
-    for (uint32_t done = 0; done < cluster->head.cell_count[0] * cluster->head.cell_count[1]; done += UNIT_THREADS) {
-        const struct runs runs =
-            runs_in_column(job, &cluster->head, done + thread_rank(), own_x, own_y, listed.first_slot);
-        for (int wrapped_run = 0; wrapped_run < 2; wrapped_run++) {
-            const uint32_t begins = wrapped_run ? runs.begin[1] : runs.begin[0],
-                           ends = wrapped_run ? runs.end[1] : runs.end[0];
-            for (uint32_t threads = threads_where(begins < ends); threads; threads &= threads - 1) {
-                const uint32_t owner = lowest_bit(threads), end = from_thread(ends, owner);
-                for (uint32_t slot = from_thread(begins, owner); slot < end; slot += UNIT_THREADS * LANES) {
-                    const uint32_t mine = slot + thread_rank();
-                    mask near = passes(&sieve, load_quads(cells.places + (size_t)4 * mine)) & first_lanes(end - slot);
-                    listed.length += append_slots(cluster->list + listed.length, near, mine);
-                    if (listed.length > LIST_CAPACITY - ERG_BLOCK) {
-                        empty_list(job, listed, kind, features);
-                        listed.length = 0;
-                    }
-                }
+    uint32_t owner = 0;
+    UNROLLED
+    for (uint32_t step = UNIT_THREADS / 2; step; step /= 2)
+        owner += from_thread(runs->through, owner + step - 1) <= LANE(along, 0) ? step : 0;
+    const word_lanes slots = (along + from_thread(runs->own.begin, owner)) & UINT32_MAX;
+    const word wrap_by = from_thread(runs->own.wrap_by, owner);
+    const mask before_wrap = below(slots, splat_word(from_thread(runs->own.wrap_at, owner)));
+    return slots - wrap_by + word_if(before_wrap, splat_word(wrap_by));
+}
+
+/* Appends those of the next slots that pass, and returns how many. All the loads go first, so that they overlap. */
+ERG_FN uint32_t sift(int32_t *list, const struct sieve *sieve, const word *places, const struct runs *runs,
+                     uint32_t taken)
+{
+    word_lanes slots[SIFTS];
+    struct quads place[SIFTS];
+    UNROLLED
+    for (uint32_t k = 0; k < SIFTS; k++) {
+        slots[k] = slots_along(
+            runs, lesser_word(lane_numbers() + (taken + k * UNIT_THREADS * LANES), splat_word(runs->length - 1)));
+        place[k] = load_ascending_quads(places, slots[k]);
+    }
+    uint32_t count = 0;
+    UNROLLED
+    for (uint32_t k = 0; k < SIFTS; k++) {
+        mask real_slot = below(lane_numbers() + (taken + k * UNIT_THREADS * LANES), splat_word(runs->length));
+        count += append_lanes(list + count, passes(sieve, place[k]) & real_slot, slots[k]);
+    }
+    return count;
+}
+
+/* Goes on from where the head says, until the list is nearly full. Returns its length. */
+ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, const bool sheared)
+{
+    struct cluster_head *head = &cluster->head;
+    const struct sieve sieve = sieve_of(job, head, sheared);
+    const word *places = cells_of(job).places;
+    const struct stretch around[2] = { stretch_of(job, head, 0, 1), stretch_of(job, head, 1, 1) };
+    uint32_t length = 0, taken = head->taken, first = head->next_column;
+    unit_sync();
+    for (; first < around[0].count * around[1].count; first += UNIT_THREADS, taken = 0) {
+        const struct runs runs = join_runs(run_in_column(job, head, around, first + thread_rank(), sheared));
+        for (; taken < runs.length; taken += SIFTED_AT_ONCE) {
+            if (length > LIST_CAPACITY - SIFTED_AT_ONCE) {
+                head->next_column = first;
+                head->taken = taken;
+                return length;
             }
+            length += sift(cluster->list + length, &sieve, places, &runs, taken);
         }
     }
-    empty_list(job, listed, kind, features);
+    head->next_column = SEARCHED;
+    return length;
+}
+
+ERG_APART void fill_list(const struct erg_job *job)
+{
+    struct cluster *cluster = (struct cluster *)unit_memory(job);
+    const uint32_t length = is_sheared(job) ? search_on(job, cluster, true) : search_on(job, cluster, false);
+    cluster->head.listed.length = length;
+    EACH_THREAD (k, ERG_ROUND_UP(length, ERG_BLOCK) - length)
+        cluster->list[length + k] = (int32_t)cluster->head.listed.first_slot;
+    unit_sync();
+}
+
+/* All that lasts from one call to the next is in the cluster's head, which leaves each call every register. */
+ERG_FN void run_cluster(const struct erg_job *job, uint32_t index, int kind)
+{
+    const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
+    prepare_cluster(job, index, kind);
+    do {
+        fill_list(job);
+        run_list(job, head->listed, kind, features_of(job) | (sprawls(head) ? ERG_IS_SPRAWLING : 0));
+    } while (head->next_column != SEARCHED);
+    unit_sync();
 }

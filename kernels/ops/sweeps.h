@@ -42,16 +42,21 @@
             name##_born_forces(job, pairs, given);                                                                     \
     }
 
+#define GB_FORMS (ERG_HAS_HCT | ERG_HAS_TANH) /* They cost a loop next to nothing. */
+#define ANY_FORM(given) (ERG_HAS_GB | ((given)&GB_FORMS))
+#define NECKED (ERG_HAS_GB | ERG_HAS_TANH | ERG_HAS_NECKS)
 #define SWITCHED (ERG_HAS_CUTOFF | ERG_HAS_SWITCH)
 #define SCREENED (ERG_HAS_CUTOFF | ERG_HAS_EWALD)
 
 PAIR_SWEEPS(ERG_LOOP, open_tiles, walk_tiles, erg_tile_unit, 0)
-PAIR_SWEEPS(ERG_LOOP, gb_tiles, walk_tiles, erg_tile_unit, ERG_HAS_GB)
+PAIR_SWEEPS(ERG_LOOP, gb_tiles, walk_tiles, erg_tile_unit, ANY_FORM(given))
 PAIR_SWEEPS(ERG_LOOP, cut_tiles, walk_tiles, erg_tile_unit, ERG_HAS_CUTOFF)
 PAIR_SWEEPS(ERG_LOOP, switched_tiles, walk_tiles, erg_tile_unit, SWITCHED)
 PAIR_SWEEPS(ERG_LOOP, screened_tiles, walk_tiles, erg_tile_unit, SCREENED)
-SWEEP(ERG_LOOP, born_sum_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_SUMS, ERG_HAS_GB, false)
-SWEEP(ERG_LOOP, born_force_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_FORCES, ERG_HAS_GB, true)
+SWEEP(ERG_LOOP, born_sum_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_SUMS, ANY_FORM(given), false)
+SWEEP(ERG_LOOP, born_force_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_FORCES, ANY_FORM(given), true)
+SWEEP(ERG_LOOP, necked_sum_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_SUMS, NECKED, false)
+SWEEP(ERG_LOOP, necked_force_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_FORCES, NECKED, true)
 GENERAL_SWEEPS(any_tiles, walk_tiles, erg_tile_unit, 0)
 
 PAIR_SWEEPS(ERG_APART, cut_list, walk_list, listed, ERG_HAS_CUTOFF)
@@ -60,7 +65,7 @@ GENERAL_SWEEPS(any_list, walk_list, listed, ERG_HAS_CUTOFF)
 
 ERG_FN unsigned features_of(const struct erg_job *job)
 {
-    return job->binding.plan.features | (job_has(job, ERG_WITH_VIRIAL) ? ERG_HAS_VIRIAL : 0);
+    return job->binding.plan.features | (wants_virial(job) ? ERG_HAS_VIRIAL : 0);
 }
 
 ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
@@ -68,22 +73,26 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
     unsigned features = features_of(job);
     if (features & ERG_HAS_CUTOFF && is_sheared(job))
         features |= ERG_HAS_SHEAR;
-    const unsigned common = ERG_DOUBLES ? ~0U : features;
+    const unsigned common = ERG_DOUBLES ? ~0U : features, beyond_form = common & ~(unsigned)GB_FORMS;
     if (!common)
         open_tiles(job, unit, features);
-    else if (common == ERG_HAS_GB && unit.kind == ERG_UNIT_PAIRS)
+    else if ((beyond_form == ERG_HAS_GB || common == NECKED) && unit.kind == ERG_UNIT_PAIRS)
         gb_tiles(job, unit, features);
-    else if (common == ERG_HAS_GB && unit.kind == ERG_UNIT_BORN_SUMS)
+    else if (beyond_form == ERG_HAS_GB && unit.kind == ERG_UNIT_BORN_SUMS)
         born_sum_tiles(job, unit, features);
-    else if (common == ERG_HAS_GB)
+    else if (beyond_form == ERG_HAS_GB)
         born_force_tiles(job, unit, features);
+    else if (common == NECKED && unit.kind == ERG_UNIT_BORN_SUMS)
+        necked_sum_tiles(job, unit, features);
+    else if (common == NECKED)
+        necked_force_tiles(job, unit, features);
     else if (common == ERG_HAS_CUTOFF)
         cut_tiles(job, unit, features);
     else if (common == SWITCHED)
         switched_tiles(job, unit, features);
-    else if (common == SCREENED)
+    else if (!ERG_PLAIN && common == SCREENED)
         screened_tiles(job, unit, features);
-    else
+    else if (!ERG_PLAIN)
         any_tiles(job, unit, unit.kind, features);
 }
 

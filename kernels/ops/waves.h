@@ -1,6 +1,6 @@
 /* The reciprocal sum of plain Ewald, over half of the wave vectors: structure factors, energies, then forces. It
- * borrows the first mesh's places: its words are all the real parts and then all the imaginary ones. A phase is
- * exact, since whole wave numbers times fixed-point fractions wrap by themselves. */
+ * borrows the first mesh's places: its words, after the sums', are all the real parts and then all the imaginary ones.
+ * A phase is exact, since whole wave numbers times fixed-point fractions wrap by themselves. */
 
 ERG_FN word_lanes signed_steps(real wave_number)
 {
@@ -31,7 +31,7 @@ ERG_FN void sum_waves(const struct erg_job *job, const struct erg_mesh *mesh, st
             im = fused(splat(reals_of(job)[mesh->weights + atom]), sine, im);
         }
         const integers words[2] = { to_integers(re), to_integers(im) };
-        add_lines(job, job->sums + mesh->charges + unit.first + row, mesh->lines, words, 2);
+        add_lines(job, job->sums + 2 * sums_coarse(job) + unit.first + row, mesh->lines, words, 2);
     }
 }
 
@@ -40,7 +40,7 @@ ERG_FN void weigh_waves(const struct erg_job *job, const struct erg_mesh *mesh, 
     const struct cell cell = cell_of(job, false);
     struct wave_sums sums = { K(0), no_tensor() };
     EACH_ROW (row, ERG_BLOCK) {
-        const int64_t *words = (const int64_t *)potential_of(job, mesh) + unit.first + row;
+        const int64_t *words = finished_sum(job, 0, 0) + 2 * sums_coarse(job) + unit.first + row;
         real re = load_integers(words) * K(mesh->step), im = load_integers(words + mesh->lines) * K(mesh->step);
         struct wave wave = wave_of(job, &cell, false, load_waves(job, mesh, unit.first + row));
         real power = K(2) * fused(re, re, im * im);

@@ -3,8 +3,10 @@
 
 #include <math.h>
 
-#define WORD_BUDGET 0x1p50 /* What all the weights together come to at most, in steps: no word can wrap. */
-#define WAVE_WORK 45       /* for an atom and 32 waves, or a wave and 32 atoms */
+#define WAVE_BUDGET 0x1p50  /* What all the weights together come to at most, in steps: no word can wrap. */
+#define PLANE_BUDGET 0x1p31 /* The same for a batch of atoms at one point of a mesh ... */
+#define LARGEST_SHARE 0.22  /* ... which takes at most this much of each. */
+#define WAVE_WORK 45        /* for an atom and 32 waves, or a wave and 32 atoms */
 #define WAVE_CHUNKS 64
 
 static double weight_of(const struct erg_draft *draft, bool dispersion, size_t atom)
@@ -16,14 +18,17 @@ static double weight_of(const struct erg_draft *draft, bool dispersion, size_t a
 /* Also the energy that the mesh gives each atom with itself, and for charges the background that cancels their sum. */
 static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool dispersion, double alpha)
 {
-    double sizes = 0x1p-40, sum = 0, squares = 0;
+    double largest = 0x1p-40, sum = 0, squares = 0;
     for (size_t atom = 0; atom < draft->plan.atoms; atom++) {
         double weight = weight_of(draft, dispersion, atom);
-        sizes += fabs(weight);
+        largest = fmax(largest, fabs(weight));
         sum += weight;
         squares += weight * weight;
     }
-    mesh->step = (float)exp2(ceil(log2(sizes / WORD_BUDGET)));
+    double atoms = draft->plan.atoms;
+    double share =
+        draft->plan.mesh_count ? fmin(atoms, ERG_SPREAD_BATCH) * LARGEST_SHARE / PLANE_BUDGET : atoms / WAVE_BUDGET;
+    mesh->step = (float)exp2(ceil(log2(largest * share)));
     double *weights = erg__draft_reals(draft, draft->plan.padded + ERG_BLOCK, &mesh->weights);
     for (size_t atom = 0; weights && atom < draft->plan.atoms; atom++)
         weights[atom] = weight_of(draft, dispersion, atom) / mesh->step;
@@ -33,13 +38,6 @@ static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool d
         erg__draft_fixed_part(draft, ERG_TERM_COULOMB, -alpha * squares / sqrt(M_PI));
         erg__draft_volume_part(draft, ERG_TERM_COULOMB, -M_PI * sum * sum / (2 * alpha * alpha));
     }
-}
-
-static uint32_t draft_words(struct erg_draft *draft, size_t count)
-{
-    uint32_t first = draft->plan.sum_words;
-    draft->plan.sum_words += (uint32_t)ERG_ROUND_UP(count, ERG_BLOCK);
-    return first;
 }
 
 static void draft_roots(struct erg_draft *draft, struct erg_mesh *mesh, int axis)
@@ -87,7 +85,7 @@ static void draft_lines(struct erg_draft *draft, struct erg_mesh *mesh)
     uint32_t half = mesh->size[2] / 2 + 1;
     mesh->lines = mesh->size[1] * half;
     /* Two tables of complex doubles, whose pitch may have a line to spare. */
-    uint32_t fitting = draft->grain.worker_bytes / (4 * mesh->size[0] * (uint32_t)sizeof(double));
+    uint32_t fitting = draft->plan.worker_bytes / (4 * mesh->size[0] * (uint32_t)sizeof(double));
     mesh->piece_lines = ERG_MAX(ERG_MIN(draft->grain.piece_lines, fitting - 1), 1);
     size_t stride = ERG_ROUND_UP(mesh->lines, ERG_BLOCK);
     double *lines = erg__draft_reals(draft, ERG_LINE_COLUMNS * stride, &mesh->line_columns);
@@ -114,7 +112,6 @@ static void draft_mesh(struct erg_draft *draft, bool dispersion)
         mesh->size[axis] = (uint32_t)choice.size[axis];
         draft_roots(draft, mesh, axis);
     }
-    mesh->charges = draft_words(draft, (size_t)mesh->size[0] * mesh->size[1] * mesh->size[2]);
     draft_weights(draft, mesh, dispersion, choice.alpha);
     draft_planes(draft, mesh);
     draft_lines(draft, mesh);
@@ -131,7 +128,7 @@ static void draft_waves(struct erg_draft *draft)
     uint32_t waves = across[0] * across[1] * across[2] / 2;
     mesh->size[0] = 1;
     mesh->lines = ERG_ROUND_UP(waves, ERG_BLOCK);
-    mesh->charges = draft_words(draft, (size_t)2 * mesh->lines);
+    draft->plan.sum_words += 2 * mesh->lines;
     draft_weights(draft, mesh, false, choice.alpha);
     double *numbers = erg__draft_reals(draft, (size_t)3 * mesh->lines, &mesh->line_columns);
     for (uint32_t wave = 0; numbers && wave < waves; wave++)

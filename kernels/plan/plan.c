@@ -6,9 +6,9 @@
 #include <string.h>
 
 #define FORCES_WORK_FACTOR 1.6
-/* As in erg_planned.work: of a unit, and of a transform for each point of a mesh. */
+/* As in erg_planned.work: of a unit; and for a mesh, of spreading an atom and of transforming a point. */
 #define SORT_WORK 150
-#define SPREAD_WORK 600
+#define SPREAD_WORK 100
 #define GATHER_WORK 1200
 #define TRANSFORM_WORK 3
 
@@ -18,21 +18,34 @@ static int heavier_first(const void *left, const void *right)
     return a->work != b->work ? (int)b->work - (int)a->work : (int)a->place - (int)b->place;
 }
 
-static void add_phase(struct erg_draft *draft, enum erg_phase_kind kind, uint32_t first_unit, uint32_t units,
-                      double work)
+/* Returns the work of the meshes' pieces of one kind, which become the phase's. */
+static double add_pieces(struct erg_phase *phase, const struct erg_plan *plan)
 {
-    struct erg_plan *plan = &draft->plan;
-    plan->phases[plan->phase_count[1]++] = (struct erg_phase){
-        .first_unit = first_unit,
-        .units = units,
-        .min_items = (uint32_t)ERG_MIN(work / draft->grain.item_work + 1, UINT16_MAX),
-        .kind = kind,
-    };
-    draft->work += work;
+    double work = 0;
+    for (const struct erg_mesh *mesh = plan->meshes; mesh < plan->meshes + plan->mesh_count; mesh++) {
+        phase->pieces += phase->kind == ERG_PHASE_LINES ? ERG_CEIL_DIV(mesh->lines, mesh->piece_lines) : mesh->size[0];
+        work += TRANSFORM_WORK * (double)mesh->size[0] * mesh->size[1] * mesh->size[2];
+        work += phase->units ? SPREAD_WORK * (double)plan->atoms : 0;
+    }
+    return work;
+}
+
+static void add_phase(struct erg_draft *draft, struct erg_phase phase, double work, bool with_pieces)
+{
+    double pieces_work = with_pieces ? add_pieces(&phase, &draft->plan) : 0;
+    if (phase.pieces && phase.units) {
+        double a_piece = draft->grain.piece_work + pieces_work / phase.pieces;
+        phase.piece_weight = (uint8_t)ERG_MIN(a_piece / (work / phase.units), UINT8_MAX);
+    }
+    phase.max_items += phase.units + phase.pieces;
+    phase.min_items = (uint16_t)ERG_MIN((work + pieces_work) / draft->grain.item_work + 1, UINT16_MAX);
+    if (phase.max_items)
+        draft->plan.phases[draft->plan.phase_count[1]++] = phase;
+    draft->work += work + pieces_work;
 }
 
 /* Makes a phase of the units drafted since the last such one. */
-static void deal_units(struct erg_draft *draft)
+static void deal_units(struct erg_draft *draft, bool with_planes)
 {
     uint32_t first = 0;
     for (const struct erg_phase *phase = draft->plan.phases; phase < draft->plan.phases + ERG_MAX_PHASES; phase++)
@@ -45,7 +58,8 @@ static void deal_units(struct erg_draft *draft)
     double work = 0;
     for (size_t u = 0; u < count; u++)
         work += units[u].work;
-    add_phase(draft, ERG_PHASE_DEALT, first, count, work);
+    add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_DEALT, .first_unit = first, .units = count }, work,
+              with_planes);
 }
 
 static void draft_for_atoms(struct erg_draft *draft, enum erg_unit_kind kind, uint16_t count, uint32_t work)
@@ -53,26 +67,17 @@ static void draft_for_atoms(struct erg_draft *draft, enum erg_unit_kind kind, ui
     erg__draft_spans(draft, (struct erg_span_unit){ .kind = kind, .count = count }, draft->plan.atoms, work);
 }
 
-/* Units that were drafted before it share the phase of tiles, or take one of their own before clusters. */
+/* Units that were drafted before it share the phase of tiles, or take one of their own before clusters. A model with
+ * a mesh has only one sweep, which the planes go beside. */
 static void draft_sweep(struct erg_draft *draft, enum erg_unit_kind kind)
 {
-    if (!draft->plan.cells.clusters)
+    uint32_t clusters = draft->plan.cells.clusters;
+    if (!clusters)
         erg__draft_tiles(draft, kind);
-    deal_units(draft);
-    if (draft->plan.cells.clusters)
-        add_phase(draft, ERG_PHASE_CLUSTERS, kind, draft->plan.cells.clusters, erg__work_of_clusters(draft, kind));
-}
-
-static void draft_transforms(struct erg_draft *draft, enum erg_phase_kind kind)
-{
-    uint32_t pieces = 0;
-    double points = 0;
-    for (const struct erg_mesh *mesh = draft->plan.meshes; mesh < draft->plan.meshes + draft->plan.mesh_count; mesh++) {
-        pieces += kind == ERG_PHASE_LINES ? ERG_CEIL_DIV(mesh->lines, mesh->piece_lines) : mesh->size[0];
-        points += (double)mesh->size[0] * mesh->size[1] * mesh->size[2];
-    }
-    if (pieces)
-        add_phase(draft, kind, 0, pieces, TRANSFORM_WORK * points);
+    deal_units(draft, !clusters);
+    if (clusters)
+        add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_CLUSTERS, .first_unit = kind, .units = clusters },
+                  erg__work_of_clusters(draft, kind), true);
 }
 
 static void draft_energy_phases(struct erg_draft *draft)
@@ -80,10 +85,11 @@ static void draft_energy_phases(struct erg_draft *draft)
     const struct erg_plan *plan = &draft->plan;
     bool sorted = plan->cells.clusters;
     size_t bytes = 3 * sizeof(float) * plan->sites + plan->cleared_bytes / 16; /* Clearing is that much quicker. */
-    add_phase(draft, ERG_PHASE_READ, 0, (uint32_t)ERG_CEIL_DIV(bytes, draft->grain.item_bytes), 0);
+    uint32_t items = (uint32_t)ERG_CEIL_DIV(bytes, draft->grain.item_bytes);
+    add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_READ, .max_items = items }, 0, false);
     if (sorted) {
         draft_for_atoms(draft, ERG_UNIT_BIN, ERG_BLOCK, SORT_WORK);
-        deal_units(draft);
+        deal_units(draft, false);
         uint32_t columns = plan->cells.size[0] * plan->cells.size[1];
         erg__draft_spans(draft, (struct erg_span_unit){ .kind = ERG_UNIT_SCAN, .count = 1 }, columns, 2 * SORT_WORK);
     }
@@ -91,10 +97,8 @@ static void draft_energy_phases(struct erg_draft *draft)
     erg__draft_cmaps(draft);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_SUMS);
     if (sorted) {
-        deal_units(draft);
+        deal_units(draft, false);
         draft_for_atoms(draft, ERG_UNIT_PLACE, ERG_BLOCK, SORT_WORK);
-    } else if (plan->mesh_count) {
-        draft_for_atoms(draft, ERG_UNIT_SPREAD, ERG_CLUSTER, SPREAD_WORK);
     }
     if (plan->features & ERG_HAS_GB) {
         draft_sweep(draft, ERG_UNIT_BORN_SUMS);
@@ -103,20 +107,19 @@ static void draft_energy_phases(struct erg_draft *draft)
     if (erg__model_has_pairs(draft->model))
         draft_sweep(draft, ERG_UNIT_PAIRS);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_ENERGIES);
-    deal_units(draft);
-    draft_transforms(draft, ERG_PHASE_PLANES);
-    draft_transforms(draft, ERG_PHASE_LINES);
+    deal_units(draft, false);
+    add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_LINES }, 0, true);
 }
 
 static void draft_force_phases(struct erg_draft *draft)
 {
     if (draft->plan.features & ERG_HAS_GB)
         draft_sweep(draft, ERG_UNIT_BORN_FORCES);
-    draft_transforms(draft, ERG_PHASE_PLANES_BACK);
+    add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
     if (draft->plan.mesh_count)
         draft_for_atoms(draft, ERG_UNIT_GATHER, ERG_BLOCK, GATHER_WORK);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_FORCES);
-    deal_units(draft);
+    deal_units(draft, false);
 }
 
 static uint32_t features_of(const struct erg_model *model)
@@ -140,7 +143,7 @@ static struct erg_plan start_plan(const struct erg_model *model, size_t sites, s
         .atoms = (uint32_t)model->atoms,
         .sites = (uint32_t)sites,
         .features = features_of(model),
-        .worker_bytes = grain.worker_bytes,
+        .worker_bytes = (grain.worker_bytes - ERG_BATCH_LIST_BYTES) / ERG_TABLE_ALIGNMENT * ERG_TABLE_ALIGNMENT,
     };
     plan.cells = erg__choose_cells(model, plan.features, grain);
     plan.padded = ERG_ROUND_UP(ERG_MAX(plan.sites, plan.cells.clusters * ERG_CLUSTER), ERG_BLOCK);
@@ -161,7 +164,7 @@ static void lay_out_scratch(struct erg_draft *draft)
     size_t columns = (size_t)cells->size[0] * cells->size[1], slots = cells->clusters ? plan->padded + ERG_BLOCK : 0;
     size_t cleared_at = ERG_SUMS_AT + sizeof(int64_t) * 2 * plan->sums * plan->padded;
     (void)erg__draft_scratch(draft, ERG_SUMS_AT + plan->sum_words * sizeof(int64_t));
-    cells->counts_at = erg__draft_scratch(draft, columns * (2 * cells->size[2] + 1) * sizeof(uint32_t));
+    cells->counts_at = erg__draft_scratch(draft, columns * (2 * cells->size[2] + ERG_COUNT_STRIDE) * sizeof(uint32_t));
     plan->cleared_bytes = (uint32_t)(draft->scratch_bytes - cleared_at);
     cells->starts_at = erg__draft_scratch(draft, columns * (cells->size[2] + 1) * sizeof(uint32_t));
     cells->links_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
@@ -172,9 +175,22 @@ static void lay_out_scratch(struct erg_draft *draft)
     plan->frame_at =
         erg__draft_scratch(draft, (ERG_CELL_WORDS + 3 * ((size_t)plan->padded + ERG_BLOCK)) * sizeof(double));
     plan->slopes_at = erg__draft_scratch(draft, plan->features & ERG_HAS_GB ? plan->padded * sizeof(double) : 0);
-    for (struct erg_mesh *mesh = plan->meshes; mesh < plan->meshes + ERG_COUNT(plan->meshes); mesh++)
-        mesh->spectrum_at = erg__draft_scratch(draft, (size_t)mesh->lines * mesh->size[0] * 2 * sizeof(double));
+    for (struct erg_mesh *mesh = plan->meshes; mesh < plan->meshes + ERG_COUNT(plan->meshes); mesh++) {
+        size_t across = mesh->size[0] * sizeof(double);
+        mesh->spectrum_at = erg__draft_scratch(draft, across * mesh->lines * 2);
+        mesh->potential_at = erg__draft_scratch(draft, across * mesh->size[1] * mesh->size[2]);
+    }
     plan->scratch_bytes = (uint32_t)draft->scratch_bytes;
+}
+
+static bool is_plain(const struct erg_draft *draft)
+{
+    const uint32_t features = draft->plan.features, open_gb = ERG_HAS_GB | ERG_HAS_HCT | ERG_HAS_TANH | ERG_HAS_NECKS;
+    bool plain = !(features & ~(features & ERG_HAS_GB ? open_gb : ERG_HAS_CUTOFF | ERG_HAS_SWITCH));
+    plain &= !(features & ERG_HAS_NECKS) || features & ERG_HAS_TANH;
+    for (size_t u = 0; u < draft->units.count; u++)
+        plain &= ((const struct erg_draft_unit *)draft->units.items)[u].unit.kind < ERG_UNIT_IMPROPERS;
+    return plain;
 }
 
 static int draft_all(struct erg_draft *draft, double work[2])
@@ -195,6 +211,7 @@ static int draft_all(struct erg_draft *draft, double work[2])
     draft->plan.phase_count[0] = draft->plan.phase_count[1];
     work[0] = draft->work;
     draft_force_phases(draft);
+    draft->plan.plain = is_plain(draft);
     work[1] = FORCES_WORK_FACTOR * draft->work;
     return 0;
 }

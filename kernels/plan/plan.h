@@ -13,7 +13,11 @@
 #define ERG_HARMONIC_GROUP 4 /* a torsion's harmonics come in multiples of this */
 #define ERG_CLUSTER 8        /* atoms that share one list of neighbours */
 #define ERG_BINS_A_CLUSTER 4
+#define ERG_COUNT_STRIDE 8 /* between the counts of columns, which every worker adds to at once */
 #define ERG_SPLINE_ORDER 5
+#define ERG_SPREAD_BATCH 4096 /* atoms whose charges one word of a plane can sum */
+/* Of a worker's memory, for the atoms of a batch that touch a plane. */
+#define ERG_BATCH_LIST_BYTES ((ERG_SPREAD_BATCH + ERG_BLOCK) * 4)
 
 enum erg_unit_kind {
     ERG_UNIT_BONDS, /* Rows that most models have. */
@@ -30,7 +34,6 @@ enum erg_unit_kind {
     ERG_UNIT_BIN, /* Spans. */
     ERG_UNIT_SCAN,
     ERG_UNIT_PLACE,
-    ERG_UNIT_SPREAD,
     ERG_UNIT_GATHER,
     ERG_UNIT_WAVE_SUMS,
     ERG_UNIT_WAVE_ENERGIES,
@@ -145,7 +148,7 @@ enum erg_feature {
 enum erg_sum { ERG_SUM_X, ERG_SUM_Y, ERG_SUM_Z, ERG_SUM_SCREENING, ERG_SUM_BY_RADIUS, ERG_SUMS };
 
 /* Scratch space starts with the totals' fine and coarse words (ops/sums.h). Here follow the sums' fine words, their
- * coarse ones, and the meshes' charges. */
+ * coarse ones, and plain Ewald's structure factors. */
 #define ERG_SUMS_AT 384
 
 /* The first phase reads the frame, and the last answers. */
@@ -153,20 +156,21 @@ enum erg_phase_kind {
     ERG_PHASE_READ,
     ERG_PHASE_DEALT,    /* Items are dealt units in turn, heaviest first. */
     ERG_PHASE_CLUSTERS, /* Its units are the frame's clusters, and `first_unit` is the kind of their sweep. */
-    ERG_PHASE_PLANES,   /* These three have no units, but pieces of each mesh that a whole worker transforms. */
-    ERG_PHASE_LINES,
+    ERG_PHASE_LINES,    /* These two have only pieces. */
     ERG_PHASE_PLANES_BACK,
     ERG_PHASE_ANSWER
 };
 
+/* A piece is the part of a mesh that a whole worker transforms. Beside units, the pieces are the planes. */
 struct erg_phase {
-    uint32_t first_unit;
-    uint32_t units;          /* or pieces; there is never more than an item for each */
-    uint32_t min_items : 24; /* for each to fit in a slice */
-    uint32_t kind : 8;
+    uint32_t first_unit, units, max_items;
+    uint32_t pieces;
+    uint16_t min_items;   /* for each to fit in a slice */
+    uint8_t piece_weight; /* how many clusters take as long as a piece */
+    uint8_t kind;
 };
 
-#define ERG_MAX_PHASES 10
+#define ERG_MAX_PHASES 8
 
 /* A mesh's reals hold these for each plane and for each line along x, in columns padded to a multiple of ERG_BLOCK.
  * The weights undo the splines; the count is 2 for a line that stands for its mirror too. In place of the lines',
@@ -185,8 +189,7 @@ enum erg_line_column {
 struct erg_mesh {
     uint32_t size[3];
     uint32_t lines, piece_lines; /* along x, one for each y and each z of half the spectrum; for Ewald, its waves */
-    uint32_t charges;            /* where its words start among the sums'. The potential later takes their place */
-    uint32_t spectrum_at;        /* in scratch space */
+    uint32_t spectrum_at, potential_at;                      /* in scratch space */
     uint32_t weights, roots[3], plane_columns, line_columns; /* among the reals; the weights are in the words' steps */
     float step;
 };
@@ -199,10 +202,11 @@ struct erg_cells {
 
 struct erg_plan {
     uint32_t atoms, sites, padded;
+    uint32_t plain; /* It has no unit past the tiles, and its features have sweeps of their own (ops/sweeps.h). */
     uint32_t features, sums, slot_sums, sum_words;
     uint32_t frame_at, slopes_at, scratch_bytes;
-    uint32_t cleared_bytes;                                /* from the meshes' charges on, through the cells' counts */
-    uint32_t lj_table, necks, neck_classes;                /* the first two are among the reals */
+    uint32_t cleared_bytes;                 /* after the coarse words: the structure factors, and the cells' counts */
+    uint32_t lj_table, necks, neck_classes; /* the first two are among the reals */
     size_t sites_at, exclusions_at, floats_at, doubles_at; /* in the tables, which start with the units */
     uint32_t phase_count[2]; /* without and with forces. The answer follows them as a last phase. */
     struct erg_phase phases[ERG_MAX_PHASES];
@@ -224,6 +228,7 @@ struct erg_grain {
     uint32_t tile_atoms;   /* above this, a cutoff's pairs are searched for */
     uint32_t item_bytes;   /* of a frame, for one item to read or write */
     uint32_t item_work;    /* at most, as in erg_planned.work */
+    uint32_t piece_work;   /* that a piece of a mesh loses in waiting for itself */
     uint32_t piece_lines;  /* of a mesh, at most */
     uint32_t worker_bytes; /* that a worker in a gang has for transforms */
 };

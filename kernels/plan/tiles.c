@@ -46,13 +46,13 @@ struct cut {
     uint32_t turns, run;
 };
 
-static struct cut choose_cut(uint32_t blocks, uint32_t warps)
+static struct cut choose_cut(uint32_t blocks, uint32_t warps, bool gb)
 {
     uint32_t tiles = blocks * (blocks + 1) / 2;
     if (!warps)
         return (struct cut){ ERG_BLOCK, ERG_MIN(blocks / 4 + 1, MAX_RUN) };
-    /* The shortest slices pay only while one worker's warps can take them all. */
-    uint32_t turns = ERG_BLOCK, least = tiles <= 3 ? ERG_TURN_GROUP : 2 * ERG_TURN_GROUP;
+    /* The shortest slices pay only while one worker's warps can take them all, or where a turn is slow. */
+    uint32_t turns = ERG_BLOCK, least = tiles <= 3 || gb ? ERG_TURN_GROUP : 2 * ERG_TURN_GROUP;
     while (turns > least && tiles * (ERG_BLOCK / turns) < warps * 3 / 8)
         turns /= 2;
     return (struct cut){ turns, ERG_MIN(tiles / (16 * warps) + 1, MAX_RUN) };
@@ -84,7 +84,7 @@ static void draft_run(struct erg_draft *draft, struct erg_tile_unit unit, uint32
 void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind)
 {
     uint32_t blocks = ERG_CEIL_DIV(draft->plan.atoms, ERG_BLOCK), excluded = 0;
-    struct cut cut = choose_cut(blocks, draft->grain.warps);
+    struct cut cut = choose_cut(blocks, draft->grain.warps, draft->plan.features & ERG_HAS_GB);
     const struct erg_tile_exclusions *exclusions = draft->exclusions.items;
     for (uint32_t row = 0; row < blocks && !draft->out_of_memory; row++)
         for (uint32_t column = row; column < blocks;) {

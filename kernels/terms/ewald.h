@@ -5,14 +5,14 @@
 #undef SERIES_TERMS
 #define SERIES_TERMS (ERG_DOUBLES ? 18 : 11) /* enough for either series below, up to x = 1 */
 
-/* qq erfc(alpha r) / r. Floats take erfc from Abramowitz and Stegun's 7.1.26, which is within 1.5e-7 and shares its
- * exponential with the force. */
+/* qq erfc(alpha r) / r. Floats take erfc(x) as exp(-x^2) times a polynomial in 1 / (1 + p x), which shares its
+ * exponential with the force. The minimax fit is within 2.3e-8; the usual one of five terms biases water's energy. */
 ERG_FN struct radial screened_coulomb(real inverse_r, real r2, real qq, real alpha)
 {
     real r = r2 * inverse_r, gauss = exponential_of_product(-(alpha * alpha), r2), bare = qq * inverse_r;
-    real t = reciprocal(fused(K(0.3275911) * alpha, r, K(1)));
-    real fit = fused(fused(K(1.061405429), t, K(-1.453152027)), t, K(1.421413741));
-    fit = fused(fused(fit, t, K(-0.284496736)), t, K(0.254829592)) * t;
+    real t = reciprocal(fused(K(0.392500013) * alpha, r, K(1)));
+    real fit = fused(fused(fused(K(-0.221059397), t, K(0.841783404)), t, K(-0.566819489)), t, K(0.601650298));
+    fit = fused(fused(fit, t, K(0.110169403)), t, K(0.234275758)) * t;
     real scale = bare * gauss, energy = ERG_DOUBLES ? bare * complementary_error(alpha * r) : scale * fit;
     struct radial term = { energy, fused(K(TWO_OVER_ROOT_PI) * alpha * r, scale, energy) };
     return term;

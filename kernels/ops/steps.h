@@ -1,0 +1,58 @@
+/* The order in which a gang does a job's items. The threads of one unit call these together.
+ *
+ * A job's items are numbered through every phase of every frame, and workers claim those tickets from one counter. An
+ * item may start once all the items of earlier phases are done. No worker waits for another to arrive, so any of them
+ * may join or leave between items, and one alone can finish. */
+#ifndef ERG_STEPS_H
+#define ERG_STEPS_H
+
+#include "kernels/ops/job.h"
+
+ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t index)
+{
+    if (index == job->phases && !job_has(job, ERG_WITH_FORCES))
+        return 1;
+    /* Forces leave in as many items as the frame came in. */
+    const struct erg_phase *phase = &job->binding.plan.phases[index < job->phases ? index : 0];
+    uint32_t spread = job->order.spread, least = phase->min_items;
+    return ERG_MIN(phase->max_items, least > spread ? ERG_ROUND_UP(least, spread) : spread);
+}
+
+/* A gang's members call this before their first step. */
+ERG_FN void count_items(struct erg_job *job)
+{
+    for (uint32_t first = 0, before = 0; first <= job->phases; first += UNIT_THREADS) {
+        uint32_t phase = first + thread_rank(), items = phase <= job->phases ? items_of_phase(job, phase) : 0;
+        uint32_t through = before + total_before_thread(items) + items;
+        if (phase <= job->phases)
+            job->ends[phase] = through;
+        before = from_thread(through, UNIT_THREADS - 1);
+    }
+    unit_sync();
+}
+
+ERG_FN uint32_t items_of_job(const struct erg_job *job)
+{
+    return job->ends[job->phases] * job->order.frames;
+}
+
+ERG_FN struct erg_step step_of_ticket(const struct erg_job *job, uint32_t ticket)
+{
+    const uint32_t a_frame = job->ends[job->phases];
+    if (ticket >= items_of_job(job))
+        return no_step(ERG_EXHAUSTED);
+    struct erg_step step = { 0, 0, ticket, 0, 0 };
+    if (ticket >= a_frame) { /* Most jobs are spared the division. */
+        step.frame = ticket / a_frame;
+        step.item -= step.frame * a_frame;
+    }
+    for (uint32_t first = 0; first < job->phases; first += UNIT_THREADS)
+        step.phase += count_threads(step.item >= job->ends[ERG_MIN(first + thread_rank(), job->phases)]);
+    const uint32_t before = step.phase ? job->ends[step.phase - 1] : 0;
+    step.item -= before;
+    step.items = job->ends[step.phase] - before;
+    step.needs = ticket - step.item;
+    return step;
+}
+
+#endif
