@@ -29,7 +29,7 @@ enum erg_error {
 /* What became of one frame. Where it is not ERG_OK, each term equals the energy and forces and virial are zero. */
 enum erg_status {
     ERG_OK = 0,
-    ERG_CLASH = 1,   /* past one of the two thresholds below; the energy is +infinity */
+    ERG_CLASH = 1,   /* past a threshold below, or no HCT Born radius; the energy is +infinity */
     ERG_INVALID = 2, /* a coordinate is not finite, or past ERG_MAX_COORDINATE; the energy is NaN */
 };
 

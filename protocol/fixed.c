@@ -32,7 +32,7 @@ typedef int32_t eight_ints __attribute__((vector_size(32), aligned(4), may_alias
 
 /* For four atoms or more. The last four may overlap the ones before. */
 #define EACH_FOUR(atom, atoms)                                                                                         \
-    for (size_t next = 0, atom = 0; next < (atoms); next += 4, (atom) = ERG_MIN(next, (atoms)-4))
+    for (size_t next = 0, (atom) = 0; next < (atoms); next += 4, (atom) = ERG_MIN(next, (atoms)-4))
 
 /* Adding this to a smaller number leaves that number in the low bits, as a count of steps. */
 #define REACH_BIAS 0x1p28

@@ -56,7 +56,7 @@ ERG_FN scalar *slopes_of(const struct erg_job *job)
     return (scalar *)(job->scratch + job->binding.plan.slopes_at);
 }
 
-/* The caller wrote these, so they may be anything: they are never an index or a size. */
+/* The caller wrote these, so they may be anything: whatever makes an index of them bounds it. */
 ERG_FN const scalar *cell_words_of(const struct erg_job *job)
 {
     return (const scalar *)(job->scratch + job->binding.plan.frame_at);

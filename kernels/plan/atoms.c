@@ -43,7 +43,7 @@ double erg__root_c6(const double row[3])
     return 2 * sqrt(row[2]) * pow(row[1], 3);
 }
 
-static size_t side_of(const struct erg_rows *square)
+size_t erg__side_of(const struct erg_rows *square)
 {
     return (size_t)lround(sqrt((double)square->count));
 }
@@ -59,7 +59,8 @@ static void set_nonbonded(double *atom, const struct erg_draft *draft, size_t in
     atom[ERG_TWICE_ROOT_EPSILON * stride] = 2 * sqrt(row[2]);
     if (tables[ERG_LJ_TYPES].count) {
         atom[ERG_TWICE_ROOT_EPSILON * stride] = 3 * tables[ERG_LJ_TYPES].values[index];
-        atom[ERG_HALF_SIGMA * stride] = atom[ERG_TWICE_ROOT_EPSILON * stride] * (double)side_of(&tables[ERG_LJ_PAIRS]);
+        atom[ERG_HALF_SIGMA * stride] =
+            atom[ERG_TWICE_ROOT_EPSILON * stride] * (double)erg__side_of(&tables[ERG_LJ_PAIRS]);
     }
 }
 
@@ -92,7 +93,7 @@ static void draft_lookups(struct erg_draft *draft)
     double *table = erg__draft_reals(draft, 3 * pairs->count, &draft->plan.lj_table);
     if (table && pairs->count)
         memcpy(table, pairs->values, 3 * pairs->count * sizeof *table);
-    draft->plan.neck_classes = (uint32_t)side_of(necks);
+    draft->plan.neck_classes = (uint32_t)erg__side_of(necks);
     table = erg__draft_reals(draft, 2 * necks->count, &draft->plan.necks);
     for (size_t k = 0; table && k < necks->count; k++) { /* The engines sum twice the integral. */
         table[2 * k] = necks->values[2 * k];

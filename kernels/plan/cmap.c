@@ -45,8 +45,9 @@ static uint32_t draft_map(struct erg_draft *draft, const double *energies, size_
         }
         for (size_t k = 0; k < size; k++)
             find_slopes(tables + 3 * points + k * size, tables + 2 * points + k * size, size, 1);
-        for (size_t k = 0; k < points; k++)
-            fit_patch(patches + 16 * k, tables, size, k % size, k / size);
+        for (size_t row = 0; row < size; row++)
+            for (size_t k = 0; k < size; k++)
+                fit_patch(patches + 16 * (row * size + k), tables, size, k, row);
     }
     free(tables);
     return start;

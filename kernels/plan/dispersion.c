@@ -44,7 +44,7 @@ static double left_out(const struct erg_draft *draft, int power)
 static double sum_over_table(const struct erg_model *model, size_t coefficient)
 {
     const struct erg_rows *types = &model->tables[ERG_LJ_TYPES], *pairs = &model->tables[ERG_LJ_PAIRS];
-    size_t side = (size_t)lround(sqrt((double)pairs->count));
+    size_t side = erg__side_of(pairs);
     double counts[ERG_MAX_TYPES] = { 0 }, sum = 0;
     for (size_t atom = 0; atom < types->count; atom++)
         counts[(size_t)types->values[atom]]++;

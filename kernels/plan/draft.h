@@ -50,6 +50,7 @@ void erg__draft_fixed_part(struct erg_draft *draft, enum erg_term term, double e
 void erg__draft_volume_part(struct erg_draft *draft, enum erg_term term, double energy_times_volume);
 /* The root of an atom's geometric dispersion coefficient, for a row of ERG_NONBONDED. */
 double erg__root_c6(const double row[3]);
+size_t erg__side_of(const struct erg_rows *square);
 int erg__draft_dispersion(struct erg_draft *draft);
 
 void erg__draft_bonded(struct erg_draft *draft);

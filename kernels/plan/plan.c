@@ -2,6 +2,7 @@
 
 #include "protocol/model_rules.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,8 +40,10 @@ static void add_phase(struct erg_draft *draft, struct erg_phase phase, double wo
     }
     phase.max_items += phase.units + phase.pieces;
     phase.min_items = (uint16_t)ERG_MIN((work + pieces_work) / draft->grain.item_work + 1, UINT16_MAX);
-    if (phase.max_items)
+    if (phase.max_items) {
+        assert(draft->plan.phase_count[1] < ERG_MAX_PHASES);
         draft->plan.phases[draft->plan.phase_count[1]++] = phase;
+    }
     draft->work += work + pieces_work;
 }
 

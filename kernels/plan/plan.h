@@ -1,12 +1,14 @@
 /* A plan: a model cut, once, into phases of units.
  *
- * A unit is what one warp, or one thread's vectors, sums in floating point: 32 bonded rows, some pair tiles, or a
- * cluster and its neighbours. Sums between units are integers. So the units fix the bits, and any number of workers may
- * share them out in any way. */
+ * A unit is what one warp, or one thread's vectors, sums in floating point: 32 bonded rows, some pair tiles, a span of
+ * atoms, or a cluster and its neighbours. Sums between units, and between the pieces of a mesh, are integers. So units
+ * and pieces fix the bits, and any number of workers may share them out in any way. */
 #ifndef ERG_PLAN_H
 #define ERG_PLAN_H
 
 #include "protocol/lane.h"
+
+#include <assert.h>
 
 #define ERG_BLOCK 32         /* rows in a unit, and atoms along a tile's side */
 #define ERG_TURN_GROUP 4     /* a tile is sliced at multiples of this many turns */
@@ -150,6 +152,7 @@ enum erg_sum { ERG_SUM_X, ERG_SUM_Y, ERG_SUM_Z, ERG_SUM_SCREENING, ERG_SUM_BY_RA
 /* Scratch space starts with the totals' fine and coarse words (ops/sums.h). Here follow the sums' fine words, their
  * coarse ones, and plain Ewald's structure factors. */
 #define ERG_SUMS_AT 384
+static_assert(2 * ERG_TOTALS * sizeof(int64_t) <= ERG_SUMS_AT, "the totals fit");
 
 /* The first phase reads the frame, and the last answers. */
 enum erg_phase_kind {
