@@ -13,6 +13,7 @@
 #define LIVENESS_INTERVAL_NS 1000000 /* how often a caller that only polls looks at the socket */
 #define WARMED_AT_ONCE 2048
 #define MOST_WARMED ((size_t)1 << 20) /* about what a core's own cache keeps */
+#define RESET_AT_ONCE 8192
 #define NS_PER_MS 1000000
 
 struct pending {
@@ -29,6 +30,13 @@ struct run {
     size_t warmed; /* bytes of its first frame's forces that have been fetched */
     uint8_t slot;
     bool wide, sheared;
+};
+
+/* Forces that have been taken, and are not yet marked pending again. That is slow, so it is left for the next wait. */
+struct spent {
+    char *forces;
+    size_t bytes;
+    uint8_t slot;
 };
 
 struct erg_caller {
@@ -50,6 +58,7 @@ struct erg_caller {
     struct run runs[ERG_SLOTS];
     uint32_t rung, collected;
     uint8_t next_slot;
+    struct spent spent;
 
     /* The oldest answer, while it comes in. */
     struct erg_taken taken;
@@ -88,6 +97,7 @@ void erg__caller_attach(struct erg_caller *caller, void *lane, int socket, int64
     caller->submitted = caller->sending = caller->completed = 0;
     caller->rung = caller->collected = 0;
     caller->taken = (struct erg_taken){ 0 };
+    caller->spent = (struct spent){ 0 };
     const struct erg_lane_layout *layout = &caller->layout;
     for (size_t slot = 0; slot < layout->slots; slot++)
         memset((char *)lane + slot * layout->slot_bytes + layout->energies, ERG_PENDING_BYTE,
@@ -184,6 +194,32 @@ static bool take_details(struct erg_caller *caller, const struct run *run)
     return true;
 }
 
+static void reset_spent(struct erg_caller *caller, size_t most)
+{
+    size_t bytes = ERG_MIN(caller->spent.bytes, most);
+    if (!bytes)
+        return;
+    memset(caller->spent.forces, ERG_PENDING_BYTE, bytes);
+    caller->spent.forces += bytes;
+    caller->spent.bytes -= bytes;
+}
+
+/* Marks a run's answers pending again, now that all are taken. The slot's next bell releases these stores. */
+static void retire(struct erg_caller *caller, const struct run *run)
+{
+    const struct erg_request *request = &run->pending->request;
+    memset(in_slot(caller, run, caller->layout.energies), ERG_PENDING_BYTE, run->frames * sizeof(double));
+    if (request->terms || request->virials)
+        memset(in_slot(caller, run, caller->layout.details), ERG_PENDING_BYTE, run->frames * ERG_DETAILS_BYTES);
+    if (!needs_forces(request))
+        return;
+    reset_spent(caller, SIZE_MAX);
+    caller->spent = (struct spent){ in_slot(caller, run, caller->layout.forces), frame_offset(caller, run, run->frames),
+                                    run->slot };
+    if (caller->spent.bytes <= RESET_AT_ONCE)
+        reset_spent(caller, SIZE_MAX);
+}
+
 /* Takes the answers that have come, in order. True if there were any. */
 static bool collect(struct erg_caller *caller)
 {
@@ -203,6 +239,7 @@ static bool collect(struct erg_caller *caller)
             else
                 answer_not_ok(caller, run->pending, run->first + run->answered, ERG_CLASH);
         }
+        retire(caller, run);
     }
     return progress;
 }
@@ -247,6 +284,8 @@ static void ring(struct erg_caller *caller, const struct run *run)
         .flags = (run->wide ? ERG_WIDE : 0) | (run->sheared ? ERG_SHEARED : 0) | (request->terms ? ERG_WITH_TERMS : 0) |
                  (needs_forces(request) ? ERG_WITH_FORCES : 0) | (request->virials ? ERG_WITH_VIRIAL : 0),
     };
+    if (run->slot == caller->spent.slot)
+        reset_spent(caller, SIZE_MAX);
     /* Release: whoever sees the bell sees the frames. */
     __atomic_store_n(&caller->head->bells[bell.number % ERG_SLOTS], bell.word, __ATOMIC_RELEASE);
     erg__lane_wake(&caller->head->dispatcher_asleep, caller->socket);
@@ -255,9 +294,9 @@ static void ring(struct erg_caller *caller, const struct run *run)
 
 static void feed(struct erg_caller *caller)
 {
-    /* A caller with one request at a time stays in one slot, which keeps caches and page tables warm. */
+    /* A caller with one request at a time stays in the first slots, which keeps caches and page tables warm. */
     if (caller->collected == caller->rung)
-        caller->next_slot = 0;
+        caller->next_slot = caller->spent.bytes && caller->spent.slot == 0;
     while (caller->sending != caller->submitted && caller->rung - caller->collected < caller->layout.slots) {
         struct pending *pending = &caller->pending[caller->sending % ERG_MAX_PENDING];
         struct run *run = &caller->runs[caller->rung % ERG_SLOTS];
@@ -366,7 +405,10 @@ int erg__caller_wait(struct erg_caller *caller, int timeout_ms)
     int state;
     while (!(state = advance(caller))) {
         int left_ms = ms_until(deadline);
-        warm_forces(caller);
+        if (caller->spent.bytes)
+            reset_spent(caller, RESET_AT_ONCE);
+        else
+            warm_forces(caller);
         if (left_ms && erg__spin(&caller->spin) < caller->spin_ns)
             continue;
         state = arm_and_advance(caller);

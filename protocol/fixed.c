@@ -85,44 +85,29 @@ VECTORISED double erg__reach(const double *positions, size_t atoms)
 /* Frames go by faster than the hardware fetches ahead, and it stops at each page. */
 #define AHEAD_BYTES 4096
 #define FETCH(address, ahead) __builtin_prefetch((const char *)(address) + (ahead), 0, 2)
+#define FETCH_NEAR(address, ahead) __builtin_prefetch((const char *)(address) + (ahead), 0, 3)
 
-/* From this many atoms on, words are stored past the cache: a GPU reads them from memory twice as fast. */
-#define STREAMED_ATOMS 2048
-#ifdef __x86_64__
-#define STREAM(to, value) _mm_stream_si128((__m128i *)(to), (__m128i)(value))
-#define END_STREAM() _mm_sfence()
-#else
-#define STREAM(to, value) (*(to) = (value))
-#define END_STREAM() ((void)0)
-#endif
+#define BIASED(positions, v) ((((const doubles *)(positions))[v] - origins[(v) % 3]) * scales[(v) % 3] + ROUNDING_BIAS)
 
-VECTORISED bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
-                                const double scale[3])
+VECTORISED static bool fix_in_order(void *words, bool wide, const double *positions, size_t atoms,
+                                    const double origin[3], const double scale[3])
 {
     const doubles origins[3] = REPEATED(origin[0], origin[1], origin[2]);
     const doubles scales[3] = REPEATED(0x1p32 * scale[0], 0x1p32 * scale[1], 0x1p32 * scale[2]);
-    const bool streams = atoms >= STREAMED_ATOMS && (uintptr_t)words % sizeof(ints) == 0;
     longs changed = { 0 };
     if (!wide && atoms >= 4) {
         EACH_FOUR (atom, atoms) {
             ints *to = (ints *)((uint32_t *)words + 3 * atom);
             FETCH(positions + 3 * atom, AHEAD_BYTES);
             FETCH(positions + 3 * atom, AHEAD_BYTES + ERG_CACHE_LINE);
-            if (!streams)
-                FETCH(to, AHEAD_BYTES / 2);
+            FETCH(to, AHEAD_BYTES / 2);
 #pragma GCC unroll 3
             for (size_t v = 0; v < 3; v++) {
-                doubles biased =
-                    (((const doubles *)(positions + 3 * atom))[v] - origins[v]) * scales[v] + ROUNDING_BIAS;
-                if (streams && atom % 4 == 0)
-                    STREAM(to + v, LOW_HALVES(biased));
-                else
-                    to[v] = LOW_HALVES(biased);
+                doubles biased = BIASED(positions + 3 * atom, v);
+                to[v] = LOW_HALVES(biased);
                 changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
             }
         }
-        if (streams)
-            END_STREAM();
         return ALL_ROUNDED(changed);
     }
     for (size_t k = 0; k < 3 * atoms; k += 3)
@@ -136,6 +121,59 @@ VECTORISED bool erg__fix_scaled(void *words, bool wide, const double *positions,
             changed[0] |= biased ^ bits_of(ROUNDING_BIAS);
         }
     return wide || ALL_ROUNDED(changed);
+}
+
+/* From this many atoms on, words are stored past the cache: a GPU reads them from memory twice as fast. */
+#define STREAMED_ATOMS 2048
+#define STREAMS 4      /* One core reads several stretches at once faster than one. */
+#define GROUP_ATOMS 16 /* Their words fill whole cache lines, as such stores need. */
+#ifdef __x86_64__
+#define STREAM(to, value) _mm_stream_si128((__m128i *)(to), (__m128i)(value))
+#define END_STREAM() _mm_sfence()
+#else
+#define STREAM(to, value) (*(to) = (value))
+#define END_STREAM() ((void)0)
+#endif
+
+/* `words` starts a cache line, and each of the STREAMS stretches is whole groups. */
+VECTORISED static bool fix_streamed(uint32_t *words, const double *positions, size_t stretch, const double origin[3],
+                                    const double scale[3])
+{
+    const doubles origins[3] = REPEATED(origin[0], origin[1], origin[2]);
+    const doubles scales[3] = REPEATED(0x1p32 * scale[0], 0x1p32 * scale[1], 0x1p32 * scale[2]);
+    longs changed = { 0 };
+    for (size_t first = 0; first < stretch; first += GROUP_ATOMS)
+        for (size_t atom = first; atom < STREAMS * stretch; atom += stretch) {
+            ints group[3 * GROUP_ATOMS / 4];
+#pragma GCC unroll 12
+            for (size_t v = 0; v < 3 * GROUP_ATOMS / 4; v++) {
+                if (v % 2 == 0)
+                    FETCH(positions + 3 * atom + 4 * v, AHEAD_BYTES / 2);
+                doubles biased = BIASED(positions + 3 * atom, v);
+                group[v] = LOW_HALVES(biased);
+                changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
+            }
+#pragma GCC unroll 12
+            for (size_t v = 0; v < 3 * GROUP_ATOMS / 4; v++)
+                STREAM((ints *)(words + 3 * atom) + v, group[v]);
+        }
+    END_STREAM();
+    return ALL_ROUNDED(changed);
+}
+
+bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
+                     const double scale[3])
+{
+    if (wide || atoms < STREAMED_ATOMS)
+        return fix_in_order(words, wide, positions, atoms, origin, scale);
+    uint32_t *narrow = words;
+    size_t lead = 0;
+    while ((uintptr_t)(narrow + 3 * lead) % ERG_CACHE_LINE)
+        lead++;
+    size_t stretch = (atoms - lead) / STREAMS / GROUP_ATOMS * GROUP_ATOMS, end = lead + STREAMS * stretch;
+    return fix_in_order(narrow, false, positions, lead, origin, scale) &&
+           fix_streamed(narrow + 3 * lead, positions + 3 * lead, stretch, origin, scale) &&
+           fix_in_order(narrow + 3 * end, false, positions + 3 * end, atoms - end, origin, scale);
 }
 
 VECTORISED bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms,
@@ -166,13 +204,7 @@ static inline bool take_real(double *to, void *from, bool wide, size_t k)
     else
         __atomic_load((float *)from + k, &narrow, __ATOMIC_ACQUIRE);
     to[k] = wide ? to[k] : narrow;
-    if (isnan(to[k]))
-        return false;
-    if (wide)
-        __atomic_store_n((uint64_t *)from + k, UINT64_MAX, __ATOMIC_RELAXED);
-    else
-        __atomic_store_n((uint32_t *)from + k, UINT32_MAX, __ATOMIC_RELAXED);
-    return true;
+    return !isnan(to[k]);
 }
 
 VECTORISED bool erg__take_reals(double *to, void *from, bool wide, size_t count, size_t *taken)
@@ -180,7 +212,10 @@ VECTORISED bool erg__take_reals(double *to, void *from, bool wide, size_t count,
     size_t k = *taken;
     for (; VECTOR_LOADS_ACQUIRE && !wide && k + 16 <= count; k += 16) {
         volatile eight_ints *place = (eight_ints *)((float *)from + k);
-        FETCH((float *)from + k, AHEAD_BYTES / 2);
+        FETCH((float *)from + k, AHEAD_BYTES);
+        FETCH_NEAR((float *)from + k, AHEAD_BYTES / 8);
+        FETCH_NEAR(to + k, AHEAD_BYTES / 4);
+        FETCH_NEAR(to + k, AHEAD_BYTES / 4 + ERG_CACHE_LINE);
         const eight_ints halves[2] = { place[0], place[1] };
         longs pending = (longs)((halves[0] == -1) | (halves[1] == -1));
         pending |= __builtin_shufflevector(pending, pending, 2, 3, 0, 1);
@@ -188,7 +223,6 @@ VECTORISED bool erg__take_reals(double *to, void *from, bool wide, size_t count,
             break;
 #pragma GCC unroll 2
         for (size_t half = 0; half < 2; half++) {
-            place[half] = (eight_ints){ 0 } - 1;
             floats low = (floats)__builtin_shufflevector(halves[half], halves[half], 0, 1, 2, 3);
             floats high = (floats)__builtin_shufflevector(halves[half], halves[half], 4, 5, 6, 7);
             ((doubles *)(to + k))[2 * half] = (doubles){ low[0], low[1], low[2], low[3] };

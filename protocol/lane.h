@@ -1,8 +1,8 @@
 /* The layout of a lane: the memory that one caller shares with the dispatcher and the workers.
  *
  * The caller fills a slot with frames and rings a bell. Every word of an answer is its own flag: it holds all ones,
- * a NaN that no worker writes, until the worker overwrites it, and the caller sets it back as it takes it. So no fence
- * stands between a worker's forces and the caller, which on a GPU would cost a round trip of the bus.
+ * a NaN that no worker writes, until the worker overwrites it, and the caller sets it back before it rings for that
+ * slot again. So no fence stands between a worker's forces and the caller, which on a GPU would cost a round trip.
  * The caller can write anything here at any time: the daemon trusts none of it. */
 #ifndef ERG_LANE_H
 #define ERG_LANE_H

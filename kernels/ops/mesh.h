@@ -177,18 +177,33 @@ ERG_FN struct vector interpolate_gradient(const scalar *potential, const struct 
     return gradient;
 }
 
+/* Where atoms are sorted, `first` is a slot: neighbours read the same lines of the potential. */
 ERG_APART void gather_forces(const struct erg_job *job, uint32_t first, uint32_t count)
 {
+    const struct erg_plan *plan = &job->binding.plan;
     const struct cell cell = cell_of(job, false);
-    for (uint32_t m = 0; m < job->binding.plan.mesh_count; m++) {
-        const struct erg_mesh *mesh = &job->binding.plan.meshes[m];
+    const uint32_t end = plan->slot_sums ? cells_of(job).members[0] * ERG_CLUSTER : plan->atoms;
+    for (uint32_t m = 0; first < end && m < plan->mesh_count; m++) {
+        const struct erg_mesh *mesh = &plan->meshes[m];
         EACH_ROW (row, count) {
+            const word_lanes index = lane_numbers() - thread_rank() + (first + row);
+            word_lanes atoms = index;
+            struct position at;
+            if (plan->slot_sums) {
+                const struct quads place = load_ascending_quads(cells_of(job).places, index);
+                at = position_in(place);
+                /* Slots past the end hold anything, so they stand for the atom that has no charge. */
+                atoms = word_if(below(index, splat_word(end)), place.part[3] - plan->atoms) + plan->atoms;
+            } else {
+                at = load_positions(positions_of(job) + (size_t)3 * (first + row));
+            }
             struct stencil stencils[3];
-            find_stencils(stencils, mesh, load_positions(positions_of(job) + (size_t)3 * (first + row)));
+            find_stencils(stencils, mesh, at);
             struct vector by = interpolate_gradient(potential_of(job, mesh), stencils);
             by = reciprocal_vector(&cell, by.x * K(mesh->size[0]), by.y * K(mesh->size[1]), by.z * K(mesh->size[2]));
-            add_force_in_line(job, first + row,
-                              scaled(by, load_real(reals_of(job) + mesh->weights + first + row) * K(-mesh->step)));
+            by = scaled(by, gather_real(reals_of(job) + mesh->weights, atoms) * K(-mesh->step));
+            const real force[3] = { by.x, by.y, by.z };
+            add_in_line(job, plan->slot_sums ? (int)plan->slot_sums : ERG_SUM_X, 3, first + row, force);
         }
     }
 }

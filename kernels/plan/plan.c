@@ -120,7 +120,8 @@ static void draft_force_phases(struct erg_draft *draft)
         draft_sweep(draft, ERG_UNIT_BORN_FORCES);
     add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
     if (draft->plan.mesh_count)
-        draft_for_atoms(draft, ERG_UNIT_GATHER, ERG_BLOCK, GATHER_WORK);
+        erg__draft_spans(draft, (struct erg_span_unit){ .kind = ERG_UNIT_GATHER, .count = ERG_BLOCK },
+                         ERG_MAX(draft->plan.atoms, draft->plan.cells.clusters * ERG_CLUSTER), GATHER_WORK);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_FORCES);
     deal_units(draft, false);
 }

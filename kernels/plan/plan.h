@@ -146,7 +146,7 @@ enum erg_feature {
 };
 
 /* A frame's integer sums, each an array of plan.padded. Those of GB may be absent. With clusters, three more follow
- * from plan.slot_sums: the forces of pairs, in sorted order. */
+ * from plan.slot_sums: the forces of pairs and meshes, in sorted order. */
 enum erg_sum { ERG_SUM_X, ERG_SUM_Y, ERG_SUM_Z, ERG_SUM_SCREENING, ERG_SUM_BY_RADIUS, ERG_SUMS };
 
 /* Scratch space starts with the totals' fine and coarse words (ops/sums.h). Here follow the sums' fine words, their
