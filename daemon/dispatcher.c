@@ -12,9 +12,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define NS_PER_MS INT64_C(1000000)
-#define UNPIN_DELAY_NS (250 * NS_PER_MS) /* Closed lanes wait for company, since unpinning stops a device. */
-#define CHECK_INTERVAL_NS (500 * NS_PER_MS)
+#define UNPIN_DELAY_NS (250 * ERG_NS_PER_MS) /* Closed lanes wait for company, since unpinning stops a device. */
+#define CHECK_INTERVAL_NS (500 * ERG_NS_PER_MS)
 #define WAKING_EVENTS 64
 
 struct erg_port {
@@ -216,7 +215,7 @@ static void *dispatch(void *argument)
         if (!make_pass(dispatcher)) {
             int64_t quiet_ns = erg__spin(&spin);
             bool has_work = erg__schedule_has_work(&dispatcher->schedule);
-            if (quiet_ns < (has_work ? CHECK_INTERVAL_NS : dispatcher->options.park_after_ms * NS_PER_MS))
+            if (quiet_ns < (has_work ? CHECK_INTERVAL_NS : dispatcher->options.park_after_ms * ERG_NS_PER_MS))
                 continue;
             if (!has_work)
                 park(dispatcher);

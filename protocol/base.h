@@ -22,6 +22,8 @@ const char *erg__message(void);
 #define ERG_FAIL(code, ...) (erg__set_message(__VA_ARGS__), (code))
 #define ERG_NO_MEMORY() ERG_FAIL(ERG_E_MEMORY, "out of memory")
 
+#define ERG_NS_PER_MS INT64_C(1000000)
+
 /* The monotonic clock. */
 int64_t erg__now_ns(void);
 

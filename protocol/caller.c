@@ -14,7 +14,6 @@
 #define WARMED_AT_ONCE 2048
 #define MOST_WARMED ((size_t)1 << 20) /* about what a core's own cache keeps */
 #define RESET_AT_ONCE 8192
-#define NS_PER_MS 1000000
 
 struct pending {
     struct erg_request request; /* its frames end early at a bad box */
@@ -395,12 +394,12 @@ static void warm_forces(struct erg_caller *caller)
 /* -1 for a wait with no deadline. */
 static int ms_until(int64_t deadline)
 {
-    return deadline ? (int)ERG_CEIL_DIV(ERG_MAX(deadline - erg__now_ns(), 0), NS_PER_MS) : -1;
+    return deadline ? (int)ERG_CEIL_DIV(ERG_MAX(deadline - erg__now_ns(), 0), ERG_NS_PER_MS) : -1;
 }
 
 int erg__caller_wait(struct erg_caller *caller, int timeout_ms)
 {
-    int64_t deadline = timeout_ms < 0 ? 0 : erg__now_ns() + (int64_t)timeout_ms * NS_PER_MS;
+    int64_t deadline = timeout_ms < 0 ? 0 : erg__now_ns() + (int64_t)timeout_ms * ERG_NS_PER_MS;
     erg__spin_reset(&caller->spin);
     int state;
     while (!(state = advance(caller))) {

@@ -20,6 +20,8 @@
 #define LOCAL_BYTES (4 << 20)
 #define WORKER_BYTES (2 << 20)
 #define SLICE_NS 500000
+/* While the dispatcher works, a thread that yields stands idle. Others get in at the end of the dispatcher's slices. */
+#define SLICES_BESIDE_DISPATCHER 16
 
 struct instruction_set {
     const char *name;
@@ -78,6 +80,8 @@ static enum erg_outcome serve(const struct worker *worker, union erg_order order
     struct erg_job job; /* Each field is set, and zeroing them first would show in a small request. */
     job.binding = cpu->bindings[order.binding];
     job.order = order;
+    if (cpu->engine.dispatcher_works && worker != &cpu->own)
+        job.order.slice_us *= SLICES_BESIDE_DISPATCHER;
     job.counters = cpu->counters;
     job.memory = worker->memory + LOCAL_BYTES;
     job.dirty = NULL;

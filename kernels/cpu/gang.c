@@ -3,7 +3,6 @@
 #include "kernels/ops/steps.h"
 #include "protocol/spin.h"
 
-#define LONGEST_WAIT_NS 200000 /* After this a waiting worker reports back, in case it is wanted elsewhere. */
 #define STRIPE_BLOCKS ((size_t)32)
 #define LOCKS 256
 
@@ -26,7 +25,8 @@ static struct erg_step claim(const struct erg_job *job)
         if (step.frame >= ERG_OUTCOME_FRAME)
             return step;
         if (ERG_DONE(counter) < step.needs) {
-            if (erg__spin(&spin) > LONGEST_WAIT_NS)
+            /* After half a slice a waiting worker reports back, in case it is wanted elsewhere. */
+            if (erg__spin(&spin) > job->order.slice_us * INT64_C(500))
                 return no_step(ERG_YIELDED);
         } else if (__atomic_compare_exchange_n(word, &counter, counter + 1, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
             if (!counter)
