@@ -123,7 +123,7 @@ static int describe(struct erg_engine *engine)
     engine->grain = (struct erg_grain){
         .warps = (uint32_t)engine->workers * ERG_GPU_THREADS / ERG_BLOCK,
         .tile_atoms = 3000,
-        .item_bytes = 2048,
+        .item_bytes = 8192,
         .item_work = (uint32_t)(SLICE_NS / work_ns),
         .piece_work = 30000,
         .piece_lines = 16,
