@@ -21,6 +21,7 @@ const char *erg__message(void);
  * The arguments may include erg__message(), to put context before it, and the format may use %m. */
 #define ERG_FAIL(code, ...) (erg__set_message(__VA_ARGS__), (code))
 #define ERG_NO_MEMORY() ERG_FAIL(ERG_E_MEMORY, "out of memory")
+#define ERG_NULL_ARGUMENT() ERG_FAIL(ERG_E_ARGUMENT, "%s was given a null pointer", __func__)
 
 #define ERG_NS_PER_MS INT64_C(1000000)
 

@@ -7,11 +7,6 @@
 #define MOST_LEAN 0.500001 /* A box on the edge of reduced form stays as given, since a mesh follows its vectors. */
 #define MIN_WIDTH_IN_CUTOFFS 1.999999 /* as in OpenMM, so that a box of exactly twice the cutoff passes */
 
-static double dot(const double a[3], const double b[3])
-{
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 static void subtract_multiple(double from[3], double times, const double vector[3])
 {
     for (int k = 0; k < 3; k++)
@@ -20,7 +15,7 @@ static void subtract_multiple(double from[3], double times, const double vector[
 
 static void normalise(double vector[3])
 {
-    double length = sqrt(dot(vector, vector));
+    double length = sqrt(erg__dot(vector, vector));
     for (int k = 0; k < 3; k++)
         vector[k] /= length;
 }
@@ -30,7 +25,7 @@ static void choose_axes(double axes[3][3], const double box[9])
 {
     memcpy(axes, box, 6 * sizeof *box);
     normalise(axes[0]);
-    subtract_multiple(axes[1], dot(axes[0], axes[1]), axes[0]);
+    subtract_multiple(axes[1], erg__dot(axes[0], axes[1]), axes[0]);
     normalise(axes[1]);
     for (int k = 0; k < 3; k++)
         axes[2][k] = axes[0][(k + 1) % 3] * axes[1][(k + 2) % 3] - axes[0][(k + 2) % 3] * axes[1][(k + 1) % 3];
@@ -70,7 +65,7 @@ int erg__cell_init(struct erg_cell *cell, const double box[9], double cutoff)
     choose_axes(made.axes, box);
     for (size_t v = 0; v < 3; v++)
         for (size_t k = 0; k <= v; k++)
-            made.vectors[v][k] = dot(box + 3 * v, made.axes[k]);
+            made.vectors[v][k] = erg__dot(box + 3 * v, made.axes[k]);
     if (made.vectors[2][2] < 0) /* -c makes the same lattice. */
         for (int k = 0; k < 3; k++)
             made.vectors[2][k] = -made.vectors[2][k];
@@ -95,7 +90,7 @@ int erg__cell_init(struct erg_cell *cell, const double box[9], double cutoff)
 void erg__cell_turn(const struct erg_cell *cell, const double from[3], double to[3])
 {
     for (int k = 0; k < 3; k++)
-        to[k] = dot(from, cell->axes[k]);
+        to[k] = erg__dot(from, cell->axes[k]);
 }
 
 void erg__cell_turn_back(const struct erg_cell *cell, double vector[3])

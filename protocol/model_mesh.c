@@ -1,5 +1,6 @@
 /* The reciprocal sum of an Ewald method. The error estimates are those in the theory chapter of OpenMM's user guide,
  * so that a file which pins nothing gets the same sum here as there. */
+#include "protocol/cell.h"
 #include "protocol/model_rules.h"
 
 #include <math.h>
@@ -8,21 +9,16 @@
 #define SMALLEST_CHOSEN_MESH 6
 #define USUAL_WAVE_COUNT 10
 
-static double dot(const double u[3], const double v[3])
-{
-    return u[0] * v[0] + u[1] * v[1] + u[2] * v[2];
-}
-
 static double length(const double v[3])
 {
-    return sqrt(dot(v, v));
+    return sqrt(erg__dot(v, v));
 }
 
 void erg__box_heights(const double box[9], double heights[3])
 {
     const double *a = box, *b = box + 3, *c = box + 6;
     const double normal[3] = { a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0] };
-    double volume = fabs(dot(normal, c));
+    double volume = fabs(erg__dot(normal, c));
     bool flat = volume <= FLAT_BOX * length(a) * length(b) * length(c);
     heights[0] = flat ? 0 : length(a);
     heights[1] = flat ? 0 : length(normal) / length(a);

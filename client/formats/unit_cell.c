@@ -1,5 +1,7 @@
 #include "client/formats/unit_cell.h"
 
+#include "protocol/cell.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -53,11 +55,6 @@ int erg__box_from_cell(double box[9], const double lengths[3], double units_per_
     return 0;
 }
 
-static double dot(const double a[3], const double b[3])
-{
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-
 /* A lattice has many cells, and the system's may have been reduced to another than the one whose lengths these are. So
  * a slanted angle is taken only if its two edges keep their ratio, as they do under a barostat that keeps angles. */
 int erg__box_from_lengths(double box[9], const double lengths[3], double units_per_nm, const double system[9])
@@ -66,15 +63,15 @@ int erg__box_from_lengths(double box[9], const double lengths[3], double units_p
     for (size_t k = 0; k < 3; k++) {
         size_t i = (k + 1) % 3, j = (k + 2) % 3;
         const double *u = system + 3 * i, *v = system + 3 * j;
-        if (dot(u, v) == 0)
+        if (erg__dot(u, v) == 0)
             continue;
-        double u_length = sqrt(dot(u, u)), v_length = sqrt(dot(v, v));
+        double u_length = sqrt(erg__dot(u, u)), v_length = sqrt(erg__dot(v, v));
         if (fabs(lengths[i] * v_length - lengths[j] * u_length) > RATIO_TOLERANCE * fabs(lengths[i]) * v_length)
             return ERG_FAIL(ERG_E_FILE,
                             "the box has no angles, and its lengths %g, %g and %g are not in proportion to the "
                             "system's slanted box; use a format with angles, or give a box (erg's --box)",
                             lengths[0], lengths[1], lengths[2]);
-        degrees[k] = acos(dot(u, v) / (u_length * v_length)) / RADIANS_PER_DEGREE;
+        degrees[k] = acos(erg__dot(u, v) / (u_length * v_length)) / RADIANS_PER_DEGREE;
     }
     return erg__box_from_cell(box, lengths, units_per_nm, degrees);
 }

@@ -9,6 +9,4 @@ struct erg_client {
     struct erg_link link;
 };
 
-#define ERG_NULL_ARGUMENT() ERG_FAIL(ERG_E_ARGUMENT, "%s: a pointer that it needs is NULL", __func__)
-
 #endif

@@ -3,8 +3,6 @@
 
 #include "erg.h"
 
-#define NULL_ARGUMENT() ERG_FAIL(ERG_E_ARGUMENT, "%s was given a null pointer", __func__)
-
 const char *erg_message(void)
 {
     return erg__message();
@@ -18,23 +16,23 @@ const char *erg_status_name(int status)
 
 int erg_model_create(erg_model **model, size_t atoms)
 {
-    return model ? erg__model_create(model, atoms) : NULL_ARGUMENT();
+    return model ? erg__model_create(model, atoms) : ERG_NULL_ARGUMENT();
 }
 
 int erg_model_add(erg_model *model, enum erg_table table, size_t rows, const int32_t *atoms, const double *values,
                   unsigned flags)
 {
-    return model ? erg__model_add(model, table, rows, atoms, values, flags) : NULL_ARGUMENT();
+    return model ? erg__model_add(model, table, rows, atoms, values, flags) : ERG_NULL_ARGUMENT();
 }
 
 int erg_model_set(erg_model *model, enum erg_setting setting, double value)
 {
-    return model ? erg__model_set(model, setting, value) : NULL_ARGUMENT();
+    return model ? erg__model_set(model, setting, value) : ERG_NULL_ARGUMENT();
 }
 
 int erg_model_set_box(erg_model *model, const double box[9])
 {
-    return model && box ? erg__model_set_box(model, box) : NULL_ARGUMENT();
+    return model && box ? erg__model_set_box(model, box) : ERG_NULL_ARGUMENT();
 }
 
 size_t erg_model_atoms(const erg_model *model)
@@ -44,7 +42,7 @@ size_t erg_model_atoms(const erg_model *model)
 
 int erg_model_is_periodic(const erg_model *model)
 {
-    return model ? erg__model_is_periodic(model) : NULL_ARGUMENT();
+    return model ? erg__model_is_periodic(model) : ERG_NULL_ARGUMENT();
 }
 
 size_t erg_model_terms(const erg_model *model)

@@ -67,7 +67,7 @@ static void describe_rows(struct erg_draft *draft, const struct erg_model *model
 int erg_model_describe(const erg_model *model, char **json)
 {
     if (!model || !json)
-        return ERG_FAIL(ERG_E_ARGUMENT, "erg_model_describe was given a null pointer");
+        return ERG_NULL_ARGUMENT();
     struct erg_draft draft = { .head = cJSON_CreateObject(), .arrays_inline = true };
     double heights[3];
     erg__box_heights(model->box, heights);
