@@ -8,14 +8,17 @@
 
 #define MAX_FILE_BYTES 65536
 #define MAX_THREADS 1024
-#define MAX_PARK_AFTER_MS 3600000
+#define MIN_HANG_AFTER_MS 100
+#define MAX_DELAY_MS 3600000
 #define MAX_IDLE_S 31536000
 
 const char *const erg__engine_choices[] = { "auto", "gpu", "cpu" };
 
 struct erg_config erg__config_defaults(void)
 {
-    return (struct erg_config){ .engine = ERG_ENGINE_AUTO, .socket_mode = 0660, .park_after_ms = 100 };
+    return (struct erg_config){
+        .engine = ERG_ENGINE_AUTO, .socket_mode = 0660, .park_after_ms = 100, .hang_after_ms = 10000, .drain_s = 10
+    };
 }
 
 static int read_socket(const cJSON *object, struct erg_config *config)
@@ -41,14 +44,16 @@ static int read_socket_mode(const cJSON *object, struct erg_config *config)
 static int read_settings(const cJSON *object, struct erg_config *config)
 {
     static const char *const keys[] = {
-        "engine", "socket", "socket_mode", "threads", "park_after_ms", "exit_after_idle_s",
+        "engine", "socket", "socket_mode", "threads", "park_after_ms", "exit_after_idle_s", "hang_after_ms", "drain_s",
     };
     int error;
     if ((error = erg__json_keys(object, "the config", keys, ERG_COUNT(keys))) ||
         (error = erg__json_choice(object, "engine", erg__engine_choices, ERG_ENGINE_CHOICES, &config->engine)) ||
         (error = read_socket(object, config)) || (error = read_socket_mode(object, config)) ||
         (error = erg__json_integer(object, "threads", 0, MAX_THREADS, &config->threads)) ||
-        (error = erg__json_integer(object, "park_after_ms", 0, MAX_PARK_AFTER_MS, &config->park_after_ms)))
+        (error = erg__json_integer(object, "park_after_ms", 0, MAX_DELAY_MS, &config->park_after_ms)) ||
+        (error = erg__json_integer(object, "hang_after_ms", MIN_HANG_AFTER_MS, MAX_DELAY_MS, &config->hang_after_ms)) ||
+        (error = erg__json_integer(object, "drain_s", 0, MAX_DELAY_MS / 1000, &config->drain_s)))
         return error;
     return erg__json_integer(object, "exit_after_idle_s", 0, MAX_IDLE_S, &config->exit_after_idle_s);
 }

@@ -15,6 +15,8 @@ struct erg_config {
     int threads; /* 0: one a core */
     int park_after_ms;
     int exit_after_idle_s; /* 0: never */
+    int hang_after_ms;
+    int drain_s;
 };
 
 struct erg_config erg__config_defaults(void);

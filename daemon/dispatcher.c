@@ -73,7 +73,18 @@ static void free_port(struct erg_port *port)
     pthread_mutex_lock(&dispatcher->lock);
     dispatcher->binding_taken[port->source.binding] = false;
     pthread_mutex_unlock(&dispatcher->lock);
+}
+
+void erg__port_free(struct erg_port *port)
+{
     free(port);
+}
+
+void erg__dispatcher_tally(const struct erg_dispatcher *dispatcher, uid_t user, struct erg_tally *tally)
+{
+    (void)user;
+    *tally = (struct erg_tally){ .requests = __atomic_load_n(&dispatcher->schedule.requests, __ATOMIC_RELAXED),
+                                 .frames = __atomic_load_n(&dispatcher->schedule.frames, __ATOMIC_RELAXED) };
 }
 
 static void must(const struct erg_dispatcher *dispatcher, int error)
@@ -294,8 +305,6 @@ struct erg_dispatcher_state erg__dispatcher_state(const struct erg_dispatcher *d
 {
     return (struct erg_dispatcher_state){
         .parked = __atomic_load_n(&dispatcher->parked, __ATOMIC_RELAXED),
-        .requests = __atomic_load_n(&dispatcher->schedule.requests, __ATOMIC_RELAXED),
-        .frames = __atomic_load_n(&dispatcher->schedule.frames, __ATOMIC_RELAXED),
         .launches = __atomic_load_n(&dispatcher->launches, __ATOMIC_RELAXED),
     };
 }
@@ -318,8 +327,9 @@ static int bind_port(struct erg_port *port, struct erg_engine *engine)
 }
 
 int erg__port_open(struct erg_port **port, struct erg_dispatcher *dispatcher, const struct erg_program *program,
-                   void *lane, int socket, void *owner)
+                   void *lane, int socket, const struct erg_label *label, void *owner)
 {
+    (void)label;
     struct erg_port *made = malloc(sizeof *made);
     int binding = made ? take_binding(dispatcher) : ERG_NO_MEMORY();
     if (binding < 0) {
@@ -337,6 +347,7 @@ int erg__port_open(struct erg_port **port, struct erg_dispatcher *dispatcher, co
     if (error) {
         (void)epoll_ctl(dispatcher->epoll, EPOLL_CTL_DEL, socket, NULL);
         free_port(made);
+        free(made);
         return error;
     }
     *port = made;

@@ -4,8 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void erg__log(const char *format, ...)
+void erg__log(int priority, const char *format, ...)
 {
+    (void)priority;
     char line[1024];
     va_list arguments;
     va_start(arguments, format);

@@ -2,7 +2,10 @@
 #ifndef ERG_LOG_H
 #define ERG_LOG_H
 
-/* For any thread. Control characters become '?', so quoted text cannot forge a line. */
-void erg__log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#include <syslog.h>
+
+/* For any thread. `priority` is LOG_ERR, LOG_WARNING or LOG_INFO.
+ * Control characters become '?', so quoted text cannot forge a line. */
+void erg__log(int priority, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 #endif

@@ -48,7 +48,7 @@ static int take_option(struct options *options, int code)
         options->engine = erg__name_index(optarg, erg__engine_choices, ERG_ENGINE_CHOICES);
         if (options->engine >= 0)
             return KEEP_GOING;
-        erg__log("unknown engine \"%s\"; expected gpu, cpu or auto", optarg);
+        erg__log(LOG_ERR, "unknown engine \"%s\"; expected gpu, cpu or auto", optarg);
         return usage_error();
     case 's':
         options->socket = optarg;
@@ -85,7 +85,7 @@ static int read_options(struct options *options, int argc, char **argv)
         status = take_option(options, code);
     if (status != KEEP_GOING || optind == argc)
         return status;
-    erg__log("unexpected argument \"%s\"", argv[optind]);
+    erg__log(LOG_ERR, "unexpected argument \"%s\"", argv[optind]);
     return usage_error();
 }
 
@@ -125,7 +125,7 @@ static void raise_descriptor_limit(void)
 
 static int fail(void)
 {
-    erg__log("%s", erg__message());
+    erg__log(LOG_ERR, "%s", erg__message());
     return EXIT_FAILURE;
 }
 

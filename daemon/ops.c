@@ -49,12 +49,14 @@ static void add_counts(struct erg_draft *reply, struct erg_server *server)
         handles += peer->handle_count;
     }
     struct erg_dispatcher_state state = erg__dispatcher_state(server->dispatcher);
+    struct erg_tally tally;
+    erg__dispatcher_tally(server->dispatcher, ERG_EVERY_USER, &tally);
     erg__draft_bool(reply, reply->head, "parked", state.parked);
     erg__draft_number(reply, reply->head, "clients", clients);
     erg__draft_number(reply, reply->head, "handles", handles);
     erg__draft_number(reply, reply->head, "models", (double)erg__store_count(&server->store));
-    erg__draft_number(reply, reply->head, "requests", (double)state.requests);
-    erg__draft_number(reply, reply->head, "frames", (double)state.frames);
+    erg__draft_number(reply, reply->head, "requests", (double)tally.requests);
+    erg__draft_number(reply, reply->head, "frames", (double)tally.frames);
     erg__draft_number(reply, reply->head, "launches", (double)state.launches);
 }
 

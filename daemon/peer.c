@@ -61,3 +61,11 @@ void erg__peers_drop_all(struct erg_server *server)
         erg__peer_drop(peer);
     }
 }
+
+bool erg__peers_await_replies(const struct erg_server *server)
+{
+    const struct erg_peer *peer = LIST_FIRST(&server->peers);
+    while (peer && !peer->open_calls)
+        peer = LIST_NEXT(peer, link);
+    return peer;
+}

@@ -21,5 +21,7 @@ void erg__peer_add(struct erg_server *server, nng_pipe pipe, uid_t user, pid_t p
 struct erg_peer *erg__peer_find(struct erg_server *server, nng_pipe pipe);
 void erg__peer_drop(struct erg_peer *peer);
 void erg__peers_drop_all(struct erg_server *server);
+/* Whether any request that came over the socket is still unanswered. */
+bool erg__peers_await_replies(const struct erg_server *server);
 
 #endif

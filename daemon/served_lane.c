@@ -7,6 +7,8 @@
 
 static void destroy(struct erg_served_lane *lane)
 {
+    if (lane->port)
+        erg__port_free(lane->port);
     if (lane->memory != MAP_FAILED)
         munmap(lane->memory, lane->bytes);
     if (lane->file >= 0)
@@ -57,7 +59,7 @@ int erg__served_lane_start(struct erg_served_lane *lane)
     close(lane->file);
     lane->file = -1;
     return erg__port_open(&lane->port, lane->server->dispatcher, lane->stored->program, lane->memory, lane->socket,
-                          lane);
+                          &lane->label, lane);
 }
 
 void erg__served_lane_close(struct erg_served_lane *lane)

@@ -11,6 +11,7 @@ struct erg_served_lane {
     size_t bytes;
     int file;   /* the memfd, until the lane is served */
     int socket; /* -1 until its owner sets it; the lane closes it */
+    struct erg_label label;
     struct erg_port *port;
     struct erg_note gone;
 };

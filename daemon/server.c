@@ -25,7 +25,7 @@ static void stop_because(struct erg_server *server, const char *cause)
 {
     if (server->stopping)
         return;
-    erg__log("stopping: %s", cause);
+    erg__log(LOG_INFO, "stopping: %s", cause);
     sd_notify(0, "STOPPING=1");
     stop_serving(server);
 }
@@ -77,15 +77,15 @@ static int create_engine(struct erg_server *server)
             return 0;
         if (server->config.engine == ERG_ENGINE_GPU)
             return ERG_FAIL(error, "cannot start the gpu engine: %s", erg__message());
-        erg__log("choosing the cpu engine, as the gpu engine cannot start: %s", erg__message());
+        erg__log(LOG_WARNING, "choosing the cpu engine, as the gpu engine cannot start: %s", erg__message());
     }
     return erg__cpu_engine_create(&server->engine, server->config.threads);
 }
 
-/* Exit handlers could wait for ever on a broken device. */
+/* The flight recorder has been logged. Exit handlers could wait for ever on a broken device. */
 static void on_fault(const char *cause)
 {
-    erg__log("the engine failed: %s", cause);
+    erg__log(LOG_ERR, "the engine failed: %s", cause);
     _exit(EXIT_FAILURE);
 }
 
@@ -95,8 +95,11 @@ static int start_engine(struct erg_server *server)
     if (error)
         return error;
     server->store.engine = server->engine;
+    erg__users_init(server);
     struct erg_dispatcher_options options = {
         .park_after_ms = server->config.park_after_ms,
+        .hang_after_ms = server->config.hang_after_ms,
+        .suspects_file = server->lock.descriptor,
         .port_gone = erg__served_lane_port_gone,
         .fault = on_fault,
     };
@@ -113,7 +116,7 @@ int erg__server_start(struct erg_server *server, const struct erg_config *config
         (error = erg__control_init(server)) || (error = start_engine(server)) ||
         (error = erg__handover_listen(server)) || (error = erg__control_listen(server)))
         return error;
-    erg__log("version " ERG_VERSION " serves %s with the %s engine: %s, %d workers", config->socket,
+    erg__log(LOG_INFO, "version " ERG_VERSION " serves %s with the %s engine: %s, %d workers", config->socket,
              server->engine->name, server->engine->device, server->engine->workers);
     sd_notify(0, "READY=1");
     return 0;

@@ -7,6 +7,7 @@
 #include "daemon/lockfile.h"
 #include "daemon/loop.h"
 #include "daemon/store.h"
+#include "daemon/user.h"
 
 #include <nng/nng.h>
 #include <stdatomic.h>
@@ -19,10 +20,12 @@ struct erg_server {
     struct erg_engine *engine;
     struct erg_dispatcher *dispatcher;
     struct erg_store store;
+    struct erg_users users;
 
     struct erg_inbox inbox;
     uv_signal_t stop_signals[2];
     uv_timer_t idle_timer;
+    bool draining;        /* New requests are refused with ERG_E_DAEMON, and those in flight go on. */
     atomic_bool stopping; /* read by loads that wait for a thread */
 
     nng_socket control;

@@ -20,6 +20,7 @@ struct erg_engine {
     const char *name; /* "gpu" or "cpu" */
     char device[256]; /* for people */
     int workers;
+    size_t memory_bytes;    /* all that the device, or the host, has */
     int64_t caller_spin_ns; /* how long a caller does well to spin before it sleeps */
     int64_t longest_run_ns; /* between start() and stop(), or 0 for no limit */
     size_t local_bytes;     /* of scratch space in each worker, for jobs that it does alone */

@@ -24,6 +24,8 @@ enum erg_error {
     ERG_E_UNKNOWN = -10,    /* the daemon has no such model or handle */
     ERG_E_TIMEOUT = -11,    /* the time given ran out */
     ERG_E_SYSTEM = -12,     /* the operating system or the device refused */
+    ERG_E_FAULT = -13,      /* this request made the engine fail twice, the second time while it ran alone */
+    ERG_E_CANCELLED = -14,  /* the request was cancelled */
 };
 
 /* What became of one frame. Where it is not ERG_OK, each term equals the energy and forces and virial are zero. */

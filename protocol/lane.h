@@ -39,6 +39,12 @@ enum erg_request_flag {
     ERG_REQUEST_FLAGS = 31,
 };
 
+/* These go with a bell's request flags, and only the dispatcher reads them. */
+enum erg_bell_flag {
+    ERG_RUN_ALONE = 64,    /* A fault named these frames: nothing else may run beside them. */
+    ERG_MORE_FOLLOW = 128, /* Their request has more, which a daemon that is draining waits for. */
+};
+
 /* One word, so that the dispatcher copies all of it at once. */
 union erg_bell {
     struct {
@@ -49,12 +55,30 @@ union erg_bell {
     uint64_t word;
 };
 
+/* Ends every bell up to `through`, which is the last that was rung. The caller rings no more until the dispatcher has
+ * copied the word to `cancelled`: no worker then touches the lane, and its answers can be marked pending again. */
+union erg_cancel {
+    struct {
+        uint32_t count, through; /* The first counts this lane's cancels, from 1. */
+    };
+    uint64_t word;
+};
+
+/* Before a fault ends the daemon, it sets a bit of `named` for each slot that the flight recorder names, and this one
+ * if no other slot of any lane was being worked on. */
+#define ERG_NAMED_ALONE (1U << ERG_SLOTS)
+
 /* Each side sets its flag, fences and looks again before it sleeps on the lane's socket. Whoever then has something
  * for it clears the flag and sends one byte. */
 struct erg_lane_head {
     alignas(ERG_CACHE_LINE) uint64_t bells[ERG_SLOTS];
     alignas(ERG_CACHE_LINE) uint32_t dispatcher_asleep;
+    uint64_t cancel; /* union erg_cancel */
     alignas(ERG_CACHE_LINE) uint32_t caller_asleep;
+    /* The daemon writes the rest. */
+    alignas(ERG_CACHE_LINE) uint64_t cancelled;
+    uint32_t pulse; /* changes while a long frame is being worked on */
+    uint32_t named;
 };
 
 /* Both sides work this out from the model, so none of it is ever read from the lane. */

@@ -25,6 +25,8 @@ static const char *const error_names[] = {
     [-ERG_E_UNKNOWN] = "unknown",
     [-ERG_E_TIMEOUT] = "timeout",
     [-ERG_E_SYSTEM] = "system",
+    [-ERG_E_FAULT] = "fault",
+    [-ERG_E_CANCELLED] = "cancelled",
 };
 
 const char *erg__error_name(int error)

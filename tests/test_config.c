@@ -22,7 +22,7 @@ static void the_shipped_file_lists_every_default(void **state)
 static void each_key_sets_its_setting(void **state)
 {
     (void)state;
-    struct erg_config config = erg__config_defaults(), want = { ERG_ENGINE_CPU, "/a/b", 0604, 3, 4, 5 };
+    struct erg_config config = erg__config_defaults(), want = { ERG_ENGINE_CPU, "/a/b", 0604, 3, 4, 5, 10000, 10 };
     assert_ok(erg__config_read(&config, temp_file("c.json", "{\"engine\": \"cpu\", \"socket\": \"/a/b\", "
                                                             "\"socket_mode\": \"0604\", \"threads\": 3, "
                                                             "\"park_after_ms\": 4, \"exit_after_idle_s\": 5}\n")));

@@ -52,7 +52,9 @@ static void on_fault(const char *cause)
 static void start(void **state)
 {
     const struct trial *trial = *state;
-    struct erg_dispatcher_options options = { .park_after_ms = 0, .port_gone = on_port_gone, .fault = on_fault };
+    struct erg_dispatcher_options options = {
+        .park_after_ms = 0, .hang_after_ms = 60000, .suspects_file = -1, .port_gone = on_port_gone, .fault = on_fault
+    };
     assert_ok(erg__cpu_engine_create(&engine, *(const int *)trial->row));
     assert_ok(erg__dispatcher_start(&dispatcher, engine, &options));
 }
@@ -94,7 +96,8 @@ static struct lane *lane_open(const struct recipe *recipe, size_t frames, enum e
     assert_ok(erg__caller_create(&lane->caller, lane->input.model, precision));
     map_lane(lane);
     erg__caller_attach(lane->caller, lane->head, lane->caller_socket, 0);
-    assert_ok(erg__port_open(&lane->port, dispatcher, lane->program, lane->head, lane->port_socket, lane));
+    assert_ok(erg__port_open(&lane->port, dispatcher, lane->program, lane->head, lane->port_socket,
+                             &(struct erg_label){ 0 }, lane));
     return lane;
 }
 
@@ -102,6 +105,7 @@ static struct lane *lane_open(const struct recipe *recipe, size_t frames, enum e
 static void lane_free(struct lane *lane)
 {
     require(sem_wait(&lane->gone) == 0);
+    erg__port_free(lane->port);
     munmap((char *)lane->head - PAGE, fenced_bytes(lane));
     erg__program_free(lane->program);
     erg__caller_free(lane->caller);
@@ -146,6 +150,19 @@ static struct erg_dispatcher_state await_parking(void)
     while (!erg__dispatcher_state(dispatcher).parked)
         usleep(100);
     return erg__dispatcher_state(dispatcher);
+}
+
+static struct erg_tally tally_of(uid_t user)
+{
+    struct erg_tally tally;
+    erg__dispatcher_tally(dispatcher, user, &tally);
+    return tally;
+}
+
+static struct erg_tally tally_once_parked(void)
+{
+    await_parking();
+    return tally_of(ERG_EVERY_USER);
 }
 
 static void ring_first_bell(const struct lane *lane, union erg_bell bell)
@@ -204,13 +221,13 @@ static void test_largest_sound_bells(void **state)
     for (int wide = 0; wide < 2; wide++) {
         struct lane *lane = lane_open(&tiny, 1, ERG_MIXED);
         const struct erg_lane_layout *layout = &lane->program->layout;
-        uint64_t want = await_parking().frames + (layout->frames >> wide);
+        uint64_t want = tally_once_parked().frames + (layout->frames >> wide);
         uint8_t flags = wide ? ERG_REQUEST_FLAGS : ERG_REQUEST_FLAGS & ~ERG_WIDE;
         erg__lane_announce_sleep(&lane->head->caller_asleep);
         ring_first_bell(
             lane, (union erg_bell){ .frames = layout->frames >> wide, .slot = layout->slots - 1, .flags = flags });
         assert_int_equal(recv(lane->caller_socket, &(char){ 0 }, 1, 0), 1);
-        assert_int_equal(await_parking().frames, want);
+        assert_int_equal(tally_once_parked().frames, want);
         lane_close(lane);
     }
     stop();
@@ -253,9 +270,9 @@ static void test_parking_loses_no_request(void **state)
         assert_served(lanes[cycle % 2]);
         assert_served(lanes[cycle / 2 % 2]);
     }
-    while (erg__dispatcher_state(dispatcher).requests < requests) /* An answer may come before its count. */
+    while (tally_of(ERG_EVERY_USER).requests < requests) /* An answer may come before its count. */
         usleep(100);
-    assert_int_equal(await_parking().requests, requests);
+    assert_int_equal(tally_once_parked().requests, requests);
     lane_close(lanes[0]);
     lane_close(lanes[1]);
     stop();

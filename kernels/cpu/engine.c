@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 #ifdef __x86_64__
 #include <pmmintrin.h>
 #endif
@@ -223,6 +224,7 @@ static void describe(struct cpu *cpu, int cores)
     cpu->engine = (struct erg_engine){
         .name = "cpu",
         .workers = cores <= FEW_CORES ? cores : cores - 1,
+        .memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
         .caller_spin_ns = 100000,
         .local_bytes = LOCAL_BYTES,
         .private_copies = cores,

@@ -114,6 +114,7 @@ static int describe(struct erg_engine *engine)
     TRY(cudaDeviceGetAttribute(&double_ratio, cudaDevAttrSingleToDoublePrecisionPerfRatio, 0));
     TRY(cudaDeviceGetAttribute(&has_watchdog, cudaDevAttrKernelExecTimeout, 0));
     (void)snprintf(engine->device, sizeof engine->device, "%s", device.name);
+    engine->memory_bytes = device.totalGlobalMem;
     /* A block takes all of a multiprocessor's registers, so there is one on each. */
     engine->workers = ERG_MIN(device.multiProcessorCount, ERG_MAX_WORKERS);
     engine->longest_run_ns = has_watchdog ? DISPLAY_RUN_NS : 0;
