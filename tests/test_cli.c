@@ -204,6 +204,7 @@ static void assert_consistent(const char *out, double frames_at_once)
     double p50 = number_in(out, "p50_us"), per_second = number_in(out, "per_second");
     assert_contains(out, text_of("\"engine\":\"%s\"", test_engine()));
     assert_true(p50 > 0 && p50 <= number_in(out, "p99_us"));
+    assert_true(number_in(out, "p99_us") <= number_in(out, "p999_us"));
     assert_true(per_second > 0 && per_second <= 2.01 * frames_at_once * 1e6 / p50);
 }
 

@@ -158,10 +158,11 @@ static void print_summary(const struct bench *bench, const struct result *all)
     double per_second = (double)(all->latencies.count * frames) / seconds;
     double p50 = histogram_percentile(&all->latencies, 0.5) / 1e3;
     double p99 = histogram_percentile(&all->latencies, 0.99) / 1e3;
+    double p999 = histogram_percentile(&all->latencies, 0.999) / 1e3;
     const char *engine = erg_engine(bench->client);
     if (options->format == AS_JSON) {
-        printf("{\"engine\":\"%s\",\"p50_us\":%.3f,\"p99_us\":%.3f,\"per_second\":%.8g}\n", engine, p50, p99,
-               per_second);
+        printf("{\"engine\":\"%s\",\"p50_us\":%.3f,\"p99_us\":%.3f,\"per_second\":%.8g,\"p999_us\":%.3f}\n", engine,
+               p50, p99, per_second, p999);
         return;
     }
     printf("engine         %s, %s precision\n", engine, options->precision == ERG_DOUBLE ? "double" : "mixed");
@@ -170,6 +171,7 @@ static void print_summary(const struct bench *bench, const struct result *all)
     printf("clients        %zu\nframes a call  %zu\n", options->clients, frames);
     printf("calls          %zu in %.2f s\n", (size_t)all->latencies.count, seconds);
     printf("median         %.2f us a call\np99            %.2f us a call\n", p50, p99);
+    printf("p99.9          %.2f us a call\n", p999);
     printf("throughput     %.1f frames/s\n", per_second);
 }
 
