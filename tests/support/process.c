@@ -75,6 +75,10 @@ void *shared_memory(size_t bytes)
 
 bool has_sanitizer_report(const char *text)
 {
+    static const char summary[] = "ERROR SUMMARY: "; /* compute-sanitizer's, before its count */
+    for (const char *at = text; (at = strstr(at, summary)); at++)
+        if (at[strlen(summary)] != '0')
+            return true;
     return strstr(text, "Sanitizer") || strstr(text, "runtime error:");
 }
 

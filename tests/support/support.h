@@ -81,11 +81,21 @@ int wait_child(pid_t pid);
 void *shared_memory(size_t bytes);
 bool has_sanitizer_report(const char *text);
 
-/* Daemons (daemon.c). */
+/* Daemons (daemon.c). Those on test_engine() run under the command in $ERG_TEST_WRAPPER, if it is set. */
+
+/* Each may be NULL for the usual. */
+struct daemon_options {
+    const char *config; /* the text of its config file */
+    const char *engine, *socket;
+    const char *program;     /* "bin/ergd-faulty" */
+    const char *environment; /* "NAME=value OTHER=value" */
+};
 
 struct daemon {
-    pid_t pid;
-    const char *folder, *socket, *log; /* paths; the log has both of its output streams */
+    pid_t pid;                                  /* ergd's own, for signals and /proc */
+    pid_t child;                                /* what this program started: ergd, or its wrapper */
+    const char *folder, *socket, *config, *log; /* paths; the log has both of its output streams */
+    struct daemon_options options;
 };
 
 /* $ERG_TEST_ENGINE, or "cpu". */
@@ -94,6 +104,15 @@ const char *test_engine(void);
 struct daemon daemon_start(const char *config);
 /* The same, with a chosen engine and socket. Either may be NULL for the usual. */
 struct daemon daemon_start_with(const char *config, const char *engine, const char *socket);
+struct daemon daemon_launch(struct daemon_options options);
+/* Once it has ended, starts it again with the same socket, config file and `options`. It gets new pids and a new log.
+ */
+void daemon_restart(struct daemon *daemon);
+bool daemon_is_running(const struct daemon *daemon);
+/* Waits for it to end. Returns its exit status, or 128 + the signal. */
+int daemon_wait(const struct daemon *daemon);
+/* Sends SIGKILL and waits. */
+void daemon_kill(const struct daemon *daemon);
 /* Sends SIGTERM and waits. An exit status other than 0, or a sanitizer's report, fails the test. */
 void daemon_stop(const struct daemon *daemon);
 /* The program's one daemon with default settings, started on first use: a GPU daemon takes a second to start.
