@@ -7,21 +7,48 @@
 
 struct erg_caller;
 
-/* The model must have passed validation; the caller keeps no pointer to it. */
+/* The model must have passed validation; the caller keeps no pointer to it. It starts with no lane. */
 int erg__caller_create(struct erg_caller **caller, const struct erg_model *model, enum erg_precision precision);
 size_t erg__caller_lane_bytes(const struct erg_caller *caller);
-/* Starts on a lane that was created all zeros, and forgets any requests in flight. The lane and its stream socket stay
- * their owner's. A wait spins for `spin_ns` before it sleeps. */
+/* Starts on a lane that was created all zeros, and sends it every frame that has no answer yet. The lane and its stream
+ * socket stay their owner's. A wait spins for `spin_ns` before it sleeps. */
 void erg__caller_attach(struct erg_caller *caller, void *lane, int socket, int64_t spin_ns);
 void erg__caller_free(struct erg_caller *caller);
 
 /* How many requests are in flight. */
 size_t erg__caller_pending(const struct erg_caller *caller);
+/* How many frames of the oldest have their answers, counting from its first. With none, of the last that ended. */
+size_t erg__caller_progress(const struct erg_caller *caller);
 
 /* erg.h describes these as erg_submit(), erg_poll() and erg_wait(). With `arm`, a poll that returns 0 leaves the
- * socket to become readable when there is more to do. A closed socket gives ERG_E_DAEMON. */
+ * socket to become readable when there is more to do. A closed socket ends every request with ERG_E_DAEMON. */
 int erg__caller_submit(struct erg_caller *caller, const struct erg_request *request);
 int erg__caller_poll(struct erg_caller *caller, bool arm);
 int erg__caller_wait(struct erg_caller *caller, int timeout_ms);
+
+/* Does not block, and touches no request's arrays again. Once the daemon has confirmed, polls end each request that is
+ * in flight now with ERG_E_CANCELLED. Later ones may be submitted at once. */
+void erg__caller_cancel(struct erg_caller *caller);
+/* The same with any error, and this thread's message. */
+void erg__caller_fail(struct erg_caller *caller, int error);
+/* After either of those: ends the requests with no poll. */
+void erg__caller_forget(struct erg_caller *caller);
+
+/* The rest is for an owner that can get another lane. */
+
+#define ERG_LANE_LOST 2
+#define ERG_LONGEST_SLEEP_NS (1000 * ERG_NS_PER_MS)
+
+/* As erg__caller_poll(), but with a closed socket or no lane it gives ERG_LANE_LOST, and the requests stay in flight.
+ */
+int erg__caller_look(struct erg_caller *caller, bool arm);
+/* Looks until there is news or the deadline, but gives 0 at the latest ERG_LONGEST_SLEEP_NS after it first sleeps. */
+int erg__caller_await(struct erg_caller *caller, int64_t deadline);
+/* Changes when an answer comes, a request ends, or the daemon shows that it is working on a long frame. */
+uint64_t erg__caller_signs_of_life(const struct erg_caller *caller);
+/* Lets go of the lane, having taken its last answers and read which frames a fault has named. */
+void erg__caller_detach(struct erg_caller *caller);
+/* For a forked child, which has not got the lane: forgets it, and the requests. */
+void erg__caller_forget_lane(struct erg_caller *caller);
 
 #endif

@@ -105,6 +105,9 @@ ERG_API int erg_open(erg_handle **handle, erg_client *client, const erg_model *m
 /* Abandons any request in flight. */
 ERG_API void erg_close(erg_handle *handle);
 
+/* Bounds each blocking call, and each wait for a daemon to come back. Negative is no bound. */
+ERG_API int erg_set_timeout(erg_handle *handle, int timeout_ms);
+
 /* Evaluates one frame. `box` and `forces` may be NULL. Returns its enum erg_status, or an error. */
 ERG_API int erg_energy(erg_handle *handle, const double *positions, const double *box, double *energy, double *forces);
 /* Evaluates a batch of any size. After an error, the frames before the one at fault have their answers. */
@@ -118,6 +121,10 @@ ERG_API int erg_submit(erg_handle *handle, const struct erg_request *request);
 ERG_API int erg_poll(erg_handle *handle);
 /* Waits for the oldest request, for ever if `timeout_ms` is negative. After ERG_E_TIMEOUT it is still in flight. */
 ERG_API int erg_wait(erg_handle *handle, int timeout_ms);
+/* Ends every request in flight, and returns once the daemon has stopped working on them. */
+ERG_API int erg_cancel(erg_handle *handle);
+/* How many frames of the oldest request in flight have their answers, counting from its first. */
+ERG_API size_t erg_progress(const erg_handle *handle);
 /* A descriptor for poll() or an event loop. Once erg_poll() has returned 0, it becomes readable when erg_poll() has
  * something to do. The handle owns it; a forked child asks again. */
 ERG_API int erg_descriptor(erg_handle *handle);

@@ -18,6 +18,7 @@ struct erg_handle {
     struct erg_link link; /* Open exactly while this process has a lane. */
     struct erg_caller *caller;
     bool descriptor_given;
+    int timeout_ms;
     void *lane;
     struct erg_stream lane_stream;
     struct erg_model *model;
@@ -99,6 +100,7 @@ __attribute__((cold)) static int attach(erg_handle *handle)
         detach(handle);
         return error;
     }
+    erg__caller_forget_lane(handle->caller);
     erg__caller_attach(handle->caller, handle->lane, handle->lane_stream.socket, offer.spin_ns);
     handle->descriptor_given = false;
     return 0;
@@ -121,7 +123,9 @@ int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, en
     erg_handle *made = malloc(sizeof *made);
     if (!made)
         return ERG_NO_MEMORY();
-    *made = (erg_handle){ .lane_stream = ERG_NO_STREAM, .precision = precision, .address = client->address };
+    *made = (erg_handle){
+        .lane_stream = ERG_NO_STREAM, .timeout_ms = -1, .precision = precision, .address = client->address
+    };
     int error;
     if ((error = erg__link_init(&made->link)) || (error = erg__model_validate(model)) ||
         (error = erg__model_copy(&made->model, model)) ||
@@ -180,7 +184,35 @@ static inline int evaluate(erg_handle *handle, const struct erg_request *request
         return ERG_FAIL(ERG_E_ARGUMENT, "submitted requests are still in flight; finish them with erg_wait() first");
     if ((error = erg__caller_submit(handle->caller, request)))
         return error;
-    return erg__caller_wait(handle->caller, -1);
+    if ((error = erg__caller_wait(handle->caller, handle->timeout_ms)) == ERG_E_TIMEOUT) {
+        erg__caller_fail(handle->caller, error);
+        erg__caller_forget(handle->caller);
+    }
+    return error;
+}
+
+int erg_set_timeout(erg_handle *handle, int timeout_ms)
+{
+    if (!handle)
+        return ERG_NULL_ARGUMENT();
+    handle->timeout_ms = timeout_ms;
+    return 0;
+}
+
+int erg_cancel(erg_handle *handle)
+{
+    int error = ensure_attached(handle);
+    if (error || !erg__caller_pending(handle->caller))
+        return error;
+    erg__caller_cancel(handle->caller);
+    error = erg__caller_wait(handle->caller, handle->timeout_ms);
+    erg__caller_forget(handle->caller);
+    return error == ERG_E_TIMEOUT ? error : 0;
+}
+
+size_t erg_progress(const erg_handle *handle)
+{
+    return handle ? erg__caller_progress(handle->caller) : 0;
 }
 
 int erg_evaluate(erg_handle *handle, const struct erg_request *request)

@@ -1,0 +1,110 @@
+/* What the parts of a caller share. caller_send.c fills slots, caller_take.c empties them, caller_undo.c takes frames
+ * back after a cancel or a loss, and caller.c drives all three. */
+#ifndef ERG_CALLER_STATE_H
+#define ERG_CALLER_STATE_H
+
+#include "protocol/caller.h"
+#include "protocol/deadline.h"
+#include "protocol/frame.h"
+#include "protocol/lane.h"
+#include "protocol/spin.h"
+
+struct pending {
+    struct erg_request request; /* An error cuts its frames short. */
+    size_t sent;                /* Frames before this are answered, or in a run. */
+    size_t suspect, cleared;    /* A fault named frames from the first of these up to the second. */
+    int error;
+};
+
+/* The frames in one slot: neighbours in one request, all of one width, and all sheared or not. */
+struct run {
+    struct pending *pending;
+    size_t first;
+    size_t frames, energies_taken, answered;
+    size_t warmed; /* bytes of its first frame's forces that have been fetched */
+    uint8_t slot;
+    bool wide, sheared;
+};
+
+/* Forces that have been taken, and are not yet marked pending again. That is slow, so it is left for the next wait. */
+struct spent {
+    char *forces;
+    size_t bytes;
+    uint8_t slot;
+};
+
+struct erg_caller {
+    struct erg_codec codec;
+    struct erg_lane_layout layout;
+    bool always_wide;
+    size_t term_count;
+    enum erg_term terms[ERG_TERM_COUNT];
+
+    struct erg_lane_head *head; /* NULL while there is no lane */
+    int socket;
+    bool lost;
+    uint32_t usable_slots;    /* none while there is no lane, or a cancel is unconfirmed */
+    uint32_t cancelled_slots; /* a bit for each that the workers may still write to */
+    union erg_cancel cancel;
+    int64_t spin_ns, checked_ns;
+    struct erg_spin spin;
+
+    /* Rings, indexed by counts that only rise. */
+    struct pending pending[ERG_MAX_PENDING];
+    size_t submitted, sending, completed;
+    struct run runs[ERG_SLOTS];
+    uint32_t rung, collected;
+    uint8_t next_slot;
+    struct spent spent;
+    size_t ended_progress;  /* of the request that ended last */
+    uint32_t signs_of_life; /* rises with each answer, and each request that ends */
+
+    /* The oldest answer, while it comes in. */
+    struct erg_taken taken;
+    double details[ERG_DETAILS];
+    double *unasked_forces; /* for a request with a virial and no forces, once there has been one */
+
+    char cause[512]; /* for the requests that erg__caller_fail() ended */
+};
+
+static inline void *in_slot(const struct erg_caller *caller, const struct run *run, size_t offset)
+{
+    return (char *)caller->head + (size_t)run->slot * caller->layout.slot_bytes + offset;
+}
+
+static inline size_t frame_offset(const struct erg_caller *caller, const struct run *run, size_t index)
+{
+    return index * caller->layout.frame_bytes << run->wide;
+}
+
+static inline int use_box(struct erg_caller *caller, const struct erg_request *request, size_t frame)
+{
+    return erg__codec_use_box(&caller->codec, request->boxes ? request->boxes + 9 * frame : NULL);
+}
+
+static inline bool needs_forces(const struct erg_request *request)
+{
+    return request->forces || request->virials;
+}
+
+static inline bool is_suspect(const struct run *run)
+{
+    return run->first < run->pending->cleared && run->first + run->frames > run->pending->suspect;
+}
+
+/* Rings for as many frames as there is room for. */
+void erg__caller_feed(struct erg_caller *caller);
+
+/* Takes the answers that have come, in order. True if there were any. */
+bool erg__caller_collect(struct erg_caller *caller);
+void erg__caller_answer_not_ok(const struct erg_caller *caller, const struct erg_request *request, size_t frame,
+                               int status);
+/* Marks up to `most` bytes of spent forces pending again. */
+void erg__caller_reset_spent(struct erg_caller *caller, size_t most);
+/* Does a little of what can be done ahead of the next answer. */
+void erg__caller_use_wait(struct erg_caller *caller);
+
+/* True once the daemon has confirmed the cancel. Its slots are then usable again. */
+bool erg__caller_settle_cancel(struct erg_caller *caller);
+
+#endif
