@@ -1,4 +1,5 @@
-/* The log: a line an event on standard error, where the journal or a private daemon's file takes it. */
+/* The log: a line an event on standard error. For the journal it begins with its priority, and in a file with the
+ * time. A pipe's reader is left to add its own. */
 #ifndef ERG_LOG_H
 #define ERG_LOG_H
 
