@@ -40,7 +40,10 @@ $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-$(BUILD)/bin/ergd: $(DAEMON) $(KERNELS) $(PROTOCOL)
+test-programs: $(BUILD)/bin/ergd-faulty
+$(BUILD)/bin/ergd: $(KERNELS)
+$(BUILD)/bin/ergd-faulty: $(FAULTY_KERNELS)
+$(BUILD)/bin/ergd $(BUILD)/bin/ergd-faulty: $(DAEMON) $(PROTOCOL)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(ERGD_LIBS) $(KERNELS_LIBS) -o $@
 

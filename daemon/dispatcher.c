@@ -1,97 +1,48 @@
-/* The dispatcher's thread: the life of ports, and starting, pausing and parking the engine. schedule.c hands out the
- * work. The control thread leaves ports in two lists under a lock, which the dispatcher takes only when told to. */
+/* The dispatcher's thread: its passes, and starting, pausing and parking the engine. The control thread leaves it mail
+ * under a lock, which it takes only when told to. */
 #include "daemon/dispatcher.h"
 
-#include "daemon/schedule.h"
+#include "daemon/bells.h"
+#include "daemon/sentry.h"
 #include "protocol/spin.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define UNPIN_DELAY_NS (250 * ERG_NS_PER_MS) /* Closed lanes wait for company, since unpinning stops a device. */
-#define CHECK_INTERVAL_NS (500 * ERG_NS_PER_MS)
+#define LEAST_PATIENCE_NS ERG_NS_PER_MS
 #define WAKING_EVENTS 64
-
-struct erg_port {
-    struct erg_source source;
-    struct erg_dispatcher *dispatcher;
-    void *owner, *scratch;
-    bool pinned;
-    LIST_ENTRY(erg_port) link;
-    SLIST_ENTRY(erg_port) leaving;
-};
 
 LIST_HEAD(port_list, erg_port);
 
 struct erg_dispatcher {
     struct erg_engine *engine;
-    struct erg_dispatcher_options options;
+    void (*port_gone)(void *owner);
     pthread_t thread;
     int epoll, doorbell;
+    int park_after_ms; /* read and written atomically */
 
     pthread_mutex_t lock;
     struct port_list arriving;
     SLIST_HEAD(, erg_port) leaving;
-    bool stop_asked, has_mail;
-    bool binding_taken[ERG_MAX_BINDINGS];
+    bool stop_asked, drain_asked, has_mail;
 
-    /* The thread's own, but for the two that erg__dispatcher_state() reads. */
+    /* The thread's own, but for those that erg__dispatcher_state() reads. */
     alignas(ERG_CACHE_LINE) struct port_list open;
     struct port_list closed;
-    bool running, stopping, parked;
+    bool running, stopping, parked, drained;
     uint64_t launches;
     int64_t pause_at_ns; /* when the engine must stop for a moment, or 0 */
+    int64_t patience_ns; /* for it to empty by then */
+    struct erg_bells bells;
+    struct erg_sentry sentry;
+    struct erg_ports ports;
     struct erg_schedule schedule;
 };
-
-static int take_binding(struct erg_dispatcher *dispatcher)
-{
-    pthread_mutex_lock(&dispatcher->lock);
-    int binding = 0;
-    while (binding < ERG_MAX_BINDINGS && dispatcher->binding_taken[binding])
-        binding++;
-    if (binding < ERG_MAX_BINDINGS)
-        dispatcher->binding_taken[binding] = true;
-    pthread_mutex_unlock(&dispatcher->lock);
-    return binding < ERG_MAX_BINDINGS ? binding
-                                      : ERG_FAIL(ERG_E_LIMIT, "the daemon has its limit of %d lanes open", binding);
-}
-
-/* A pinned port needs the engine stopped. */
-static void free_port(struct erg_port *port)
-{
-    struct erg_dispatcher *dispatcher = port->dispatcher;
-    struct erg_engine *engine = dispatcher->engine;
-    if (port->pinned)
-        engine->unpin(engine, port->source.head);
-    if (port->scratch)
-        engine->release(engine, port->scratch, port->source.program->scratch_bytes);
-    pthread_mutex_lock(&dispatcher->lock);
-    dispatcher->binding_taken[port->source.binding] = false;
-    pthread_mutex_unlock(&dispatcher->lock);
-}
-
-void erg__port_free(struct erg_port *port)
-{
-    free(port);
-}
-
-void erg__dispatcher_tally(const struct erg_dispatcher *dispatcher, uid_t user, struct erg_tally *tally)
-{
-    (void)user;
-    *tally = (struct erg_tally){ .requests = __atomic_load_n(&dispatcher->schedule.requests, __ATOMIC_RELAXED),
-                                 .frames = __atomic_load_n(&dispatcher->schedule.frames, __ATOMIC_RELAXED) };
-}
-
-static void must(const struct erg_dispatcher *dispatcher, int error)
-{
-    if (error)
-        dispatcher->options.fault(erg__message());
-}
 
 static void pause_within(struct erg_dispatcher *dispatcher, int64_t delay_ns)
 {
@@ -104,38 +55,42 @@ static void start_engine(struct erg_dispatcher *dispatcher)
 {
     struct erg_engine *engine = dispatcher->engine;
     if (engine->start)
-        must(dispatcher, engine->start(engine));
+        erg__sentry_require(&dispatcher->sentry, engine->start(engine));
     if (engine->longest_run_ns)
         pause_within(dispatcher, engine->longest_run_ns);
     dispatcher->running = true;
-    __atomic_store_n(&dispatcher->launches, dispatcher->launches + 1, __ATOMIC_RELAXED);
+    dispatcher->schedule.now_ns = erg__now_ns(); /* Nobody is charged for a pause. */
+    erg__count(&dispatcher->launches, 1);
 }
 
 /* No worker may be busy. */
 static void stop_engine(struct erg_dispatcher *dispatcher)
 {
     if (dispatcher->running && dispatcher->engine->stop)
-        must(dispatcher, dispatcher->engine->stop(dispatcher->engine));
+        erg__sentry_require(&dispatcher->sentry, dispatcher->engine->stop(dispatcher->engine));
     dispatcher->running = false;
     dispatcher->pause_at_ns = 0;
+    dispatcher->patience_ns = LEAST_PATIENCE_NS;
 }
 
 static void free_quiet_ports(struct erg_dispatcher *dispatcher)
 {
+    if (dispatcher->running && dispatcher->engine->unpin)
+        return;
     for (struct erg_port *port = LIST_FIRST(&dispatcher->closed), *next; port; port = next) {
         next = LIST_NEXT(port, link);
-        if (port->source.workers || (port->pinned && dispatcher->running))
+        if (port->source.workers)
             continue;
-        void *owner = port->owner;
         LIST_REMOVE(port, link);
-        free_port(port);
-        dispatcher->options.port_gone(owner);
+        erg__ports_unbind(&dispatcher->ports, port);
+        erg__count(&dispatcher->sentry.passes, 1); /* Thousands at once take seconds, and are no hang. */
+        dispatcher->port_gone(port->owner);
     }
 }
 
 static void close_port(struct erg_dispatcher *dispatcher, struct erg_port *port)
 {
-    (void)epoll_ctl(dispatcher->epoll, EPOLL_CTL_DEL, port->source.socket, NULL);
+    erg__bells_remove(&dispatcher->bells, &port->source);
     erg__schedule_abandon(&dispatcher->schedule, &port->source);
     LIST_REMOVE(port, link);
     LIST_INSERT_HEAD(&dispatcher->closed, port, link);
@@ -145,37 +100,60 @@ static void close_port(struct erg_dispatcher *dispatcher, struct erg_port *port)
 
 static void read_mail(struct erg_dispatcher *dispatcher)
 {
-    if (!__atomic_load_n(&dispatcher->has_mail, __ATOMIC_RELAXED))
+    /* A lock that is held is left for the next pass, or this thread would sleep on it. */
+    if (!__atomic_load_n(&dispatcher->has_mail, __ATOMIC_RELAXED) || pthread_mutex_trylock(&dispatcher->lock))
         return;
-    pthread_mutex_lock(&dispatcher->lock);
     __atomic_store_n(&dispatcher->has_mail, false, __ATOMIC_RELAXED);
     for (struct erg_port *port; (port = LIST_FIRST(&dispatcher->arriving));) {
         LIST_REMOVE(port, link);
         LIST_INSERT_HEAD(&dispatcher->open, port, link);
+        erg__bells_add(&dispatcher->bells, &port->source);
         erg__schedule_refresh(&dispatcher->schedule);
     }
     for (struct erg_port *port; (port = SLIST_FIRST(&dispatcher->leaving));) {
         SLIST_REMOVE_HEAD(&dispatcher->leaving, leaving);
         close_port(dispatcher, port);
     }
+    dispatcher->bells.draining = dispatcher->drain_asked;
     dispatcher->stopping = dispatcher->stop_asked;
     while (dispatcher->stopping && !LIST_EMPTY(&dispatcher->open))
         close_port(dispatcher, LIST_FIRST(&dispatcher->open));
     pthread_mutex_unlock(&dispatcher->lock);
 }
 
+static void note_if_drained(struct erg_dispatcher *dispatcher)
+{
+    if (dispatcher->bells.draining && !dispatcher->bells.continuing && !erg__schedule_has_work(&dispatcher->schedule))
+        __atomic_store_n(&dispatcher->drained, true, __ATOMIC_RELAXED);
+}
+
+/* Returns whether work must be held back so that the engine empties. One slow unit should not hold everyone up for
+ * the sake of closed lanes, so that pause is put off, and is more patient the next time. */
+static bool pause_if_due(struct erg_dispatcher *dispatcher)
+{
+    int64_t late_ns = dispatcher->schedule.now_ns - dispatcher->pause_at_ns;
+    if (!dispatcher->pause_at_ns || late_ns < 0)
+        return false;
+    if (!dispatcher->schedule.busy_count) {
+        stop_engine(dispatcher);
+    } else if (late_ns > dispatcher->patience_ns && !dispatcher->engine->longest_run_ns) {
+        dispatcher->pause_at_ns += late_ns + UNPIN_DELAY_NS;
+        dispatcher->patience_ns *= 2;
+    }
+    return true;
+}
+
 /* Returns whether it did anything. */
 static bool make_pass(struct erg_dispatcher *dispatcher)
 {
     struct erg_schedule *schedule = &dispatcher->schedule;
+    erg__count(&dispatcher->sentry.passes, 1);
     read_mail(dispatcher);
     bool progress = erg__schedule_reap(schedule);
-    for (struct erg_port *port = LIST_FIRST(&dispatcher->open); port; port = LIST_NEXT(port, link))
-        progress |= erg__schedule_listen(schedule, &port->source);
-    bool pausing = dispatcher->pause_at_ns && erg__now_ns() >= dispatcher->pause_at_ns;
-    if (pausing && !schedule->busy_count)
-        stop_engine(dispatcher);
+    progress |= erg__bells_listen(&dispatcher->bells);
+    bool pausing = pause_if_due(dispatcher);
     free_quiet_ports(dispatcher);
+    note_if_drained(dispatcher);
     if (pausing)
         return progress;
     if (!dispatcher->running && (progress || erg__schedule_has_work(schedule)))
@@ -196,42 +174,38 @@ static void sleep_until_woken(const struct erg_dispatcher *dispatcher)
     }
 }
 
+static void set_parked(struct erg_dispatcher *dispatcher, bool parked)
+{
+    __atomic_store_n(&dispatcher->parked, parked, __ATOMIC_RELAXED);
+    erg__sentry_set_watching(&dispatcher->sentry, !parked);
+}
+
 /* Returns at the next bell, or to stop. Mail and stray bytes leave it parked. */
 static void park(struct erg_dispatcher *dispatcher)
 {
     stop_engine(dispatcher);
-    __atomic_store_n(&dispatcher->parked, true, __ATOMIC_RELAXED);
-    for (;;) {
-        for (struct erg_port *port = LIST_FIRST(&dispatcher->open); port; port = LIST_NEXT(port, link))
-            erg__lane_announce_sleep(&port->source.head->dispatcher_asleep);
-        /* A port that this pass adopts has not been told, so it must not be the last before sleep. */
-        const struct erg_port *newest = LIST_FIRST(&dispatcher->open);
-        if (make_pass(dispatcher) || dispatcher->stopping)
+    set_parked(dispatcher, true);
+    for (;; sleep_until_woken(dispatcher)) {
+        read_mail(dispatcher);
+        free_quiet_ports(dispatcher);
+        note_if_drained(dispatcher);
+        if (dispatcher->stopping || !erg__bells_may_sleep(&dispatcher->bells))
             break;
-        if (newest == LIST_FIRST(&dispatcher->open))
-            sleep_until_woken(dispatcher);
     }
-    __atomic_store_n(&dispatcher->parked, false, __ATOMIC_RELAXED);
-    for (struct erg_port *port = LIST_FIRST(&dispatcher->open); port; port = LIST_NEXT(port, link))
-        __atomic_store_n(&port->source.head->dispatcher_asleep, 0, __ATOMIC_RELAXED);
+    set_parked(dispatcher, false);
 }
 
 static void *dispatch(void *argument)
 {
     struct erg_dispatcher *dispatcher = argument;
-    struct erg_engine *engine = dispatcher->engine;
     struct erg_spin spin = { 0 };
     park(dispatcher);
     while (!dispatcher->stopping || dispatcher->schedule.busy_count) {
         if (!make_pass(dispatcher)) {
-            int64_t quiet_ns = erg__spin(&spin);
-            bool has_work = erg__schedule_has_work(&dispatcher->schedule);
-            if (quiet_ns < (has_work ? CHECK_INTERVAL_NS : dispatcher->options.park_after_ms * ERG_NS_PER_MS))
+            int64_t park_after_ns = __atomic_load_n(&dispatcher->park_after_ms, __ATOMIC_RELAXED) * ERG_NS_PER_MS;
+            if (erg__spin(&spin) < park_after_ns || erg__schedule_has_work(&dispatcher->schedule))
                 continue;
-            if (!has_work)
-                park(dispatcher);
-            else if (engine->check)
-                must(dispatcher, engine->check(engine));
+            park(dispatcher);
         }
         erg__spin_reset(&spin);
     }
@@ -240,12 +214,19 @@ static void *dispatch(void *argument)
     return NULL;
 }
 
-/* Call it with the lock held, which it gives up. */
+/* Call it with the lock held, which it gives up before the doorbell wakes the thread. */
 static void send_mail(struct erg_dispatcher *dispatcher)
 {
     __atomic_store_n(&dispatcher->has_mail, true, __ATOMIC_RELAXED);
     pthread_mutex_unlock(&dispatcher->lock);
     (void)eventfd_write(dispatcher->doorbell, 1);
+}
+
+static void ask(struct erg_dispatcher *dispatcher, bool *request)
+{
+    pthread_mutex_lock(&dispatcher->lock);
+    *request = true;
+    send_mail(dispatcher);
 }
 
 static int watch(const struct erg_dispatcher *dispatcher, int descriptor)
@@ -258,96 +239,116 @@ static int watch(const struct erg_dispatcher *dispatcher, int descriptor)
 
 static void free_dispatcher(struct erg_dispatcher *dispatcher)
 {
+    erg__ports_fini(&dispatcher->ports);
     close(dispatcher->epoll);
     close(dispatcher->doorbell);
-    free(dispatcher);
+    munmap(dispatcher, sizeof *dispatcher);
+}
+
+static int start_threads(struct erg_dispatcher *dispatcher)
+{
+    int error;
+    if ((error = watch(dispatcher, dispatcher->doorbell)) || (error = erg__sentry_start(&dispatcher->sentry)))
+        return error;
+    if ((errno = pthread_create(&dispatcher->thread, NULL, dispatch, dispatcher))) {
+        error = ERG_FAIL(ERG_E_SYSTEM, "cannot start the dispatcher: %m");
+        erg__sentry_stop(&dispatcher->sentry);
+        return error;
+    }
+    pthread_setname_np(dispatcher->thread, "erg-dispatcher");
+    return 0;
 }
 
 int erg__dispatcher_start(struct erg_dispatcher **dispatcher, struct erg_engine *engine,
                           const struct erg_dispatcher_options *options)
 {
-    struct erg_dispatcher *made = aligned_alloc(alignof(struct erg_dispatcher), sizeof *made);
-    if (!made)
+    /* Mapped, so that it is zero and its large tables cost nothing until they are used. */
+    struct erg_dispatcher *made = mmap(NULL, sizeof *made, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (made == MAP_FAILED)
         return ERG_NO_MEMORY();
-    *made = (struct erg_dispatcher){
-        .engine = engine,
-        .options = *options,
-        .epoll = epoll_create1(EPOLL_CLOEXEC),
-        .doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .lock = PTHREAD_MUTEX_INITIALIZER,
-        .parked = true,
-    };
+    made->engine = engine;
+    made->port_gone = options->port_gone;
+    made->epoll = epoll_create1(EPOLL_CLOEXEC);
+    made->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    made->parked = true;
+    made->sentry = (struct erg_sentry){ .ports = &made->ports, .fault = options->fault };
+    pthread_mutex_init(&made->lock, NULL);
+    erg__dispatcher_set_delays(made, options->park_after_ms, options->hang_after_ms);
+    erg__ports_init(&made->ports, engine, options->suspects_file);
     erg__schedule_init(&made->schedule, engine);
-    int error = watch(made, made->doorbell);
-    if (!error) {
-        errno = pthread_create(&made->thread, NULL, dispatch, made);
-        error = errno ? ERG_FAIL(ERG_E_SYSTEM, "cannot start the dispatcher: %m") : 0;
-    }
-    if (error) {
+    erg__bells_init(&made->bells, &made->schedule);
+    int error = start_threads(made);
+    if (error)
         free_dispatcher(made);
-        return error;
-    }
-    pthread_setname_np(made->thread, "erg-dispatcher");
-    *dispatcher = made;
-    return 0;
+    else
+        *dispatcher = made;
+    return error;
+}
+
+void erg__dispatcher_set_delays(struct erg_dispatcher *dispatcher, int park_after_ms, int hang_after_ms)
+{
+    __atomic_store_n(&dispatcher->park_after_ms, park_after_ms, __ATOMIC_RELAXED);
+    __atomic_store_n(&dispatcher->sentry.hang_after_ms, hang_after_ms, __ATOMIC_RELAXED);
+}
+
+void erg__dispatcher_drain(struct erg_dispatcher *dispatcher)
+{
+    ask(dispatcher, &dispatcher->drain_asked);
 }
 
 void erg__dispatcher_stop(struct erg_dispatcher *dispatcher)
 {
-    pthread_mutex_lock(&dispatcher->lock);
-    dispatcher->stop_asked = true;
-    send_mail(dispatcher);
+    ask(dispatcher, &dispatcher->stop_asked);
     pthread_join(dispatcher->thread, NULL);
+    erg__sentry_stop(&dispatcher->sentry);
     free_dispatcher(dispatcher);
+}
+
+void erg__dispatcher_check(struct erg_dispatcher *dispatcher)
+{
+    erg__sentry_require(&dispatcher->sentry, dispatcher->engine->check(dispatcher->engine));
 }
 
 struct erg_dispatcher_state erg__dispatcher_state(const struct erg_dispatcher *dispatcher)
 {
     return (struct erg_dispatcher_state){
         .parked = __atomic_load_n(&dispatcher->parked, __ATOMIC_RELAXED),
+        .drained = __atomic_load_n(&dispatcher->drained, __ATOMIC_RELAXED),
         .launches = __atomic_load_n(&dispatcher->launches, __ATOMIC_RELAXED),
+        .pulse = __atomic_load_n(&dispatcher->sentry.pulse, __ATOMIC_RELAXED),
     };
 }
 
-/* Pinning is the last step that can fail, since only the dispatcher can undo it. */
-static int bind_port(struct erg_port *port, struct erg_engine *engine)
+void erg__dispatcher_tally(const struct erg_dispatcher *dispatcher, uid_t user, struct erg_tally *tally)
 {
-    const struct erg_program *program = port->source.program;
-    int error = engine->allocate(engine, &port->scratch, program->scratch_bytes);
-    void *lane = port->source.head;
-    if (!error && engine->pin) {
-        error = engine->pin(engine, &lane, port->source.head, program->layout.bytes);
-        port->pinned = !error;
-    }
-    if (error)
-        return error;
-    struct erg_binding binding = { program->tables, lane, port->scratch, program->layout, program->plan };
-    must(port->dispatcher, engine->upload(engine, &engine->bindings[port->source.binding], &binding, sizeof binding));
-    return 0;
+    erg__ports_tally(&dispatcher->ports, user, tally);
+}
+
+size_t erg__dispatcher_flights(struct erg_dispatcher *dispatcher, struct erg_flight flights[ERG_MAX_WORKERS])
+{
+    pthread_mutex_lock(&dispatcher->ports.lock);
+    size_t count = erg__flights_read(&dispatcher->ports, flights);
+    pthread_mutex_unlock(&dispatcher->ports.lock);
+    return count;
 }
 
 int erg__port_open(struct erg_port **port, struct erg_dispatcher *dispatcher, const struct erg_program *program,
                    void *lane, int socket, const struct erg_label *label, void *owner)
 {
-    (void)label;
     struct erg_port *made = malloc(sizeof *made);
-    int binding = made ? take_binding(dispatcher) : ERG_NO_MEMORY();
-    if (binding < 0) {
-        free(made);
-        return binding;
-    }
+    if (!made)
+        return ERG_NO_MEMORY();
     *made = (struct erg_port){
-        .source = { .program = program, .head = lane, .socket = socket, .binding = (uint16_t)binding },
+        .source = { .program = program, .head = lane, .socket = socket },
+        .label = *label,
         .dispatcher = dispatcher,
         .owner = owner,
     };
-    int error = watch(dispatcher, socket);
-    if (!error)
-        error = bind_port(made, dispatcher->engine);
-    if (error) {
+    int error;
+    if ((error = watch(dispatcher, socket)) || (error = erg__ports_bind(&dispatcher->ports, made))) {
+        erg__dispatcher_check(dispatcher);
         (void)epoll_ctl(dispatcher->epoll, EPOLL_CTL_DEL, socket, NULL);
-        free_port(made);
-        free(made);
+        erg__port_free(made);
         return error;
     }
     *port = made;
@@ -360,6 +361,7 @@ int erg__port_open(struct erg_port **port, struct erg_dispatcher *dispatcher, co
 void erg__port_close(struct erg_port *port)
 {
     struct erg_dispatcher *dispatcher = port->dispatcher;
+    (void)epoll_ctl(dispatcher->epoll, EPOLL_CTL_DEL, port->source.socket, NULL);
     pthread_mutex_lock(&dispatcher->lock);
     SLIST_INSERT_HEAD(&dispatcher->leaving, port, leaving);
     send_mail(dispatcher);

@@ -18,9 +18,17 @@ struct erg_label {
 
 struct erg_flight {
     int worker;
+    union erg_order order;
     struct erg_label label;
     uint32_t atoms;
-    char doing[160]; /* for people: "frame 1 of 2 with forces, phase 4 of 8 (clusters), item 17, in a gang" */
+    char doing[160]; /* for people */
 };
+
+struct erg_ports;
+
+/* Whether the worker has an order that it has not reported. If so, `mark` changes whenever it makes progress. */
+bool erg__flight_is_busy(const struct erg_mailbox *mailbox, uint64_t *mark);
+/* The busy workers. Call it with the ports' lock held. */
+size_t erg__flights_read(const struct erg_ports *ports, struct erg_flight flights[ERG_MAX_WORKERS]);
 
 #endif

@@ -7,8 +7,6 @@
 #include <sys/queue.h>
 #include <uv.h>
 
-#define ERG_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
-
 /* Turns a libuv result into 0 or ERG_E_SYSTEM, with the message "cannot <action>: <cause>". */
 int erg__uv_check(int result, const char *action);
 

@@ -1,41 +1,22 @@
-/* Tasks wait in one queue, and its head takes every idle worker until it has all it wants. So a wide job starts on
- * whatever is free and cannot starve. A task whose worker yields goes to the back, which shares out the slices. */
+/* A task's life, from its bell to its last report. assign.c gives it workers in between. */
 #include "daemon/schedule.h"
 
-#include <string.h>
-#include <sys/socket.h>
-
 #define SERVE_HERE_NS 10000 /* Less work than this is done sooner than handed to another core. */
+#define QUICK_SLICES 0.25
+#define RESERVE_NS (1000 * ERG_NS_PER_MS)
+#define FINER_BY 8
+#define LEAST_FINER_SPREAD 256
 
 void erg__schedule_init(struct erg_schedule *schedule, struct erg_engine *engine)
 {
-    *schedule = (struct erg_schedule){ .engine = engine };
-    TAILQ_INIT(&schedule->waiting);
-    for (int index = ERG_MAX_JOBS - 1; index >= 0; index--) {
-        schedule->gangs[index].counter = (uint16_t)(2 * index);
-        SLIST_INSERT_HEAD(&schedule->free_gangs, &schedule->gangs[index], link);
-    }
+    schedule->engine = engine;
+    erg__queue_init(&schedule->queue, engine);
 }
 
 void erg__schedule_refresh(struct erg_schedule *schedule)
 {
     for (int worker = 0; worker < schedule->engine->workers; worker++)
         schedule->workers[worker].stale = true;
-}
-
-static void set_queued(struct erg_schedule *schedule, struct erg_task *task, bool queued)
-{
-    if (queued && !task->queued)
-        TAILQ_INSERT_TAIL(&schedule->waiting, task, link);
-    if (!queued && task->queued)
-        TAILQ_REMOVE(&schedule->waiting, task, link);
-    task->queued = queued;
-}
-
-static void stop_competing(struct erg_schedule *schedule, struct erg_task *task)
-{
-    schedule->competing -= task->competes;
-    task->competes = false;
 }
 
 /* Its first ticket cleared the twin counter, which the next job takes. */
@@ -47,24 +28,50 @@ static void free_gang_if_done(struct erg_schedule *schedule, struct erg_gang *ga
     SLIST_INSERT_HEAD(&schedule->free_gangs, gang, link);
 }
 
+static void disband(struct erg_schedule *schedule, struct erg_task *task)
+{
+    if (!task->gang)
+        return;
+    task->gang->task = NULL;
+    free_gang_if_done(schedule, task->gang);
+    task->gang = NULL;
+}
+
 static void retire(struct erg_schedule *schedule, struct erg_task *task)
 {
-    set_queued(schedule, task, false);
-    stop_competing(schedule, task);
-    if (task->gang) {
-        task->gang->task = NULL;
-        free_gang_if_done(schedule, task->gang);
-    }
+    erg__queue_set(&schedule->queue, task, false);
+    erg__queue_set_demand(&schedule->queue, task, 0);
+    disband(schedule, task);
+    if (schedule->isolated == task)
+        erg__schedule_end_isolation(schedule);
     task->live = false;
     task->source->live_tasks--;
 }
 
+static void count_request(struct erg_tally *tally, uint64_t frames, uint64_t latency_ns)
+{
+    erg__count(&tally->requests, 1);
+    erg__count(&tally->frames, frames);
+    erg__count(&tally->latency_ns, latency_ns);
+    erg__count(&tally->latencies[erg__latency_bin(latency_ns)], 1);
+}
+
 static void complete(struct erg_schedule *schedule, struct erg_task *task)
 {
+    struct erg_source *source = task->source;
     retire(schedule, task);
-    __atomic_store_n(&schedule->requests, schedule->requests + 1, __ATOMIC_RELAXED);
-    __atomic_store_n(&schedule->frames, schedule->frames + task->order.frames, __ATOMIC_RELAXED);
-    erg__lane_wake(&task->source->head->caller_asleep, task->source->socket);
+    source->least_spread = source->least_spread * (FINER_BY - 1) / FINER_BY;
+    count_request(&source->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));
+    count_request(&source->account->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));
+    erg__lane_wake(&source->head->caller_asleep, source->socket);
+}
+
+static void charge(struct erg_schedule *schedule, struct erg_source *source, int64_t began_ns)
+{
+    int64_t ns = schedule->now_ns - began_ns;
+    erg__queue_charge(&schedule->queue, source, ns);
+    erg__count(&source->tally.busy_ns, (uint64_t)ns);
+    erg__count(&source->account->tally.busy_ns, (uint64_t)ns);
 }
 
 void erg__schedule_abandon(struct erg_schedule *schedule, struct erg_source *source)
@@ -72,6 +79,19 @@ void erg__schedule_abandon(struct erg_schedule *schedule, struct erg_source *sou
     for (struct erg_task *task = source->tasks; task < source->tasks + ERG_SLOTS; task++)
         if (task->live)
             retire(schedule, task);
+    for (int worker = 0; source->workers && worker < schedule->engine->workers; worker++)
+        if (schedule->workers[worker].source == source)
+            erg__schedule_recall(schedule, worker, true);
+    if (schedule->reserved_for == source)
+        schedule->reserved_until_ns = 0;
+}
+
+/* The scratch space is the task's again only once the last member has left. */
+static void start_again_finer(struct erg_schedule *schedule, struct erg_task *task)
+{
+    task->source->least_spread = ERG_MIN(ERG_MAX(FINER_BY * task->order.spread, LEAST_FINER_SPREAD), ERG_FINEST_SPREAD);
+    disband(schedule, task);
+    erg__queue_set(&schedule->queue, task, true);
 }
 
 static void member_reported(struct erg_schedule *schedule, struct erg_gang *gang, enum erg_outcome outcome)
@@ -80,22 +100,30 @@ static void member_reported(struct erg_schedule *schedule, struct erg_gang *gang
     gang->members--;
     if (!task) {
         free_gang_if_done(schedule, gang);
-    } else if (outcome == ERG_FINISHED) {
-        complete(schedule, task);
-    } else {
-        gang->exhausted |= outcome == ERG_EXHAUSTED;
-        set_queued(schedule, task, !gang->exhausted);
-        if (gang->exhausted)
-            stop_competing(schedule, task);
+        return;
     }
+    if (outcome == ERG_FINISHED) {
+        complete(schedule, task);
+        return;
+    }
+    gang->exhausted |= outcome == ERG_EXHAUSTED;
+    gang->overran |= outcome == ERG_OVERRAN;
+    erg__queue_set(&schedule->queue, task, !gang->exhausted && !gang->overran);
+    if (gang->exhausted)
+        erg__queue_set_demand(&schedule->queue, task, 0);
+    else
+        __atomic_store_n(&task->source->head->pulse, ++task->source->pulse, __ATOMIC_RELAXED);
+    if (gang->overran && !gang->members)
+        start_again_finer(schedule, task);
 }
 
-static void worker_reported(struct erg_schedule *schedule, int worker, enum erg_outcome outcome)
+void erg__schedule_reported(struct erg_schedule *schedule, int worker, enum erg_outcome outcome)
 {
     const struct erg_assignment *had = &schedule->workers[worker];
     schedule->busy[worker / 64] &= ~(UINT64_C(1) << worker % 64);
     schedule->busy_count--;
     had->source->workers--;
+    charge(schedule, had->source, had->began_ns);
     if (had->gang)
         member_reported(schedule, had->gang, outcome);
     else if (!--had->task->running && had->task->live && had->task->handed_out == had->task->order.frames)
@@ -105,6 +133,7 @@ static void worker_reported(struct erg_schedule *schedule, int worker, enum erg_
 bool erg__schedule_reap(struct erg_schedule *schedule)
 {
     int busy_before = schedule->busy_count;
+    schedule->now_ns = erg__now_ns();
     schedule->served_here = false;
     for (int word = 0; word < ERG_MAX_WORKERS / 64; word++)
         for (uint64_t left = schedule->busy[word]; left; left &= left - 1) {
@@ -112,177 +141,70 @@ bool erg__schedule_reap(struct erg_schedule *schedule)
             /* Acquire: the worker's answers are in the lane before its caller is woken. */
             uint32_t report = __atomic_load_n(&schedule->engine->mailboxes[worker].report, __ATOMIC_ACQUIRE);
             if (ERG_REPORT_TAG(report) == schedule->workers[worker].tag)
-                worker_reported(schedule, worker, ERG_REPORT_OUTCOME(report));
+                erg__schedule_reported(schedule, worker, ERG_REPORT_OUTCOME(report));
         }
     return schedule->busy_count != busy_before;
 }
 
-/* All that a worker takes from a lane as an index or a size passes through here. */
-static bool is_sound(union erg_bell bell, const struct erg_lane_layout *layout)
-{
-    return bell.slot < layout->slots && !(bell.flags & ~ERG_REQUEST_FLAGS) && bell.frames &&
-           bell.frames <= layout->frames >> (bell.flags & ERG_WIDE);
-}
-
 /* With cores to spare, the dispatcher takes one small task a pass and hands on the rest. */
-static bool should_serve_here(const struct erg_schedule *schedule, struct erg_shape shape)
+static bool should_serve_here(const struct erg_schedule *schedule, const struct erg_task *task)
 {
     const struct erg_engine *engine = schedule->engine;
-    return engine->serve_here && !shape.gang && shape.alone_ns < SERVE_HERE_NS &&
+    return engine->serve_here && !task->shape.gang && task->shape.alone_ns < SERVE_HERE_NS && !task->isolated &&
+           !schedule->isolated &&
            (engine->dispatcher_works || !schedule->served_here || schedule->busy_count == engine->workers);
 }
 
-static void take_bell(struct erg_schedule *schedule, struct erg_source *source, union erg_bell bell)
+static void serve_here(struct erg_schedule *schedule, struct erg_task *task)
 {
-    struct erg_engine *engine = schedule->engine;
+    schedule->engine->serve_here(schedule->engine, task->order);
+    schedule->served_here = true;
+    schedule->now_ns = erg__now_ns();
+    charge(schedule, task->source, task->taken_ns);
+    complete(schedule, task);
+}
+
+static void enqueue(struct erg_schedule *schedule, struct erg_task *task, bool whole_request)
+{
+    const struct erg_shape *shape = &task->shape;
+    task->quick = whole_request && !task->isolated && !task->source->least_spread &&
+                  shape->alone_ns < QUICK_SLICES * schedule->engine->costs.slice_ns;
+    if (task->quick) {
+        schedule->reserved_for = task->source;
+        schedule->reserved_until_ns = schedule->now_ns + RESERVE_NS;
+    }
+    if (shape->gang || shape->piece < task->order.frames)
+        erg__queue_set_demand(&schedule->queue, task, erg__workers_of(*shape, task->order.frames));
+    erg__queue_set(&schedule->queue, task, true);
+}
+
+void erg__schedule_take(struct erg_schedule *schedule, struct erg_source *source, union erg_bell bell)
+{
+    const uint8_t flags = bell.flags & ERG_REQUEST_FLAGS;
     uint8_t index = 0;
     while (source->tasks[index].live)
         index++;
     struct erg_task *task = &source->tasks[index];
-    if (bell.frames != source->shaped.frames || bell.flags != source->shaped.flags)
-        source->ideal = erg__choose_shape(source->program, bell.flags, bell.frames, (uint32_t)engine->workers);
+    if (bell.frames != source->shaped.frames || flags != (source->shaped.flags & ERG_REQUEST_FLAGS))
+        source->ideal = erg__choose_shape(source->program, flags, bell.frames, (uint32_t)schedule->engine->workers);
+    bool whole_request = !((bell.flags | source->shaped.flags) & ERG_MORE_FOLLOW);
     source->shaped = bell;
     *task = (struct erg_task){
         .source = source,
         .order = { .binding = source->binding,
-                   .flags = bell.flags,
+                   .flags = flags,
                    .frames = bell.frames,
                    .slot = bell.slot,
                    .scratch = index },
-        .live = true,
         .shape = source->ideal,
-        .competes = source->ideal.gang || source->ideal.piece < bell.frames,
+        .taken_ns = schedule->now_ns,
+        .number = bell.number,
+        .live = true,
+        .isolated = bell.flags & ERG_RUN_ALONE && source->account->suspected,
     };
     source->live_tasks++;
-    schedule->competing += task->competes;
-    if (should_serve_here(schedule, task->shape)) {
-        engine->serve_here(engine, task->order);
-        schedule->served_here = true;
-        complete(schedule, task);
-    } else {
-        set_queued(schedule, task, true);
-    }
-}
-
-bool erg__schedule_listen(struct erg_schedule *schedule, struct erg_source *source)
-{
-    uint32_t number = source->bells_taken + 1;
-    /* A copy, so the caller cannot change it once it is checked. Acquire: the frames were written first. */
-    union erg_bell bell = { .word = __atomic_load_n(&source->head->bells[number % ERG_SLOTS], __ATOMIC_ACQUIRE) };
-    if (bell.number != number || source->live_tasks == source->program->layout.slots)
-        return false;
-    source->bells_taken = number;
-    if (is_sound(bell, &source->program->layout))
-        take_bell(schedule, source, bell);
+    if (should_serve_here(schedule, task))
+        serve_here(schedule, task);
     else
-        (void)shutdown(source->socket, SHUT_RDWR); /* Its caller gets an error, and its owner closes it. */
-    return true;
-}
-
-/* The lowest, so that a light load stays on workers with warm caches. Some worker must be idle. */
-static int idle_worker(const struct erg_schedule *schedule)
-{
-    int word = 0;
-    while (!~schedule->busy[word])
-        word++;
-    return 64 * word + __builtin_ctzll(~schedule->busy[word]);
-}
-
-/* Shapes the task by the competition as it starts, and finds it a gang if it needs one. False if none is free. */
-static bool prepare(struct erg_schedule *schedule, struct erg_task *task)
-{
-    if (!task->started && task->competes && schedule->competing > 1) {
-        uint32_t share = ERG_MAX(1, (uint32_t)schedule->engine->workers / schedule->competing);
-        task->shape = erg__choose_shape(task->source->program, task->order.flags, task->order.frames, share);
-    }
-    task->started = true;
-    if (!task->shape.gang || task->gang)
-        return true;
-    struct erg_gang *gang = task->gang = SLIST_FIRST(&schedule->free_gangs);
-    if (!gang)
-        return false;
-    SLIST_REMOVE_HEAD(&schedule->free_gangs, link);
-    *gang = (struct erg_gang){ .task = task, .counter = gang->counter };
-    task->order.counter = gang->counter;
-    task->order.spread = (uint16_t)task->shape.gang;
-    task->order.slice_us = (uint16_t)(schedule->engine->costs.slice_ns / 1000);
-    return true;
-}
-
-/* Books the worker to the task, and returns its order. */
-static union erg_order enlist(struct erg_schedule *schedule, struct erg_task *task, int worker)
-{
-    struct erg_assignment *assignment = &schedule->workers[worker];
-    union erg_order order = task->order;
-    order.flags |= assignment->stale ? ERG_REFRESH : 0;
-    *assignment = (struct erg_assignment){ task, task->gang, task->source, (uint8_t)(assignment->tag + 1), false };
-    schedule->busy[worker / 64] |= UINT64_C(1) << worker % 64;
-    schedule->busy_count++;
-    task->source->workers++;
-    if (task->gang) {
-        set_queued(schedule, task, ++task->gang->members < task->shape.gang);
-        return order;
-    }
-    order.first_frame = (uint16_t)task->handed_out;
-    order.frames = (uint16_t)ERG_MIN(task->shape.piece, task->order.frames - task->handed_out);
-    task->handed_out += order.frames;
-    task->running++;
-    set_queued(schedule, task, task->handed_out < task->order.frames);
-    return order;
-}
-
-/* Sends a lone small frame along with its order. A piece is one 16-byte store, which a device reads whole. */
-static void pack_parcel(struct erg_schedule *schedule, const struct erg_source *source, int worker,
-                        union erg_order *order)
-{
-    typedef uint32_t piece __attribute__((vector_size(16), may_alias));
-    const struct erg_program *program = source->program;
-    const uint32_t count = ERG_PIECES_OF(program->plan.sites);
-    if (order->spread || order->flags & ERG_WIDE || count > ERG_PARCEL_PIECES)
-        return;
-    struct erg_parcel *parcel = &schedule->engine->parcels[worker];
-    if (!++schedule->stamps[worker]) { /* Stamps are about to come round again. */
-        memset(parcel, 0, sizeof *parcel);
-        schedule->stamps[worker] = 1;
-    }
-    order->flags |= ERG_PARCEL;
-    order->counter = schedule->stamps[worker];
-    const char *frame =
-        (const char *)source->head + (size_t)order->slot * program->layout.slot_bytes + program->layout.input;
-    for (size_t k = 0; k < count; k++) {
-        piece words;
-        memcpy(&words, frame + k * ERG_PIECE_WORDS * sizeof(uint32_t), sizeof words);
-        words[ERG_PIECE_WORDS] = order->counter;
-        *(volatile piece *)parcel->pieces[k] = words;
-    }
-}
-
-/* A task that waits for a gang to come free lets those that have one go first, or none ever would. */
-static struct erg_task *next_task(struct erg_schedule *schedule)
-{
-    struct erg_task *task = TAILQ_FIRST(&schedule->waiting);
-    while (task && !prepare(schedule, task))
-        task = TAILQ_NEXT(task, link);
-    return task;
-}
-
-bool erg__schedule_assign(struct erg_schedule *schedule)
-{
-    struct erg_engine *engine = schedule->engine;
-    bool assigned = false;
-    for (struct erg_task *task; schedule->busy_count < engine->workers && (task = next_task(schedule));) {
-        int worker = idle_worker(schedule);
-        union erg_order order = enlist(schedule, task, worker);
-        assigned = true;
-        if (engine->dispatcher_works && worker == engine->workers - 1) { /* Every other worker is busy by now. */
-            worker_reported(schedule, worker, engine->serve_here(engine, order));
-            break;
-        }
-        if (worker < engine->parcel_workers && task->order.frames == 1)
-            pack_parcel(schedule, task->source, worker, &order);
-        erg__post(&engine->mailboxes[worker], order, schedule->workers[worker].tag);
-        if (engine->wake)
-            engine->wake(engine, worker);
-    }
-    return assigned;
+        enqueue(schedule, task, whole_request);
 }

@@ -2,86 +2,63 @@
 #ifndef ERG_SCHEDULE_H
 #define ERG_SCHEDULE_H
 
-#include "daemon/shape.h"
-
-#include <sys/queue.h>
-
-struct erg_source;
-struct erg_gang;
-
-/* One bell's frames. They go to a gang, or in pieces to workers that each do theirs alone. */
-struct erg_task {
-    TAILQ_ENTRY(erg_task) link;
-    struct erg_source *source;
-    union erg_order order;
-    uint32_t handed_out, running; /* frames, and workers that have a piece */
-    struct erg_shape shape;
-    struct erg_gang *gang;
-    bool live, queued, competes, started;
-};
-
-/* A lane, as the schedule sees it. Its owner sets the first four fields and zeroes the rest. */
-struct erg_source {
-    const struct erg_program *program;
-    struct erg_lane_head *head;
-    int socket;
-    uint16_t binding;
-
-    uint32_t bells_taken, live_tasks;
-    uint32_t workers; /* that hold one of its orders, and may read its binding, tables and lane */
-    struct erg_task tasks[ERG_SLOTS];
-
-    /* The shape for an idle engine of the last bell, which most callers ring again and again. */
-    union erg_bell shaped;
-    struct erg_shape ideal;
-};
-
-/* A gang outlives its task until every member has reported, for a late one still touches the counter. */
-struct erg_gang {
-    SLIST_ENTRY(erg_gang) link;
-    struct erg_task *task;
-    uint32_t members;
-    uint16_t counter;
-    bool exhausted;
-};
+#include "daemon/queue.h"
 
 struct erg_assignment {
     struct erg_task *task; /* for a piece */
     struct erg_gang *gang;
     struct erg_source *source;
+    int64_t began_ns;
     uint8_t tag;
-    bool stale;
+    bool stale, recalled;
 };
 
 struct erg_schedule {
     struct erg_engine *engine;
-    TAILQ_HEAD(, erg_task) waiting;
-    SLIST_HEAD(, erg_gang) free_gangs;
-    uint32_t competing; /* tasks that would use more than one worker */
+    int64_t now_ns; /* as of this pass, or of the last work that the dispatcher did itself */
     int busy_count;
     uint64_t busy[ERG_MAX_WORKERS / 64];
     bool served_here;
+
+    /* While some lane has quick tasks, the first few workers take no others. */
+    const struct erg_source *reserved_for;
+    int64_t reserved_until_ns;
+
+    /* The task that has the engine to itself for a slice, or waits for it to empty. */
+    struct erg_task *isolated;
+    int64_t isolated_since_ns;
+    bool isolated_runs;
+
+    SLIST_HEAD(, erg_gang) free_gangs;
+    uint32_t gangs_made;
     uint16_t stamps[ERG_MAX_WORKERS]; /* of the last parcels */
-    uint64_t requests, frames;        /* Other threads read these two. */
     struct erg_assignment workers[ERG_MAX_WORKERS];
+    struct erg_queue queue;
     struct erg_gang gangs[ERG_MAX_JOBS];
 };
 
+/* The schedule must be all zeros. Most of it is never touched. */
 void erg__schedule_init(struct erg_schedule *schedule, struct erg_engine *engine);
 /* Call it when the engine's memory has been written, before taking a bell that needs what was written. */
 void erg__schedule_refresh(struct erg_schedule *schedule);
 
-/* A pass is these three, in this order. Each returns whether it did anything. */
+/* A pass reaps, takes any bells and assigns, in this order. Those that return a bool say whether they did anything. */
 bool erg__schedule_reap(struct erg_schedule *schedule);
-bool erg__schedule_listen(struct erg_schedule *schedule, struct erg_source *source);
+/* The bell must be sound, and the source must have fewer live tasks than slots. */
+void erg__schedule_take(struct erg_schedule *schedule, struct erg_source *source, union erg_bell bell);
 bool erg__schedule_assign(struct erg_schedule *schedule);
 
-/* Hands out no more of the source's work. It is quiet once its `workers` is 0. */
+/* Hands out no more of the source's work. It is quiet once its `workers` is 0, and takes no bell until then. */
 void erg__schedule_abandon(struct erg_schedule *schedule, struct erg_source *source);
+
+/* Between schedule.c and assign.c. */
+void erg__schedule_reported(struct erg_schedule *schedule, int worker, enum erg_outcome outcome);
+void erg__schedule_recall(struct erg_schedule *schedule, int worker, bool recalled);
+void erg__schedule_end_isolation(struct erg_schedule *schedule);
 
 static inline bool erg__schedule_has_work(const struct erg_schedule *schedule)
 {
-    return schedule->busy_count || !TAILQ_EMPTY(&schedule->waiting);
+    return schedule->busy_count || !erg__queue_is_empty(&schedule->queue);
 }
 
 #endif

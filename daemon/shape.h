@@ -13,4 +13,9 @@ struct erg_shape {
 /* Uses at most `share` workers at once. `flags` are enum erg_request_flag. */
 struct erg_shape erg__choose_shape(const struct erg_program *program, unsigned flags, uint32_t frames, uint32_t share);
 
+static inline uint32_t erg__workers_of(struct erg_shape shape, uint32_t frames)
+{
+    return shape.gang ? shape.gang : ERG_CEIL_DIV(frames, shape.piece);
+}
+
 #endif

@@ -27,8 +27,9 @@ struct erg_engine {
     int private_copies;     /* of the sums, after the scratch space of a lane; allocate() leaves them zero */
     struct erg_grain grain;
     struct erg_costs costs;
-    struct erg_mailbox *mailboxes; /* [workers] */
-    struct erg_parcel *parcels;    /* [parcel_workers]. Only the first few have one, as watching it loads the bus. */
+    struct erg_mailbox *mailboxes; /* [mailbox_count]: the workers', and one that records serve_here() */
+    int mailbox_count;
+    struct erg_parcel *parcels; /* [parcel_workers]. Only the first few have one, as watching it loads the bus. */
     int parcel_workers;
     struct erg_binding *bindings; /* [ERG_MAX_BINDINGS], in the engine's memory */
 
@@ -36,6 +37,8 @@ struct erg_engine {
     int (*allocate)(struct erg_engine *engine, void **memory, size_t bytes);
     void (*release)(struct erg_engine *engine, void *memory, size_t bytes);
     int (*upload)(struct erg_engine *engine, void *to, const void *from, size_t bytes);
+    /* Fails once a worker has crashed. For any thread too. */
+    int (*check)(struct erg_engine *engine);
 
     /* A device's; NULL on the CPU. Only pin() is for any thread, and unpin() needs the engine stopped. stop() needs
      * every order reported. */
@@ -43,7 +46,6 @@ struct erg_engine {
     void (*unpin)(struct erg_engine *engine, void *lane);
     int (*start)(struct erg_engine *engine);
     int (*stop)(struct erg_engine *engine);
-    int (*check)(struct erg_engine *engine);
 
     /* The CPU's; NULL on a device. wake() follows each order. serve_here() runs one on the dispatcher's own thread. */
     void (*wake)(struct erg_engine *engine, int worker);

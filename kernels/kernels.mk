@@ -1,6 +1,6 @@
 # Both engines and the planner: $(KERNELS) are their objects, and $(KERNELS_LIBS) what those link with.
 
-KERNELS := $(call objects,kernels/*.c kernels/plan/*.c kernels/cpu/engine.c kernels/cpu/gang.c)
+KERNELS := $(call objects,kernels/*.c kernels/plan/*.c kernels/cpu/engine.c kernels/cpu/gang.c kernels/cpu/crash.c)
 KERNELS_LIBS :=
 KERNELS_TIDY_FLAGS := -DERG_DOUBLES=0 -DERG_VARIANT=erg__serve_baseline_0
 
@@ -42,11 +42,23 @@ KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECT)
 
 $(BUILD)/obj/kernels/gpu/engine.o: COMPILE += $(CUDA_INCLUDES)
 # Warning 177 is of unused functions, which each variant of the physics has.
+COMPILE_KERNEL = $(NVCC) $(NVCCFLAGS) -std=c++17 -I. -fmad=false -ftz=true -diag-suppress 177 -arch=$(CUDA_BASE) \
+    --threads 0 -Xcompiler -fPIC -MMD -MP -c $< -o $@
 $(KERNEL_OBJECT): kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCCFLAGS) -std=c++17 -I. -fmad=false -ftz=true -diag-suppress 177 -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 \
-	    -Xcompiler -fPIC -MMD -MP -c $< -o $@
+	$(COMPILE_KERNEL) -code=$(CUDA_CODES)
+# Only as PTX where there are several architectures: the driver then compiles it for the one that the tests meet.
+$(KERNEL_OBJECT:.o=-faulty.o): kernels/gpu/kernel.cu
+	@mkdir -p $(@D)
+	$(COMPILE_KERNEL) -DERG_SABOTAGE -code=$(if $(word 2,$(CUDA_ARCH)),$(CUDA_BASE),$(CUDA_CODES))
 endif
+
+# The same for ergd-faulty, the test build that sabotage.h describes.
+SABOTAGED := $(call objects,kernels/cpu/engine.c kernels/cpu/gang.c) $(KERNEL_OBJECT)
+FAULTY_KERNELS := $(filter-out $(SABOTAGED),$(KERNELS)) $(SABOTAGED:.o=-faulty.o)
+$(BUILD)/obj/kernels/cpu/%-faulty.o: kernels/cpu/%.c
+	@mkdir -p $(@D)
+	$(COMPILE) -DERG_SABOTAGE -c $< -o $@
 
 # Rewritten when the choice of GPU engine changes, so that what holds it is linked again.
 KERNELS_CHOICE := $(BUILD)/obj/kernels/choice

@@ -6,7 +6,9 @@
 #include "kernels/plan/plan.h"
 
 #define ERG_MAX_BINDINGS 4096
-#define ERG_MAX_JOBS 512
+#define ERG_MAX_JOBS (ERG_MAX_BINDINGS * ERG_SLOTS)
+#define ERG_FINEST_SPREAD UINT16_MAX
+#define ERG_OVERDUE_SLICES 8 /* An item that has run for so long is given up, unless it is cut as finely as can be. */
 
 enum erg_order_flag {
     ERG_REFRESH = 32, /* the host has rewritten the engine's memory since this worker's last order */
@@ -19,7 +21,7 @@ union erg_order {
     struct {
         uint16_t binding;
         uint16_t counter; /* of the job; its twin, counter ^ 1, is cleared for the next job */
-        uint16_t spread;  /* the workers that the job is cut for; 0 for a job that this worker does alone */
+        uint16_t spread;  /* the items that a phase is cut into; 0 for a job that this worker does alone */
         uint8_t flags;    /* enum erg_request_flag and enum erg_order_flag */
         uint8_t tag;
         uint16_t first_frame, frames;
@@ -34,15 +36,31 @@ enum erg_outcome {
     ERG_FINISHED,  /* the job is done, and this worker's item was the last to end */
     ERG_EXHAUSTED, /* every item has been claimed */
     ERG_YIELDED,   /* the slice is over */
+    ERG_OVERRAN,   /* an item was given up, so the job must start again with smaller ones */
 };
 
 #define ERG_REPORT(tag, outcome) ((uint32_t)(outcome) << 8 | (tag))
 #define ERG_REPORT_TAG(report) ((uint8_t)(report))
 #define ERG_REPORT_OUTCOME(report) ((enum erg_outcome)((report) >> 8))
 
+/* The item that a gang's member last began, or has long been waiting to begin, under the order with this tag. */
+union erg_trace {
+    struct {
+        uint32_t item;
+        uint16_t frame;
+        uint8_t phase : 7, waiting : 1;
+        uint8_t tag;
+    };
+    uint64_t word;
+};
+
+/* The mailboxes are also the flight recorder: a worker is busy while its report's tag is not its order's. */
 struct erg_mailbox {
     alignas(ERG_CACHE_LINE) union erg_order order;
+    uint32_t recalled; /* Set, it ends a CPU worker's slice early. A device's slices are short enough. */
     alignas(ERG_CACHE_LINE) uint32_t report;
+    alignas(ERG_CACHE_LINE) uint64_t trace; /* union erg_trace */
+    uint32_t life;                          /* changes during an item that is overdue and cannot be given up */
 };
 
 /* A copy of a small frame, which its worker reads along with the mailbox. That saves the second trip over the bus that

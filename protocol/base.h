@@ -11,6 +11,7 @@
 #define ERG_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ERG_CEIL_DIV(n, step) (((n) + (step)-1) / (step))
 #define ERG_ROUND_UP(n, step) (ERG_CEIL_DIV(n, step) * (step))
+#define ERG_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define ERG_CACHE_LINE 64
 
 void erg__set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -1,6 +1,8 @@
 /* The CPU engine: a thread for each worker, which spins briefly on its mailbox and then sleeps. */
 #include "kernels/engine.h"
+#include "kernels/cpu/crash.h"
 #include "kernels/cpu/variant.h"
+#include "kernels/sabotage.h"
 #include "protocol/spin.h"
 
 #include <errno.h>
@@ -75,14 +77,17 @@ static int choose_instruction_set(struct instruction_set *set)
                                                                 "that this processor has");
 }
 
+/* Serves the order in its mailbox, and reports. */
 static enum erg_outcome serve(const struct worker *worker, union erg_order order)
 {
     struct cpu *cpu = worker->cpu;
     struct erg_job job; /* Each field is set, and zeroing them first would show in a small request. */
     job.binding = cpu->bindings[order.binding];
     job.order = order;
+    job.slice_ns = order.slice_us * INT64_C(1000);
     if (cpu->engine.dispatcher_works && worker != &cpu->own)
-        job.order.slice_us *= SLICES_BESIDE_DISPATCHER;
+        job.slice_ns *= SLICES_BESIDE_DISPATCHER;
+    job.mailbox = worker->mailbox;
     job.counters = cpu->counters;
     job.memory = worker->memory + LOCAL_BYTES;
     job.dirty = NULL;
@@ -100,7 +105,13 @@ static enum erg_outcome serve(const struct worker *worker, union erg_order order
     if (_MM_GET_FLUSH_ZERO_MODE() != _MM_FLUSH_ZERO_ON)
         _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
 #endif
-    return cpu->set.serve[order.flags & ERG_WIDE](&job);
+    erg__crash_is_a_fault = true;
+    if (!order.spread)
+        sabotage(&job);
+    enum erg_outcome outcome = cpu->set.serve[order.flags & ERG_WIDE](&job);
+    erg__crash_is_a_fault = false;
+    __atomic_store_n(&worker->mailbox->report, ERG_REPORT(order.tag, outcome), __ATOMIC_RELEASE);
+    return outcome;
 }
 
 static bool read_order(const struct erg_mailbox *mailbox, union erg_order *order, uint8_t last_tag)
@@ -134,7 +145,7 @@ static void *work(void *argument)
         order = await_order(worker, &spin, order.tag);
         if (order.flags & ERG_EXIT)
             return NULL;
-        __atomic_store_n(&worker->mailbox->report, ERG_REPORT(order.tag, serve(worker, order)), __ATOMIC_RELEASE);
+        serve(worker, order);
     }
 }
 
@@ -149,7 +160,16 @@ static void wake(struct erg_engine *engine, int index)
 
 static enum erg_outcome serve_here(struct erg_engine *engine, union erg_order order)
 {
-    return serve(&((struct cpu *)engine)->own, order);
+    const struct worker *own = &((struct cpu *)engine)->own;
+    order.tag = (uint8_t)(ERG_REPORT_TAG(own->mailbox->report) + 1);
+    erg__post(own->mailbox, order, order.tag);
+    return serve(own, order);
+}
+
+static int check(struct erg_engine *engine)
+{
+    (void)engine;
+    return erg__crash_check();
 }
 
 /* Mapped, so that untouched pages cost nothing and released ones go back at once. */
@@ -240,10 +260,12 @@ static void describe(struct cpu *cpu, int cores)
                    .member_ns = 1000,
                    .slice_ns = SLICE_NS },
         .mailboxes = cpu->mailboxes,
+        .mailbox_count = cores,
         .bindings = cpu->bindings,
         .allocate = allocate,
         .release = release,
         .upload = upload,
+        .check = check,
         .wake = wake,
         .serve_here = serve_here,
         .dispatcher_works = cores <= FEW_CORES,
@@ -265,6 +287,8 @@ int erg__cpu_engine_create(struct erg_engine **engine, int threads)
         return error;
     error = choose_instruction_set(&cpu->set);
     describe(cpu, cores);
+    erg__crash_watch();
+    cpu->own.mailbox = &cpu->mailboxes[cores - 1];
     if (!error)
         error = equip(cpu, &cpu->own);
     while (!error && cpu->threads < cores - 1)

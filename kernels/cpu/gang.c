@@ -1,7 +1,10 @@
 #include "kernels/cpu/gang.h"
 
 #include "kernels/ops/steps.h"
+#include "kernels/sabotage.h"
 #include "protocol/spin.h"
+
+#include <time.h>
 
 #define STRIPE_BLOCKS ((size_t)32)
 #define LOCKS 256
@@ -12,6 +15,32 @@ static struct {
 } locks[LOCKS];
 
 static _Thread_local struct erg_spin spin;
+static _Thread_local int64_t item_began_ns, own_time_mark_ns;
+
+void erg__cpu_restart_stopwatch(void)
+{
+    item_began_ns = erg__now_ns();
+    own_time_mark_ns = 0;
+}
+
+/* Reading the thread's own time takes a system call, so that starts only once the item looks late. */
+bool erg__cpu_is_overdue(const struct erg_job *job)
+{
+    const int64_t slice_ns = job->order.slice_us * INT64_C(1000), grace = 3;
+    if (erg__now_ns() - item_began_ns < grace * slice_ns)
+        return false;
+    struct timespec own;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+    int64_t own_ns = own.tv_sec * 1000 * ERG_NS_PER_MS + own.tv_nsec;
+    if (!own_time_mark_ns)
+        own_time_mark_ns = own_ns;
+    return own_ns - own_time_mark_ns > (ERG_OVERDUE_SLICES - grace) * slice_ns;
+}
+
+static bool is_recalled(const struct erg_job *job)
+{
+    return __atomic_load_n(&job->mailbox->recalled, __ATOMIC_RELAXED);
+}
 
 /* A thread claims only an item that can start, so one that is descheduled while it waits holds up nobody. */
 static struct erg_step claim(const struct erg_job *job)
@@ -21,16 +50,20 @@ static struct erg_step claim(const struct erg_job *job)
     for (;;) {
         /* Acquire: pairs with the release of every item done. */
         uint64_t counter = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+        if (counter & ERG_GIVEN_UP)
+            return no_step(ERG_OVERRAN);
         struct erg_step step = step_of_ticket(job, (uint32_t)counter);
         if (step.frame >= ERG_OUTCOME_FRAME)
             return step;
         if (ERG_DONE(counter) < step.needs) {
             /* After half a slice a waiting worker reports back, in case it is wanted elsewhere. */
-            if (erg__spin(&spin) > job->order.slice_us * INT64_C(500))
+            if (erg__spin(&spin) > job->slice_ns / 2 || is_recalled(job))
                 return no_step(ERG_YIELDED);
         } else if (__atomic_compare_exchange_n(word, &counter, counter + 1, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
             if (!counter)
                 __atomic_store_n(&job->counters[job->order.counter ^ 1].word, 0, __ATOMIC_RELAXED);
+            __atomic_store_n(&job->mailbox->trace, trace_of(job, step, false), __ATOMIC_RELAXED);
+            erg__cpu_restart_stopwatch();
             return step;
         }
     }
@@ -38,7 +71,7 @@ static struct erg_step claim(const struct erg_job *job)
 
 struct erg_step erg__cpu_join(struct erg_job *job)
 {
-    job->slice_end_ns = erg__now_ns() + job->order.slice_us * INT64_C(1000);
+    job->slice_end_ns = erg__now_ns() + job->slice_ns;
     count_items(job);
     return claim(job);
 }
@@ -88,6 +121,7 @@ static void hand_in_totals(const struct erg_job *job)
 
 struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind)
 {
+    sabotage(job);
     if (kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER) {
         hand_in_sums(job);
         hand_in_totals(job);
@@ -96,5 +130,7 @@ struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind k
     uint64_t counter = __atomic_add_fetch(&job->counters[job->order.counter].word, ERG_ONE_DONE, __ATOMIC_ACQ_REL);
     if (ERG_DONE(counter) == items_of_job(job))
         return no_step(ERG_FINISHED);
-    return erg__now_ns() < job->slice_end_ns ? claim(job) : no_step(ERG_YIELDED);
+    if (counter & ERG_GIVEN_UP)
+        return no_step(ERG_OVERRAN);
+    return erg__now_ns() < job->slice_end_ns && !is_recalled(job) ? claim(job) : no_step(ERG_YIELDED);
 }

@@ -88,6 +88,14 @@ struct erg_step erg__cpu_join(struct erg_job *job);
 /* Hands in the private sums, leaving them zero, counts the item as done and, within the slice, claims another. */
 struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind);
 
+/* The stopwatch starts with each item. It counts the thread's own time, since a descheduled item is not too large. */
+void erg__cpu_restart_stopwatch(void);
+bool erg__cpu_is_overdue(const struct erg_job *job);
+
+#define restart_stopwatch erg__cpu_restart_stopwatch
+#define is_overdue(job, unit) ((unit) % 4 == 0 && erg__cpu_is_overdue(job)) /* The clock would show in every unit. */
+#define show_life(job) __atomic_store_n(&(job)->mailbox->life, (job)->mailbox->life + 1, __ATOMIC_RELAXED)
+#define give_up(job) __atomic_fetch_or(&(job)->counters[(job)->order.counter].word, ERG_GIVEN_UP, __ATOMIC_RELAXED)
 #define gang_join erg__cpu_join
 #define gang_finish erg__cpu_finish
 

@@ -117,6 +117,7 @@ static int describe(struct erg_engine *engine)
     engine->memory_bytes = device.totalGlobalMem;
     /* A block takes all of a multiprocessor's registers, so there is one on each. */
     engine->workers = ERG_MIN(device.multiProcessorCount, ERG_MAX_WORKERS);
+    engine->mailbox_count = engine->workers;
     engine->longest_run_ns = has_watchdog ? DISPLAY_RUN_NS : 0;
     engine->local_bytes =
         ERG_MIN(LOCAL_BYTES, device.sharedMemPerBlockOptin - kernel.sharedSizeBytes - ERG_GPU_STASH_BYTES);

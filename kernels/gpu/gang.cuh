@@ -7,12 +7,15 @@
 #include "kernels/gpu/warp.cuh"
 
 #include "kernels/ops/steps.h"
+#include "kernels/sabotage.h"
 
 #define PIECE_BYTES 16
 #define CYCLES_A_MICROSECOND 2000 /* roughly */
+#define LONG_WAIT_LOADS 1024
 
 static __shared__ int64_t block_totals[2 * ERG_TOTALS];
 static __shared__ struct erg_step block_step;
+static __shared__ uint32_t item_began; /* in cycles */
 
 /* For what only a gang does. Knowing the kind of memory lets loads pass stores to the block's own. */
 ERG_FN char *gang_scratch(const struct erg_job *job)
@@ -109,6 +112,32 @@ ERG_FN uint64_t *counter_of(const struct erg_job *job)
     return &job->counters[job->order.counter].word;
 }
 
+ERG_FN void restart_stopwatch()
+{
+    if (threadIdx.x == 0)
+        item_began = (uint32_t)clock();
+    __syncthreads();
+}
+
+ERG_FN bool is_overdue(const struct erg_job *job, uint32_t)
+{
+    return threads_where((uint32_t)clock() - item_began >
+                         job->order.slice_us * (ERG_OVERDUE_SLICES * CYCLES_A_MICROSECOND));
+}
+
+ERG_FN void show_life(const struct erg_job *job)
+{
+    if (thread_rank() == 0)
+        put_answer(&job->mailbox->life, (uint32_t)clock());
+}
+
+/* The barrier in gang_finish() orders this before the item is counted as done. */
+ERG_FN void give_up(const struct erg_job *job)
+{
+    if (thread_rank() == 0)
+        atomicOr((unsigned long long *)counter_of(job), ERG_GIVEN_UP);
+}
+
 /* For the first warp, whose thread 0 has just claimed the ticket in `counter`. Every earlier ticket is held by a
  * running block, so the wait ends. */
 ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
@@ -117,8 +146,18 @@ ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
     if (threadIdx.x != 0)
         return;
     block_step = step;
-    while (ERG_DONE(counter) < step.needs)
+    for (uint32_t loads = 0; ERG_DONE(counter) < step.needs;) {
         asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(counter) : "l"(counter_of(job)) : "memory");
+        if (++loads == LONG_WAIT_LOADS)
+            put_answer(&job->mailbox->trace, trace_of(job, step, true));
+    }
+    item_began = (uint32_t)clock();
+    if (counter & ERG_GIVEN_UP)
+        block_step = no_step(ERG_OVERRAN);
+#ifndef NO_TRACE
+    else if (step.frame < ERG_OUTCOME_FRAME)
+        put_answer(&job->mailbox->trace, trace_of(job, step, false));
+#endif
 }
 
 ERG_FN struct erg_step gang_join(struct erg_job *job)
@@ -168,6 +207,7 @@ ERG_FN uint64_t add_to_counter(const struct erg_job *job, enum erg_phase_kind ki
 /* Counts the item as done and, within the slice, claims the next in the same atomic operation. */
 ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kind kind)
 {
+    sabotage(job);
     __syncthreads();
     if (unit_rank() == 0) {
         if (kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER)
@@ -180,7 +220,7 @@ ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kin
         else if (more)
             await_turn(job, counter);
         else
-            block_step = no_step(ERG_YIELDED);
+            block_step = no_step(threads_where(counter & ERG_GIVEN_UP) ? ERG_OVERRAN : ERG_YIELDED);
     }
     __syncthreads();
     return block_step;

@@ -112,6 +112,7 @@ static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const stru
         block_totals[threadIdx.x] = 0;
     if (threadIdx.x == 0) {
         job.counters = arguments.counters;
+        job.mailbox = &arguments.mailboxes[blockIdx.x];
         job.order.tag = ERG_REPORT_TAG(*(volatile uint32_t *)reports);
         job.order.binding = ERG_MAX_BINDINGS;
     }
@@ -122,6 +123,8 @@ static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const stru
         __syncthreads();
         if (job_has(&job, ERG_EXIT))
             return;
+        if (!job.order.spread)
+            sabotage(&job);
         enum erg_outcome outcome = is_plain(&job)            ? plain::serve(&job)
                                    : job_has(&job, ERG_WIDE) ? wide::serve(&job)
                                                              : narrow::serve(&job);
@@ -132,5 +135,9 @@ static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const stru
 
 const void *erg__gpu_kernel(void)
 {
+#ifdef ERG_SABOTAGE
+    static const struct sabotage_plan asked = sabotage_asked();
+    static const cudaError_t copied = cudaMemcpyToSymbol(sabotage_on_device, &asked, sizeof asked);
+#endif
     return (const void *)resident;
 }

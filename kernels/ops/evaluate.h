@@ -17,6 +17,20 @@
 
 #define LAST_UNIT_RANK (UNITS_AT_ONCE - 1)
 
+/* Items are sized for atoms of even density, and sorting or pairing a crowd of them can take any time. So an item that
+ * is overdue at the end of a unit gives the job up, and the dispatcher cuts it more finely. */
+ERG_FN bool gives_up(const struct erg_job *job, uint32_t unit)
+{
+    if (!is_overdue(job, unit))
+        return false;
+    if (job->order.spread == ERG_FINEST_SPREAD) {
+        show_life(job);
+        return false;
+    }
+    give_up(job);
+    return true;
+}
+
 ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
 {
     switch (unit.kind) {
@@ -27,7 +41,8 @@ ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
         scan_column(job, unit.first);
         break;
     case ERG_UNIT_PLACE:
-        place_atoms(job, unit);
+        if (!gives_up(job, 0))
+            place_atoms(job, unit);
         break;
     case ERG_UNIT_GATHER:
         gather_forces(job, unit.first, unit.count);
@@ -67,8 +82,8 @@ ERG_FN uint32_t first_cluster(const struct erg_phase *phase, uint32_t clusters, 
 ERG_APART void run_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
     const uint32_t clusters = cells_of(job).members[0], end = first_cluster(phase, clusters, step.item + 1, step.items);
-    for (uint32_t index = first_cluster(phase, clusters, step.item, step.items) + unit_rank(); index < end;
-         index += UNITS_AT_ONCE)
+    for (uint32_t index = first_cluster(phase, clusters, step.item, step.items) + unit_rank();
+         index < end && !gives_up(job, index); index += UNITS_AT_ONCE)
         run_cluster(job, index, (int)phase->first_unit);
 }
 
@@ -77,6 +92,8 @@ ERG_APART struct erg_step run_pieces(const struct erg_job *job, struct erg_step 
 {
     for (uint32_t piece = step.item; piece < phase->pieces; piece += step.items)
         run_mesh_piece(job, (enum erg_phase_kind)phase->kind, piece);
+    if (step.item < phase->pieces && phase->units)
+        restart_stopwatch(); /* Smaller items would not shorten a piece. */
     if (phase->kind == ERG_PHASE_DEALT && 2 * phase->pieces <= step.items) {
         step.item = step.item < phase->pieces ? phase->units : step.item - phase->pieces;
         step.items -= phase->pieces;

@@ -23,6 +23,7 @@
 /* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */
 #define ERG_ONE_DONE (UINT64_C(1) << 32)
 #define ERG_DONE(counter) ((uint32_t)((counter) >> 32))
+#define ERG_GIVEN_UP (UINT64_C(1) << 63) /* It makes the count so large that every wait ends. */
 
 struct erg_job {
     struct erg_binding binding;
@@ -31,12 +32,13 @@ struct erg_job {
     /* Where this worker adds: the scratch space's own words, or private ones that it hands in after each item. */
     int64_t *totals, *sums;
     struct erg_counter *counters;
+    struct erg_mailbox *mailbox;
     uint32_t phases;
     uint32_t ends[ERG_MAX_PHASES + 1]; /* in a gang: the items of a frame, through each phase and the answer */
 #ifdef __CUDACC__
     uint32_t joined_at; /* in cycles */
 #else
-    int64_t slice_end_ns;
+    int64_t slice_ns, slice_end_ns;
     char *memory; /* the worker's own, for one item at a time */
     bool *dirty;  /* with private sums: a byte for each ERG_BLOCK words, set when they are added to */
 #endif
@@ -54,6 +56,12 @@ ERG_FN struct erg_step no_step(enum erg_outcome outcome)
 {
     struct erg_step step = { ERG_OUTCOME_FRAME + outcome, 0, 0, 0, 0 };
     return step;
+}
+
+ERG_FN uint64_t trace_of(const struct erg_job *job, struct erg_step step, bool waiting)
+{
+    union erg_trace trace = { { step.item, (uint16_t)step.frame, (uint8_t)step.phase, waiting, job->order.tag } };
+    return trace.word;
 }
 
 ERG_FN bool job_has(const struct erg_job *job, unsigned flags)

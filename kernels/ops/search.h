@@ -314,9 +314,13 @@ ERG_FN void run_cluster(const struct erg_job *job, uint32_t index, int kind)
 {
     const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
     prepare_cluster(job, index, kind);
-    do {
+    for (;;) {
         fill_list(job);
         run_list(job, head->listed, kind, features_of(job) | (sprawls(head) ? ERG_IS_SPRAWLING : 0));
-    } while (head->next_column != SEARCHED);
+        if (head->next_column == SEARCHED)
+            break;
+        if (is_overdue(job, 0))
+            show_life(job);
+    }
     unit_sync();
 }
