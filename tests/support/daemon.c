@@ -160,8 +160,13 @@ static void stop_shared(void)
 
 const struct daemon *shared_daemon(void)
 {
+    return shared_daemon_with(NULL);
+}
+
+const struct daemon *shared_daemon_with(const char *config)
+{
     if (!shared_owner) {
-        shared = daemon_start(NULL);
+        shared = daemon_start(config);
         shared_owner = getpid();
         require(atexit(stop_shared) == 0);
     }

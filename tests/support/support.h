@@ -118,6 +118,8 @@ void daemon_stop(const struct daemon *daemon);
 /* The program's one daemon with default settings, started on first use: a GPU daemon takes a second to start.
  * It is stopped when the program ends, and fails the program as daemon_stop() would. */
 const struct daemon *shared_daemon(void);
+/* The same, with that config if this is its first use. */
+const struct daemon *shared_daemon_with(const char *config);
 erg_client *daemon_connect(const struct daemon *daemon);
 /* Connects, opens a handle and disconnects. */
 erg_handle *daemon_open(const struct daemon *daemon, const erg_model *model, enum erg_precision precision);

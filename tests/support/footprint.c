@@ -1,0 +1,83 @@
+#include "tests/support/footprint.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REST_LIMIT_NS (30000 * ERG_NS_PER_MS)
+
+const char *const held_names[HELD_COUNT] = {
+    "resident kB",  "descriptors", "mappings", "threads", "device bytes",
+    "pinned bytes", "clients",     "handles",  "models",  "lanes",
+};
+
+/* Counts the lines of a file in /proc that hold `words`, and gives the number that follows them in the last. */
+static long long scan(pid_t pid, const char *name, const char *words, long long *number)
+{
+    FILE *file = fopen(text_of("/proc/%d/%s", pid, name), "re");
+    require(file);
+    long long count = 0;
+    for (char line[4096], *found; fgets(line, sizeof line, file); count += !!found)
+        if ((found = strstr(line, words)) && number)
+            *number = strtoll(found + strlen(words), NULL, 10);
+    fclose(file);
+    return count;
+}
+
+static long long count_descriptors(pid_t pid)
+{
+    glob_t found;
+    require(glob(text_of("/proc/%d/fd/*", pid), GLOB_NOSORT, NULL, &found) == 0);
+    long long count = (long long)found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+static void read_status(long long *held, erg_client *client)
+{
+    char *text;
+    assert_ok(erg_daemon_status(client, &text));
+    cJSON *status = parse_json(text);
+    const cJSON *memory = cJSON_GetObjectItemCaseSensitive(status, "memory");
+    held[HELD_DEVICE_BYTES] = (long long)json_number_or_zero(memory, "device_bytes");
+    held[HELD_PINNED_BYTES] = (long long)json_number_or_zero(memory, "pinned_bytes");
+    held[HELD_CLIENTS] = (long long)json_number(status, "clients") - 1;
+    held[HELD_HANDLES] = (long long)json_number(status, "handles");
+    held[HELD_MODELS] = (long long)json_number(status, "models");
+    cJSON_Delete(status);
+    free(text);
+}
+
+struct footprint footprint_of(const struct daemon *daemon, erg_client *client)
+{
+    struct footprint footprint;
+    long long *held = footprint.held;
+    if (!daemon_is_running(daemon))
+        fail_test("ergd has ended. It wrote:\n%s", read_text(daemon->log));
+    /* Lanes are first, so that the status is no older than the count which says that they have gone. */
+    held[HELD_LANES] = scan(daemon->pid, "maps", "/memfd:ergd-lane", NULL);
+    read_status(held, client);
+    held[HELD_DESCRIPTORS] = count_descriptors(daemon->pid);
+    held[HELD_MAPPINGS] = scan(daemon->pid, "maps", "\n", NULL);
+    require(scan(daemon->pid, "status", "VmRSS:", &held[HELD_RESIDENT_KB]) == 1);
+    require(scan(daemon->pid, "status", "Threads:", &held[HELD_THREADS]) == 1);
+    return footprint;
+}
+
+struct footprint footprint_at_rest(const struct daemon *daemon, erg_client *client, long long models,
+                                   long long descriptors)
+{
+    for (int64_t deadline = erg__now_ns() + REST_LIMIT_NS;; sleep_ms(2)) {
+        struct footprint footprint = footprint_of(daemon, client);
+        const long long *held = footprint.held;
+        if (!held[HELD_CLIENTS] && !held[HELD_HANDLES] && !held[HELD_LANES] && held[HELD_MODELS] <= models &&
+            held[HELD_DESCRIPTORS] <= descriptors)
+            return footprint;
+        if (erg__now_ns() > deadline)
+            fail_test("ergd still has %lld clients, %lld handles, %lld lanes, %lld models (%lld allowed) and %lld "
+                      "descriptors (%lld allowed)",
+                      held[HELD_CLIENTS], held[HELD_HANDLES], held[HELD_LANES], held[HELD_MODELS], models,
+                      held[HELD_DESCRIPTORS], descriptors);
+    }
+}

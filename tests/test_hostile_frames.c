@@ -1,0 +1,221 @@
+/* Whatever a client writes in its lane, for every kind of model, it hurts only itself. */
+#include "protocol/frame.h"
+#include "tests/support/by_hand.h"
+#include "tests/support/bystander.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#define SEARCHED 0 /* atoms: just enough for the engine to search for neighbours */
+#define MOST_FRAMES 40
+#define PASSES 3 /* through every set of flags */
+#define LANES 3
+#define SCRIBBLES 6
+#define PILED_SIDE 4 /* cells */
+
+static struct kind {
+    struct recipe recipe;
+    bool restrained; /* by a bond between molecules, whose atoms then have whole copies */
+    const struct known *known;
+} kinds[] = {
+    { .recipe = { "a parcel", 22, ERG_NO_CUTOFF, .gb = false } },
+    { .recipe = { "tiles", 150, ERG_CUTOFF_PERIODIC, .triclinic = true, .switched = true, .far_exclusions = true } },
+    { .recipe = { "GB", 90, ERG_NO_CUTOFF, .gb = true, .gb_form = ERG_GB_TANH, .necks = true, .salt = true } },
+    { .recipe = { "tables", 80, ERG_CUTOFF_PERIODIC, .lj_types = 5, .r4 = true, .cmaps = true, .impropers = true } },
+    { .recipe = { "whole copies", 70, ERG_CUTOFF_PERIODIC, .sites = ALL_SITES }, .restrained = true },
+    { .recipe = { "Ewald", 100, ERG_EWALD, .triclinic = true, .mesh = { 3, 4, 2 } } },
+    { .recipe = { "PME", 120, ERG_PME, .mesh = { 12, 11, 15 } } },
+    { .recipe = { "LJPME", 110, ERG_LJPME, .triclinic = true, .mesh = { 9, 10, 8 }, .dispersion_mesh = { 5, 7, 6 } } },
+    { .recipe = { "clusters", SEARCHED, ERG_CUTOFF_PERIODIC, .far_exclusions = true } },
+    { .recipe = { "clusters with GB", SEARCHED, ERG_CUTOFF_NONPERIODIC, .gb = true, .gb_form = ERG_GB_HCT } },
+    { .recipe = { "clusters with PME", SEARCHED, ERG_PME, .triclinic = true, .mesh = { 20, 18, 21 } } },
+};
+
+static const struct known *known_kind(const struct trial *trial)
+{
+    struct kind *kind = (struct kind *)trial->row;
+    if (kind->known)
+        return kind->known;
+    if (kind->recipe.atoms == SEARCHED)
+        kind->recipe.atoms = strcmp(test_engine(), "gpu") == 0 ? 3003 : 903;
+    struct test_case input = case_make(&kind->recipe, 1, seed_of(&kind->recipe));
+    if (kind->restrained)
+        add_row(input.model, ERG_BONDS, ATOMS(3, 60), VALUES(0.5, 10));
+    return kind->known = known_of(input);
+}
+
+/* The model's frame as liberg would write it, and the flags of its bell. */
+struct sound {
+    void *frame;
+    size_t bytes;
+    uint8_t flags;
+};
+
+static struct sound write_sound(const struct test_case *input, const struct erg_lane_layout *layout, bool wide)
+{
+    struct erg_codec codec;
+    struct sound sound = { .bytes = (size_t)layout->frame_bytes << wide };
+    sound.frame = allocate(sound.bytes, 1);
+    assert_ok(erg__codec_init(&codec, input->model));
+    assert_ok(erg__codec_use_box(&codec, input->boxes));
+    assert_int_equal(erg__frame_write(&codec, input->positions, wide, sound.frame), wide);
+    sound.flags = (wide ? ERG_WIDE : 0) | (codec.cell.sheared ? ERG_SHEARED : 0);
+    erg__codec_fini(&codec);
+    return sound;
+}
+
+static void fill_randomly(void *memory, size_t bytes, uint64_t *seed)
+{
+    for (size_t word = 0; word < bytes / sizeof(uint64_t); word++)
+        ((volatile uint64_t *)memory)[word] = random_bits(seed);
+}
+
+static double draw_garbage(uint64_t *seed, bool wide)
+{
+    const double sizes[] = {
+        NAN, INFINITY, 0, wide ? DBL_MAX : FLT_MAX, wide ? DBL_TRUE_MIN : FLT_TRUE_MIN, 1e-30, 1, 1e30,
+    };
+    return sizes[random_below(seed, ERG_COUNT(sizes))] * (random_below(seed, 3) ? 1 : -1);
+}
+
+/* One word, some or all, since NaN in one can hide what another does. */
+static void spoil_cell(void *frame, bool wide, uint64_t *seed)
+{
+    const uint64_t choices[] = { 1U << random_below(seed, ERG_CELL_WORDS), random_bits(seed), UINT64_MAX };
+    uint64_t spoilt = choices[random_below(seed, ERG_COUNT(choices))];
+    double garbage = draw_garbage(seed, wide);
+    for (int word = 0; word < ERG_CELL_WORDS; word++) {
+        garbage = random_below(seed, 4) ? garbage : draw_garbage(seed, wide);
+        if (spoilt >> word & 1 && wide)
+            ((double *)frame)[word] = garbage;
+        else if (spoilt >> word & 1)
+            ((float *)frame)[word] = (float)garbage;
+    }
+}
+
+static void write_garbage(char *frame, const struct sound *sound, uint64_t *seed)
+{
+    bool wide = sound->flags & ERG_WIDE;
+    size_t cell_bytes = ERG_CELL_WORDS * sizeof(float) << wide, choice = random_below(seed, 8);
+    memcpy(frame, sound->frame, sound->bytes);
+    if (choice == 0)
+        fill_randomly(frame, sound->bytes, seed);
+    else if (choice == 1)
+        memset(frame + cell_bytes, (int)random_below(seed, 256), sound->bytes - cell_bytes);
+    else if (choice <= 3)
+        fill_randomly(frame + cell_bytes, sound->bytes - cell_bytes, seed);
+    if (choice != 0)
+        spoil_cell(frame, wide, seed);
+}
+
+/* Half have one frame, which is what a parcel takes. */
+static union erg_bell draw_bell(const struct erg_lane_layout *layout, unsigned flags, uint64_t *seed)
+{
+    size_t most = ERG_MIN(layout->frames >> (flags & ERG_WIDE), MOST_FRAMES);
+    return (union erg_bell){ .frames = (uint16_t)(random_below(seed, 2) ? 1 : 1 + random_below(seed, most)),
+                             .slot = (uint8_t)random_below(seed, layout->slots),
+                             .flags = (uint8_t)flags };
+}
+
+/* Each is answered, and leaves nothing behind in the lane's scratch space that would change a sound frame's bits. */
+static void test_garbage_frames(void **state)
+{
+    const struct trial *trial = *state;
+    const struct known *known = known_kind(trial);
+    uint64_t seed = known->input.atoms + trial->precision;
+    bystander_start(known, trial->precision);
+    struct hand_lane lane = hand_lane_open(shared_daemon(), known->input.model, HAND_SERVED);
+    struct sound sound = write_sound(&known->input, &lane.layout, trial->precision == ERG_DOUBLE);
+    for (unsigned flags = sound.flags & ERG_WIDE; flags < PASSES * (ERG_REQUEST_FLAGS + 1); flags += 2) {
+        union erg_bell bell = draw_bell(&lane.layout, flags & ERG_REQUEST_FLAGS, &seed);
+        for (size_t frame = 0; frame < bell.frames; frame++)
+            write_garbage((char *)hand_lane_at(&lane, lane.layout.input, bell.slot) + frame * sound.bytes, &sound,
+                          &seed);
+        hand_lane_ring(&lane, bell);
+        const double *energies = hand_lane_await(&lane, bell);
+        for (size_t frame = 0; frame < bell.frames; frame++)
+            assert_false(isnan(energies[frame]));
+    }
+    union erg_bell bell = { .frames = 1, .flags = sound.flags };
+    memcpy(hand_lane_at(&lane, lane.layout.input, 0), sound.frame, sound.bytes);
+    hand_lane_ring(&lane, bell);
+    assert_same_bits(hand_lane_await(&lane, bell), known->want[trial->precision].request.energies, 1);
+    hand_lane_close(&lane);
+    bystander_finish();
+}
+
+static void ring_every_slot(struct hand_lane *lane, const struct sound *sound, uint64_t *seed)
+{
+    for (unsigned slot = 0; slot < lane->layout.slots; slot++) {
+        unsigned outputs = random_bits(seed) & ERG_REQUEST_FLAGS & ~ERG_WIDE;
+        union erg_bell bell = draw_bell(&lane->layout, sound->flags | outputs, seed);
+        for (size_t frame = 0; frame < bell.frames; frame++)
+            memcpy((char *)hand_lane_at(lane, lane->layout.input, bell.slot) + frame * sound->bytes, sound->frame,
+                   sound->bytes);
+        hand_lane_ring(lane, bell);
+    }
+}
+
+/* Random bits are almost never the count or the number that is due, so these are put in by hand. */
+static void scribble_on_head(struct hand_lane *lane, uint32_t cancels, uint64_t *seed)
+{
+    fill_randomly(lane->head, sizeof *lane->head, seed);
+    union erg_cancel cancel = { .count = cancels, .through = lane->bells + (uint32_t)random_below(seed, 19) - 9 };
+    union erg_bell bell = { .word = random_bits(seed) };
+    bell.number = lane->bells + 1;
+    if (random_below(seed, 2))
+        __atomic_store_n(&lane->head->cancel, cancel.word, __ATOMIC_RELAXED);
+    if (cancels == SCRIBBLES)
+        __atomic_store_n(&lane->head->bells[bell.number % ERG_SLOTS], bell.word, __ATOMIC_RELAXED);
+    hand_send(lane->socket, "", 1);
+}
+
+/* The head is spared at first, so that the requests go on while their frames and answers change. */
+static void test_scribbling(void **state)
+{
+    const struct trial *trial = *state;
+    const struct known *known = known_kind(trial);
+    uint64_t seed = known->input.atoms + trial->precision;
+    bystander_start(known, trial->precision);
+    for (int round = 0; round < LANES; round++) {
+        struct hand_lane lane = hand_lane_open(shared_daemon(), known->input.model, HAND_SERVED);
+        struct sound sound = write_sound(&known->input, &lane.layout, trial->precision == ERG_DOUBLE);
+        for (uint32_t pass = 1; pass <= SCRIBBLES; pass++) {
+            ring_every_slot(&lane, &sound, &seed);
+            fill_randomly(hand_lane_at(&lane, lane.layout.input, 0), lane.layout.bytes - lane.layout.input, &seed);
+            if (pass > SCRIBBLES / 2 || round == 0)
+                scribble_on_head(&lane, pass, &seed);
+        }
+        bystander_await();
+        hand_lane_close(&lane);
+    }
+    bystander_finish();
+}
+
+/* Every atom is then every other's neighbour, which the plan's items were not sized for. */
+static void test_atoms_in_one_spot(void **state)
+{
+    const struct trial *trial = *state;
+    const struct known *known = known_kind(trial);
+    static const struct recipe cell = { "a cell", 216, ERG_PME, .mesh = { 10, 10, 10 } };
+    struct test_case one = case_make(&cell, 1, 1), piled = case_tile(&one, PILED_SIDE);
+    memset(piled.positions, 0, piled.atoms * sizeof(double[3]));
+    bystander_start(known, ERG_MIXED);
+    erg_handle *handle = daemon_open(shared_daemon(), piled.model, trial->precision);
+    assert_int_equal(answers_of(handle, &piled, WITH_FORCES).request.statuses[0], ERG_CLASH);
+    erg_close(handle);
+    bystander_finish();
+    case_free(&one);
+    case_free(&piled);
+}
+
+int main(void)
+{
+    for (struct kind *kind = kinds; kind < kinds + ERG_COUNT(kinds); kind++) {
+        add_test_in_each_precision(text_of("garbage frames: %s", kind->recipe.name), test_garbage_frames, kind);
+        add_test_in_each_precision(text_of("scribbling: %s", kind->recipe.name), test_scribbling, kind);
+    }
+    add_test_in_each_precision("a large model's atoms in one spot", test_atoms_in_one_spot, kinds);
+    return run_added_tests();
+}
