@@ -14,7 +14,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import BenchError, Case, Daemon, add_folder_options, find_cases, run, run_script, start_daemon
+from harness import (
+    BenchError,
+    Case,
+    Daemon,
+    add_folder_options,
+    find_cases,
+    row,
+    run,
+    run_script,
+    start_daemon,
+    verdict,
+)
 
 OUTPUTS = {"energy": (), "forces": ("--forces",)}
 
@@ -51,14 +62,6 @@ MAX_SERIAL_ATOMS = 1000
 MAX_CROWDED_ATOMS = 3000
 EVAL_RUNS = 9
 HOLD_S = 1.0  # long enough for nvidia-smi to see an open handle
-
-
-def verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
-def row(*cells: object) -> None:
-    print(f"{cells[0]!s:<18}" + "".join(f"{cell!s:>13}" for cell in cells[1:]), flush=True)
 
 
 @dataclass(frozen=True)

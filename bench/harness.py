@@ -29,6 +29,14 @@ def run(*command: object, env: dict[str, str] | None = None) -> str:
     return done.stdout
 
 
+def verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def row(*cells: object) -> None:
+    print(f"{cells[0]!s:<18}" + "".join(f"{cell!s:>13}" for cell in cells[1:]), flush=True)
+
+
 @dataclass(frozen=True)
 class Case:
     name: str
@@ -74,10 +82,11 @@ class Daemon:
 
 
 @contextmanager
-def start_daemon(build: Path, engine: str) -> Iterator[Daemon]:
+def start_daemon(build: Path, engine: str, **settings: object) -> Iterator[Daemon]:
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
-        socket = Path(folder) / "ergd.sock"
-        command = [str(build / "bin/ergd"), "--engine", engine, "--socket", str(socket)]
+        socket, config = Path(folder) / "ergd.sock", Path(folder) / "ergd.json"
+        config.write_text(json.dumps(settings))
+        command = [str(build / "bin/ergd"), "--config", str(config), "--engine", engine, "--socket", str(socket)]
         with subprocess.Popen(command, stdout=log, stderr=log) as process:
             try:
                 daemon = Daemon(build / "bin/erg", socket, process.pid)
