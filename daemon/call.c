@@ -1,9 +1,12 @@
 #include "daemon/call.h"
 
-#include "daemon/nng_quirks.h"
+#include "daemon/outlet.h"
 #include "daemon/peer.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#define PARSED_BYTES 40 /* that cJSON can take for each byte of text */
 
 struct erg_peer *erg__call_peer(const struct erg_call *call)
 {
@@ -16,14 +19,55 @@ int erg__call_orphaned(void)
                                   "or the daemon is stopping");
 }
 
+static void add_charge(struct erg_call *call, size_t bytes)
+{
+    call->charged += bytes;
+    call->asker.user->message_bytes += bytes;
+}
+
+static int refuse_bytes(const struct erg_call *call, size_t bytes)
+{
+    return erg__refuse(call->asker, ERG_LIMIT_USER_MESSAGE_BYTES,
+                       "this user's requests and unread replies would take %zu bytes",
+                       call->asker.user->message_bytes + bytes);
+}
+
+int erg__call_charge(struct erg_call *call, size_t bytes)
+{
+    if (call->asker.user->message_bytes + bytes > erg__limit(call->server, ERG_LIMIT_USER_MESSAGE_BYTES))
+        return refuse_bytes(call, bytes);
+    add_charge(call, bytes);
+    return 0;
+}
+
 static int admit(struct erg_call *call)
 {
     struct erg_peer *peer = erg__call_peer(call);
     if (!peer)
         return erg__call_orphaned();
-    if (++peer->open_calls > ERG_MAX_OPEN_REQUESTS)
-        return ERG_FAIL(ERG_E_LIMIT, "past the limit of %d open requests a connection", ERG_MAX_OPEN_REQUESTS);
-    return erg__msg_parse(&call->msg, nng_msg_body(call->wire), nng_msg_len(call->wire));
+    size_t size = nng_msg_len(call->wire);
+    call->asker = peer->asker;
+    add_charge(call, size);
+    erg__outlet_deliver(call->pipe, size);
+    if (++peer->open_calls > erg__limit(call->server, ERG_LIMIT_OPEN_REQUESTS))
+        return erg__refuse(call->asker, ERG_LIMIT_OPEN_REQUESTS, "this connection has that many open requests");
+    size_t refused = erg__intake_refused_bytes(nng_msg_body(call->wire), size);
+    if (refused > erg__limit(call->server, ERG_LIMIT_MESSAGE_BYTES))
+        return erg__refuse(call->asker, ERG_LIMIT_MESSAGE_BYTES, "the message has %zu bytes", refused);
+    return refused ? refuse_bytes(call, refused) : erg__peer_admit(peer);
+}
+
+int erg__call_parse(struct erg_call *call)
+{
+    if (!erg__call_peer(call))
+        return erg__call_orphaned();
+    const char *body = nng_msg_body(call->wire);
+    size_t size = nng_msg_len(call->wire), longest = erg__limit(call->server, ERG_LIMIT_HEAD_BYTES);
+    size_t head_bytes = size ? strnlen(body, ERG_MIN(size, longest + 1)) : 0;
+    if (head_bytes > longest)
+        return erg__refuse(call->asker, ERG_LIMIT_HEAD_BYTES, "the JSON head is longer; send large arrays as binary");
+    add_charge(call, head_bytes * PARSED_BYTES);
+    return erg__msg_parse(&call->msg, body, size);
 }
 
 struct erg_call *erg__call_begin(struct erg_server *server, nng_msg *wire)
@@ -31,7 +75,7 @@ struct erg_call *erg__call_begin(struct erg_server *server, nng_msg *wire)
     nng_pipe pipe = nng_msg_get_pipe(wire);
     struct erg_call *call = malloc(sizeof *call);
     if (!call) {
-        nng_pipe_close(pipe);
+        erg__outlet_hang_up(pipe);
         nng_msg_free(wire);
         return NULL;
     }
@@ -63,11 +107,13 @@ void erg__call_reply(struct erg_call *call, struct erg_draft *reply)
     char *bytes = NULL;
     size_t size = 0;
     if (erg__draft_finish(reply, &bytes, &size) < 0 ||
-        (erg__outlet_reserve(call->pipe) && !send_reply(call, bytes, size)))
+        (erg__outlet_reserve(call->pipe, size) && !send_reply(call, bytes, size)))
         nng_pipe_close(call->pipe); /* Out of memory: the client would wait for ever. */
     struct erg_peer *peer = erg__call_peer(call);
     if (peer)
         peer->open_calls--;
+    if (call->charged)
+        call->asker.user->message_bytes -= call->charged;
     free(bytes);
     erg__msg_free(&call->msg);
     nng_msg_free(call->wire);

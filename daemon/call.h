@@ -2,18 +2,26 @@
 #ifndef ERG_CALL_H
 #define ERG_CALL_H
 
+#include "daemon/limit.h"
 #include "daemon/server.h"
 #include "protocol/message.h"
 
 struct erg_call {
+    STAILQ_ENTRY(erg_call) link;
     struct erg_server *server;
     nng_pipe pipe;
+    struct erg_asker asker;
+    size_t charged; /* to its user's message bytes */
     nng_msg *wire;
     struct erg_msg msg;
 };
 
-/* Takes the message. Returns NULL if it has been refused: it was malformed, one too many or from no peer. */
+/* Takes the message. Returns NULL if it has been refused: it was past a limit, or from no peer. */
 struct erg_call *erg__call_begin(struct erg_server *server, nng_msg *wire);
+/* Fills in `msg`, if the peer is still there. It can take tens of milliseconds. */
+int erg__call_parse(struct erg_call *call);
+/* Charges the user for memory that the call is about to take, until it ends. Even 0 is refused past the limit. */
+int erg__call_charge(struct erg_call *call, size_t bytes);
 /* NULL once it has gone, for which the second gives the error. */
 struct erg_peer *erg__call_peer(const struct erg_call *call);
 int erg__call_orphaned(void);

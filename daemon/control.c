@@ -1,30 +1,34 @@
 #include "daemon/control.h"
 
+#include "daemon/access.h"
 #include "daemon/nng_quirks.h"
 #include "daemon/ops.h"
+#include "daemon/outlet.h"
 #include "daemon/peer.h"
 
 #include <nng/protocol/reqrep0/rep.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#define MESSAGES_A_TURN 64 /* so that a flood leaves time for the rest of the loop */
-#define REQUEST_ID_BYTES 4
+/* So that a flood leaves time for the rest of the loop, each pass of it takes in and serves only so much. */
+#define MESSAGES_A_PASS 256
+#define SERVING_NS ERG_NS_PER_MS
 #define NNG_VERSION (NNG_MAJOR_VERSION * 100 + NNG_MINOR_VERSION)
 
 struct pipe_event {
     struct erg_note note;
     struct erg_server *server;
     nng_pipe pipe;
-    uint64_t user, process;
+    struct erg_asker asker;
 };
 
 static void pipe_came(struct erg_note *note)
 {
     struct pipe_event *event = ERG_CONTAINER(note, struct pipe_event, note);
     if (!event->server->stopping)
-        erg__peer_add(event->server, event->pipe, event->user, (pid_t)event->process);
+        erg__peer_add(event->asker, event->pipe);
     free(event);
 }
 
@@ -37,10 +41,14 @@ static void pipe_went(struct erg_note *note)
     free(event);
 }
 
-static bool admit(struct pipe_event *event, nng_pipe pipe)
+static bool admit(struct erg_server *server, nng_pipe pipe, struct erg_asker *asker)
 {
-    return nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &event->user) == 0 &&
-           nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_PID, &event->process) == 0 && erg__outlet_open(pipe);
+    uint64_t uid, process;
+    if (nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_UID, &uid) ||
+        nng_pipe_get_uint64(pipe, NNG_OPT_IPC_PEER_PID, &process))
+        return false;
+    *asker = (struct erg_asker){ erg__user_find(server, (uid_t)uid), (pid_t)process };
+    return asker->user && erg__outlet_open(pipe, erg__socket_asked_about(), asker->user);
 }
 
 /* On one of nng's threads. A pipe is reported before its first message can arrive. */
@@ -50,7 +58,7 @@ static void on_pipe_event(nng_pipe pipe, nng_pipe_ev kind, void *server)
     bool came = kind == NNG_PIPE_EV_ADD_PRE;
     if (!came)
         erg__outlet_close(pipe);
-    if (!event || (came && !admit(event, pipe))) {
+    if (!event || (came && !admit(server, pipe, &event->asker))) {
         nng_pipe_close(pipe);
         free(event);
         return;
@@ -60,15 +68,42 @@ static void on_pipe_event(nng_pipe pipe, nng_pipe_ev kind, void *server)
     erg__inbox_post(&event->server->inbox, &event->note, came ? pipe_came : pipe_went);
 }
 
+/* Users take turns, a call each, however many connections they have. */
+static void take_turns(uv_idle_t *turn_taker)
+{
+    struct erg_users *users = &((struct erg_server *)turn_taker->data)->users;
+    int64_t end = erg__now_ns() + SERVING_NS;
+    for (struct erg_user *user; erg__now_ns() < end && (user = STAILQ_FIRST(&users->turns));) {
+        struct erg_call *call = STAILQ_FIRST(&user->calls);
+        STAILQ_REMOVE_HEAD(&user->calls, link);
+        STAILQ_REMOVE_HEAD(&users->turns, turn);
+        if (!STAILQ_EMPTY(&user->calls))
+            STAILQ_INSERT_TAIL(&users->turns, user, turn);
+        erg__ops_serve(call);
+    }
+    if (STAILQ_EMPTY(&users->turns))
+        uv_idle_stop(turn_taker);
+}
+
+static void line_up(struct erg_call *call)
+{
+    struct erg_users *users = &call->server->users;
+    struct erg_user *user = call->asker.user;
+    if (STAILQ_EMPTY(&user->calls))
+        STAILQ_INSERT_TAIL(&users->turns, user, turn);
+    STAILQ_INSERT_TAIL(&user->calls, call, link);
+    uv_idle_start(&users->turn_taker, take_turns);
+}
+
 static void on_messages(void *owner)
 {
     struct erg_server *server = owner;
     nng_msg *wire;
-    for (int i = 0; i < MESSAGES_A_TURN && nng_recvmsg(server->control, &wire, NNG_FLAG_NONBLOCK) == 0; i++) {
+    for (int i = 0; i < MESSAGES_A_PASS && nng_recvmsg(server->control, &wire, NNG_FLAG_NONBLOCK) == 0; i++) {
         erg__inbox_drain(&server->inbox); /* News of this message's pipe may still be there. */
         struct erg_call *call = erg__call_begin(server, wire);
         if (call)
-            erg__ops_serve(call);
+            line_up(call);
     }
 }
 
@@ -83,7 +118,7 @@ int erg__control_init(struct erg_server *server)
     nng_socket *control = &server->control;
     int descriptor, cause;
     if ((cause = nng_rep0_open_raw(control)) ||
-        (cause = nng_socket_set_size(*control, NNG_OPT_RECVMAXSZ, ERG_MAX_MESSAGE_BYTES + REQUEST_ID_BYTES)) ||
+        (cause = nng_socket_set_size(*control, NNG_OPT_RECVMAXSZ, ERG_MAX_MESSAGE_BYTES + ERG_REQUEST_ID_BYTES)) ||
         (cause = nng_pipe_notify(*control, NNG_PIPE_EV_ADD_PRE, on_pipe_event, server)) ||
         (cause = nng_pipe_notify(*control, NNG_PIPE_EV_REM_POST, on_pipe_event, server)) ||
         (cause = nng_socket_get_int(*control, NNG_OPT_RECVFD, &descriptor)))
@@ -95,14 +130,13 @@ int erg__control_listen(struct erg_server *server)
 {
     char url[ERG_SUFFIXED_SIZE];
     snprintf(url, sizeof url, "ipc://%s", server->config.socket);
-    nng_listener listener;
-    int cause;
-    if ((cause = nng_listener_create(&listener, server->control, url)) ||
-        (cause = nng_listener_set_int(listener, NNG_OPT_IPC_PERMISSIONS, server->config.socket_mode)) ||
-        (cause = nng_listener_start(listener, 0)))
+    mode_t usual = umask(erg__access_umask(&server->config));
+    int cause = nng_listen(server->control, url, NULL, 0);
+    umask(usual);
+    if (cause)
         return ERG_FAIL(ERG_E_SYSTEM, "cannot listen on %s: %s", server->config.socket, nng_strerror(cause));
     server->control_listens = true;
-    return 0;
+    return erg__access_apply(&server->config, "");
 }
 
 void erg__control_stop(struct erg_server *server)

@@ -1,23 +1,34 @@
 #include "daemon/handover.h"
 
+#include "daemon/access.h"
 #include "daemon/served_handle.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define ACCEPT_PAUSE_MS 50
+
 /* A connection that has yet to show its whole token. */
 struct erg_visitor {
     LIST_ENTRY(erg_visitor) link;
-    struct erg_server *server;
-    uv_pipe_t stream;
+    struct erg_asker asker;
+    int socket;
+    struct erg_watch *watch;
+    struct erg_alarm *deadline;
     char token[ERG_TOKEN_BYTES];
     size_t received;
 };
+
+/* libuv binds the socket and removes its file, but its own accepting can spin when descriptors run out. */
+static struct {
+    int socket;
+    struct erg_watch *watch;
+    struct erg_alarm *pause;
+} door;
 
 /* An error goes with this thread's message. The socket's buffer is empty, so this never has to wait. */
 static bool send_verdict(int socket, int error, int descriptor)
@@ -39,101 +50,139 @@ static void on_lane_closed(void *handle)
     erg__served_handle_close(handle);
 }
 
+static void start_lane(struct erg_wait *wait)
+{
+    struct erg_served_handle *handle = ERG_CONTAINER(wait, struct erg_served_handle, wait);
+    int error = erg__served_lane_start(handle->lane);
+    if (error == ERG_E_MEMORY && erg__room_make(handle->peer->server, wait))
+        return;
+    if (error)
+        erg__log_refusal(handle->peer->asker, error);
+    if (!send_verdict(handle->lane->socket, error, -1) || error)
+        erg__served_handle_close(handle);
+}
+
 /* From here on the socket's bytes are the dispatcher's to read. */
 static void on_lane_mapped(void *owner)
 {
     struct erg_served_handle *handle = owner;
     int socket = handle->lane->socket;
     char byte;
-    if (recv(socket, &byte, 1, MSG_DONTWAIT) != 1) {
+    if (recv(socket, &byte, 1, MSG_DONTWAIT) != 1 ||
+        erg__watch_start(&handle->lane_watch, socket, UV_DISCONNECT, on_lane_closed, handle) < 0) {
         erg__served_handle_close(handle);
         return;
     }
-    int error = erg__watch_start(&handle->lane_watch, socket, UV_DISCONNECT, on_lane_closed, handle);
-    if (!error)
-        error = erg__served_lane_start(handle->lane);
-    if (!send_verdict(socket, error, -1) || error)
-        erg__served_handle_close(handle);
+    erg__alarm_stop(&handle->deadline);
+    handle->wait.retry = start_lane;
+    start_lane(&handle->wait);
 }
 
-/* The lane gets a copy of the descriptor, as libuv closes the visitor's. */
+/* Takes the socket. */
 static void offer_lane(struct erg_served_handle *handle, int socket)
 {
-    struct erg_served_lane *lane = handle->lane;
-    handle->token[0] = '\0';
-    lane->socket = fcntl(socket, F_DUPFD_CLOEXEC, 0);
-    int error = lane->socket < 0
-                    ? ERG_FAIL(ERG_E_SYSTEM, "the daemon cannot keep a lane's socket: %m")
-                    : erg__watch_start(&handle->lane_watch, lane->socket, UV_READABLE, on_lane_mapped, handle);
-    if (!send_verdict(socket, error, error ? -1 : lane->file) || error)
+    handle->lane->socket = socket;
+    int error = erg__watch_start(&handle->lane_watch, socket, UV_READABLE, on_lane_mapped, handle);
+    if (!send_verdict(socket, error, error ? -1 : handle->lane->file) || error)
         erg__served_handle_close(handle);
 }
 
-static struct erg_served_handle *find_by_token(struct erg_server *server, const char *token, uid_t user)
+/* Gives its socket. */
+static int free_visitor(struct erg_visitor *visitor)
 {
-    for (struct erg_peer *peer = LIST_FIRST(&server->peers); peer; peer = LIST_NEXT(peer, link))
-        for (struct erg_served_handle *handle = LIST_FIRST(&peer->handles); handle; handle = LIST_NEXT(handle, link))
-            if (peer->user == user && handle->token[0] && memcmp(handle->token, token, ERG_TOKEN_BYTES) == 0)
-                return handle;
-    return NULL;
+    int socket = visitor->socket;
+    LIST_REMOVE(visitor, link);
+    visitor->asker.user->visitors--;
+    erg__watch_stop(&visitor->watch);
+    erg__alarm_stop(&visitor->deadline);
+    free(visitor);
+    return socket;
 }
 
-static void redeem_token(struct erg_visitor *visitor)
+static void turn_away(int socket, int error)
 {
-    int socket;
+    send_verdict(socket, error, -1);
+    close(socket);
+}
+
+static void refuse_visitor(struct erg_visitor *visitor, int error)
+{
+    erg__log_refusal(visitor->asker, error);
+    turn_away(free_visitor(visitor), error);
+}
+
+static void on_token_bytes(void *owner)
+{
+    struct erg_visitor *visitor = owner;
+    ssize_t got = recv(visitor->socket, visitor->token + visitor->received, ERG_TOKEN_BYTES - visitor->received, 0);
+    if (got == 0 || (got < 0 && errno != EAGAIN)) {
+        close(free_visitor(visitor));
+        return;
+    }
+    if (got < 0 || (visitor->received += got) < ERG_TOKEN_BYTES)
+        return;
+    struct erg_served_handle *handle = erg__served_handle_redeem(visitor->asker.user, visitor->token);
+    if (handle)
+        offer_lane(handle, free_visitor(visitor));
+    else
+        refuse_visitor(visitor, ERG_FAIL(ERG_E_UNKNOWN, "unknown token: each is good once, for the user who got it, "
+                                                        "and within \"handshake_ms\""));
+}
+
+static void on_deadline(void *visitor)
+{
+    refuse_visitor(visitor, ERG_FAIL(ERG_E_TIMEOUT, "no token came within \"handshake_ms\""));
+}
+
+/* A user may have a visitor for each handle, besides those that the limit allows. */
+static int identify(struct erg_server *server, int socket, struct erg_asker *asker)
+{
     struct ucred who;
     socklen_t size = sizeof who;
-    if (uv_fileno((uv_handle_t *)&visitor->stream, &socket) < 0 ||
-        getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &who, &size) < 0)
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &who, &size) < 0)
+        return ERG_FAIL(ERG_E_SYSTEM, "the daemon cannot tell who has connected: %m");
+    struct erg_user *user = erg__user_find(server, who.uid);
+    if (!user)
+        return ERG_NO_MEMORY();
+    *asker = (struct erg_asker){ user, who.pid };
+    if (user->visitors >= user->handles + erg__limit(server, ERG_LIMIT_WAITING_CONNECTIONS))
+        return erg__refuse(*asker, ERG_LIMIT_WAITING_CONNECTIONS, "that many of this user's have shown no token");
+    return 0;
+}
+
+static void receive_visitor(struct erg_server *server, int socket)
+{
+    struct erg_asker asker = { 0 };
+    struct erg_visitor *visitor = NULL;
+    int error = identify(server, socket, &asker);
+    if (error || !(visitor = malloc(sizeof *visitor))) {
+        turn_away(socket, error ? error : ERG_NO_MEMORY());
         return;
-    struct erg_served_handle *handle = find_by_token(visitor->server, visitor->token, who.uid);
-    if (handle)
-        offer_lane(handle, socket);
-    else
-        send_verdict(socket, ERG_FAIL(ERG_E_UNKNOWN, "unknown token: each is good once, for the user who got it"), -1);
+    }
+    *visitor = (struct erg_visitor){ .asker = asker, .socket = socket };
+    LIST_INSERT_HEAD(&server->visitors, visitor, link);
+    asker.user->visitors++;
+    if ((error = erg__alarm_set(&visitor->deadline, server->config.handshake_ms, on_deadline, visitor)) ||
+        (error = erg__watch_start(&visitor->watch, socket, UV_READABLE, on_token_bytes, visitor)))
+        refuse_visitor(visitor, error);
 }
 
-static void free_visitor(uv_handle_t *stream)
+static void open_door(void *server);
+
+/* With no descriptor to spare, connections wait in the socket's queue. */
+static void on_connection(void *server)
 {
-    free(stream->data);
+    int socket = accept4(door.socket, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    if (socket >= 0)
+        receive_visitor(server, socket);
+    else if (errno != EAGAIN && erg__alarm_set(&door.pause, ACCEPT_PAUSE_MS, open_door, server) == 0)
+        erg__watch_stop(&door.watch);
 }
 
-static void dismiss(struct erg_visitor *visitor)
+static void open_door(void *server)
 {
-    LIST_REMOVE(visitor, link);
-    uv_close((uv_handle_t *)&visitor->stream, free_visitor);
-}
-
-static void room_for_token(uv_handle_t *stream, size_t suggested, uv_buf_t *room)
-{
-    (void)suggested;
-    struct erg_visitor *visitor = stream->data;
-    *room = uv_buf_init(visitor->token + visitor->received, ERG_TOKEN_BYTES - visitor->received);
-}
-
-static void on_token_bytes(uv_stream_t *stream, ssize_t count, const uv_buf_t *room)
-{
-    (void)room;
-    struct erg_visitor *visitor = stream->data;
-    if (count >= 0 && (visitor->received += count) < ERG_TOKEN_BYTES)
-        return;
-    if (count >= 0)
-        redeem_token(visitor);
-    dismiss(visitor);
-}
-
-static void on_connection(uv_stream_t *listener, int status)
-{
-    struct erg_visitor *visitor = status < 0 ? NULL : calloc(1, sizeof *visitor);
-    if (!visitor)
-        return;
-    visitor->server = listener->data;
-    LIST_INSERT_HEAD(&visitor->server->visitors, visitor, link);
-    uv_pipe_init(listener->loop, &visitor->stream, false);
-    visitor->stream.data = visitor;
-    uv_stream_t *stream = (uv_stream_t *)&visitor->stream;
-    if (uv_accept(listener, stream) < 0 || uv_read_start(stream, room_for_token, on_token_bytes) < 0)
-        dismiss(visitor);
+    if (erg__watch_start(&door.watch, door.socket, UV_READABLE, on_connection, server) < 0)
+        (void)erg__alarm_set(&door.pause, ACCEPT_PAUSE_MS, open_door, server);
 }
 
 int erg__handover_listen(struct erg_server *server)
@@ -143,18 +192,25 @@ int erg__handover_listen(struct erg_server *server)
     uv_pipe_t *listener = &server->lane_listener;
     uv_pipe_init(uv_default_loop(), listener, false);
     listener->data = server;
+    mode_t usual = umask(erg__access_umask(&server->config));
     int result = uv_pipe_bind(listener, path);
-    if (!result && chmod(path, server->config.socket_mode) < 0)
+    umask(usual);
+    if (!result && !(result = uv_fileno((uv_handle_t *)listener, &door.socket)) && listen(door.socket, SOMAXCONN) < 0)
         result = uv_translate_sys_error(errno);
-    if (!result)
-        result = uv_listen((uv_stream_t *)listener, SOMAXCONN, on_connection);
-    return result ? ERG_FAIL(ERG_E_SYSTEM, "cannot listen on %s: %s", path, uv_strerror(result)) : 0;
+    if (result)
+        return ERG_FAIL(ERG_E_SYSTEM, "cannot listen on %s: %s", path, uv_strerror(result));
+    int error = erg__access_apply(&server->config, ERG_LANE_SUFFIX);
+    return error ? error : erg__watch_start(&door.watch, door.socket, UV_READABLE, on_connection, server);
 }
 
 void erg__handover_stop(struct erg_server *server)
 {
-    while (!LIST_EMPTY(&server->visitors))
-        dismiss(LIST_FIRST(&server->visitors));
+    for (struct erg_visitor *visitor = LIST_FIRST(&server->visitors), *next; visitor; visitor = next) {
+        next = LIST_NEXT(visitor, link);
+        close(free_visitor(visitor));
+    }
+    erg__watch_stop(&door.watch);
+    erg__alarm_stop(&door.pause);
     if (server->lane_listener.data)
         uv_close((uv_handle_t *)&server->lane_listener, NULL);
 }

@@ -8,6 +8,13 @@ struct erg_watch {
     void *owner;
 };
 
+struct erg_alarm {
+    uv_timer_t timer;
+    struct erg_alarm **place;
+    void (*ring)(void *owner);
+    void *owner;
+};
+
 int erg__uv_check(int result, const char *action)
 {
     return result < 0 ? ERG_FAIL(ERG_E_SYSTEM, "cannot %s: %s", action, uv_strerror(result)) : 0;
@@ -37,16 +44,44 @@ int erg__watch_start(struct erg_watch **watch, int descriptor, int events, void 
     return 0;
 }
 
-static void free_watch(uv_handle_t *poll)
+static void free_closed(uv_handle_t *handle)
 {
-    free(poll->data);
+    free(handle->data);
 }
 
 void erg__watch_stop(struct erg_watch **watch)
 {
     if (*watch)
-        uv_close((uv_handle_t *)&(*watch)->poll, free_watch);
+        uv_close((uv_handle_t *)&(*watch)->poll, free_closed);
     *watch = NULL;
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct erg_alarm *alarm = timer->data;
+    erg__alarm_stop(alarm->place); /* The loop frees it later. */
+    alarm->ring(alarm->owner);
+}
+
+int erg__alarm_set(struct erg_alarm **alarm, int64_t delay_ms, void (*ring)(void *owner), void *owner)
+{
+    erg__alarm_stop(alarm);
+    struct erg_alarm *made = malloc(sizeof *made);
+    if (!made)
+        return ERG_NO_MEMORY();
+    *made = (struct erg_alarm){ .timer.data = made, .place = alarm, .ring = ring, .owner = owner };
+    uv_timer_init(uv_default_loop(), &made->timer);
+    uv_timer_start(&made->timer, on_timer, (uint64_t)delay_ms, 0);
+    uv_unref((uv_handle_t *)&made->timer);
+    *alarm = made;
+    return 0;
+}
+
+void erg__alarm_stop(struct erg_alarm **alarm)
+{
+    if (*alarm)
+        uv_close((uv_handle_t *)&(*alarm)->timer, free_closed);
+    *alarm = NULL;
 }
 
 static void on_bell(uv_async_t *bell)

@@ -1,4 +1,4 @@
-/* Two conveniences on libuv's default loop, which the control thread runs. */
+/* Three conveniences on libuv's default loop, which the control thread runs. */
 #ifndef ERG_LOOP_H
 #define ERG_LOOP_H
 
@@ -17,6 +17,13 @@ struct erg_watch;
 int erg__watch_start(struct erg_watch **watch, int descriptor, int events, void (*ready)(void *owner), void *owner);
 /* Does nothing if *watch is NULL, and leaves it so. */
 void erg__watch_stop(struct erg_watch **watch);
+
+/* An alarm sets *alarm to NULL and calls `ring`, once. It keeps no loop alive. Setting replaces any alarm in *alarm. */
+struct erg_alarm;
+
+int erg__alarm_set(struct erg_alarm **alarm, int64_t delay_ms, void (*ring)(void *owner), void *owner);
+/* Does nothing if *alarm is NULL, and leaves it so. */
+void erg__alarm_stop(struct erg_alarm **alarm);
 
 /* An inbox runs, on the control thread and in order, the notes that other threads post. It keeps no loop alive. */
 struct erg_note {

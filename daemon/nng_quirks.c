@@ -6,93 +6,46 @@
  *
  * So a reply seems to go in one write, a send to a client that has gone never fails, and nng reads the end of the
  * stream only once it holds no reply. The rest of the daemon gets these functions too, and likewise learns by reading.
- */
+ *
+ * A handshake that fails or times out also pauses all accepting for 100 ms, and nng tells nobody of a connection until
+ * its handshake is over. So each seems to succeed at once, and the intake checks the real greeting afterwards. */
 #include "daemon/nng_quirks.h"
 
-#include "protocol/base.h"
+#include "daemon/outlet.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/epoll.h>
-#include <sys/queue.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define QUEUE_DEPTH 64 /* nng's for each pipe. Past it nng drops replies, which would go uncounted. */
+static _Thread_local int socket_asked_about;
 
-struct outlet {
-    LIST_ENTRY(outlet) link;
-    int pipe, socket, replies;
-    size_t sent; /* bytes of the oldest reply */
-    bool ended;
-};
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(, outlet) outlets;
-static _Thread_local int socket_asked_about; /* nng has no call that gives a pipe's descriptor */
-
-/* Takes the lock, and finds an outlet by either key. The other is -1. */
-static struct outlet *lock_outlet(int pipe, int socket)
+int erg__socket_asked_about(void)
 {
-    pthread_mutex_lock(&lock);
-    struct outlet *outlet = LIST_FIRST(&outlets);
-    while (outlet && outlet->pipe != pipe && outlet->socket != socket)
-        outlet = LIST_NEXT(outlet, link);
-    return outlet;
-}
-
-bool erg__outlet_open(nng_pipe pipe)
-{
-    struct outlet *outlet = malloc(sizeof *outlet);
-    if (!outlet)
-        return false;
-    *outlet = (struct outlet){ .pipe = nng_pipe_id(pipe), .socket = socket_asked_about };
-    pthread_mutex_lock(&lock);
-    LIST_INSERT_HEAD(&outlets, outlet, link);
-    pthread_mutex_unlock(&lock);
-    return true;
-}
-
-void erg__outlet_close(nng_pipe pipe)
-{
-    struct outlet *outlet = lock_outlet(nng_pipe_id(pipe), -1);
-    if (outlet)
-        LIST_REMOVE(outlet, link);
-    pthread_mutex_unlock(&lock);
-    free(outlet);
-}
-
-bool erg__outlet_reserve(nng_pipe pipe)
-{
-    struct outlet *outlet = lock_outlet(nng_pipe_id(pipe), -1);
-    bool has_room = outlet && !outlet->ended && outlet->replies < QUEUE_DEPTH;
-    if (has_room)
-        outlet->replies++;
-    pthread_mutex_unlock(&lock);
-    return has_room;
+    return socket_asked_about;
 }
 
 static size_t bytes_sent(int socket)
 {
-    struct outlet *outlet = lock_outlet(-1, socket);
+    const struct erg_outlet *outlet = erg__outlet_lock(socket);
     size_t sent = outlet ? outlet->sent : 0;
-    pthread_mutex_unlock(&lock);
+    erg__outlet_unlock();
     return sent;
 }
 
 /* Returns whether the socket is an outlet, with more of this reply to send. */
 static bool count_sent(int socket, size_t sent, size_t whole)
 {
-    struct outlet *outlet = lock_outlet(-1, socket);
+    struct erg_outlet *outlet = erg__outlet_lock(socket);
     bool unfinished = outlet && sent < whole;
-    if (outlet) {
+    if (outlet)
         outlet->sent = unfinished ? sent : 0;
-        outlet->replies -= !unfinished;
-    }
-    pthread_mutex_unlock(&lock);
+    if (outlet && !unfinished)
+        erg__outlet_count_sent(outlet, whole);
+    erg__outlet_unlock();
     return unfinished;
 }
 
@@ -116,17 +69,17 @@ static ssize_t try_again(void)
     return -1;
 }
 
-/* Admits no more replies. Returns whether nng still holds any, which the shutdown makes quick to send. */
-static bool end_outlet(int socket)
+/* At its end the outlet admits no more replies, and the shutdown makes those that nng holds quick to send. */
+static ssize_t read_outlet(struct erg_outlet *outlet, struct iovec piece)
 {
-    struct outlet *outlet = lock_outlet(-1, socket);
-    bool draining = outlet && outlet->replies > 0;
-    if (outlet)
-        outlet->ended = true;
-    pthread_mutex_unlock(&lock);
-    if (draining)
-        shutdown(socket, SHUT_RDWR);
-    return draining;
+    ssize_t got = erg__intake_read(&outlet->intake, outlet->socket, piece.iov_base, piece.iov_len);
+    if (got > 0 || (got < 0 && errno != ECONNRESET))
+        return got;
+    outlet->ended = true;
+    if (!outlet->replies)
+        return 0;
+    shutdown(outlet->socket, SHUT_RDWR);
+    return try_again();
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
@@ -150,11 +103,18 @@ ERG_API ssize_t sendmsg(int socket, const struct msghdr *message, int flags)
     return count_sent(socket, done, whole) ? try_again() : (ssize_t)done;
 }
 
+/* Only nng calls it on a socket, with one piece. */
 ERG_API ssize_t readv(int socket, const struct iovec *pieces, int count)
 {
-    ssize_t got = syscall(SYS_readv, socket, pieces, count);
-    bool at_end = got == 0 || (got < 0 && errno == ECONNRESET);
-    return at_end && end_outlet(socket) ? try_again() : got;
+    struct erg_outlet *outlet = erg__outlet_lock(socket);
+    ssize_t got = outlet ? read_outlet(outlet, pieces[0]) : 0;
+    erg__outlet_unlock();
+    if (outlet)
+        return got;
+    if (count != 1 || pieces[0].iov_len != ERG_GREETING_BYTES)
+        return syscall(SYS_readv, socket, pieces, count);
+    memcpy(pieces[0].iov_base, erg__greeting, ERG_GREETING_BYTES);
+    return ERG_GREETING_BYTES;
 }
 
 /* At a hang-up nng fails a waiting send without trying it. Told only that the socket is ready, it tries. */

@@ -2,10 +2,9 @@
 
 #include "daemon/loader.h"
 #include "daemon/served_handle.h"
+#include "daemon/status.h"
 
-#include <unistd.h>
-
-static int serve_evaluate(struct erg_call *call)
+static int ask_relay(struct erg_call *call, int (*serve)(struct erg_relay *relay, struct erg_call *call))
 {
     struct erg_served_handle *handle;
     int error = erg__served_handle_find(&handle, call);
@@ -13,7 +12,31 @@ static int serve_evaluate(struct erg_call *call)
         return error;
     if (!handle->relay)
         return ERG_FAIL(ERG_E_ARGUMENT, "this handle was opened with \"lane\", and takes its frames only there");
-    return erg__relay_evaluate(handle->relay, call);
+    return serve(handle->relay, call);
+}
+
+static int serve_evaluate(struct erg_call *call)
+{
+    return ask_relay(call, erg__relay_evaluate);
+}
+
+static int serve_progress(struct erg_call *call)
+{
+    return ask_relay(call, erg__relay_progress);
+}
+
+static int serve_cancel(struct erg_call *call)
+{
+    return ask_relay(call, erg__relay_cancel);
+}
+
+static int release_model(const struct erg_call *call, const char *id)
+{
+    struct erg_claim *claim;
+    int error = erg__claim_find_kept(&claim, call->asker.user, id);
+    if (!error)
+        erg__claim_unkeep(claim);
+    return error;
 }
 
 static int release_handle(const struct erg_call *call)
@@ -33,56 +56,10 @@ static int serve_release(struct erg_call *call)
         return error;
     if (!model == !erg__json_get(call->msg.head, "handle"))
         return ERG_FAIL(ERG_E_MESSAGE, "\"release\" takes either a \"handle\" or a \"model\"");
-    error = model ? erg__store_unkeep(&call->server->store, model, erg__call_peer(call)->user) : release_handle(call);
+    error = model ? release_model(call, model) : release_handle(call);
     if (error)
         return error;
     struct erg_draft reply = erg__draft(NULL);
-    erg__call_reply(call, &reply);
-    return 0;
-}
-
-static void add_counts(struct erg_draft *reply, struct erg_server *server)
-{
-    int clients = 0, handles = 0;
-    for (struct erg_peer *peer = LIST_FIRST(&server->peers); peer; peer = LIST_NEXT(peer, link)) {
-        clients++;
-        handles += peer->handle_count;
-    }
-    struct erg_dispatcher_state state = erg__dispatcher_state(server->dispatcher);
-    struct erg_tally tally;
-    erg__dispatcher_tally(server->dispatcher, ERG_EVERY_USER, &tally);
-    erg__draft_bool(reply, reply->head, "parked", state.parked);
-    erg__draft_number(reply, reply->head, "clients", clients);
-    erg__draft_number(reply, reply->head, "handles", handles);
-    erg__draft_number(reply, reply->head, "models", (double)erg__store_count(&server->store));
-    erg__draft_number(reply, reply->head, "requests", (double)tally.requests);
-    erg__draft_number(reply, reply->head, "frames", (double)tally.frames);
-    erg__draft_number(reply, reply->head, "launches", (double)state.launches);
-}
-
-static void add_limits(struct erg_draft *reply)
-{
-    cJSON *limits = erg__draft_object(reply, reply->head, "limits");
-    erg__draft_number(reply, limits, "atoms", ERG_MAX_ATOMS);
-    erg__draft_number(reply, limits, "head_bytes", ERG_MAX_HEAD_BYTES);
-    erg__draft_number(reply, limits, "message_bytes", ERG_MAX_MESSAGE_BYTES);
-    erg__draft_number(reply, limits, "answer_numbers", ERG_MAX_ANSWER_NUMBERS);
-    erg__draft_number(reply, limits, "inline_numbers", ERG_MAX_INLINE_NUMBERS);
-    erg__draft_number(reply, limits, "open_requests", ERG_MAX_OPEN_REQUESTS);
-    erg__draft_number(reply, limits, "handles", ERG_MAX_HANDLES);
-}
-
-static int serve_status(struct erg_call *call)
-{
-    const struct erg_engine *engine = call->server->engine;
-    struct erg_draft reply = erg__draft(NULL);
-    erg__draft_text(&reply, reply.head, "version", ERG_VERSION);
-    erg__draft_number(&reply, reply.head, "pid", getpid());
-    erg__draft_text(&reply, reply.head, "engine", engine->name);
-    erg__draft_text(&reply, reply.head, "device", engine->device);
-    erg__draft_number(&reply, reply.head, "workers", engine->workers);
-    add_counts(&reply, call->server);
-    add_limits(&reply);
     erg__call_reply(call, &reply);
     return 0;
 }
@@ -95,26 +72,44 @@ static int serve_status(struct erg_call *call)
 static const struct op {
     const char *name;
     int (*serve)(struct erg_call *call);
+    bool brings_work;
     const char *const *keys;
     size_t key_count;
 } ops[] = {
-    { "load", erg__serve_load, KEYS("model") },
-    { "open", erg__serve_open, KEYS("model", "precision", "lane") },
-    { "evaluate", serve_evaluate, KEYS("handle", "frames", "positions", "boxes", "terms", "forces", "virials") },
-    { "status", serve_status, KEYS() },
-    { "release", serve_release, KEYS("handle", "model") },
+    { "load", erg__serve_load, true, KEYS("model") },
+    { "open", erg__serve_open, true, KEYS("model", "precision", "lane") },
+    { "evaluate", serve_evaluate, true, KEYS("handle", "frames", "positions", "boxes", "terms", "forces", "virials") },
+    { "status", erg__serve_status, false, KEYS("detail") },
+    { "release", serve_release, false, KEYS("handle", "model") },
+    { "progress", serve_progress, false, KEYS("handle") },
+    { "cancel", serve_cancel, false, KEYS("handle") },
 };
 
-void erg__ops_serve(struct erg_call *call)
+static int find_op(const cJSON *head, const struct op **op)
 {
-    const cJSON *head = call->msg.head;
     const char *names[ERG_COUNT(ops)];
     for (size_t i = 0; i < ERG_COUNT(ops); i++)
         names[i] = ops[i].name;
     int index = 0, error;
     if ((error = erg__json_require(head, "op")) ||
-        (error = erg__json_choice(head, "op", names, ERG_COUNT(names), &index)) ||
-        (error = erg__json_keys(head, "the request", ops[index].keys, ops[index].key_count)) ||
-        (error = ops[index].serve(call)))
+        (error = erg__json_choice(head, "op", names, ERG_COUNT(names), &index)))
+        return error;
+    *op = &ops[index];
+    return erg__json_keys(head, "the request", ops[index].keys, ops[index].key_count);
+}
+
+static int accept_work(struct erg_call *call)
+{
+    if (call->server->draining)
+        return ERG_FAIL(ERG_E_DAEMON, "the daemon is stopping, and takes no new work");
+    return erg__call_charge(call, 0);
+}
+
+void erg__ops_serve(struct erg_call *call)
+{
+    const struct op *op;
+    int error;
+    if ((error = erg__call_parse(call)) || (error = find_op(call->msg.head, &op)) ||
+        (op->brings_work && (error = accept_work(call))) || (error = op->serve(call)))
         erg__call_fail(call, error);
 }

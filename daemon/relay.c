@@ -4,6 +4,7 @@
 
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 _Static_assert(ERG_MAX_OPEN_REQUESTS <= ERG_MAX_PENDING, "a caller has room for all of a connection's requests");
@@ -11,7 +12,7 @@ _Static_assert(ERG_MAX_OPEN_REQUESTS <= ERG_MAX_PENDING, "a caller has room for 
 struct job {
     STAILQ_ENTRY(job) link;
     struct erg_call *call;
-    struct erg_array positions, boxes;
+    struct erg_array positions, boxes; /* Binary positions have no items here: they stay in the call's message. */
     struct erg_request request;
     bool answer_inline;
     double answers[]; /* the request's outputs lie here */
@@ -116,16 +117,27 @@ static int read_wishes(const cJSON *head, struct wishes *wishes)
     return erg__json_bool(head, "forces", &wishes->forces);
 }
 
+static int check_limits(struct erg_call *call, size_t frames, size_t numbers, bool answer_inline)
+{
+    if (frames > erg__limit(call->server, ERG_LIMIT_BATCH_FRAMES))
+        return erg__refuse(call->asker, ERG_LIMIT_BATCH_FRAMES, "the request has %zu; send fewer frames", frames);
+    enum erg_limit limit = answer_inline ? ERG_LIMIT_INLINE_NUMBERS : ERG_LIMIT_ANSWER_NUMBERS;
+    if (numbers > erg__limit(call->server, limit))
+        return erg__refuse(call->asker, limit, "the answer would have %zu; send %s", numbers,
+                           answer_inline ? "the positions as binary" : "fewer frames");
+    size_t box_numbers = erg__json_get(call->msg.head, "boxes") ? 9 * frames : 0;
+    return erg__call_charge(call, (numbers + box_numbers) * sizeof(double));
+}
+
 static int create_job(struct job **job, const struct erg_relay *relay, struct erg_call *call, struct wishes wishes)
 {
     size_t frames = wishes.frames;
     size_t terms = wishes.terms ? frames * relay->terms : 0, forces = wishes.forces ? frames * relay->atoms * 3 : 0;
     size_t virials = wishes.virials ? frames * 9 : 0, numbers = 2 * frames + terms + forces + virials;
     bool answer_inline = cJSON_IsArray(erg__json_get(call->msg.head, "positions"));
-    size_t limit = answer_inline ? ERG_MAX_INLINE_NUMBERS : ERG_MAX_ANSWER_NUMBERS;
-    if (numbers > limit)
-        return ERG_FAIL(ERG_E_LIMIT, "an answer of %zu numbers is past the limit of %zu; send %s", numbers, limit,
-                        answer_inline ? "the positions as binary" : "fewer frames");
+    int error = check_limits(call, frames, numbers, answer_inline);
+    if (error)
+        return error;
     struct job *made = calloc(1, sizeof *made + numbers * sizeof(double));
     if (!made)
         return ERG_NO_MEMORY();
@@ -143,13 +155,33 @@ static int create_job(struct job **job, const struct erg_relay *relay, struct er
     return 0;
 }
 
+/* A copy of a long batch would double its memory, and hold up the control thread. So binary positions are only moved
+ * back a few bytes to align them, over a head that has been parsed or arrays that have been read. */
+static int read_positions(struct job *job)
+{
+    const struct erg_msg *msg = &job->call->msg;
+    const cJSON *place = erg__json_get(msg->head, "positions");
+    if (!cJSON_IsObject(place)) {
+        int error = erg__msg_array(msg, msg->head, "positions", ERG_FLOAT64, &job->positions);
+        job->request.positions = job->positions.items;
+        return error;
+    }
+    size_t offset;
+    int error = erg__msg_locate(msg, place, ERG_FLOAT64, &offset, &job->positions.count);
+    if (error)
+        return ERG_FAIL(error, "\"positions\": %s", erg__message());
+    char *start = (char *)msg->data + offset;
+    job->request.positions =
+        memmove(start - (uintptr_t)start % sizeof(double), start, job->positions.count * sizeof(double));
+    return 0;
+}
+
 static int read_frames(struct job *job, size_t atoms)
 {
     const struct erg_msg *msg = &job->call->msg;
     size_t frames = job->request.frames;
     int error;
-    if ((error = erg__msg_array(msg, msg->head, "positions", ERG_FLOAT64, &job->positions)) ||
-        (error = erg__msg_array(msg, msg->head, "boxes", ERG_FLOAT64, &job->boxes)))
+    if ((error = erg__msg_array(msg, msg->head, "boxes", ERG_FLOAT64, &job->boxes)) || (error = read_positions(job)))
         return error;
     if (job->positions.count != frames * atoms * 3)
         return ERG_FAIL(ERG_E_ARGUMENT,
@@ -158,7 +190,6 @@ static int read_frames(struct job *job, size_t atoms)
                         job->positions.count, atoms, frames, frames * atoms * 3);
     if (job->boxes.items && job->boxes.count != frames * 9)
         return ERG_FAIL(ERG_E_ARGUMENT, "\"boxes\" has %zu numbers; expected 9 a frame", job->boxes.count);
-    job->request.positions = job->positions.items;
     job->request.boxes = job->boxes.items;
     return 0;
 }
@@ -183,6 +214,28 @@ int erg__relay_evaluate(struct erg_relay *relay, struct erg_call *call)
         return error;
     }
     STAILQ_INSERT_TAIL(&relay->jobs, job, link);
+    advance(relay);
+    return 0;
+}
+
+int erg__relay_progress(struct erg_relay *relay, struct erg_call *call)
+{
+    advance(relay);
+    const struct job *oldest = STAILQ_FIRST(&relay->jobs);
+    struct erg_draft reply = erg__draft(NULL);
+    erg__draft_number(&reply, reply.head, "requests", (double)erg__caller_pending(relay->caller));
+    erg__draft_number(&reply, reply.head, "frames", oldest ? (double)oldest->request.frames : 0);
+    erg__draft_number(&reply, reply.head, "frames_done", oldest ? (double)erg__caller_progress(relay->caller) : 0);
+    erg__call_reply(call, &reply);
+    return 0;
+}
+
+int erg__relay_cancel(struct erg_relay *relay, struct erg_call *call)
+{
+    struct erg_draft reply = erg__draft(NULL);
+    erg__draft_number(&reply, reply.head, "requests", (double)erg__caller_pending(relay->caller));
+    erg__caller_cancel(relay->caller);
+    erg__call_reply(call, &reply);
     advance(relay);
     return 0;
 }

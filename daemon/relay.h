@@ -14,6 +14,9 @@ int erg__relay_create(struct erg_relay **relay, const struct erg_model *model, e
 int erg__relay_attach(struct erg_relay *relay, struct erg_served_lane *lane);
 /* Unless it fails, it takes the call and answers it when the frames are done. */
 int erg__relay_evaluate(struct erg_relay *relay, struct erg_call *call);
+/* Each answers the call. The second ends every "evaluate" in flight with ERG_E_CANCELLED, now or soon after. */
+int erg__relay_progress(struct erg_relay *relay, struct erg_call *call);
+int erg__relay_cancel(struct erg_relay *relay, struct erg_call *call);
 /* Fails the calls in flight. NULL is ignored. */
 void erg__relay_free(struct erg_relay *relay);
 

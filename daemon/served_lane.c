@@ -1,5 +1,8 @@
 #include "daemon/served_lane.h"
 
+#include "daemon/room.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -15,7 +18,9 @@ static void destroy(struct erg_served_lane *lane)
         close(lane->file);
     if (lane->socket >= 0)
         close(lane->socket);
-    erg__store_drop(&lane->server->store, lane->stored);
+    erg__claim_end_lane(lane->claim);
+    lane->server->users.lanes_gone++;
+    erg__room_changed(lane->server);
     free(lane);
 }
 
@@ -30,40 +35,60 @@ static bool make_memory(struct erg_served_lane *lane)
     return lane->memory != MAP_FAILED;
 }
 
-int erg__served_lane_create(struct erg_served_lane **lane, struct erg_server *server, struct erg_stored *stored)
+int erg__served_lane_create(struct erg_served_lane **lane, struct erg_user *user, struct erg_stored *stored)
 {
     struct erg_served_lane *made = malloc(sizeof *made);
     if (!made)
         return ERG_NO_MEMORY();
     *made = (struct erg_served_lane){
-        .server = server,
-        .stored = erg__store_hold(&server->store, stored),
+        .server = user->server,
         .memory = MAP_FAILED,
         .bytes = erg__program_lane_bytes(stored->program),
         .socket = -1,
     };
+    int error = erg__claim_add_lane(&made->claim, user, stored);
+    if (error) {
+        free(made);
+        return error;
+    }
+    user->server->users.lanes_made++;
     if (!make_memory(made)) {
+        error = errno == ENOMEM ? ERG_E_MEMORY : ERG_E_SYSTEM;
         erg__set_message("the daemon cannot make a lane of %zu bytes: %m", made->bytes);
-        destroy(made);
-        return ERG_E_SYSTEM;
+        erg__served_lane_close(made);
+        return error;
     }
     *lane = made;
     return 0;
 }
 
-int erg__served_lane_start(struct erg_served_lane *lane)
+/* This seal stops a client from punching holes, which would part the pages that a GPU pinned from the CPU's. */
+static int seal(struct erg_served_lane *lane)
 {
-    /* This seal stops a client from punching holes, which would part the pages that a GPU pinned from the CPU's. */
     if (fcntl(lane->file, F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SEAL) < 0)
         return ERG_FAIL(ERG_E_SYSTEM, "the daemon cannot seal a lane: %m");
     close(lane->file);
     lane->file = -1;
-    return erg__port_open(&lane->port, lane->server->dispatcher, lane->stored->program, lane->memory, lane->socket,
-                          &lane->label, lane);
+    return 0;
+}
+
+int erg__served_lane_start(struct erg_served_lane *lane)
+{
+    int error = lane->file < 0 ? 0 : seal(lane);
+    if (error)
+        return error;
+    struct erg_dispatcher *dispatcher = lane->server->dispatcher;
+    error = erg__port_open(&lane->port, dispatcher, lane->claim->stored->program, lane->memory, lane->socket,
+                           &lane->label, lane);
+    if (error == ERG_E_SYSTEM)
+        erg__dispatcher_check(dispatcher);
+    return error;
 }
 
 void erg__served_lane_close(struct erg_served_lane *lane)
 {
+    erg__claim_close_lane(lane->claim);
+    lane->server->users.lanes_closed++;
     if (!lane->port) {
         destroy(lane);
         return;

@@ -2,11 +2,11 @@
 #ifndef ERG_SERVED_LANE_H
 #define ERG_SERVED_LANE_H
 
-#include "daemon/server.h"
+#include "daemon/claim.h"
 
 struct erg_served_lane {
     struct erg_server *server;
-    struct erg_stored *stored; /* held until the dispatcher has let go */
+    struct erg_claim *claim; /* counts it until the dispatcher has let go */
     void *memory;
     size_t bytes;
     int file;   /* the memfd, until the lane is served */
@@ -16,8 +16,10 @@ struct erg_served_lane {
     struct erg_note gone;
 };
 
-int erg__served_lane_create(struct erg_served_lane **lane, struct erg_server *server, struct erg_stored *stored);
-/* Call it once the lane has its socket and the caller has mapped the file: no writable mapping can be made after. */
+/* The model must have its program. The lane's owner fills in the label. */
+int erg__served_lane_create(struct erg_served_lane **lane, struct erg_user *user, struct erg_stored *stored);
+/* Call it once the lane has its socket and the caller has mapped the file: no writable mapping can be made after.
+ * After ERG_E_MEMORY it may be called again. */
 int erg__served_lane_start(struct erg_served_lane *lane);
 /* The caller learns at once. The memory is freed when no worker can touch it any more. */
 void erg__served_lane_close(struct erg_served_lane *lane);

@@ -1,73 +1,104 @@
 #include "daemon/store.h"
 
-#include "daemon/random_id.h"
-
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
-#define MODEL_ID_DIGITS 32
+/* Unused programs count against no user, so they are few, and together take at most this part of the memory. */
+#define MAX_UNUSED 64
+#define UNUSED_PART 16
 
-struct erg_kept {
-    LIST_ENTRY(erg_kept) link;
-    struct erg_stored *stored;
-    uid_t user;
-    char id[MODEL_ID_DIGITS + 1];
+struct digest {
+    unsigned long crc, adler;
+    size_t bytes;
 };
 
-/* Holds the entry that equals `model`. If there is none, `fresh` becomes it, unless that is NULL. */
-static struct erg_stored *hold_equal(struct erg_store *store, const struct erg_model *model, struct erg_stored *fresh)
+static void digest_add(struct digest *digest, const void *data, size_t bytes)
+{
+    if (!bytes)
+        return;
+    digest->crc = crc32_z(digest->crc, data, bytes);
+    digest->adler = adler32_z(digest->adler, data, bytes);
+    digest->bytes += bytes;
+}
+
+/* It covers what erg__model_equal() compares. */
+static void take_fingerprint(struct erg_stored *stored)
+{
+    const struct erg_model *model = stored->model;
+    struct digest digest = { .adler = 1 };
+    digest_add(&digest, &model->atoms, sizeof model->atoms);
+    digest_add(&digest, model->settings, sizeof model->settings);
+    digest_add(&digest, model->box, sizeof model->box);
+    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
+        const struct erg_rows *rows = &model->tables[table];
+        const struct erg_table_shape *shape = &erg__tables[table];
+        digest_add(&digest, &rows->count, sizeof rows->count);
+        digest_add(&digest, rows->atoms, rows->count * shape->atoms * sizeof *rows->atoms);
+        digest_add(&digest, rows->values, rows->count * shape->values * sizeof *rows->values);
+        digest_add(&digest, rows->periodic, shape->bonded ? rows->count : 0);
+    }
+    stored->model_bytes = digest.bytes;
+    snprintf(stored->name, sizeof stored->name, "%08x%08x", (unsigned)digest.crc, (unsigned)digest.adler);
+}
+
+/* Holds the next entry that has the name of `fresh`, past `after` or from the start. If there is none, `fresh` becomes
+ * it, at the end, where every search that is under way will find it. */
+static struct erg_stored *hold_namesake(struct erg_store *store, struct erg_stored *after, struct erg_stored *fresh)
 {
     pthread_mutex_lock(&store->mutex);
-    struct erg_stored *stored = LIST_FIRST(&store->entries);
-    while (stored && !erg__model_equal(stored->model, model))
-        stored = LIST_NEXT(stored, link);
-    if (!stored && fresh) {
+    struct erg_stored *found = after ? LIST_NEXT(after, link) : LIST_FIRST(&store->entries);
+    for (; found && strcmp(found->name, fresh->name) != 0; found = LIST_NEXT(found, link))
+        after = found;
+    if (!found && after)
+        LIST_INSERT_AFTER(after, fresh, link);
+    else if (!found)
         LIST_INSERT_HEAD(&store->entries, fresh, link);
-        stored = fresh;
-    }
-    if (stored)
-        stored->holds++;
+    found = found ? found : fresh;
+    found->holds++;
     pthread_mutex_unlock(&store->mutex);
-    return stored;
+    return found;
 }
 
 static void free_entry(struct erg_stored *stored)
 {
-    if (stored->program)
-        erg__program_free(stored->program);
     erg__model_free(stored->model);
     free(stored);
 }
 
 int erg__store_add(struct erg_store *store, struct erg_model *model, struct erg_stored **stored)
 {
-    struct erg_stored *fresh = calloc(1, sizeof *fresh);
+    struct erg_stored *fresh = malloc(sizeof *fresh);
     if (!fresh) {
         erg__model_free(model);
         return ERG_NO_MEMORY();
     }
-    fresh->model = model;
-    int error = 0;
-    /* The store is not locked during a load, so an equal model may get in first. */
-    struct erg_stored *held = hold_equal(store, model, NULL);
-    if (!held && !(error = erg__program_load(&fresh->program, store->engine, model)))
-        held = hold_equal(store, model, fresh);
+    *fresh = (struct erg_stored){ .store = store, .model = model };
+    take_fingerprint(fresh);
+    struct erg_stored *held = hold_namesake(store, NULL, fresh);
+    while (held != fresh && !erg__model_equal(held->model, model)) {
+        struct erg_stored *unequal = held;
+        held = hold_namesake(store, unequal, fresh);
+        erg__stored_drop(unequal);
+    }
     if (held != fresh)
         free_entry(fresh);
     *stored = held;
-    return error;
+    return 0;
 }
 
-struct erg_stored *erg__store_hold(struct erg_store *store, struct erg_stored *stored)
+struct erg_stored *erg__stored_hold(struct erg_stored *stored)
 {
-    pthread_mutex_lock(&store->mutex);
+    pthread_mutex_lock(&stored->store->mutex);
     stored->holds++;
-    pthread_mutex_unlock(&store->mutex);
+    pthread_mutex_unlock(&stored->store->mutex);
     return stored;
 }
 
-void erg__store_drop(struct erg_store *store, struct erg_stored *stored)
+void erg__stored_drop(struct erg_stored *stored)
 {
+    struct erg_store *store = stored->store;
     pthread_mutex_lock(&store->mutex);
     bool last = --stored->holds == 0;
     if (last)
@@ -77,74 +108,68 @@ void erg__store_drop(struct erg_store *store, struct erg_stored *stored)
         free_entry(stored);
 }
 
-size_t erg__store_count(struct erg_store *store)
+void erg__stored_adopt(struct erg_stored *stored, struct erg_program *program)
 {
-    size_t count = 0;
-    pthread_mutex_lock(&store->mutex);
-    for (struct erg_stored *stored = LIST_FIRST(&store->entries); stored; stored = LIST_NEXT(stored, link))
-        count++;
-    pthread_mutex_unlock(&store->mutex);
-    return count;
+    if (stored->program) { /* Another load planned it at the same time. */
+        erg__program_free(program);
+        return;
+    }
+    stored->program = program;
+    erg__stored_hold(stored);
+    LIST_INSERT_HEAD(&stored->store->resident, stored, resident_link);
 }
 
-int erg__store_keep(struct erg_store *store, struct erg_stored *stored, uid_t user, const char **id)
+static void stop_lingering(struct erg_stored *stored)
 {
-    struct erg_kept *kept = LIST_FIRST(&store->kept);
-    while (kept && (kept->stored != stored || kept->user != user))
-        kept = LIST_NEXT(kept, link);
-    if (!kept) {
-        if (!(kept = malloc(sizeof *kept)))
-            return ERG_NO_MEMORY();
-        int error = erg__random_id(kept->id, sizeof kept->id);
-        if (error) {
-            free(kept);
-            return error;
+    LIST_REMOVE(stored, unused_link);
+    erg__alarm_stop(&stored->eviction);
+}
+
+static void evict(void *unused)
+{
+    struct erg_stored *stored = unused;
+    stop_lingering(stored);
+    LIST_REMOVE(stored, resident_link);
+    erg__program_free(stored->program);
+    stored->program = NULL;
+    stored->store->evictions++;
+    erg__stored_drop(stored);
+}
+
+/* Keeps the newest unused programs that fit in both bounds. */
+static void trim_unused(struct erg_store *store, size_t count, size_t bytes)
+{
+    for (struct erg_stored *stored = LIST_FIRST(&store->unused), *next; stored; stored = next) {
+        next = LIST_NEXT(stored, unused_link);
+        size_t size = stored->model_bytes + stored->program->tables_bytes;
+        if (count && size <= bytes) {
+            count--;
+            bytes -= size;
+        } else {
+            evict(stored);
         }
-        kept->stored = erg__store_hold(store, stored);
-        kept->user = user;
-        LIST_INSERT_HEAD(&store->kept, kept, link);
     }
-    *id = kept->id;
-    return 0;
 }
 
-static int find_kept(struct erg_store *store, const char *id, uid_t user, struct erg_kept **kept)
+void erg__stored_use(struct erg_stored *stored)
 {
-    for (*kept = LIST_FIRST(&store->kept); *kept; *kept = LIST_NEXT(*kept, link))
-        if ((*kept)->user == user && strcmp((*kept)->id, id) == 0)
-            return 0;
-    return ERG_FAIL(ERG_E_UNKNOWN, "unknown model \"%.64s\": you have not loaded it into this daemon", id);
+    if (stored->uses++ == 0 && stored->program)
+        stop_lingering(stored);
 }
 
-int erg__store_find_kept(struct erg_store *store, const char *id, uid_t user, struct erg_stored **stored)
+void erg__stored_end_use(struct erg_stored *stored, int linger_s)
 {
-    struct erg_kept *kept;
-    int error = find_kept(store, id, user, &kept);
-    if (!error)
-        *stored = erg__store_hold(store, kept->stored);
-    return error;
+    if (--stored->uses || !stored->program)
+        return;
+    struct erg_store *store = stored->store;
+    LIST_INSERT_HEAD(&store->unused, stored, unused_link);
+    if (linger_s && erg__alarm_set(&stored->eviction, linger_s * INT64_C(1000), evict, stored) == 0)
+        trim_unused(store, MAX_UNUSED, store->engine->memory_bytes / UNUSED_PART);
+    else
+        evict(stored);
 }
 
-static void unkeep(struct erg_store *store, struct erg_kept *kept)
+void erg__store_evict_unused(struct erg_store *store)
 {
-    LIST_REMOVE(kept, link);
-    erg__store_drop(store, kept->stored);
-    free(kept);
-}
-
-int erg__store_unkeep(struct erg_store *store, const char *id, uid_t user)
-{
-    struct erg_kept *kept;
-    int error = find_kept(store, id, user, &kept);
-    if (!error)
-        unkeep(store, kept);
-    return error;
-}
-
-void erg__store_unkeep_all(struct erg_store *store)
-{
-    for (struct erg_kept *kept = LIST_FIRST(&store->kept), *next; kept; kept = next) {
-        next = LIST_NEXT(kept, link);
-        unkeep(store, kept);
-    }
+    trim_unused(store, 0, 0);
 }

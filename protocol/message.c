@@ -88,22 +88,31 @@ static int allocate(struct erg_array *array, size_t count, enum erg_element elem
     return array->items ? 0 : ERG_NO_MEMORY();
 }
 
-static int read_binary(const struct erg_msg *msg, const cJSON *place, enum erg_element element, struct erg_array *array)
+int erg__msg_locate(const struct erg_msg *msg, const cJSON *place, enum erg_element element, size_t *offset,
+                    size_t *count)
 {
     static const char *const keys[] = { "offset", "count" };
-    int offset = 0, count = 0, error;
+    int start = 0, items = 0, error;
     if ((error = erg__json_keys(place, "a binary array", keys, ERG_COUNT(keys))) ||
         (error = erg__json_require(place, "count")) ||
-        (error = erg__json_integer(place, "count", 0, ERG_MAX_MESSAGE_BYTES, &count)) ||
-        (error = erg__json_integer(place, "offset", 0, ERG_MAX_MESSAGE_BYTES, &offset)))
+        (error = erg__json_integer(place, "count", 0, ERG_MAX_MESSAGE_BYTES, &items)) ||
+        (error = erg__json_integer(place, "offset", 0, ERG_MAX_MESSAGE_BYTES, &start)))
         return error;
-    size_t bytes = (size_t)count * element;
-    if (offset + bytes > msg->data_bytes)
-        return ERG_FAIL(ERG_E_MESSAGE, "it ends at byte %zu, but only %zu follow the head", offset + bytes,
-                        msg->data_bytes);
-    if ((error = allocate(array, count, element)))
+    size_t end = start + (size_t)items * element;
+    if (end > msg->data_bytes)
+        return ERG_FAIL(ERG_E_MESSAGE, "it ends at byte %zu, but only %zu follow the head", end, msg->data_bytes);
+    *offset = start;
+    *count = items;
+    return 0;
+}
+
+static int read_binary(const struct erg_msg *msg, const cJSON *place, enum erg_element element, struct erg_array *array)
+{
+    size_t offset, count;
+    int error;
+    if ((error = erg__msg_locate(msg, place, element, &offset, &count)) || (error = allocate(array, count, element)))
         return error;
-    memcpy(array->items, msg->data + offset, bytes);
+    memcpy(array->items, msg->data + offset, count * element);
     array->count = count;
     return 0;
 }

@@ -37,6 +37,9 @@ void erg__msg_free(struct erg_msg *msg);
 /* Copies out an array, inline or binary. The caller frees its items, which are NULL only if the key is absent. */
 int erg__msg_array(const struct erg_msg *msg, const cJSON *object, const char *key, enum erg_element element,
                    struct erg_array *array);
+/* Finds a binary array in the message's data, without copying it. Its items may have any alignment. */
+int erg__msg_locate(const struct erg_msg *msg, const cJSON *place, enum erg_element element, size_t *offset,
+                    size_t *count);
 /* The error that a reply carries, with its message set for this thread, or 0. */
 int erg__msg_error(const struct erg_msg *msg);
 const char *erg__error_name(int error);
@@ -56,6 +59,8 @@ struct erg_draft erg__draft(const char *op);
 /* The reply for an error, with this thread's message. */
 struct erg_draft erg__draft_error(int error);
 cJSON *erg__draft_object(struct erg_draft *draft, cJSON *object, const char *key);
+/* To add an item to the list, pass it as `object` with no key. */
+cJSON *erg__draft_list(struct erg_draft *draft, cJSON *object, const char *key);
 /* With every digit. A number that is not finite becomes null. */
 void erg__draft_number(struct erg_draft *draft, cJSON *object, const char *key, double value);
 void erg__draft_bool(struct erg_draft *draft, cJSON *object, const char *key, bool value);

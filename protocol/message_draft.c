@@ -50,6 +50,11 @@ cJSON *erg__draft_object(struct erg_draft *draft, cJSON *object, const char *key
     return attach(draft, object, key, cJSON_CreateObject());
 }
 
+cJSON *erg__draft_list(struct erg_draft *draft, cJSON *object, const char *key)
+{
+    return attach(draft, object, key, cJSON_CreateArray());
+}
+
 /* cJSON's own printing drops the last digit of some doubles. */
 static cJSON *exact_number(double value)
 {
@@ -83,7 +88,7 @@ void erg__draft_text(struct erg_draft *draft, cJSON *object, const char *key, co
 
 void erg__draft_texts(struct erg_draft *draft, cJSON *object, const char *key, const char *const *values, size_t count)
 {
-    cJSON *list = attach(draft, object, key, cJSON_CreateArray());
+    cJSON *list = erg__draft_list(draft, object, key);
     for (size_t i = 0; i < count; i++)
         erg__draft_text(draft, list, NULL, values[i]);
 }
@@ -117,7 +122,7 @@ void erg__draft_array(struct erg_draft *draft, cJSON *object, const char *key, e
                       const void *items, size_t count)
 {
     if (draft->arrays_inline) {
-        cJSON *list = attach(draft, object, key, cJSON_CreateArray());
+        cJSON *list = erg__draft_list(draft, object, key);
         for (size_t i = 0; i < count; i++)
             erg__draft_number(draft, list, NULL, item_at(items, element, i));
         return;

@@ -22,10 +22,18 @@ static void the_shipped_file_lists_every_default(void **state)
 static void each_key_sets_its_setting(void **state)
 {
     (void)state;
-    struct erg_config config = erg__config_defaults(), want = { ERG_ENGINE_CPU, "/a/b", 0604, 3, 4, 5, 10000, 10 };
-    assert_ok(erg__config_read(&config, temp_file("c.json", "{\"engine\": \"cpu\", \"socket\": \"/a/b\", "
-                                                            "\"socket_mode\": \"0604\", \"threads\": 3, "
-                                                            "\"park_after_ms\": 4, \"exit_after_idle_s\": 5}\n")));
+    struct erg_config config = erg__config_defaults();
+    struct erg_config want = {
+        ERG_ENGINE_CPU, "/a/b", 0604, 3, 4, 5, 600, 7, 0, 800, 9, 10, { 11, 12000, 13, 14, 15, 16, 17, 18, 19, 20e9 },
+    };
+    const char *text = "{\"engine\": \"cpu\", \"socket\": \"/a/b\", \"socket_mode\": \"0604\", \"threads\": 3, "
+                       "\"park_after_ms\": 4, \"exit_after_idle_s\": 5, \"hang_after_ms\": 600, \"drain_s\": 7, "
+                       "\"socket_group\": \"root\", \"handshake_ms\": 800, \"evict_unused_after_s\": 9, "
+                       "\"evict_loaded_after_s\": 10, \"limits\": {\"atoms\": 11, \"message_bytes\": 12000, "
+                       "\"batch_frames\": 13, \"user_clients\": 14, \"user_message_bytes\": 15, \"user_handles\": 16, "
+                       "\"user_models\": 17, \"user_model_bytes\": 18, \"user_pinned_bytes\": 19, "
+                       "\"user_device_bytes\": 20e9}}\n";
+    assert_ok(erg__config_read(&config, temp_file("c.json", text)));
     assert_memory_equal(&config, &want, sizeof config);
 }
 
@@ -40,6 +48,10 @@ static void a_bad_config_stops_the_daemon_and_names_the_cause(void **state)
         { "{\"engine\": \"tpu\"}", "auto, gpu, cpu" },
         { "{\"socket_mode\": 660}", "octal" },
         { "{\"socket_mode\": \"0680\"}", "octal" },
+        { "{\"socket_group\": \"no such group\"}", "there is no group \"no such group\"" },
+        { "{\"limits\": {\"lanes\": 5}}", "unknown key \"lanes\" in \"limits\"" },
+        { "{\"limits\": {\"user_handles\": 4097}}", "\"user_handles\" must be a whole number from 0 to 4096" },
+        { "{\"limits\": {\"user_device_bytes\": \"8G\"}}", "\"user_device_bytes\" must be a whole number" },
         { "{\n\"threads\": 1,,\n}", "line 2" },
         { text_of("{\"socket\": \"/%0110d\"}", 0), "too long" },
         { text_of("{}%70000s", ""), "limit" },
