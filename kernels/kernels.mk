@@ -15,7 +15,8 @@ SET_FLAGS_avx512 := $(SET_FLAGS_avx2) -mavx512f -mavx512dq -mavx512vl
 VARIANTS := $(foreach set,$(SETS),$(BUILD)/obj/kernels/cpu/$(set)_0.o $(BUILD)/obj/kernels/cpu/$(set)_1.o)
 KERNELS += $(VARIANTS)
 
-$(VARIANTS) $(BUILD)/obj/kernels/cpu/gang.o: COMPILE += -ftree-vectorize -fvect-cost-model=dynamic
+VECTORIZE ?= -ftree-vectorize -fvect-cost-model=dynamic
+$(VARIANTS) $(BUILD)/obj/kernels/cpu/gang.o: COMPILE += $(VECTORIZE)
 $(VARIANTS): $(BUILD)/obj/kernels/cpu/%.o: kernels/cpu/variant.c
 	@mkdir -p $(@D)
 	$(COMPILE) $(SET_FLAGS_$(firstword $(subst _, ,$*))) -DERG_DOUBLES=$(lastword $(subst _, ,$*)) \

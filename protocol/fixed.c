@@ -6,8 +6,9 @@
 #include <emmintrin.h>
 #endif
 
-/* On x86 every load is an acquire. ThreadSanitizer knows neither that nor clones, which are picked before it runs. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+/* On x86 every load is an acquire. ThreadSanitizer knows neither that nor clones, which are picked before it runs.
+ * Clang 14 gives a cloned function a name that no other file can call. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #define VECTOR_LOADS_ACQUIRE true
 #else

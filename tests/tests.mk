@@ -23,7 +23,7 @@ test-programs: all $(TEST_PROGRAMS)
 
 $(BUILD)/tests/support.a: $(TEST_SUPPORT)
 $(BUILD)/tests/ergd.a: $(filter-out %/main.o,$(DAEMON)) $(KERNELS)
-$(BUILD)/tests/support.a $(BUILD)/tests/ergd.a:
+$(BUILD)/tests/support.a $(BUILD)/tests/ergd.a $(BUILD)/fuzzers/ergd.a:
 	@mkdir -p $(@D)
 	$(RM) $@
 	$(AR) rcs $@ $^
@@ -58,18 +58,31 @@ FUZZ_SECONDS ?= 15
 
 .PHONY: fuzz fuzz-programs
 fuzz:
-	+$(MAKE) --no-print-directory fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) NVCC= CFLAGS='-O1 -g' \
-	    SANITIZE=fuzzer-no-link,address,undefined
+	+$(MAKE) --no-print-directory fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) NVCC= VECTORIZE= CFLAGS='-O1 -g' \
+	    SANITIZE=fuzzer-no-link,address,undefined ERG_SIMD=baseline
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config)
+FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config model lane)
 fuzz-programs: $(FUZZERS) $(BUILD)/fuzzers/message_seed
 
 $(BUILD)/fuzzers/config: $(BUILD)/obj/daemon/config.o
+
+# These run the dispatcher and the CPU engine. Sanitized physics is slow to compile, so the baseline instruction set,
+# whose gathers AddressSanitizer can see, stands in for the others.
+RIGGED := $(BUILD)/fuzzers/model $(BUILD)/fuzzers/lane
+WIDER_SETS := $(filter-out baseline,$(SETS))
+$(BUILD)/fuzzers/ergd.a: $(filter-out %/main.o $(foreach set,$(WIDER_SETS),%/$(set)_0.o %/$(set)_1.o),$(KERNELS) $(DAEMON))
+$(RIGGED): $(BUILD)/obj/tests/fuzz/rig.o $(BUILD)/fuzzers/ergd.a
+$(RIGGED): FUZZ_LIBS := $(ERGD_LIBS) $(KERNELS_LIBS) \
+    $(foreach set,$(WIDER_SETS),$(foreach wide,0 1,-Wl,--defsym=erg__serve_$(set)_$(wide)=erg__serve_baseline_$(wide)))
+ifneq ($(findstring fuzzer,$(SANITIZE)),)
+$(BUILD)/obj/kernels/cpu/engine.o: COMPILE += -Dmmap=fenced_mmap -Dmunmap=fenced_munmap
+endif
+
 $(FUZZERS): LDFLAGS += -fsanitize=fuzzer
 $(FUZZERS) $(BUILD)/fuzzers/message_seed: $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/lib/liberg.a
 	@mkdir -p $(@D)
-	$(LINK) $(filter %.o,$^) $(BUILD)/lib/liberg.a $(LIBERG_LIBS) -o $@
+	$(LINK) $(filter %.o %/ergd.a,$^) $(BUILD)/lib/liberg.a $(LIBERG_LIBS) $(FUZZ_LIBS) -o $@
 
 sources = $(sort $(shell find bench client daemon kernels protocol tests -name '*.$(1)'))
 NEEDS_CUDA := kernels/gpu/engine.c
