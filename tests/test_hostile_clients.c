@@ -129,9 +129,7 @@ static void floods_messages_and_never_reads(void)
     int control = hand_connect(shared_daemon());
     flood_with(control, draft_evaluate(open_handle(control), &known->want[ERG_MIXED].request, known->input.atoms));
     flood_with(hand_connect(shared_daemon()), draft_open(known->input.model, ERG_MIXED, true));
-    struct erg_draft status = erg__draft("status");
-    erg__draft_bool(&status, status.head, "detail", true);
-    flood_with(hand_connect(shared_daemon()), status);
+    flood_with(hand_connect(shared_daemon()), draft_status());
 }
 
 /* Either connection may be the first to end, or end only one way. */
@@ -252,9 +250,7 @@ static bool send_mutant(int control, struct erg_draft request, uint64_t *seed)
     const struct erg_msg *reply = hand_receive(control);
     if (!erg__json_get(reply->head, "handle"))
         return erg__msg_error(reply) < 0;
-    struct erg_draft release = erg__draft("release");
-    erg__draft_text(&release, release.head, "handle", json_string(reply->head, "handle"));
-    hand_ask(control, &release);
+    hand_release(control, json_string(reply->head, "handle"));
     return false;
 }
 

@@ -1,6 +1,7 @@
 # make test                    the suite on the CPU engine, and again on the GPU where there is one
 # make test TESTS="wrapping"   only tests/test_wrapping.c
 # make test REFERENCE=path     with the larger cases in that folder too
+# make soak SOAK_SECONDS=60    mixed load with churn; by default ten minutes on the CPU engine and three on the GPU
 # make fuzz FUZZ="xtc prmtop" FUZZ_SECONDS=600      libFuzzer on those parsers, or on all; with 0 seconds, only the seeds
 # docs/testing.md has the rest.
 
@@ -20,6 +21,10 @@ test: test-programs
 	ERG_REFERENCE='$(abspath $(REFERENCE))' tests/run '$(strip $(ENGINES))' $(TEST_PROGRAMS)
 
 test-programs: all $(TEST_PROGRAMS)
+
+.PHONY: soak
+soak: all $(BUILD)/tests/test_soak
+	tests/soak $(BUILD)/tests/test_soak '$(strip $(ENGINES))' $(SOAK_SECONDS)
 
 $(BUILD)/tests/support.a: $(TEST_SUPPORT)
 $(BUILD)/tests/ergd.a: $(filter-out %/main.o,$(DAEMON)) $(KERNELS)

@@ -9,7 +9,7 @@
 
 #define FENCE_BYTES ((size_t)1 << 37) /* as far as a 32-bit index of 32-byte entries reaches */
 #define PAGE_BYTES 4096
-#define THREADS 3
+#define THREADS 2
 #define TILE_ATOMS 100
 
 static struct erg_engine *engine;

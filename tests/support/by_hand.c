@@ -101,6 +101,26 @@ const struct erg_msg *hand_ask(int socket, struct erg_draft *request)
     return receive_success(socket);
 }
 
+const cJSON *hand_status(int socket)
+{
+    struct erg_draft request = draft_status();
+    return hand_ask(socket, &request)->head;
+}
+
+void hand_release(int socket, const char *handle)
+{
+    struct erg_draft request = erg__draft("release");
+    erg__draft_text(&request, request.head, "handle", handle);
+    hand_ask(socket, &request);
+}
+
+struct erg_draft draft_status(void)
+{
+    struct erg_draft draft = erg__draft("status");
+    erg__draft_bool(&draft, draft.head, "detail", true);
+    return draft;
+}
+
 struct erg_draft draft_open(const erg_model *model, enum erg_precision precision, bool lane)
 {
     struct erg_draft draft = erg__draft("open");

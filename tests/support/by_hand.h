@@ -29,7 +29,11 @@ const struct erg_msg *hand_receive(int socket);
 const struct erg_msg *hand_try(int socket, struct erg_draft *request);
 /* The same, where an error fails the test. */
 const struct erg_msg *hand_ask(int socket, struct erg_draft *request);
+/* The head of the detailed status. */
+const cJSON *hand_status(int socket);
+void hand_release(int socket, const char *handle);
 
+struct erg_draft draft_status(void);
 struct erg_draft draft_open(const erg_model *model, enum erg_precision precision, bool lane);
 /* Asks for the request's forces if it has room for them. */
 struct erg_draft draft_evaluate(const char *handle, const struct erg_request *request, size_t atoms);

@@ -1,13 +1,13 @@
 #include "tests/support/bystander.h"
 
+#include "tests/support/by_hand.h"
 #include "tests/support/footprint.h"
 
 #include <limits.h>
 #include <stdatomic.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define CONFIG "{\"park_after_ms\": 2}"
+#define CONFIG "{\"park_after_ms\": 2, \"evict_unused_after_s\": 0}"
 #define PAUSE_US 100 /* between requests, which leaves a small host a core for the test */
 
 static struct {
@@ -18,13 +18,14 @@ static struct {
 } * shared;
 
 static pid_t bystander;
-static erg_client *observer;
-static long long descriptors_at_rest;
+static int observer;
+static struct footprint at_rest;
 
 static void first_use(void)
 {
     shared = shared_memory(sizeof *shared);
-    observer = daemon_connect(shared_daemon_with(CONFIG));
+    at_rest = footprint_unused();
+    observer = hand_connect(shared_daemon_with(CONFIG));
 }
 
 const struct known *known_of(struct test_case input)
@@ -40,8 +41,8 @@ const struct known *known_of(struct test_case input)
         assert_result(&got, &want, input.atoms, precision);
     }
     /* After some work, since a driver may open files when it is first needed. */
-    if (!descriptors_at_rest)
-        descriptors_at_rest = footprint_at_rest(shared_daemon(), observer, 0, LLONG_MAX).held[HELD_DESCRIPTORS];
+    if (at_rest.held[HELD_DESCRIPTORS] == LLONG_MAX)
+        at_rest.held[HELD_DESCRIPTORS] = footprint_await(shared_daemon(), observer, at_rest).held[HELD_DESCRIPTORS];
     return known;
 }
 
@@ -78,10 +79,7 @@ static void await_rounds(long rounds)
     for (rounds += shared->rounds; shared->rounds < rounds; usleep(PAUSE_US)) {
         if (!daemon_is_running(shared_daemon()))
             fail_test("ergd has ended. It wrote:\n%s", read_text(shared_daemon()->log));
-        if (waitpid(bystander, NULL, WNOHANG) != 0) {
-            bystander = 0;
-            fail_test("the bystander was hurt");
-        }
+        require(is_running(bystander));
     }
 }
 
@@ -104,5 +102,5 @@ void bystander_finish(void)
 {
     bystander_await();
     assert_int_equal(dismiss(), 0);
-    footprint_at_rest(shared_daemon(), observer, 0, descriptors_at_rest);
+    footprint_await(shared_daemon(), observer, at_rest);
 }

@@ -130,9 +130,7 @@ void daemon_kill(const struct daemon *daemon)
 
 bool daemon_is_running(const struct daemon *daemon)
 {
-    siginfo_t ended = { 0 };
-    require(waitid(P_PID, (id_t)daemon->child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0);
-    return ended.si_pid == 0;
+    return is_running(daemon->child);
 }
 
 static bool stops_cleanly(const struct daemon *daemon)

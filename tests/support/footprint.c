@@ -1,6 +1,9 @@
 #include "tests/support/footprint.h"
 
+#include "tests/support/by_hand.h"
+
 #include <glob.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -34,22 +37,18 @@ static long long count_descriptors(pid_t pid)
     return count;
 }
 
-static void read_status(long long *held, erg_client *client)
+static void read_status(long long *held, int control)
 {
-    char *text;
-    assert_ok(erg_daemon_status(client, &text));
-    cJSON *status = parse_json(text);
+    const cJSON *status = hand_status(control);
     const cJSON *memory = cJSON_GetObjectItemCaseSensitive(status, "memory");
-    held[HELD_DEVICE_BYTES] = (long long)json_number_or_zero(memory, "device_bytes");
-    held[HELD_PINNED_BYTES] = (long long)json_number_or_zero(memory, "pinned_bytes");
+    held[HELD_DEVICE_BYTES] = (long long)json_number(memory, "device_bytes");
+    held[HELD_PINNED_BYTES] = (long long)json_number(memory, "pinned_bytes");
     held[HELD_CLIENTS] = (long long)json_number(status, "clients") - 1;
     held[HELD_HANDLES] = (long long)json_number(status, "handles");
     held[HELD_MODELS] = (long long)json_number(status, "models");
-    cJSON_Delete(status);
-    free(text);
 }
 
-struct footprint footprint_of(const struct daemon *daemon, erg_client *client)
+struct footprint footprint_of(const struct daemon *daemon, int control)
 {
     struct footprint footprint;
     long long *held = footprint.held;
@@ -57,7 +56,7 @@ struct footprint footprint_of(const struct daemon *daemon, erg_client *client)
         fail_test("ergd has ended. It wrote:\n%s", read_text(daemon->log));
     /* Lanes are first, so that the status is no older than the count which says that they have gone. */
     held[HELD_LANES] = scan(daemon->pid, "maps", "/memfd:ergd-lane", NULL);
-    read_status(held, client);
+    read_status(held, control);
     held[HELD_DESCRIPTORS] = count_descriptors(daemon->pid);
     held[HELD_MAPPINGS] = scan(daemon->pid, "maps", "\n", NULL);
     require(scan(daemon->pid, "status", "VmRSS:", &held[HELD_RESIDENT_KB]) == 1);
@@ -65,19 +64,24 @@ struct footprint footprint_of(const struct daemon *daemon, erg_client *client)
     return footprint;
 }
 
-struct footprint footprint_at_rest(const struct daemon *daemon, erg_client *client, long long models,
-                                   long long descriptors)
+struct footprint footprint_unused(void)
+{
+    struct footprint most = { 0 };
+    for (enum held held = 0; held < HELD_CLIENTS; held++)
+        most.held[held] = LLONG_MAX;
+    return most;
+}
+
+struct footprint footprint_await(const struct daemon *daemon, int control, struct footprint most)
 {
     for (int64_t deadline = erg__now_ns() + REST_LIMIT_NS;; sleep_ms(2)) {
-        struct footprint footprint = footprint_of(daemon, client);
-        const long long *held = footprint.held;
-        if (!held[HELD_CLIENTS] && !held[HELD_HANDLES] && !held[HELD_LANES] && held[HELD_MODELS] <= models &&
-            held[HELD_DESCRIPTORS] <= descriptors)
-            return footprint;
+        struct footprint now = footprint_of(daemon, control);
+        enum held over = 0;
+        while (over < HELD_COUNT && now.held[over] <= most.held[over])
+            over++;
+        if (over == HELD_COUNT)
+            return now;
         if (erg__now_ns() > deadline)
-            fail_test("ergd still has %lld clients, %lld handles, %lld lanes, %lld models (%lld allowed) and %lld "
-                      "descriptors (%lld allowed)",
-                      held[HELD_CLIENTS], held[HELD_HANDLES], held[HELD_LANES], held[HELD_MODELS], models,
-                      held[HELD_DESCRIPTORS], descriptors);
+            fail_test("ergd still holds %lld %s, not %lld", now.held[over], held_names[over], most.held[over]);
     }
 }

@@ -24,9 +24,11 @@ struct footprint {
     long long held[HELD_COUNT];
 };
 
-struct footprint footprint_of(const struct daemon *daemon, erg_client *client);
-/* Waits until the daemon has no other client, no handle, no lane and at most so many models and descriptors. */
-struct footprint footprint_at_rest(const struct daemon *daemon, erg_client *client, long long models,
-                                   long long descriptors);
+/* `control` is from hand_connect(). */
+struct footprint footprint_of(const struct daemon *daemon, int control);
+/* No client, handle, model or lane, and any amount of the rest. */
+struct footprint footprint_unused(void);
+/* Waits until the daemon holds no more of anything than `most`, since it lets go of some things late. */
+struct footprint footprint_await(const struct daemon *daemon, int control, struct footprint most);
 
 #endif

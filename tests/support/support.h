@@ -77,6 +77,8 @@ pid_t spawn_program(const char *const argv[], const char *out_path, const char *
 pid_t fork_child(void (*body)(void *argument), void *argument);
 /* Returns the exit status, or 128 + the signal. */
 int wait_child(pid_t pid);
+/* One that has ended is left for wait_child(). */
+bool is_running(pid_t child);
 /* Zeroed memory that children forked later share with their parent. */
 void *shared_memory(size_t bytes);
 bool has_sanitizer_report(const char *text);
