@@ -10,7 +10,8 @@
 int erg__detach(int *ready)
 {
     closefrom(STDERR_FILENO + 1);
-    unsetenv("NOTIFY_SOCKET"); /* It would be that of the client's service. */
+    unsetenv("NOTIFY_SOCKET"); /* These would be those of the client's service. */
+    unsetenv("WATCHDOG_USEC");
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
         return ERG_FAIL(ERG_E_SYSTEM, "cannot make a pipe: %m");

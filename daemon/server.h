@@ -23,7 +23,6 @@ struct erg_server {
     struct erg_users users;
 
     struct erg_inbox inbox;
-    uv_signal_t stop_signals[2];
     uv_timer_t idle_timer;
     bool draining;        /* New requests are refused with ERG_E_DAEMON, and those in flight go on. */
     atomic_bool stopping; /* read by loads that wait for a thread */
@@ -40,13 +39,21 @@ struct erg_server {
     uint64_t handles_made;
 };
 
-/* Returns once both sockets listen. Whether it fails or not, call erg__server_destroy() and then exit. nng's threads
- * post to the inbox until then, so the server must be static. */
+/* Returns once the self-test has passed and both sockets listen. Whether it fails or not, call erg__server_destroy()
+ * and then exit. nng's threads post to the inbox until then, so the server must be static. */
 int erg__server_start(struct erg_server *server, const struct erg_config *config, int lock_patience_ms);
-/* Serves until a signal comes, or the daemon has been idle for long enough. */
+/* Serves until erg__server_stop(), or until the daemon has been idle for long enough. */
 void erg__server_run(struct erg_server *server);
+/* Puts new settings into effect, or fails and keeps the old. They must have the same engine, socket and threads. */
+int erg__server_reconfigure(struct erg_server *server, const struct erg_config *config);
+/* Tells the log and systemd. */
+void erg__server_announce_stop(const char *cause);
+/* Closes the sockets and drops every client. Does nothing the second time. */
+void erg__server_stop(struct erg_server *server);
 void erg__server_destroy(struct erg_server *server);
 
+/* A timer that does not keep the loop running, which so ends once the sockets are closed and the last load is over. */
+void erg__server_timer_init(uv_timer_t *timer, void *owner);
 /* Call it whenever a client has come or gone. */
 void erg__server_review_idleness(struct erg_server *server);
 

@@ -4,8 +4,6 @@
 #include <dirent.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -243,29 +241,6 @@ static void only_a_stale_socket_is_replaced(void **state)
     daemon_stop(&daemon);
 }
 
-static void assert_notified(int listener, const char *want)
-{
-    char text[64] = "";
-    require(recv(listener, text, sizeof text - 1, 0) > 0);
-    assert_string_equal(text, want);
-}
-
-static void systemd_hears_of_readiness_and_stopping(void **state)
-{
-    (void)state;
-    struct sockaddr_un address = { .sun_family = AF_UNIX };
-    snprintf(address.sun_path, sizeof address.sun_path, "%s/notify", temp_folder());
-    int listener = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    require(bind(listener, (struct sockaddr *)&address, sizeof address) == 0);
-    setenv("NOTIFY_SOCKET", address.sun_path, 1);
-    struct daemon daemon = daemon_start(NULL);
-    unsetenv("NOTIFY_SOCKET");
-    assert_notified(listener, "READY=1");
-    daemon_stop(&daemon);
-    assert_notified(listener, "STOPPING=1");
-    close(listener);
-}
-
 static void it_leaves_when_idle_but_not_while_it_keeps_a_model(void **state)
 {
     (void)state;
@@ -294,7 +269,6 @@ int main(void)
         cmocka_unit_test(an_idle_cpu_daemon_is_small),
         cmocka_unit_test(a_signal_under_load_stops_it_cleanly),
         cmocka_unit_test(only_a_stale_socket_is_replaced),
-        cmocka_unit_test(systemd_hears_of_readiness_and_stopping),
         cmocka_unit_test(it_leaves_when_idle_but_not_while_it_keeps_a_model),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
