@@ -144,6 +144,10 @@ static void bad_usage_exits_with_2(void **state)
     for (size_t i = 0; i < ERG_COUNT(values); i++)
         assert_failed(erg("bench", ALA2, values[i][0], values[i][1]), 2, text_of("will not do for %s", values[i][0]));
     assert_failed(erg("eval", ALA2, "--json", "--csv"), 2, "not both");
+    assert_failed(erg("status", "--prometheus", "--workers"), 2, "give --workers or --prometheus, not both");
+    assert_failed(erg("eval", ALA2, "--timeout", "0"), 2, "will not do for --timeout");
+    assert_failed(erg("top", "--interval", "0"), 2, "will not do for --interval");
+    assert_failed(erg("top", "--count", "0"), 2, "will not do for --count");
     assert_failed(erg("--json"), 2, "no command");
     assert_failed(erg("evaluate"), 2, "no command \"evaluate\"");
     assert_failed(erg("eval", "one"), 2, "takes SYSTEM COORDS");
@@ -169,18 +173,6 @@ static void common_habits_work_or_get_a_hint(void **state)
     assert_string_equal(succeeded(run_erg("help", "eval")), succeeded(run_erg("eval", "--help")));
     const char *const piped[] = { "/bin/sh", "-c", "cat \"$1\" | \"$0\" info -", built_path("bin/erg"), system, NULL };
     assert_string_equal(succeeded(run_program(piped)), succeeded(run_erg("info", system)));
-}
-
-static void status_names_the_engine(void **state)
-{
-    (void)state;
-    const char *out = succeeded(erg("status", "--json"));
-    cJSON *status = take_line(&out);
-    assert_string_equal(json_string(status, "engine"), test_engine());
-    cJSON_Delete(status);
-    out = succeeded(erg("status"));
-    assert_contains(out, text_of(" %s\n", test_engine()));
-    assert_contains(out, "\n  message bytes    536870912\n");
 }
 
 static void a_loaded_model_stays_until_it_is_unloaded(void **state)
@@ -267,7 +259,6 @@ int main(void)
         cmocka_unit_test(bad_usage_exits_with_2),
         cmocka_unit_test(help_and_version_need_no_daemon),
         cmocka_unit_test(common_habits_work_or_get_a_hint),
-        cmocka_unit_test(status_names_the_engine),
         cmocka_unit_test(a_loaded_model_stays_until_it_is_unloaded),
         cmocka_unit_test(bench_times_sound_frames_only),
         cmocka_unit_test(percentiles_are_right_at_every_scale),

@@ -6,6 +6,7 @@
 
 #include "erg.h"
 
+#include <cjson/cJSON.h>
 #include <stdbool.h>
 #include <time.h>
 
@@ -20,7 +21,7 @@ struct units {
 
 enum box_source { BOX_OF_FRAME, BOX_OF_SYSTEM, BOX_GIVEN };
 
-enum output_format { AS_TABLE, AS_JSON, AS_CSV };
+enum output_format { AS_TABLE, AS_JSON, AS_CSV, AS_WORKERS, AS_PROMETHEUS };
 
 /* Frames start, start + step and so on, below stop. */
 struct frame_range {
@@ -41,7 +42,9 @@ struct options {
     enum output_format format;
     bool forces, virial, far, ignore_elements;
     size_t batch, clients; /* a batch of 0 asks for erg_energy() */
-    double seconds;
+    double seconds, interval;
+    size_t count;   /* of snapshots; 0 for no end */
+    int timeout_ms; /* 0 for the library's own */
 };
 
 static inline int64_t now_ns(void)
@@ -56,9 +59,13 @@ int parse_options(struct options *options, int argc, char **argv);
 
 /* system.c. Reads SYSTEM as the options say, and shows its warnings. */
 int read_system(erg_model **model, const struct options *options);
+/* Opens a handle with the options' precision and timeout. Returns as erg_open() does, and reports nothing. */
+int open_as_asked(erg_handle **handle, erg_client *client, const erg_model *model, const struct options *options);
 
 /* listing.c. Prints a JSON object, for people unless the format is AS_JSON. */
 int print_listing(const char *json, enum output_format format);
+/* NULL is taken for a want of memory. */
+int print_object(const cJSON *object);
 
 /* main.c. Both return EXIT_FAILURE. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -69,6 +76,7 @@ int run_eval(const struct options *options);
 int run_bench(const struct options *options);
 int run_info(const struct options *options);
 int run_status(const struct options *options);
+int run_top(const struct options *options);
 int run_load(const struct options *options);
 int run_unload(const struct options *options);
 

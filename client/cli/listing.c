@@ -1,7 +1,6 @@
 /* A JSON object for people: a line for each member. */
 #include "client/cli/cli.h"
 
-#include <cjson/cJSON.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -69,6 +68,16 @@ static void print_member(const cJSON *member)
     } else {
         print_line(0, member->string, member);
     }
+}
+
+int print_object(const cJSON *object)
+{
+    char *text = cJSON_PrintUnformatted(object);
+    if (!text)
+        return fail("out of memory");
+    puts(text);
+    cJSON_free(text);
+    return 0;
 }
 
 int print_listing(const char *json, enum output_format format)

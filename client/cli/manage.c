@@ -1,7 +1,6 @@
-/* erg status, erg load and erg unload. */
+/* erg load and erg unload. */
 #include "client/cli/cli.h"
 
-#include <cjson/cJSON.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -17,24 +16,11 @@ static int with_daemon(const struct options *options, const erg_model *model,
     return status;
 }
 
-static int show_status(const struct options *options, erg_client *client, const erg_model *model)
-{
-    (void)model;
-    char *text = NULL;
-    if (erg_daemon_status(client, &text) < 0)
-        return fail_with_library_message();
-    int status = print_listing(text, options->format);
-    free(text);
-    return status;
-}
-
 static int print_loaded(const char *id, const char *socket)
 {
     cJSON *object = cJSON_CreateObject();
     bool whole = cJSON_AddStringToObject(object, "model", id) && cJSON_AddStringToObject(object, "socket", socket);
-    char *text = whole ? cJSON_PrintUnformatted(object) : NULL;
-    int status = text ? print_listing(text, AS_JSON) : fail("out of memory");
-    cJSON_free(text);
+    int status = print_object(whole ? object : NULL);
     cJSON_Delete(object);
     return status;
 }
@@ -54,11 +40,6 @@ static int unload(const struct options *options, erg_client *client, const erg_m
 {
     (void)model;
     return erg_unload(client, options->operands[0]) < 0 ? fail_with_library_message() : 0;
-}
-
-int run_status(const struct options *options)
-{
-    return with_daemon(options, NULL, show_status);
 }
 
 int run_load(const struct options *options)

@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <getopt.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,7 +18,7 @@
 #define FIRST_OPTION_CODE 256 /* past any character that getopt_long() returns */
 #define OPERAND_CODE 1
 
-enum command_id { EVAL, BENCH, INFO, STATUS, LOAD, UNLOAD, COMMANDS };
+enum command_id { EVAL, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
 
 static const struct command {
     const char *name, *operands;
@@ -29,6 +30,7 @@ static const struct command {
     [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
     [INFO] = { "info", "SYSTEM", 1, run_info, "Say what a system holds and which settings apply" },
     [STATUS] = { "status", "", 0, run_status, "Show the daemon's state" },
+    [TOP] = { "top", "", 0, run_top, "Watch the daemon's users, rates and latency" },
     [LOAD] = { "load", "SYSTEM", 1, run_load, "Leave a model in the daemon and print its id" },
     [UNLOAD] = { "unload", "ID", 1, run_unload, "Release a model that load left" },
 };
@@ -52,6 +54,11 @@ enum option_id {
     BATCH,
     CLIENTS,
     SECONDS,
+    TIMEOUT,
+    WORKERS,
+    PROMETHEUS,
+    INTERVAL,
+    COUNT,
     UNITS,
     JSON,
     PRECISION,
@@ -92,6 +99,11 @@ static const struct option_text {
     [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
     [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },
     [SECONDS] = { "seconds", "S", 1U << BENCH, "how long to measure, from 0.001 to 86400 (default 2)" },
+    [TIMEOUT] = { "timeout", "S", FOR_FRAMES, "fail if one call to the daemon takes longer, from 0.001 to 86400" },
+    [WORKERS] = { "workers", NULL, 1U << STATUS, "show what each worker is doing" },
+    [PROMETHEUS] = { "prometheus", NULL, 1U << STATUS, "print metrics in Prometheus's text format" },
+    [INTERVAL] = { "interval", "S", 1U << TOP, "the time between views, from 0.01 to 86400 (default 1)" },
+    [COUNT] = { "count", "N", 1U << TOP, "print N plain snapshots, and end" },
     [UNITS] = { "units", "kj|kcal", FOR_ALL, "kJ/mol and kJ/mol/nm (the default), or kcal/mol and kcal/mol/A" },
     [JSON] = { "json", NULL, FOR_ALL, "print JSON, one object a line" },
     [PRECISION] = { "precision", "mixed|double", FOR_ALL, "the arithmetic to use (default mixed)" },
@@ -160,6 +172,15 @@ static bool parse_assignment(struct options *options, const char *text)
     return sign && sign != text && parse_number(&value, sign + 1, -DBL_MAX, DBL_MAX);
 }
 
+static bool parse_timeout(int *timeout_ms, const char *text)
+{
+    double seconds = 0;
+    if (!parse_number(&seconds, text, 1e-3, MAX_SECONDS))
+        return false;
+    *timeout_ms = (int)lround(1e3 * seconds);
+    return true;
+}
+
 static bool parse_reading_value(struct erg_read_options *reading, enum option_id id, const char *text)
 {
     switch (id) {
@@ -199,6 +220,12 @@ static bool parse_value(struct options *options, enum option_id id, const char *
         return parse_count(&options->clients, text, MAX_CLIENTS);
     case SECONDS:
         return parse_number(&options->seconds, text, 1e-3, MAX_SECONDS);
+    case TIMEOUT:
+        return parse_timeout(&options->timeout_ms, text);
+    case INTERVAL:
+        return parse_number(&options->interval, text, 0.01, MAX_SECONDS);
+    case COUNT:
+        return parse_count(&options->count, text, MAX_FRAME);
     case UNITS:
         options->units = strcasecmp(text, "kcal") == 0 ? &kilocalories : &kilojoules;
         return is_one_of(text, "kj|kcal");
@@ -271,17 +298,32 @@ static int check_words(const struct words *words)
         if (words->given[id] && !(option_texts[id].commands & 1U << (command - commands)))
             return USAGE_ERROR("%s has no option --%s; try 'erg %s --help'", command->name, option_texts[id].name,
                                command->name);
-    if (words->given[JSON] && words->given[CSV])
-        return USAGE_ERROR("give --json or --csv, not both");
     if (words->operand_count != command->operand_count)
         return USAGE_ERROR("%s takes %s; try 'erg %s --help'", command->name,
                            command->operand_count ? command->operands : "only options", command->name);
     return 0;
 }
 
+static int choose_format(enum output_format *format, const struct words *words)
+{
+    static const enum option_id asked_by[] = {
+        [AS_JSON] = JSON, [AS_CSV] = CSV, [AS_WORKERS] = WORKERS, [AS_PROMETHEUS] = PROMETHEUS
+    };
+    for (enum output_format each = AS_JSON; each <= AS_PROMETHEUS; each++) {
+        if (!words->given[asked_by[each]])
+            continue;
+        if (*format != AS_TABLE)
+            return USAGE_ERROR("give --%s or --%s, not both", option_texts[asked_by[*format]].name,
+                               option_texts[asked_by[each]].name);
+        *format = each;
+    }
+    return 0;
+}
+
 int parse_options(struct options *options, int argc, char **argv)
 {
-    *options = (struct options){ .precision = ERG_MIXED, .units = &kilojoules, .clients = 1, .seconds = 2 };
+    *options =
+        (struct options){ .precision = ERG_MIXED, .units = &kilojoules, .clients = 1, .seconds = 2, .interval = 1 };
     options->frames = (struct frame_range){ .stop = SIZE_MAX, .step = 1 };
     struct words words = { 0 };
     int status = take_words(options, &words, argc, argv);
@@ -293,11 +335,9 @@ int parse_options(struct options *options, int argc, char **argv)
         puts("erg " ERG_VERSION);
     if (words.given[HELP] || words.given[VERSION])
         return 0;
-    status = check_words(&words);
-    if (status)
+    if ((status = check_words(&words)) || (status = choose_format(&options->format, &words)))
         return status;
     options->run = words.command->run;
-    options->format = words.given[JSON] ? AS_JSON : words.given[CSV] ? AS_CSV : AS_TABLE;
     options->virial = words.given[VIRIAL];
     options->ignore_elements = words.given[IGNORE_ELEMENTS];
     options->forces = words.given[FORCES];
