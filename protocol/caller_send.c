@@ -36,7 +36,7 @@ static uint8_t flags_of(const struct run *run)
     const struct erg_request *request = &run->pending->request;
     return (run->wide ? ERG_WIDE : 0) | (run->sheared ? ERG_SHEARED : 0) | (request->terms ? ERG_WITH_TERMS : 0) |
            (needs_forces(request) ? ERG_WITH_FORCES : 0) | (request->virials ? ERG_WITH_VIRIAL : 0) |
-           (is_suspect(run) ? ERG_RUN_ALONE : 0);
+           (is_suspect(run) ? ERG_RUN_ALONE : 0) | (run->pending->sent < request->frames ? ERG_MORE_FOLLOW : 0);
 }
 
 static void ring(struct erg_caller *caller, const struct run *run)

@@ -54,6 +54,7 @@ static void cut_short(struct pending *pending, int error)
 void erg__caller_fail(struct erg_caller *caller, int error)
 {
     uint32_t slots = take_back(caller);
+    caller->ended_progress = erg__caller_progress(caller);
     for (size_t i = caller->completed; i != caller->submitted; i++)
         cut_short(&caller->pending[i % ERG_MAX_PENDING], error);
     (void)snprintf(caller->cause, sizeof caller->cause, "%s", erg__message());
@@ -83,7 +84,6 @@ bool erg__caller_settle_cancel(struct erg_caller *caller)
 
 void erg__caller_forget(struct erg_caller *caller)
 {
-    caller->ended_progress = erg__caller_progress(caller);
     caller->sending = caller->completed = caller->submitted;
     caller->signs_of_life++;
 }
@@ -101,6 +101,7 @@ void erg__caller_forget_lane(struct erg_caller *caller)
 {
     drop_lane(caller);
     erg__caller_forget(caller);
+    caller->ended_progress = 0;
 }
 
 static void suspect(const struct run *run)

@@ -38,7 +38,7 @@ static const char *runtime_folder(void)
     return "/tmp";
 }
 
-static int make_private_folder(const char *folder)
+int erg__make_private_folder(const char *folder)
 {
     struct stat found;
     if ((mkdir(folder, S_IRWXU) < 0 && errno != EEXIST) || lstat(folder, &found) < 0)
@@ -69,7 +69,7 @@ int erg__private_socket_path(char path[ERG_PATH_SIZE], const char *engine)
     int error = erg__socket_path(path, socket);
     if (error)
         return ERG_FAIL(error, "%s; set XDG_RUNTIME_DIR to a shorter folder", erg__message());
-    return make_private_folder(folder);
+    return erg__make_private_folder(folder);
 }
 
 void erg__verdict_packet_init(struct erg_verdict_packet *packet)

@@ -16,6 +16,8 @@ int erg__socket_path(char path[ERG_PATH_SIZE], const char *text);
 const char *erg__socket_from_environment(void);
 /* The socket of this user's private daemon for an engine: "auto", "gpu" or "cpu". Makes and checks its folder. */
 int erg__private_socket_path(char path[ERG_PATH_SIZE], const char *engine);
+/* Makes a folder with mode 0700, or checks that it is this user's own with that mode. */
+int erg__make_private_folder(const char *folder);
 
 /* The client sends its token, and gets a verdict with the lane's descriptor. It maps the lane, sends one byte, and
  * gets a second verdict once the lane is served. */

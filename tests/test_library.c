@@ -1,4 +1,4 @@
-/* liberg's handles: requests in flight, fork, and a daemon that stalls or dies. */
+/* liberg's handles: requests in flight, fork, and a daemon that stalls. */
 #include "tests/watch_daemon.h"
 
 #include <fcntl.h>
@@ -187,34 +187,6 @@ static void senseless_arguments_are_refused(void **state)
     erg_model_free(model);
 }
 
-static void a_dead_daemon_is_an_error_in_every_call(void **state)
-{
-    (void)state;
-    struct daemon daemon = daemon_start_with(NULL, "cpu", NULL);
-    client = daemon_connect(&daemon);
-    erg_handle *waiting = open_spring(client, 1), *polling = open_spring(client, 1), *idle = open_spring(client, 1);
-    struct erg_request request = spring_request(1);
-    freeze(daemon.pid);
-    assert_ok(erg_submit(waiting, &request));
-    assert_ok(erg_submit(polling, &request));
-    kill_child(daemon.pid);
-
-    assert_error(erg_wait(waiting, -1), ERG_E_DAEMON, "daemon");
-    int result = 0;
-    while (result == 0)
-        result = erg_poll(polling);
-    assert_error(result, ERG_E_DAEMON, "daemon");
-    char *status;
-    for (int again = 0; again < 2; again++) {
-        assert_error(erg_evaluate(idle, &request), ERG_E_DAEMON, "daemon");
-        assert_error(erg_daemon_status(client, &status), ERG_E_DAEMON, "daemon");
-    }
-    erg_close(waiting);
-    erg_close(polling);
-    erg_close(idle);
-    erg_disconnect(client);
-}
-
 #define handle_test(test) cmocka_unit_test_setup_teardown(test, open_both, close_both)
 
 int main(void)
@@ -226,7 +198,6 @@ int main(void)
         handle_test(children_use_what_they_inherit_without_touching_the_parent),
         handle_test(closing_frees_a_handle_that_a_child_inherited),
         handle_test(senseless_arguments_are_refused),
-        cmocka_unit_test(a_dead_daemon_is_an_error_in_every_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

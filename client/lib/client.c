@@ -1,6 +1,8 @@
 /* The calls of erg.h that take a client. */
 #include "client/lib/client.h"
 
+#include "client/lib/finder.h"
+#include "client/lib/patience.h"
 #include "erg.h"
 #include "protocol/model_wire.h"
 
@@ -15,8 +17,8 @@ int erg_connect(erg_client **client, const char *socket, const char *engine)
     if (!made)
         return ERG_NO_MEMORY();
     int error;
-    if ((error = erg__link_init(&made->link)) ||
-        (error = erg__find_daemon(&made->link, &made->address, socket, engine))) {
+    if ((error = erg__default_timeout(&made->timeout_ms)) ||
+        (error = erg__find_daemon(&made->connection, socket, engine, erg__deadline(made->timeout_ms)))) {
         erg_disconnect(made);
         return error;
     }
@@ -28,36 +30,55 @@ void erg_disconnect(erg_client *client)
 {
     if (!client)
         return;
-    erg__link_destroy(&client->link);
+    erg__connection_destroy(&client->connection);
     free(client);
 }
 
 const char *erg_socket(const erg_client *client)
 {
-    return client ? client->address.socket : NULL;
+    return client ? client->connection.address.socket : NULL;
 }
 
 const char *erg_engine(const erg_client *client)
 {
-    return client ? client->address.engine : NULL;
+    return client ? client->connection.address.engine : NULL;
 }
 
-/* A forked child makes a connection of its own. */
-static int ensure_link(erg_client *client)
+struct question {
+    erg_compose *compose;
+    const void *subject;
+    struct erg_reply *reply;
+};
+
+static int put_question(struct erg_connection *connection, void *subject)
 {
-    return erg__link_is_open(&client->link) ? 0 : erg__reach_daemon(&client->link, &client->address);
+    const struct question *question = subject;
+    return erg__link_call(&connection->link, question->compose, question->subject, question->reply);
+}
+
+/* A request is sent again only to a daemon that has replaced the first, or after a refusal, so none is done twice. */
+static int ask(erg_client *client, erg_compose *compose, const void *subject, struct erg_reply *reply)
+{
+    erg__connection_claim(&client->connection);
+    return erg__connection_run(&client->connection, put_question, &(struct question){ compose, subject, reply },
+                               erg__deadline(client->timeout_ms));
+}
+
+static struct erg_draft compose_status(const void *unused)
+{
+    (void)unused;
+    struct erg_draft request = erg__draft("status");
+    erg__draft_bool(&request, request.head, "detail", true);
+    return request;
 }
 
 int erg_daemon_status(erg_client *client, char **json)
 {
     if (!client || !json)
         return ERG_NULL_ARGUMENT();
-    int error = ensure_link(client);
-    if (error)
-        return error;
-    struct erg_draft request = erg__draft("status");
     struct erg_reply reply;
-    if ((error = erg__link_call(&client->link, &request, &reply)))
+    int error = ask(client, compose_status, NULL, &reply);
+    if (error)
         return error;
     char *text = strndup(reply.bytes, reply.msg.data - reply.bytes);
     erg__reply_free(&reply);
@@ -67,34 +88,40 @@ int erg_daemon_status(erg_client *client, char **json)
     return 0;
 }
 
+static struct erg_draft compose_load(const void *model)
+{
+    struct erg_draft request = erg__draft("load");
+    erg__model_to_wire(&request, model);
+    return request;
+}
+
 int erg_load(erg_client *client, const erg_model *model, char id[ERG_ID_SIZE])
 {
     if (!client || !model || !id)
         return ERG_NULL_ARGUMENT();
-    int error = ensure_link(client);
-    if (error)
-        return error;
-    struct erg_draft request = erg__draft("load");
-    erg__model_to_wire(&request, model);
     struct erg_reply reply;
-    if ((error = erg__link_call(&client->link, &request, &reply)))
+    int error = ask(client, compose_load, model, &reply);
+    if (error)
         return error;
     error = erg__reply_text(&reply, "model", id, ERG_ID_SIZE);
     erg__reply_free(&reply);
     return error;
 }
 
+static struct erg_draft compose_release(const void *id)
+{
+    struct erg_draft request = erg__draft("release");
+    erg__draft_text(&request, request.head, "model", id);
+    return request;
+}
+
 int erg_unload(erg_client *client, const char *id)
 {
     if (!client || !id)
         return ERG_NULL_ARGUMENT();
-    int error = ensure_link(client);
-    if (error)
-        return error;
-    struct erg_draft request = erg__draft("release");
-    erg__draft_text(&request, request.head, "model", id);
     struct erg_reply reply;
-    if (!(error = erg__link_call(&client->link, &request, &reply)))
+    int error = ask(client, compose_release, id, &reply);
+    if (!error)
         erg__reply_free(&reply);
     return error;
 }

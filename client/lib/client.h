@@ -2,11 +2,11 @@
 #ifndef ERG_CLIENT_H
 #define ERG_CLIENT_H
 
-#include "client/lib/finder.h"
+#include "client/lib/connection.h"
 
 struct erg_client {
-    struct erg_address address;
-    struct erg_link link;
+    struct erg_connection connection;
+    int timeout_ms; /* negative for none */
 };
 
 #endif

@@ -4,84 +4,87 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/time.h>
 #include <sys/un.h>
 #include <unistd.h>
-
-int erg__stream_set_patience(const struct erg_stream *stream, int seconds)
-{
-    struct timeval patience = { .tv_sec = seconds };
-    if (setsockopt(stream->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
-        setsockopt(stream->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0)
-        return ERG_FAIL(ERG_E_SYSTEM, "cannot set a socket's timeout: %m");
-    return 0;
-}
 
 static int connect_to(struct erg_stream *stream, const char *path)
 {
     struct sockaddr_un address = { .sun_family = AF_UNIX };
     (void)snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    if (connect(stream->socket, (struct sockaddr *)&address, sizeof address) < 0)
+        return errno == EAGAIN ? ERG_WAIT_A_MOMENT : ERG_FAIL(ERG_E_GONE, "cannot connect: %m");
     struct stat identity;
-    if (TEMP_FAILURE_RETRY(connect(stream->socket, (struct sockaddr *)&address, sizeof address)) < 0 ||
-        fstat(stream->socket, &identity) < 0)
-        return ERG_FAIL(ERG_E_DAEMON, "cannot connect: %m");
+    struct ucred listener;
+    socklen_t size = sizeof listener;
+    if (fstat(stream->socket, &identity) < 0 ||
+        getsockopt(stream->socket, SOL_SOCKET, SO_PEERCRED, &listener, &size) < 0)
+        return ERG_FAIL(ERG_E_SYSTEM, "cannot tell who listens there: %m");
     stream->inode = identity.st_ino;
+    stream->owner = listener.uid;
     return 0;
 }
 
-int erg__stream_connect(struct erg_stream *stream, const char *path, int seconds)
+int erg__stream_connect(struct erg_stream *stream, const char *path)
 {
-    struct erg_stream made = { .socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0) };
+    struct erg_stream made = { .socket = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0) };
     if (made.socket < 0)
         return ERG_FAIL(ERG_E_SYSTEM, "cannot make a socket: %m");
-    int error;
-    if ((error = erg__stream_set_patience(&made, seconds)) || (error = connect_to(&made, path))) {
+    int state = connect_to(&made, path);
+    if (state)
         close(made.socket);
-        return error;
-    }
-    *stream = made;
-    return 0;
+    else
+        *stream = made;
+    return state;
 }
 
-void erg__stream_close(struct erg_stream *stream, bool connected_here)
+static bool is_open(const struct erg_stream *stream)
 {
     struct stat identity;
-    if (stream->socket >= 0 && fstat(stream->socket, &identity) == 0 && S_ISSOCK(identity.st_mode) &&
-        identity.st_ino == stream->inode) {
-        if (connected_here)
-            shutdown(stream->socket, SHUT_RDWR);
+    return stream->socket >= 0 && fstat(stream->socket, &identity) == 0 && S_ISSOCK(identity.st_mode) &&
+           identity.st_ino == stream->inode;
+}
+
+void erg__stream_drop(struct erg_stream *stream)
+{
+    if (is_open(stream))
         close(stream->socket);
-    }
     *stream = ERG_NO_STREAM;
 }
 
-static int transfer_error(ssize_t result)
+void erg__stream_close(struct erg_stream *stream)
 {
-    if (result < 0 && errno == EAGAIN)
-        return ERG_FAIL(ERG_E_DAEMON, "the daemon does not answer");
-    if (result < 0 && errno != EPIPE && errno != ECONNRESET)
-        return ERG_FAIL(ERG_E_SYSTEM, "cannot talk to the daemon: %m");
-    return ERG_FAIL(ERG_E_DAEMON, "the daemon went away");
+    if (is_open(stream))
+        shutdown(stream->socket, SHUT_RDWR);
+    erg__stream_drop(stream);
 }
 
-int erg__stream_send(const struct erg_stream *stream, const void *bytes, size_t size)
+static int why_not(ssize_t result, int wait)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t sent = TEMP_FAILURE_RETRY(send(stream->socket, (const char *)bytes + done, size - done, MSG_NOSIGNAL));
+    if (result < 0 && errno == EAGAIN)
+        return wait;
+    if (result < 0 && errno != EPIPE && errno != ECONNRESET)
+        return ERG_FAIL(ERG_E_SYSTEM, "cannot talk to the daemon: %m");
+    return ERG_FAIL(ERG_E_GONE, "the daemon went away");
+}
+
+int erg__stream_send(const struct erg_stream *stream, const void *bytes, size_t size, size_t *done)
+{
+    while (*done < size) {
+        ssize_t sent = send(stream->socket, (const char *)bytes + *done, size - *done, MSG_NOSIGNAL);
         if (sent <= 0)
-            return transfer_error(sent);
-        done += sent;
+            return why_not(sent, ERG_WAIT_TO_WRITE);
+        *done += sent;
     }
     return 0;
 }
 
-int erg__stream_receive(const struct erg_stream *stream, void *bytes, size_t size)
+int erg__stream_receive(const struct erg_stream *stream, void *bytes, size_t size, size_t *done)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t received = TEMP_FAILURE_RETRY(recv(stream->socket, (char *)bytes + done, size - done, 0));
+    while (*done < size) {
+        ssize_t received = recv(stream->socket, (char *)bytes + *done, size - *done, 0);
         if (received <= 0)
-            return transfer_error(received);
-        done += received;
+            return why_not(received, ERG_WAIT_TO_READ);
+        *done += received;
     }
     return 0;
 }
@@ -90,11 +93,12 @@ int erg__stream_receive_verdict(const struct erg_stream *stream, int *descriptor
 {
     struct erg_verdict_packet packet;
     erg__verdict_packet_init(&packet);
-    ssize_t received = TEMP_FAILURE_RETRY(recvmsg(stream->socket, &packet.header, MSG_WAITALL | MSG_CMSG_CLOEXEC));
+    ssize_t received = recvmsg(stream->socket, &packet.header, MSG_CMSG_CLOEXEC); /* It is sent in one piece. */
     if (received != sizeof packet.verdict)
-        return transfer_error(received);
+        return why_not(received, ERG_WAIT_TO_READ);
     if (packet.verdict.error)
-        return ERG_FAIL(packet.verdict.error, "%.*s", (int)sizeof packet.verdict.message, packet.verdict.message);
+        return ERG_FAIL(packet.verdict.error < 0 ? packet.verdict.error : ERG_E_MESSAGE, "%.*s",
+                        (int)sizeof packet.verdict.message, packet.verdict.message);
     if (!descriptor)
         return 0;
     const struct cmsghdr *control = CMSG_FIRSTHDR(&packet.header);

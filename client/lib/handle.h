@@ -1,0 +1,34 @@
+/* A handle has its own connection and its own copy of the model, so it depends on nothing else. It can take a new lane
+ * whenever it has none: after its daemon has gone away, or in a forked child. */
+#ifndef ERG_HANDLE_H
+#define ERG_HANDLE_H
+
+#include "client/lib/beacon.h"
+#include "client/lib/lease.h"
+#include "client/lib/patience.h"
+#include "protocol/caller.h"
+
+struct erg_handle {
+    struct erg_caller *caller;
+    const bool *ours; /* the connection's */
+    int timeout_ms;   /* negative for none */
+    bool attached;    /* The caller has the lease's lane. */
+    struct erg_beacon beacon;
+
+    uint64_t signs_of_life; /* as last seen */
+    struct erg_vigil silence, absence;
+    struct erg_connection connection;
+    struct erg_lease lease;
+};
+
+/* What happens while requests wait (recovery.c). Nothing here sleeps. */
+
+/* Once the lease is granted. */
+void erg__handle_attach(struct erg_handle *handle);
+/* Follows a look that gave 0 or ERG_LANE_LOST: works at getting a new lane, and ends the requests when it gives up.
+ * True if that calls for another look. Else it says what to sleep on, and has set the beacon to it. */
+bool erg__handle_tend(struct erg_handle *handle, int state, struct erg_awaited *awaited);
+/* Starts its waits afresh, as after a change of the timeout. */
+void erg__handle_renew_patience(struct erg_handle *handle, int64_t now);
+
+#endif
