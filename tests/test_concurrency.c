@@ -1,10 +1,10 @@
 /* Each client gets the bits that it gets alone, whatever the others do: work, stall or rewrite their lanes. */
+#include "client/lib/handle.h"
 #include "protocol/lane.h"
 #include "tests/support/physics.h"
 
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -101,22 +101,9 @@ struct lane {
     size_t bytes;
 };
 
-/* The process must have exactly one. */
-static struct lane find_lane(void)
+static struct lane lane_of(const erg_handle *handle)
 {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    require(maps);
-    struct lane lane = { 0 };
-    for (char line[512], *end; fgets(line, sizeof(line), maps);)
-        if (strstr(line, " rw-s ") && strstr(line, "/memfd:")) {
-            uintptr_t start = strtoull(line, &end, 16);
-            require(!lane.base);
-            // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives the address as text
-            lane = (struct lane){ (unsigned char *)start, strtoull(end + 1, NULL, 16) - start };
-        }
-    fclose(maps);
-    require(lane.base);
-    return lane;
+    return (struct lane){ handle->lease.grant.lane, handle->lease.lane_bytes };
 }
 
 static void fill_randomly(struct lane lane, size_t from, uint64_t *seed)
@@ -150,8 +137,8 @@ static void scribble(void *argument)
     uint64_t seed = client->input.atoms;
     for (int round = 0; round < 2 * ROUNDS; round++) {
         erg_handle *handle = client_open(client);
-        int socket = erg_descriptor(handle);
-        struct lane lane = find_lane();
+        int socket = handle->lease.grant.stream.socket;
+        struct lane lane = lane_of(handle);
         for (int k = 0; round % 2 && k < ERG_SLOTS; k++)
             assert_ok(erg_submit(handle, &client->batch.request));
         fill_randomly(lane, round % 4 == 1 ? 0 : sizeof(struct erg_lane_head), &seed);
@@ -181,7 +168,7 @@ static void leave_marks(void *argument)
 {
     erg_handle *handle = client_open(argument);
     assert_same_as_alone(argument, handle);
-    struct lane lane = find_lane();
+    struct lane lane = lane_of(handle);
     memset(lane.base + sizeof(struct erg_lane_head), MARK, lane.bytes - sizeof(struct erg_lane_head));
     erg_close(handle);
 }
@@ -193,7 +180,7 @@ static void look_for_marks(void *argument)
     for (int round = 0; round < ROUNDS; round++) {
         erg_handle *handle = client_open(argument);
         assert_same_as_alone(argument, handle);
-        struct lane lane = find_lane();
+        struct lane lane = lane_of(handle);
         assert_null(memmem(lane.base, lane.bytes, marks, sizeof(marks)));
         erg_close(handle);
     }

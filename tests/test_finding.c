@@ -1,10 +1,12 @@
 /* How liberg finds a daemon, and starts a private one. Each test has a runtime folder of its own. */
+#include "tests/support/springs.h"
 #include "tests/watch_daemon.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -32,14 +34,25 @@ static erg_client *connect_private(void)
 }
 
 /* A private daemon is not our child, so there is no waiting for its status. */
-static void end_private(erg_client *client, int signal)
+static void signal_private(erg_client *client, int signal)
 {
     pid_t pid = (pid_t)status_of(client, "pid");
     struct pollfd ended = { .fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
     require(ended.fd >= 0 && kill(pid, signal) == 0 && poll(&ended, 1, -1) == 1);
     close(ended.fd);
+}
+
+static void end_private(erg_client *client, int signal)
+{
+    signal_private(client, signal);
     assert_false(has_sanitizer_report(read_text(text_of("%s.log", erg_socket(client)))));
     erg_disconnect(client);
+}
+
+static void use_script(const char *commands)
+{
+    const char *script = temp_file("ergd", text_of("#!/bin/sh\n%s\n", commands));
+    require(chmod(script, 0700) == 0 && setenv("ERG_DAEMON", script, 1) == 0);
 }
 
 static int mode_of(const char *path)
@@ -96,15 +109,73 @@ static void a_daemon_that_is_leaving_or_was_killed_is_replaced(void **state)
     erg_client *old = connect_private();
     double old_pid = status_of(old, "pid");
     require(kill((pid_t)old_pid, SIGTERM) == 0);
-    char *status;
-    while (erg_daemon_status(old, &status) == 0)
-        free(status);
+    while (status_of(old, "pid") == old_pid)
+        sleep_ms(1);
     erg_disconnect(old);
     erg_client *client = connect_private();
     assert_true(status_of(client, "pid") != old_pid);
     end_private(client, SIGKILL);
     client = connect_private();
     assert_serves(client);
+    end_private(client, SIGTERM);
+}
+
+static void append_to(const char *path, const char *line, size_t times)
+{
+    FILE *file = fopen(path, "ae");
+    require(file);
+    for (size_t i = 0; i < times; i++)
+        fputs(line, file);
+    require(fclose(file) == 0);
+}
+
+/* The handle that starts the successor is not polled again until that one too has been replaced. */
+static void a_handle_starts_its_daemon_again_and_keeps_the_end_of_the_log(void **state)
+{
+    (void)state;
+    erg_client *client = connect_private();
+    erg_handle *polled = open_spring(client, SPRING_ENERGY), *blocking = open_spring(client, 2);
+    const char *log = text_of("%s.log", erg_socket(client));
+    signal_private(client, SIGKILL);
+    append_to(log, "a line of a long life\n", 100000);
+    append_to(log, "its last words\n", 1);
+
+    struct erg_request request = spring_request(LONG_BATCH);
+    assert_ok(erg_submit(polled, &request));
+    assert_int_equal(erg_poll(polled), 0);
+    signal_private(client, SIGKILL);
+    assert_spring(blocking, 2);
+    assert_int_equal(poll_to_end(polled, erg_descriptor(polled)), 1);
+    assert_answered(&request);
+
+    const char *kept = read_text(log);
+    assert_contains(kept, "its last words");
+    assert_contains(strstr(kept, "its last words"), " serves ");
+    assert_in_range(strlen(kept), 1, 1 << 20);
+    assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
+    erg_close(polled);
+    erg_close(blocking);
+    end_private(client, SIGTERM);
+}
+
+static void a_start_that_hangs_or_fails_is_bounded_by_the_timeout(void **state)
+{
+    (void)state;
+    erg_client *client = connect_private();
+    erg_handle *handle = open_spring(client, 2);
+    signal_private(client, SIGKILL);
+    assert_ok(erg_set_timeout(handle, 50));
+    double energy;
+    use_script("exec sleep 100");
+    assert_error(erg_energy(handle, SPRING_STRETCHED, NULL, &energy, NULL), ERG_E_TIMEOUT, "timeout");
+    erg_close(handle);
+    assert_true(waitpid(-1, NULL, WNOHANG) < 0 && errno == ECHILD);
+
+    /* It fails once, as a device may just after a fault. */
+    const char *mark = text_of("%s/mark", temp_folder());
+    use_script(text_of("mkdir '%s' && exit 1\nexec '%s' \"$@\"", mark, built_path("bin/ergd")));
+    assert_serves(client);
+    assert_int_equal(access(mark, F_OK), 0);
     end_private(client, SIGTERM);
 }
 
@@ -125,10 +196,7 @@ static void a_failed_start_gives_its_reason(void **state)
 {
     (void)state;
     erg_client *client;
-    const char *no_devices = text_of("#!/bin/sh\nCUDA_VISIBLE_DEVICES= exec '%s' \"$@\"\n", built_path("bin/ergd"));
-    const char *wrapper = temp_file("ergd", no_devices);
-    require(chmod(wrapper, 0700) == 0);
-    setenv("ERG_DAEMON", wrapper, 1);
+    use_script(text_of("CUDA_VISIBLE_DEVICES= exec '%s' \"$@\"", built_path("bin/ergd")));
     assert_error(erg_connect(&client, NULL, "gpu"), ERG_E_DAEMON, "cannot start the gpu engine");
     setenv("ERG_DAEMON", text_of("%s/absent", temp_folder()), 1);
     assert_error(erg_connect(&client, NULL, "cpu"), ERG_E_DAEMON, "absent: No such file");
@@ -184,6 +252,8 @@ int main(void)
         cmocka_unit_test_setup(the_first_client_starts_a_daemon_that_owes_it_nothing, isolate),
         cmocka_unit_test_setup(a_crowd_starts_one_daemon, isolate),
         cmocka_unit_test_setup(a_daemon_that_is_leaving_or_was_killed_is_replaced, isolate),
+        cmocka_unit_test_setup(a_handle_starts_its_daemon_again_and_keeps_the_end_of_the_log, isolate),
+        cmocka_unit_test_setup(a_start_that_hangs_or_fails_is_bounded_by_the_timeout, isolate),
         cmocka_unit_test_setup(each_job_has_its_own, isolate),
         cmocka_unit_test_setup(a_failed_start_gives_its_reason, isolate),
         cmocka_unit_test_setup(a_folder_that_others_can_enter_is_refused, isolate),

@@ -1,12 +1,10 @@
-/* liberg's handles: requests in flight, fork, and a daemon that stalls. */
+/* liberg's handles: requests in flight, cancelling, fork, and a daemon that stalls. */
+#include "tests/support/springs.h"
 #include "tests/watch_daemon.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <unistd.h>
-
-#define SPRING_ENERGY 7
-#define LONG_BATCH 100000 /* many times what a lane holds */
 
 static erg_client *client;
 static erg_handle *handle;
@@ -25,27 +23,6 @@ static int close_both(void **state)
     erg_close(handle);
     erg_disconnect(client);
     return 0;
-}
-
-static double stretch_of(size_t frames, size_t frame)
-{
-    return (double)((frames + frame) % 97) / 64;
-}
-
-static struct erg_request spring_request(size_t frames)
-{
-    double *positions = allocate(6 * frames, sizeof(double));
-    for (size_t frame = 0; frame < frames; frame++)
-        positions[6 * frame + 3] = 1 + stretch_of(frames, frame);
-    return (struct erg_request){ frames, positions, .energies = allocate(frames, sizeof(double)) };
-}
-
-static void assert_answered(const struct erg_request *request)
-{
-    for (size_t frame = 0; frame < request->frames; frame++) {
-        double stretch = stretch_of(request->frames, frame);
-        assert_near(request->energies[frame], SPRING_ENERGY * stretch * stretch, 1e-6);
-    }
 }
 
 static void requests_complete_in_order_up_to_the_limit(void **state)
@@ -77,11 +54,51 @@ static void the_descriptor_drives_a_long_batch(void **state)
     struct pollfd ready = { .fd = erg_descriptor(handle), .events = POLLIN };
     struct erg_request request = spring_request(LONG_BATCH);
     assert_ok(erg_submit(handle, &request));
-    int done;
-    while ((done = erg_poll(handle)) == 0)
-        require(poll(&ready, 1, -1) == 1);
-    assert_int_equal(done, 1);
+    assert_int_equal(poll_to_end(handle, ready.fd), 1);
     assert_answered(&request);
+    assert_error(erg_poll(handle), ERG_E_ARGUMENT, "no request");
+    assert_int_equal(poll(&ready, 1, 0), 0);
+}
+
+static void progress_rises_and_counts_frames_that_have_answers(void **state)
+{
+    (void)state;
+    assert_int_equal(erg_progress(handle), 0);
+    struct erg_request request = spring_request(LONG_BATCH);
+    assert_ok(erg_submit(handle, &request));
+    size_t seen = 0, rises = 0;
+    while (erg_poll(handle) == 0) {
+        size_t now = erg_progress(handle);
+        assert_in_range(now, seen, LONG_BATCH - 1);
+        if (now > seen && ++rises % 8 == 1)
+            assert_answered_up_to(&request, now);
+        seen = now;
+    }
+    assert_true(rises > 1);
+    assert_int_equal(erg_progress(handle), LONG_BATCH);
+}
+
+static void cancelling_ends_every_request_and_leaves_no_stale_answer(void **state)
+{
+    (void)state;
+    assert_ok(erg_cancel(handle));
+    for (size_t round = 0; round < 20; round++) {
+        struct erg_request first = spring_request(LONG_BATCH / 4), second = spring_request(2);
+        assert_ok(erg_submit(handle, &first));
+        assert_ok(erg_submit(handle, &second));
+        while (round % 2 && erg_progress(handle) == 0)
+            assert_int_equal(erg_poll(handle), 0);
+        size_t answered = erg_progress(handle);
+        assert_ok(erg_cancel(handle));
+        assert_int_equal(erg_progress(handle), answered);
+        assert_answered_up_to(&first, answered);
+        assert_error(erg_poll(handle), ERG_E_ARGUMENT, "no request");
+
+        struct erg_request next = spring_request(3000 + round);
+        assert_ok(erg_evaluate(handle, &next));
+        assert_answered(&next);
+        assert_true(first.energies[first.frames - 1] == 0 && second.energies[0] == 0);
+    }
 }
 
 static void a_request_outlasts_a_timeout(void **state)
@@ -194,6 +211,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         handle_test(requests_complete_in_order_up_to_the_limit),
         handle_test(the_descriptor_drives_a_long_batch),
+        handle_test(progress_rises_and_counts_frames_that_have_answers),
+        handle_test(cancelling_ends_every_request_and_leaves_no_stale_answer),
         handle_test(a_request_outlasts_a_timeout),
         handle_test(children_use_what_they_inherit_without_touching_the_parent),
         handle_test(closing_frees_a_handle_that_a_child_inherited),
