@@ -1,8 +1,8 @@
 #include "daemon/control.h"
 
 #include "daemon/access.h"
+#include "daemon/call_line.h"
 #include "daemon/nng_quirks.h"
-#include "daemon/ops.h"
 #include "daemon/outlet.h"
 #include "daemon/peer.h"
 
@@ -12,9 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* So that a flood leaves time for the rest of the loop, each pass of it takes in and serves only so much. */
-#define MESSAGES_A_PASS 256
-#define SERVING_NS ERG_NS_PER_MS
+#define MESSAGES_A_PASS 256 /* so that a flood leaves time for the rest of the loop */
 #define NNG_VERSION (NNG_MAJOR_VERSION * 100 + NNG_MINOR_VERSION)
 
 struct pipe_event {
@@ -68,33 +66,6 @@ static void on_pipe_event(nng_pipe pipe, nng_pipe_ev kind, void *server)
     erg__inbox_post(&event->server->inbox, &event->note, came ? pipe_came : pipe_went);
 }
 
-/* Users take turns, a call each, however many connections they have. */
-static void take_turns(uv_idle_t *turn_taker)
-{
-    struct erg_users *users = &((struct erg_server *)turn_taker->data)->users;
-    int64_t end = erg__now_ns() + SERVING_NS;
-    for (struct erg_user *user; erg__now_ns() < end && (user = STAILQ_FIRST(&users->turns));) {
-        struct erg_call *call = STAILQ_FIRST(&user->calls);
-        STAILQ_REMOVE_HEAD(&user->calls, link);
-        STAILQ_REMOVE_HEAD(&users->turns, turn);
-        if (!STAILQ_EMPTY(&user->calls))
-            STAILQ_INSERT_TAIL(&users->turns, user, turn);
-        erg__ops_serve(call);
-    }
-    if (STAILQ_EMPTY(&users->turns))
-        uv_idle_stop(turn_taker);
-}
-
-static void line_up(struct erg_call *call)
-{
-    struct erg_users *users = &call->server->users;
-    struct erg_user *user = call->asker.user;
-    if (STAILQ_EMPTY(&user->calls))
-        STAILQ_INSERT_TAIL(&users->turns, user, turn);
-    STAILQ_INSERT_TAIL(&user->calls, call, link);
-    uv_idle_start(&users->turn_taker, take_turns);
-}
-
 static void on_messages(void *owner)
 {
     struct erg_server *server = owner;
@@ -103,7 +74,7 @@ static void on_messages(void *owner)
         erg__inbox_drain(&server->inbox); /* News of this message's pipe may still be there. */
         struct erg_call *call = erg__call_begin(server, wire);
         if (call)
-            line_up(call);
+            erg__call_line_up(call);
     }
 }
 
