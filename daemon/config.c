@@ -32,13 +32,13 @@ const struct erg_limit_rule erg__limit_rules[] = {
     [ERG_LIMIT_USER_MODEL_BYTES] = { "user_model_bytes", 0, 0, MAX_BYTES },
     [ERG_LIMIT_USER_PINNED_BYTES] = { "user_pinned_bytes", 0, 0, MAX_BYTES },
     [ERG_LIMIT_USER_DEVICE_BYTES] = { "user_device_bytes", 0, 0, MAX_BYTES },
-    [ERG_LIMIT_HEAD_BYTES] = { "head_bytes", ERG_MAX_HEAD_BYTES },
-    [ERG_LIMIT_ANSWER_NUMBERS] = { "answer_numbers", ERG_MAX_ANSWER_NUMBERS },
-    [ERG_LIMIT_INLINE_NUMBERS] = { "inline_numbers", ERG_MAX_INLINE_NUMBERS },
-    [ERG_LIMIT_OPEN_REQUESTS] = { "open_requests", ERG_MAX_OPEN_REQUESTS },
-    [ERG_LIMIT_HANDLES] = { "handles", ERG_MAX_HANDLES },
-    [ERG_LIMIT_WAITING_CONNECTIONS] = { "waiting_connections", 256 },
-    [ERG_LIMIT_LANES] = { "lanes", ERG_MAX_BINDINGS },
+    [ERG_LIMIT_HEAD_BYTES] = { "head_bytes", .usual = ERG_MAX_HEAD_BYTES },
+    [ERG_LIMIT_ANSWER_NUMBERS] = { "answer_numbers", .usual = ERG_MAX_ANSWER_NUMBERS },
+    [ERG_LIMIT_INLINE_NUMBERS] = { "inline_numbers", .usual = ERG_MAX_INLINE_NUMBERS },
+    [ERG_LIMIT_OPEN_REQUESTS] = { "open_requests", .usual = ERG_MAX_OPEN_REQUESTS },
+    [ERG_LIMIT_HANDLES] = { "handles", .usual = ERG_MAX_HANDLES },
+    [ERG_LIMIT_WAITING_CONNECTIONS] = { "waiting_connections", .usual = 256 },
+    [ERG_LIMIT_LANES] = { "lanes", .usual = ERG_MAX_BINDINGS },
 };
 
 struct erg_config erg__config_defaults(void)

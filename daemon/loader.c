@@ -183,7 +183,11 @@ static void advance(struct erg_load *load)
 {
     struct erg_server *server = load->call->server;
     struct erg_peer *peer = erg__call_peer(load->call);
-    int result = peer ? check_limits(load, peer) : erg__call_orphaned();
+    if (!peer) {
+        fail_or_make_room(load, erg__call_orphaned());
+        return;
+    }
+    int result = check_limits(load, peer);
     if (result == ERG_FITS_LATER)
         erg__room_await(server, &load->wait);
     else if (!result && (!load->stored || !load->stored->program || (load->relayed && !load->relay)))

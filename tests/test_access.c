@@ -141,7 +141,9 @@ static void a_private_daemon_is_wholly_its_owners(void **state)
     const char *folder = temp_folder();
     open_folder(folder);
     socket_path = text_of("%s/ergd.sock", folder);
-    const char *const argv[] = { built_path("bin/ergd"), "--private", "--engine", "cpu", "--socket", socket_path, NULL };
+    const char *const argv[] = {
+        built_path("bin/ergd"), "--private", "--engine", "cpu", "--socket", socket_path, NULL
+    };
     assert_int_equal(run_program(argv).status, 0);
     erg_client *owner;
     assert_ok(erg_connect(&owner, socket_path, NULL));

@@ -28,7 +28,6 @@ static void await_rows(const char *list, int count)
         sleep_ms(2);
 }
 
-
 static int start_afresh(void **state)
 {
     (void)state;

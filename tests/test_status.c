@@ -18,8 +18,8 @@ static void the_light_status_has_the_summary_and_no_more(void **state)
 {
     (void)state;
     static const char *const keys[] = {
-        "protocol", "version", "pid",    "engine",   "device", "workers",  "parked",   "draining", "clients",
-        "handles",  "models",  "requests", "frames", "launches", "uptime_s", "load",     "limits",
+        "protocol", "version", "pid",      "engine", "device",   "workers",  "parked", "draining", "clients",
+        "handles",  "models",  "requests", "frames", "launches", "uptime_s", "load",   "limits",
     };
     int control = hand_connect(shared_daemon());
     struct erg_draft request = erg__draft("status");
@@ -203,8 +203,8 @@ static void a_long_batch_shows_in_the_status_and_can_be_followed_and_cancelled(v
     double undisturbed = hand_energy(control, handle, slow.positions, slow.atoms);
     assert_near(json_number(ask_about(control, "cancel", handle), "requests"), 0, 0);
     for (int i = 0; i < REQUESTS; i++)
-        hand_post(control, draft_evaluate(handle, &(struct erg_request){ FRAMES, slow.positions, .boxes = NULL },
-                                          slow.atoms));
+        hand_post(control,
+                  draft_evaluate(handle, &(struct erg_request){ FRAMES, slow.positions, .boxes = NULL }, slow.atoms));
     const cJSON *progress;
     while (json_number(progress = ask_about(control, "progress", handle), "frames_done") == 0)
         sleep_ms(1);
