@@ -1,6 +1,5 @@
 /* Each limit, running out of memory and descriptors, and eviction. One daemon gets a new config for each test. */
 #include "protocol/sockets.h"
-#include "tests/support/footprint.h"
 #include "tests/support/steering.h"
 #include "tests/watch_daemon.h"
 
@@ -447,6 +446,7 @@ static void with_no_descriptor_to_spare_connections_wait_and_nothing_spins(void 
     (void)state;
     erg_handle *handle = open_spring(client, 3);
     struct hand_lane lane = hand_lane_open(shared_daemon(), spring, HAND_HAS_TOKEN);
+    assert_spring(handle, 3);
     await_status(client, "parked", true);
     rlim_t usual = limit_daemon(RLIMIT_NOFILE, first_free_descriptor());
     int control = hand_dial(shared_daemon()->socket);
@@ -496,7 +496,8 @@ static void a_thousand_clients_with_a_handle_each_are_served(void **state)
         erg_close(handles[i]);
         erg_disconnect(clients[i]);
     }
-    assert_int_equal(footprint_at_rest(shared_daemon(), client, 0, 200).held[HELD_PINNED_BYTES], 0);
+    await_status(client, "models", 0);
+    assert_near(status_number(client, "memory", "pinned_bytes"), 0, 0);
     case_free(&peptide);
 }
 

@@ -159,10 +159,10 @@ static void rows_that_would_not_fit_are_counted(void **state)
     case_free(&peptide);
 }
 
-/* Ions on a lattice with no cutoff, so many that a frame takes a tenth of a second or more. */
+/* Ions on a lattice with no cutoff, so many that a frame takes tens of milliseconds or more. */
 static struct test_case slow_case(size_t frames)
 {
-    size_t side = strcmp(test_engine(), "gpu") == 0 ? 60 : 24;
+    size_t side = strcmp(test_engine(), "gpu") == 0 ? 60 : 28;
     struct test_case made = { .atoms = side * side * side, .frames = frames };
     double(*values)[3] = allocate(made.atoms, sizeof *values);
     made.positions = allocate(frames * made.atoms * 3, sizeof(double));
