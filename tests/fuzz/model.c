@@ -49,9 +49,9 @@ static void refill(erg_model *model, enum erg_table table, struct choices *choic
     resize(rows, shape, count);
     for (size_t k = kept * shape->values; k < count * shape->values; k++)
         rows->values[k] = k < (kept + 1) * shape->values ? choose_number(choices) : rows->values[k - shape->values];
-    for (size_t k = kept * shape->atoms; k < count * shape->atoms; k++)
+    for (size_t k = kept * shape->atoms; rows->atoms && k < count * shape->atoms; k++)
         rows->atoms[k] = (int32_t)((first + k / shape->atoms * stride + k % shape->atoms * gap) % model->atoms);
-    if (shape->bonded && count > kept)
+    if (rows->periodic && count > kept)
         memset(rows->periodic + kept, choose(choices, 4) == 1, count - kept);
 }
 

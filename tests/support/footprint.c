@@ -67,7 +67,7 @@ struct footprint footprint_of(const struct daemon *daemon, int control)
 struct footprint footprint_unused(void)
 {
     struct footprint most = { 0 };
-    for (enum held held = 0; held < HELD_CLIENTS; held++)
+    for (enum held held = 0; held <= HELD_THREADS; held++)
         most.held[held] = LLONG_MAX;
     return most;
 }

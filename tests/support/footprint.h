@@ -26,7 +26,7 @@ struct footprint {
 
 /* `control` is from hand_connect(). */
 struct footprint footprint_of(const struct daemon *daemon, int control);
-/* No client, handle, model or lane, and any amount of the rest. */
+/* Any amount of what a process has by itself, up to HELD_THREADS, and nothing that is a client's. */
 struct footprint footprint_unused(void);
 /* Waits until the daemon holds no more of anything than `most`, since it lets go of some things late. */
 struct footprint footprint_await(const struct daemon *daemon, int control, struct footprint most);
