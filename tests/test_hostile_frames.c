@@ -12,7 +12,9 @@
 #define PASSES 3 /* through every set of flags */
 #define LANES 3
 #define SCRIBBLES 6
-#define PILED_SIDE 4 /* cells */
+#define PILE_SIDE 4 /* in cells of 216 atoms */
+#define VAST_PILE_SIDE 10
+#define VAST_PILE_TURNS 20
 
 static struct kind {
     struct recipe recipe;
@@ -194,20 +196,40 @@ static void test_scribbling(void **state)
 }
 
 /* Every atom is then every other's neighbour, which the plan's items were not sized for. */
-static void test_atoms_in_one_spot(void **state)
+static struct test_case make_pile(size_t side)
+{
+    static const struct recipe recipe = { "a cell", 216, ERG_PME, .no_bonded = true, .mesh = { 10, 10, 10 } };
+    struct test_case cell = case_make(&recipe, 1, 1), pile = case_tile(&cell, side);
+    case_free(&cell);
+    memset(pile.positions, 0, pile.atoms * sizeof(double[3]));
+    return pile;
+}
+
+static void test_pile_is_a_clash(void **state)
 {
     const struct trial *trial = *state;
-    const struct known *known = known_kind(trial);
-    static const struct recipe cell = { "a cell", 216, ERG_PME, .mesh = { 10, 10, 10 } };
-    struct test_case one = case_make(&cell, 1, 1), piled = case_tile(&one, PILED_SIDE);
-    memset(piled.positions, 0, piled.atoms * sizeof(double[3]));
-    bystander_start(known, ERG_MIXED);
-    erg_handle *handle = daemon_open(shared_daemon(), piled.model, trial->precision);
-    assert_int_equal(answers_of(handle, &piled, WITH_FORCES).request.statuses[0], ERG_CLASH);
+    struct test_case pile = make_pile(PILE_SIDE);
+    bystander_start(known_kind(trial), ERG_MIXED);
+    erg_handle *handle = daemon_open(shared_daemon(), pile.model, trial->precision);
+    assert_int_equal(answers_of(handle, &pile, WITH_FORCES).request.statuses[0], ERG_CLASH);
     erg_close(handle);
     bystander_finish();
-    case_free(&one);
-    case_free(&piled);
+    case_free(&pile);
+}
+
+/* Its pairs would take a CPU minutes. Neither the bystander nor the closing of its lane may wait for them. */
+static void test_vast_pile_holds_up_nobody(void **state)
+{
+    struct test_case pile = make_pile(VAST_PILE_SIDE);
+    struct answers answers = answers_prepare(&pile, 0, 1, WITH_FORCES);
+    bystander_start(known_kind(*state), ERG_MIXED);
+    erg_handle *handle = daemon_open(shared_daemon(), pile.model, ERG_DOUBLE);
+    assert_ok(erg_submit(handle, &answers.request));
+    for (int turn = 0; turn < VAST_PILE_TURNS; turn++, sleep_ms(10))
+        bystander_await();
+    erg_close(handle);
+    bystander_finish();
+    case_free(&pile);
 }
 
 int main(void)
@@ -216,6 +238,7 @@ int main(void)
         add_test_in_each_precision(text_of("garbage frames: %s", kind->recipe.name), test_garbage_frames, kind);
         add_test_in_each_precision(text_of("scribbling: %s", kind->recipe.name), test_scribbling, kind);
     }
-    add_test_in_each_precision("a large model's atoms in one spot", test_atoms_in_one_spot, kinds);
+    add_test_in_each_precision("a pile of atoms in one spot is a clash", test_pile_is_a_clash, kinds);
+    add_test("a vast pile holds up nobody", test_vast_pile_holds_up_nobody, kinds);
     return run_added_tests();
 }
