@@ -63,8 +63,8 @@ FUZZ_SECONDS ?= 15
 
 .PHONY: fuzz fuzz-programs
 fuzz:
-	+$(MAKE) --no-print-directory fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) NVCC= VECTORIZE= CFLAGS='-O1 -g' \
-	    SANITIZE=fuzzer-no-link,address,undefined ERG_SIMD=baseline
+	+$(MAKE) --no-print-directory fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) NVCC= VECTORIZE= \
+	    CFLAGS='-O1 -g -Wno-missing-field-initializers' SANITIZE=fuzzer-no-link,address,undefined ERG_SIMD=baseline
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config model lane)
@@ -82,6 +82,7 @@ $(RIGGED): FUZZ_LIBS := $(ERGD_LIBS) $(KERNELS_LIBS) \
     $(foreach set,$(WIDER_SETS),$(foreach wide,0 1,-Wl,--defsym=erg__serve_$(set)_$(wide)=erg__serve_baseline_$(wide)))
 ifneq ($(findstring fuzzer,$(SANITIZE)),)
 $(BUILD)/obj/kernels/cpu/engine.o: COMPILE += -Dmmap=fenced_mmap -Dmunmap=fenced_munmap
+$(VARIANTS) $(call objects,kernels/cpu/gang.c protocol/spin.c): COMPILE += -fno-sanitize-coverage=trace-cmp
 endif
 
 $(FUZZERS): LDFLAGS += -fsanitize=fuzzer
