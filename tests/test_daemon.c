@@ -58,7 +58,7 @@ struct busy {
     int working; /* clients that have submitted a batch */
 };
 
-/* Evaluates long batches until the daemon goes. */
+/* Evaluates long batches until it is killed. */
 static void keep_busy(void *argument)
 {
     struct busy *busy = argument;
@@ -71,10 +71,9 @@ static void keep_busy(void *argument)
     erg_handle *handle = daemon_open(&busy->daemon, loaded.model, ERG_MIXED);
     assert_ok(erg_submit(handle, &request));
     __atomic_add_fetch(&busy->working, 1, __ATOMIC_RELAXED);
-    int error = erg_wait(handle, -1);
-    while (error >= 0)
-        error = erg_evaluate(handle, &request);
-    assert_error(error, ERG_E_DAEMON, "daemon");
+    assert_ok(erg_wait(handle, -1));
+    for (;;)
+        assert_ok(erg_evaluate(handle, &request));
 }
 
 static void start_busy_clients(const struct daemon *daemon, pid_t clients[BUSY_CLIENTS])
@@ -203,15 +202,15 @@ static void a_signal_under_load_stops_it_cleanly(void **state)
     (void)state;
     static const int signals[] = { SIGTERM, SIGINT };
     for (size_t i = 0; i < ERG_COUNT(signals); i++) {
-        struct daemon daemon = daemon_start(NULL);
+        struct daemon daemon = daemon_start("{\"drain_s\": 3600}"); /* New requests must not keep it. */
         pid_t clients[BUSY_CLIENTS];
         start_busy_clients(&daemon, clients);
         kill(daemon.pid, signals[i]);
-        assert_int_equal(wait_child(daemon.pid), 0);
+        assert_int_equal(daemon_wait(&daemon), 0);
         assert_false(has_sanitizer_report(read_text(daemon.log)));
         assert_int_equal(count_entries(daemon.folder), 0);
         for (int client = 0; client < BUSY_CLIENTS; client++)
-            assert_int_equal(wait_child(clients[client]), 0);
+            kill_child(clients[client]);
     }
 }
 

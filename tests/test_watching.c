@@ -9,6 +9,7 @@
 #include <pty.h>
 #include <pwd.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <utmp.h>
 
@@ -113,7 +114,8 @@ static void status_shows_a_real_daemons_users_handles_and_models(void **state)
     assert_contains(out, text_of("\nergd_request_duration_seconds_count{%s} 7\n", labels));
     assert_contains(out,
                     text_of("\nergd_user_frames_total{%s,uid=\"%u\",user=\"%s\"} 7\n", labels, geteuid(), own_name()));
-    assert_null(strstr(out, "nan\n"));
+    assert_null(strstr(out, "gauge\n#"));
+    assert_null(strstr(out, "counter\n#"));
     assert_null(strstr(out, json_string(row, "handle")));
     cJSON_Delete(report);
     erg_close(handle);
@@ -128,7 +130,7 @@ static void status_spells_sizes_and_keeps_text_harmless(void **state)
     assert_contains(out, "\nengine gpu: a \"b\" \\ ? ? ");
     assert_contains(out, "\nmemory 1023 B resident, 1.50 KiB pinned, 1.00 MiB of the device's 80.0 GiB\n");
     assert_contains(out, "\nrefused 3 by user_handles\n");
-    assert_contains(out, "9.20k 9.20k 4.50 s - -\n" NAMELESS " - - - - 800 3.00M 1.00 s");
+    assert_contains(out, "9.20k 9.20k 4.50 s - -\n" NAMELESS " - - - - 800 3.00M 1 s");
 
     out = succeeded(run_erg("status", "--prometheus", "--socket", daemon.socket));
     assert_contains(out, "device=\"a \\\"b\\\" \\\\ \\n \033 ? \xc3\xa9\"} 1\n");
@@ -197,12 +199,36 @@ static void workers_shows_a_request_while_it_runs(void **state)
     assert_contains(out, text_of("\n%s, pid %d, handle ", own_name(), getpid()));
     assert_contains(out, " of 22 atoms\n  worker");
     assert_contains(out, ": energy of 1 frame in double precision, ");
-    assert_failed(run_erg("eval", ALA2, "--timeout", "0.05", "--socket", daemon.socket), 1, "50 ms");
-    assert_failed(run_erg("bench", ALA2, "--timeout", "0.06", "--socket", daemon.socket), 1, "60 ms");
+    assert_failed(run_erg("eval", ALA2, "--timeout", "0.3", "--socket", daemon.socket), 1, "within the timeout");
     daemon_kill(&daemon);
     erg_close(handle);
     erg_disconnect(client);
     case_free(&ala2);
+}
+
+static struct output run_unnamed(const char *folder, const char *command, const char *option)
+{
+    return run_program((const char *[]){
+        "env", "-u", "ERG_SOCKET", "-u", "SLURM_JOB_ID", text_of("XDG_RUNTIME_DIR=%s", folder),
+        text_of("ERG_SERVICE_DIR=%s/services", folder), built_path("bin/erg"), command, option, "--engine=cpu", NULL });
+}
+
+static void watching_finds_a_daemon_but_starts_none(void **state)
+{
+    (void)state;
+    const char *folder = temp_folder();
+    assert_failed(run_unnamed(folder, "status", "--prometheus"), 1, "no daemon is running");
+    assert_failed(run_unnamed(folder, "status", "--workers"), 1, "no daemon is running");
+    assert_failed(run_unnamed(folder, "top", "--count=1"), 1, "no daemon is running");
+    pid_t private = (pid_t)number_in(succeeded(run_unnamed(folder, "status", "--json")), "pid");
+    struct output metrics = run_unnamed(folder, "status", "--prometheus");
+    require(kill(private, SIGTERM) == 0);
+    assert_contains(succeeded(metrics), text_of("/ergd-%u/", geteuid()));
+
+    require(mkdir(text_of("%s/services", folder), 0755) == 0 && mkdir(text_of("%s/services/cpu", folder), 0755) == 0);
+    struct daemon service = daemon_start_with(NULL, "cpu", text_of("%s/services/cpu/ergd.sock", folder));
+    assert_contains(succeeded(run_unnamed(folder, "status", "--prometheus")), "/services/cpu/ergd.sock\"}");
+    daemon_stop(&service);
 }
 
 /* erg top. */
@@ -239,7 +265,7 @@ static void top_shows_the_last_interval_alone(void **state)
     cJSON_Delete(report);
 
     out = squeezed(succeeded(run_erg("top", "--count=1", "--interval=0.01", "--socket", daemon.socket)));
-    assert_contains(out, "\nload 75.0% busy, 500 requests/s, 1.50M frames/s, over the last 2.00 s\n");
+    assert_contains(out, "\nload 75.0% busy, 500 requests/s, 1.50M frames/s, over the last 2 s\n");
     assert_contains(out, "\nlatency p50 1.02 us, p99 3.07 us, p99.9 1.05 ms\n");
     assert_contains(out, "DEVICE\n" NAMELESS " 50.0% 400 1.50M - - - -\nroot 25.0% 100 100 ");
     assert_null(strchr(out, '\033'));
@@ -345,6 +371,7 @@ static void top_outlives_a_restart_and_a_daemon_that_does_not_answer(void **stat
     await_view(terminal, text_of("pid %d,", daemon.pid));
     require(kill(daemon.pid, SIGSTOP) == 0);
     await_view(terminal, "OUT OF DATE: the daemon does not answer");
+    assert_failed(run_erg("bench", ALA2, "--timeout=.05", "--socket", daemon.socket), 1, "within the timeout");
     require(kill(terminal->pid, SIGTERM) == 0);
     assert_restored(terminal, 128 + SIGTERM);
     require(kill(daemon.pid, SIGCONT) == 0);
@@ -359,6 +386,7 @@ int main(void)
         cmocka_unit_test(promtool_accepts_the_metrics),
         cmocka_unit_test(workers_that_differ_only_in_numbers_share_a_line),
         cmocka_unit_test(workers_shows_a_request_while_it_runs),
+        cmocka_unit_test(watching_finds_a_daemon_but_starts_none),
         cmocka_unit_test(top_shows_the_last_interval_alone),
         cmocka_unit_test(top_fits_the_terminal_and_puts_it_back),
         cmocka_unit_test(top_outlives_a_restart_and_a_daemon_that_does_not_answer),

@@ -110,7 +110,7 @@ static _Noreturn void be_client(const struct bench *bench, struct result *result
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     struct client client = { .bench = bench, .result = result };
-    int err = open_as_asked(&client.handle, bench->client, bench->workload.source.model, bench->options);
+    int err = erg_open(&client.handle, bench->client, bench->workload.source.model, bench->options->precision);
     bool sound = err < 0 ? record_failure(&client, err) : call(&client);
     close(bench->ready[1]);
     pass_barrier(bench->go);

@@ -1,4 +1,5 @@
-/* The erg command. It uses liberg's public interface only, but for turning a cell into a box as the readers do.
+/* The erg command. It uses liberg's public interface only, but for turning a cell into a box as the readers do, and
+ * finding a daemon without starting one.
  *
  * A function here that returns int gives an exit status, and has already reported any failure on standard error. */
 #ifndef ERG_CLI_H
@@ -43,8 +44,7 @@ struct options {
     bool forces, virial, far, ignore_elements;
     size_t batch, clients; /* a batch of 0 asks for erg_energy() */
     double seconds, interval;
-    size_t count;   /* of snapshots; 0 for no end */
-    int timeout_ms; /* 0 for the library's own */
+    size_t count; /* of snapshots; 0 for no end */
 };
 
 static inline int64_t now_ns(void)
@@ -59,8 +59,6 @@ int parse_options(struct options *options, int argc, char **argv);
 
 /* system.c. Reads SYSTEM as the options say, and shows its warnings. */
 int read_system(erg_model **model, const struct options *options);
-/* Opens a handle with the options' precision and timeout. Returns as erg_open() does, and reports nothing. */
-int open_as_asked(erg_handle **handle, erg_client *client, const erg_model *model, const struct options *options);
 
 /* listing.c. Prints a JSON object, for people unless the format is AS_JSON. */
 int print_listing(const char *json, enum output_format format);

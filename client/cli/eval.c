@@ -212,7 +212,7 @@ static int open_handle(struct evaluation *run, const struct options *options)
     if (erg_connect(&client, options->socket, options->engine) < 0)
         return fail_with_library_message();
     int status = 0;
-    if (open_as_asked(&run->handle, client, run->source.model, options) < 0)
+    if (erg_open(&run->handle, client, run->source.model, options->precision) < 0)
         status = fail("%s: %s", options->operands[0], erg_message());
     erg_disconnect(client);
     return status;

@@ -3,7 +3,6 @@
 
 #include <float.h>
 #include <getopt.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,7 +53,6 @@ enum option_id {
     BATCH,
     CLIENTS,
     SECONDS,
-    TIMEOUT,
     WORKERS,
     PROMETHEUS,
     INTERVAL,
@@ -64,6 +62,7 @@ enum option_id {
     PRECISION,
     ENGINE,
     SOCKET,
+    TIMEOUT,
     HELP,
     VERSION
 };
@@ -99,7 +98,6 @@ static const struct option_text {
     [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
     [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },
     [SECONDS] = { "seconds", "S", 1U << BENCH, "how long to measure, from 0.001 to 86400 (default 2)" },
-    [TIMEOUT] = { "timeout", "S", FOR_FRAMES, "fail if one call to the daemon takes longer, from 0.001 to 86400" },
     [WORKERS] = { "workers", NULL, 1U << STATUS, "show what each worker is doing" },
     [PROMETHEUS] = { "prometheus", NULL, 1U << STATUS, "print metrics in Prometheus's text format" },
     [INTERVAL] = { "interval", "S", 1U << TOP, "the time between views, from 0.01 to 86400 (default 1)" },
@@ -109,6 +107,8 @@ static const struct option_text {
     [PRECISION] = { "precision", "mixed|double", FOR_ALL, "the arithmetic to use (default mixed)" },
     [ENGINE] = { "engine", "gpu|cpu", FOR_ALL, "use only a daemon with this engine" },
     [SOCKET] = { "socket", "PATH", FOR_ALL, "the daemon's socket (default $ERG_SOCKET, else found or started)" },
+    [TIMEOUT] = { "timeout", "S", FOR_ALL,
+                  "fail if one call to the daemon takes longer, from 0.001 to 86400 (default $ERG_TIMEOUT)" },
     [HELP] = { "help", NULL, FOR_ALL, "print this help" },
     [VERSION] = { "version", NULL, FOR_ALL, "print the version" },
 };
@@ -172,13 +172,15 @@ static bool parse_assignment(struct options *options, const char *text)
     return sign && sign != text && parse_number(&value, sign + 1, -DBL_MAX, DBL_MAX);
 }
 
-static bool parse_timeout(int *timeout_ms, const char *text)
+/* Through the environment it bounds connecting and opening too, which come before erg_set_timeout() can. */
+static bool parse_timeout(const char *text)
 {
     double seconds = 0;
+    char plain[32];
     if (!parse_number(&seconds, text, 1e-3, MAX_SECONDS))
         return false;
-    *timeout_ms = (int)lround(1e3 * seconds);
-    return true;
+    snprintf(plain, sizeof plain, "%.15g", seconds);
+    return setenv("ERG_TIMEOUT", plain, true) == 0;
 }
 
 static bool parse_reading_value(struct erg_read_options *reading, enum option_id id, const char *text)
@@ -221,7 +223,7 @@ static bool parse_value(struct options *options, enum option_id id, const char *
     case SECONDS:
         return parse_number(&options->seconds, text, 1e-3, MAX_SECONDS);
     case TIMEOUT:
-        return parse_timeout(&options->timeout_ms, text);
+        return parse_timeout(text);
     case INTERVAL:
         return parse_number(&options->interval, text, 0.01, MAX_SECONDS);
     case COUNT:

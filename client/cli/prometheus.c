@@ -76,6 +76,8 @@ static void print_escaped(const char *text)
 
 static void print_sample(const char *name, const char *const *labels, double value)
 {
+    if (isnan(value))
+        return;
     printf("ergd_%s", name);
     for (const char *const *label = labels; *label; label += 2) {
         printf("%c%s=\"", label == labels ? '{' : ',', label[0]);

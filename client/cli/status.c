@@ -57,7 +57,11 @@ static int print_view(const char *json, const char *socket, enum output_format f
 
 int run_status(const struct options *options)
 {
-    char socket[SOCKET_SIZE] = "", *json = fetch_report(options, socket);
+    char socket[SOCKET_SIZE] = "";
+    bool only_watches = options->format == AS_WORKERS || options->format == AS_PROMETHEUS;
+    if (only_watches && find_socket(options, socket) != 0)
+        return EXIT_FAILURE;
+    char *json = fetch_report(options, socket);
     if (!json)
         return fail_with_library_message();
     int status = options->format == AS_JSON ? print_listing(json, AS_JSON) : print_view(json, socket, options->format);

@@ -1,4 +1,4 @@
-/* The SYSTEM of any command: reading it, and opening a handle on it. */
+/* Reading the SYSTEM of any command. */
 #include "client/cli/cli.h"
 
 #include <stdio.h>
@@ -45,10 +45,4 @@ int read_system(erg_model **model, const struct options *options)
     if (options->box_source == BOX_GIVEN && erg_model_is_periodic(*model) != 1)
         return fail("%s: the system is not periodic, so a box would change nothing; leave out --box", path);
     return 0;
-}
-
-int open_as_asked(erg_handle **handle, erg_client *client, const erg_model *model, const struct options *options)
-{
-    int error = erg_open(handle, client, model, options->precision);
-    return error < 0 || !options->timeout_ms ? error : erg_set_timeout(*handle, options->timeout_ms);
 }

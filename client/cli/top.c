@@ -151,6 +151,8 @@ int run_top(const struct options *options)
 {
     static struct top top; /* The fetching thread may be waiting for the daemon, so it is left to the exit. */
     top.options = *options;
+    if (find_socket(options, top.socket) != 0)
+        return EXIT_FAILURE;
     take(&top, fetch(&top));
     if (!top.report)
         return fail("%s", top.failure);
