@@ -9,7 +9,7 @@
 
 #define PRIVATE_LOCK_PATIENCE_MS 5000 /* The private daemon before this one may be just leaving. */
 
-/* Each handle takes three descriptors. */
+/* Each handle takes up to four descriptors. */
 static void raise_descriptor_limit(void)
 {
     struct rlimit limit;

@@ -343,6 +343,7 @@ static void top_fits_the_terminal_and_puts_it_back(void **state)
     struct terminal *terminal = top_on_terminal(shared_daemon()->socket, 20, 40);
     await_view(terminal, "\033[20;1H");
     assert_contains(terminal->seen, "and 8 more");
+    assert_contains(terminal->seen, ">\033[");
     assert_fits(terminal->seen, 20, 40);
     assert_false(echoes_lines(terminal));
     require(ioctl(terminal->master, TIOCSWINSZ, &(struct winsize){ .ws_row = 50, .ws_col = 100 }) == 0);

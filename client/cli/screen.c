@@ -102,7 +102,8 @@ void screen_show(const char *lines)
     struct winsize size = screen_size();
     for (int row = 1; row <= size.ws_row; row++) {
         int length = (int)strcspn(lines, "\n");
-        printf(CLEAR_ROW "%.*s", row, bytes_that_fit(lines, length, size.ws_col), lines);
+        bool cut = length > size.ws_col; /* Unmarked, half a number would pass for a whole one. */
+        printf(CLEAR_ROW "%.*s%s", row, bytes_that_fit(lines, length, size.ws_col - cut), lines, cut ? ">" : "");
         lines += length + (lines[length] == '\n');
     }
     fflush(stdout);
