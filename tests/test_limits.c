@@ -70,12 +70,6 @@ static double own(const char *key)
     return json_number(row_with(detailed_status(client), "users", "uid", geteuid()), key);
 }
 
-static const char *open_by_hand(int control)
-{
-    struct erg_draft request = draft_open(spring, ERG_DOUBLE, false);
-    return text_of("%s", json_string(hand_ask(control, &request)->head, "handle"));
-}
-
 /* Of the spring, whose atoms all lie at the origin. */
 static struct erg_draft batch(const char *handle, size_t frames, bool forces)
 {
@@ -124,7 +118,7 @@ static void a_long_message_or_batch_is_refused_and_its_connection_goes_on(void *
 {
     (void)state;
     int control = hand_connect(shared_daemon());
-    const char *handle = open_by_hand(control);
+    const char *handle = hand_open(control, spring);
     size_t most = (size_t)status_number(client, "limits", "batch_frames");
     assert_ok(hand_error(control, batch(handle, most, false)));
     assert_limit(hand_error(control, batch(handle, most + 1, false)), "batch_frames", (double)most);
@@ -160,12 +154,12 @@ static void unfinished_messages_and_unread_replies_count_against_their_user(void
     await_outcome(control, 7900000, 0);
 
     int deaf = hand_connect(shared_daemon());
-    hand_post(deaf, batch(open_by_hand(deaf), 50000, true)); /* Its reply has 60 bytes a frame. */
+    hand_post(deaf, batch(hand_open(deaf, spring), 50000, true)); /* Its reply has 60 bytes a frame. */
     require(poll(&(struct pollfd){ deaf, POLLIN, 0 }, 1, -1) == 1);
     assert_limit(hand_error(control, status_of_size(5100000)), "user_message_bytes", 8e6);
     assert_ok(erg__msg_error(hand_receive(deaf)));
     await_outcome(control, 7900000, 0);
-    assert_limit(hand_error(control, batch(open_by_hand(control), 90000, true)), "user_message_bytes", 8e6);
+    assert_limit(hand_error(control, batch(hand_open(control, spring), 90000, true)), "user_message_bytes", 8e6);
     close(deaf);
     close(control);
 }

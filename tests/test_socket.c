@@ -162,6 +162,19 @@ static void the_virial_comes_inline_and_only_if_asked_for(void **state)
     assert_null(cJSON_GetObjectItem(reply.head, "forces"));
 }
 
+static void binary_positions_may_lie_at_any_offset(void **state)
+{
+    (void)state;
+    const char *handle = open_model(SPRING, "double");
+    for (size_t offset = 0; offset < 2 * sizeof(double); offset++) {
+        char data[8 * sizeof(double)] = "";
+        memcpy(data + offset, SPRING_STRETCHED, 6 * sizeof(double));
+        exchange(HEAD("\"evaluate\",\"handle\":\"%s\",\"positions\":{\"offset\":%2zu,\"count\":6}", handle, offset),
+                 data, sizeof data);
+        assert_near(*(double *)binary_array("energies", 1, sizeof(double)), 3, 1e-6);
+    }
+}
+
 static void a_frame_with_no_energy_is_null_inline(void **state)
 {
     (void)state;
@@ -337,7 +350,35 @@ static void peers_that_connect_and_leave_do_no_harm(void **state)
     erg_disconnect(client);
 }
 
-static void a_message_past_the_limit_ends_its_connection(void **state)
+static void a_greeting_of_another_protocol_ends_its_connection(void **state)
+{
+    (void)state;
+    char bytes[] = { 0, 'S', 'P', 0, 0, 0x21, 0, 0 }; /* a subscriber's */
+    int plain = connect_plain("");
+    require(write(plain, bytes, sizeof bytes) == sizeof bytes);
+    assert_int_equal(recv(plain, bytes, sizeof bytes, MSG_WAITALL), sizeof bytes);
+    assert_int_equal(recv(plain, bytes, 1, 0), 0);
+    close(plain);
+}
+
+static void a_request_may_come_a_byte_at_a_time(void **state)
+{
+    (void)state;
+    static const char bytes[] = "\0SP\0\0\x30\0\0"
+                                "\1\0\0\0\0\0\0\0\x20\x80\0\0\0"
+                                "{\"protocol\":1,\"op\":\"status\"}";
+    int plain = connect_plain("");
+    for (size_t i = 0; i < sizeof bytes - 1; i++) {
+        require(write(plain, bytes + i, 1) == 1);
+        sleep_ms(1);
+    }
+    char answer[100] = "";
+    require(recv(plain, answer, sizeof answer - 1, MSG_WAITALL) == sizeof answer - 1);
+    assert_contains(answer + 8 + FRAMING_BYTES, ERG_VERSION);
+    close(plain);
+}
+
+static void a_length_that_no_message_has_ends_its_connection(void **state)
 {
     (void)state;
     int plain = connect_and_greet();
@@ -392,13 +433,16 @@ int main(void)
     const struct CMUnitTest tests[] = {
         script_test(libnng_gets_the_reference_answer_with_the_bits_of_liberg),
         script_test(the_virial_comes_inline_and_only_if_asked_for),
+        script_test(binary_positions_may_lie_at_any_offset),
         script_test(a_frame_with_no_energy_is_null_inline),
         script_test(a_bad_request_gets_its_cause_and_the_daemon_serves_on),
         script_test(handles_belong_to_their_connection_and_are_limited),
         script_test(clients_that_never_read_hold_up_nobody_and_leave_nothing),
         script_test(clients_that_leave_in_mid_reply_leave_nothing),
         script_test(peers_that_connect_and_leave_do_no_harm),
-        script_test(a_message_past_the_limit_ends_its_connection),
+        script_test(a_greeting_of_another_protocol_ends_its_connection),
+        script_test(a_request_may_come_a_byte_at_a_time),
+        script_test(a_length_that_no_message_has_ends_its_connection),
         script_test(a_token_gives_one_sealed_lane),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

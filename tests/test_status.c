@@ -176,6 +176,11 @@ static struct test_case slow_case(size_t frames)
     return made;
 }
 
+static struct erg_draft draft_all_frames(const char *handle, const struct test_case *slow)
+{
+    return draft_evaluate(handle, &(struct erg_request){ slow->frames, slow->positions, .boxes = NULL }, slow->atoms);
+}
+
 static const cJSON *ask_about(int control, const char *op, const char *handle)
 {
     struct erg_draft request = draft_with(op, "handle", handle);
@@ -198,13 +203,11 @@ static void a_long_batch_shows_in_the_status_and_can_be_followed_and_cancelled(v
     enum { FRAMES = 32, REQUESTS = 2 };
     struct test_case slow = slow_case(FRAMES);
     int control = hand_connect(shared_daemon());
-    struct erg_draft open = draft_open(slow.model, ERG_DOUBLE, false);
-    const char *handle = text_of("%s", json_string(hand_ask(control, &open)->head, "handle"));
+    const char *handle = hand_open(control, slow.model);
     double undisturbed = hand_energy(control, handle, slow.positions, slow.atoms);
     assert_near(json_number(ask_about(control, "cancel", handle), "requests"), 0, 0);
     for (int i = 0; i < REQUESTS; i++)
-        hand_post(control,
-                  draft_evaluate(handle, &(struct erg_request){ FRAMES, slow.positions, .boxes = NULL }, slow.atoms));
+        hand_post(control, draft_all_frames(handle, &slow));
     const cJSON *progress;
     while (json_number(progress = ask_about(control, "progress", handle), "frames_done") == 0)
         sleep_ms(1);
@@ -227,6 +230,29 @@ static void a_long_batch_shows_in_the_status_and_can_be_followed_and_cancelled(v
     erg_model_free(slow.model);
 }
 
+/* It ends the shared daemon, so it comes last. */
+static void a_draining_daemon_says_so_and_refuses_only_new_work(void **state)
+{
+    (void)state;
+    struct test_case slow = slow_case(32);
+    int control = hand_connect(shared_daemon());
+    const char *handle = hand_open(control, slow.model);
+    hand_post(control, draft_all_frames(handle, &slow));
+    assert_busy_with(handle, slow.atoms);
+    require(kill(shared_daemon()->pid, SIGTERM) == 0);
+    await_status(client, "draining", true);
+    static const char *const refused[][2] = { { "load", "model" }, { "open", "model" }, { "evaluate", "handle" } };
+    for (size_t i = 0; i < ERG_COUNT(refused); i++)
+        assert_error(hand_error(control, draft_with(refused[i][0], refused[i][1], handle)), ERG_E_DAEMON, "stopping");
+    assert_near(json_number(ask_about(control, "progress", handle), "requests"), 1, 0);
+    assert_error(hand_error(control, draft_with("release", "handle", handle)), ERG_E_UNKNOWN, "was released");
+    assert_ok(erg__msg_error(hand_receive(control)));
+    close(control);
+    while (daemon_is_running(shared_daemon()))
+        sleep_ms(2);
+    erg_model_free(slow.model);
+}
+
 static int connect_client(void **state)
 {
     (void)state;
@@ -242,6 +268,7 @@ int main(void)
         cmocka_unit_test(a_model_is_named_by_its_content_and_counted_once),
         cmocka_unit_test(rows_that_would_not_fit_are_counted),
         cmocka_unit_test(a_long_batch_shows_in_the_status_and_can_be_followed_and_cancelled),
+        cmocka_unit_test(a_draining_daemon_says_so_and_refuses_only_new_work),
     };
     return cmocka_run_group_tests(tests, connect_client, NULL);
 }

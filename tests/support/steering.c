@@ -60,6 +60,12 @@ struct erg_draft draft_with(const char *op, const char *key, const char *text)
     return draft;
 }
 
+const char *hand_open(int control, const erg_model *model)
+{
+    struct erg_draft request = draft_open(model, ERG_DOUBLE, false);
+    return text_of("%s", json_string(hand_ask(control, &request)->head, "handle"));
+}
+
 const char *hand_open_loaded(int control, const char *model)
 {
     struct erg_draft request = draft_with("open", "model", model);

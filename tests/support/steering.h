@@ -18,7 +18,8 @@ const cJSON *row_with(const cJSON *status, const char *list, const char *key, do
 
 /* A request with one key. */
 struct erg_draft draft_with(const char *op, const char *key, const char *text);
-/* The id of a new handle on that connection, for a model that was loaded. */
+/* The id of a new handle on that connection, in double precision. The second is for a model that was loaded. */
+const char *hand_open(int control, const erg_model *model);
 const char *hand_open_loaded(int control, const char *model);
 /* The energy of one frame. */
 double hand_energy(int control, const char *handle, const double *positions, size_t atoms);
