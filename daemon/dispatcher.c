@@ -14,10 +14,12 @@
 #include <unistd.h>
 
 #define UNPIN_DELAY_NS (250 * ERG_NS_PER_MS) /* Closed lanes wait for company, since unpinning stops a device. */
+#define UNPIN_FOR_NS ERG_NS_PER_MS           /* at a stretch, and with any left over ... */
+#define UNPIN_AGAIN_NS (20 * ERG_NS_PER_MS)  /* ... again after this */
 #define LEAST_PATIENCE_NS ERG_NS_PER_MS
 #define WAKING_EVENTS 64
 
-LIST_HEAD(port_list, erg_port);
+TAILQ_HEAD(port_list, erg_port);
 
 struct erg_dispatcher {
     struct erg_engine *engine;
@@ -58,6 +60,8 @@ static void start_engine(struct erg_dispatcher *dispatcher)
         erg__sentry_require(&dispatcher->sentry, engine->start(engine));
     if (engine->longest_run_ns)
         pause_within(dispatcher, engine->longest_run_ns);
+    if (engine->unpin && !TAILQ_EMPTY(&dispatcher->closed))
+        pause_within(dispatcher, UNPIN_AGAIN_NS);
     dispatcher->running = true;
     dispatcher->schedule.now_ns = erg__now_ns(); /* Nobody is charged for a pause. */
     erg__count(&dispatcher->launches, 1);
@@ -75,15 +79,16 @@ static void stop_engine(struct erg_dispatcher *dispatcher)
 
 static void free_quiet_ports(struct erg_dispatcher *dispatcher)
 {
-    if (dispatcher->running && dispatcher->engine->unpin)
+    if (TAILQ_EMPTY(&dispatcher->closed) || (dispatcher->running && dispatcher->engine->unpin))
         return;
-    for (struct erg_port *port = LIST_FIRST(&dispatcher->closed), *next; port; port = next) {
-        next = LIST_NEXT(port, link);
+    const int64_t until_ns = erg__now_ns() + UNPIN_FOR_NS;
+    for (struct erg_port *port = TAILQ_FIRST(&dispatcher->closed), *next; port && erg__now_ns() < until_ns;
+         port = next) {
+        next = TAILQ_NEXT(port, link);
         if (port->source.workers)
             continue;
-        LIST_REMOVE(port, link);
+        TAILQ_REMOVE(&dispatcher->closed, port, link);
         erg__ports_unbind(&dispatcher->ports, port);
-        erg__count(&dispatcher->sentry.passes, 1); /* Thousands at once take seconds, and are no hang. */
         dispatcher->port_gone(port->owner);
     }
 }
@@ -92,8 +97,8 @@ static void close_port(struct erg_dispatcher *dispatcher, struct erg_port *port)
 {
     erg__bells_remove(&dispatcher->bells, &port->source);
     erg__schedule_abandon(&dispatcher->schedule, &port->source);
-    LIST_REMOVE(port, link);
-    LIST_INSERT_HEAD(&dispatcher->closed, port, link);
+    TAILQ_REMOVE(&dispatcher->open, port, link);
+    TAILQ_INSERT_TAIL(&dispatcher->closed, port, link);
     if (port->pinned && dispatcher->running)
         pause_within(dispatcher, UNPIN_DELAY_NS);
 }
@@ -104,9 +109,9 @@ static void read_mail(struct erg_dispatcher *dispatcher)
     if (!__atomic_load_n(&dispatcher->has_mail, __ATOMIC_RELAXED) || pthread_mutex_trylock(&dispatcher->lock))
         return;
     __atomic_store_n(&dispatcher->has_mail, false, __ATOMIC_RELAXED);
-    for (struct erg_port *port; (port = LIST_FIRST(&dispatcher->arriving));) {
-        LIST_REMOVE(port, link);
-        LIST_INSERT_HEAD(&dispatcher->open, port, link);
+    for (struct erg_port *port; (port = TAILQ_FIRST(&dispatcher->arriving));) {
+        TAILQ_REMOVE(&dispatcher->arriving, port, link);
+        TAILQ_INSERT_TAIL(&dispatcher->open, port, link);
         erg__bells_add(&dispatcher->bells, &port->source);
         erg__schedule_refresh(&dispatcher->schedule);
     }
@@ -116,8 +121,8 @@ static void read_mail(struct erg_dispatcher *dispatcher)
     }
     dispatcher->bells.draining = dispatcher->drain_asked;
     dispatcher->stopping = dispatcher->stop_asked;
-    while (dispatcher->stopping && !LIST_EMPTY(&dispatcher->open))
-        close_port(dispatcher, LIST_FIRST(&dispatcher->open));
+    while (dispatcher->stopping && !TAILQ_EMPTY(&dispatcher->open))
+        close_port(dispatcher, TAILQ_FIRST(&dispatcher->open));
     pthread_mutex_unlock(&dispatcher->lock);
 }
 
@@ -185,12 +190,14 @@ static void park(struct erg_dispatcher *dispatcher)
 {
     stop_engine(dispatcher);
     set_parked(dispatcher, true);
-    for (;; sleep_until_woken(dispatcher)) {
+    for (;;) {
         read_mail(dispatcher);
         free_quiet_ports(dispatcher);
         note_if_drained(dispatcher);
         if (dispatcher->stopping || !erg__bells_may_sleep(&dispatcher->bells))
             break;
+        if (TAILQ_EMPTY(&dispatcher->closed))
+            sleep_until_woken(dispatcher);
     }
     set_parked(dispatcher, false);
 }
@@ -210,7 +217,8 @@ static void *dispatch(void *argument)
         erg__spin_reset(&spin);
     }
     stop_engine(dispatcher);
-    free_quiet_ports(dispatcher);
+    while (!TAILQ_EMPTY(&dispatcher->closed))
+        free_quiet_ports(dispatcher);
     return NULL;
 }
 
@@ -271,6 +279,9 @@ int erg__dispatcher_start(struct erg_dispatcher **dispatcher, struct erg_engine 
     made->epoll = epoll_create1(EPOLL_CLOEXEC);
     made->doorbell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     made->parked = true;
+    TAILQ_INIT(&made->arriving);
+    TAILQ_INIT(&made->open);
+    TAILQ_INIT(&made->closed);
     made->sentry = (struct erg_sentry){ .ports = &made->ports, .fault = options->fault };
     pthread_mutex_init(&made->lock, NULL);
     erg__dispatcher_set_delays(made, options->park_after_ms, options->hang_after_ms);
@@ -353,7 +364,7 @@ int erg__port_open(struct erg_port **port, struct erg_dispatcher *dispatcher, co
     }
     *port = made;
     pthread_mutex_lock(&dispatcher->lock);
-    LIST_INSERT_HEAD(&dispatcher->arriving, made, link);
+    TAILQ_INSERT_TAIL(&dispatcher->arriving, made, link);
     send_mail(dispatcher);
     return 0;
 }

@@ -14,7 +14,7 @@ struct erg_port {
     struct erg_dispatcher *dispatcher;
     void *owner, *scratch;
     bool pinned;
-    LIST_ENTRY(erg_port) link;
+    TAILQ_ENTRY(erg_port) link;
     SLIST_ENTRY(erg_port) leaving;
 };
 

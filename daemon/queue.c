@@ -60,12 +60,6 @@ struct erg_task *erg__queue_next(struct erg_queue *queue)
     return oldest;
 }
 
-void erg__queue_charge(struct erg_queue *queue, struct erg_source *source, int64_t ns)
-{
-    erg__turns_charge(&source->account->sources, &source->turn, ns);
-    erg__turns_charge(&queue->users, &source->account->turn, ns);
-}
-
 void erg__queue_set_demand(struct erg_queue *queue, struct erg_task *task, uint32_t workers)
 {
     if (workers == task->demand)

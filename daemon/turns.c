@@ -6,8 +6,7 @@ static void put(struct erg_turns *turns, struct erg_turn *turn, uint32_t place)
     turn->place = place;
 }
 
-/* Moves it up or down from `place` to where it belongs. */
-static void settle(struct erg_turns *turns, struct erg_turn *turn, uint32_t place)
+void erg__turns_settle(struct erg_turns *turns, struct erg_turn *turn, uint32_t place)
 {
     struct erg_turn **heap = turns->heap;
     for (; place > 1 && heap[place / 2]->used_ns > turn->used_ns; place /= 2)
@@ -24,20 +23,13 @@ static void settle(struct erg_turns *turns, struct erg_turn *turn, uint32_t plac
 void erg__turns_join(struct erg_turns *turns, struct erg_turn *turn, int64_t credit_ns)
 {
     turn->used_ns = ERG_MAX(turn->used_ns, turns->leader_ns - credit_ns);
-    settle(turns, turn, ++turns->count);
+    erg__turns_settle(turns, turn, ++turns->count);
 }
 
 void erg__turns_leave(struct erg_turns *turns, struct erg_turn *turn)
 {
     struct erg_turn *last = turns->heap[turns->count--];
     if (last != turn)
-        settle(turns, last, turn->place);
+        erg__turns_settle(turns, last, turn->place);
     turn->place = 0;
-}
-
-void erg__turns_charge(struct erg_turns *turns, struct erg_turn *turn, int64_t ns)
-{
-    turn->used_ns += ns;
-    if (turn->place)
-        settle(turns, turn, turn->place);
 }

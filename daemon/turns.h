@@ -20,8 +20,16 @@ struct erg_turns {
 /* Whoever has been away comes back at most `credit_ns` behind the leader, so idleness cannot be saved up. */
 void erg__turns_join(struct erg_turns *turns, struct erg_turn *turn, int64_t credit_ns);
 void erg__turns_leave(struct erg_turns *turns, struct erg_turn *turn);
+/* Moves it up or down from `place` to where it belongs. */
+void erg__turns_settle(struct erg_turns *turns, struct erg_turn *turn, uint32_t place);
+
 /* Whether or not it waits. */
-void erg__turns_charge(struct erg_turns *turns, struct erg_turn *turn, int64_t ns);
+static inline void erg__turns_charge(struct erg_turns *turns, struct erg_turn *turn, int64_t ns)
+{
+    turn->used_ns += ns;
+    if (turn->place)
+        erg__turns_settle(turns, turn, turn->place);
+}
 
 /* Someone must be waiting. It goes on waiting until it leaves. */
 static inline struct erg_turn *erg__turns_next(struct erg_turns *turns)

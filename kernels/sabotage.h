@@ -33,6 +33,8 @@ ERG_FN void sabotage(const struct erg_job *job)
 {
     if (job->binding.plan.atoms != sabotage_on_device.atoms)
         return;
+    __threadfence_system();
+    __syncthreads();
     if (!sabotage_on_device.stalls)
         __trap();
     for (int64_t began = clock64(); clock64() - began < STALL_SECONDS * INT64_C(2000000000);)

@@ -11,11 +11,11 @@
 
 #define PIECE_BYTES 16
 #define CYCLES_A_MICROSECOND 2000 /* roughly */
-#define LONG_WAIT_LOADS 1024
+#define LONG_WAIT_LOADS 256
 
 static __shared__ int64_t block_totals[2 * ERG_TOTALS];
 static __shared__ struct erg_step block_step;
-static __shared__ uint32_t item_began; /* in cycles */
+static __shared__ uint32_t item_began; /* in cycles; it may include a short wait for its turn */
 
 /* For what only a gang does. Knowing the kind of memory lets loads pass stores to the block's own. */
 ERG_FN char *gang_scratch(const struct erg_job *job)
@@ -146,18 +146,25 @@ ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
     if (threadIdx.x != 0)
         return;
     block_step = step;
-    for (uint32_t loads = 0; ERG_DONE(counter) < step.needs;) {
+    for (uint32_t loads = 1; ERG_DONE(counter) < step.needs; loads++) {
         asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(counter) : "l"(counter_of(job)) : "memory");
-        if (++loads == LONG_WAIT_LOADS)
+        if (loads % LONG_WAIT_LOADS == 0) {
             put_answer(&job->mailbox->trace, trace_of(job, step, true));
+            item_began = (uint32_t)clock();
+        }
     }
-    item_began = (uint32_t)clock();
     if (counter & ERG_GIVEN_UP)
         block_step = no_step(ERG_OVERRAN);
-#ifndef NO_TRACE
-    else if (step.frame < ERG_OUTCOME_FRAME)
+}
+
+/* The last warp, which has least to do, writes the trace. */
+ERG_FN struct erg_step begin_step(const struct erg_job *job)
+{
+    __syncthreads();
+    const struct erg_step step = block_step;
+    if (threadIdx.x == ERG_GPU_THREADS - 1 && step.frame < ERG_OUTCOME_FRAME)
         put_answer(&job->mailbox->trace, trace_of(job, step, false));
-#endif
+    return step;
 }
 
 ERG_FN struct erg_step gang_join(struct erg_job *job)
@@ -166,14 +173,13 @@ ERG_FN struct erg_step gang_join(struct erg_job *job)
         uint64_t counter = 1;
         if (threadIdx.x == 0)
             asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], 1;" : "=l"(counter) : "l"(counter_of(job)));
-        job->joined_at = (uint32_t)clock();
+        job->joined_at = item_began = (uint32_t)clock();
         count_items(job);
         if (!counter)
             job->counters[job->order.counter ^ 1].word = 0;
         await_turn(job, (uint32_t)counter); /* Without the count done, so that any wait ends in an acquire. */
     }
-    __syncthreads();
-    return block_step;
+    return begin_step(job);
 }
 
 ERG_FN void hand_in_totals(const struct erg_job *job)
@@ -207,13 +213,13 @@ ERG_FN uint64_t add_to_counter(const struct erg_job *job, enum erg_phase_kind ki
 /* Counts the item as done and, within the slice, claims the next in the same atomic operation. */
 ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kind kind)
 {
-    sabotage(job);
     __syncthreads();
+    sabotage(job);
     if (unit_rank() == 0) {
         if (kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER)
             hand_in_totals(job);
-        const bool more =
-            from_thread((uint32_t)clock() - job->joined_at < job->order.slice_us * CYCLES_A_MICROSECOND, 0);
+        const uint32_t now = item_began = (uint32_t)clock();
+        const bool more = from_thread(now - job->joined_at < job->order.slice_us * CYCLES_A_MICROSECOND, 0);
         const uint64_t counter = threadIdx.x == 0 ? add_to_counter(job, kind, ERG_ONE_DONE + more) + ERG_ONE_DONE : 0;
         if (threads_where(ERG_DONE(counter) == items_of_job(job)))
             block_step = no_step(ERG_FINISHED);
@@ -222,6 +228,5 @@ ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kin
         else
             block_step = no_step(threads_where(counter & ERG_GIVEN_UP) ? ERG_OVERRAN : ERG_YIELDED);
     }
-    __syncthreads();
-    return block_step;
+    return begin_step(job);
 }
