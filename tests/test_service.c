@@ -160,8 +160,9 @@ static void the_watchdog_is_fed_only_while_the_dispatcher_runs(void **state)
     bool traced = ptrace(PTRACE_ATTACH, thread, NULL, NULL) == 0;
     if (traced) {
         require(waitpid(thread, NULL, __WALL) == thread);
-        while (*next_notice(&manager, 2 * WATCHDOG_MS))
-            continue;
+        do
+            await_notice(&manager, "STATUS=Stalled");
+        while (*next_notice(&manager, WATCHDOG_MS));
         erg_client *client = daemon_connect(&daemon);
         assert_near(status_of(client, "parked"), false, 0);
         erg_disconnect(client);
