@@ -43,7 +43,7 @@ static bool prepare(struct erg_schedule *schedule, struct erg_task *task)
         int workers = schedule->engine->workers - (task->quick ? 0 : reserved_workers(schedule));
         uint32_t share = erg__queue_share(&schedule->queue, task, (uint32_t)workers);
         if (share < task->demand)
-            task->shape = erg__choose_shape(task->source->program, task->order.flags, task->order.frames, share);
+            task->shape = erg__choose_shape(task->source->program, task->order, share);
     }
     task->started = true;
     if (!task->shape.gang || task->gang)
@@ -54,7 +54,6 @@ static bool prepare(struct erg_schedule *schedule, struct erg_task *task)
     *gang = (struct erg_gang){ .task = task, .counter = gang->counter };
     task->order.counter = gang->counter;
     task->order.spread = (uint16_t)ERG_MAX(task->shape.gang, task->source->least_spread);
-    task->order.slice_us = (uint16_t)(schedule->engine->costs.slice_ns / 1000);
     return true;
 }
 
@@ -69,7 +68,9 @@ static union erg_order enlist(struct erg_schedule *schedule, struct erg_task *ta
 {
     struct erg_assignment *assignment = &schedule->workers[worker];
     union erg_order order = task->order;
-    order.flags |= assignment->stale ? ERG_REFRESH : 0;
+    if (assignment->stale || (order.operation && task->source->last_worker != worker + 1U))
+        order.flags |= ERG_REFRESH;
+    task->source->last_worker = task->source->workers || task->gang ? 0 : worker + 1U;
     if (assignment->recalled)
         erg__schedule_recall(schedule, worker, false);
     *assignment = (struct erg_assignment){
@@ -82,11 +83,12 @@ static union erg_order enlist(struct erg_schedule *schedule, struct erg_task *ta
     schedule->busy[worker / 64] |= UINT64_C(1) << worker % 64;
     schedule->busy_count++;
     task->source->workers++;
+    order.first_frame = (uint16_t)task->handed_out;
     if (task->gang) {
         task->gang->members++;
+        order.frames = order.operation ? ERG_MOST_ROUNDS : order.frames;
         return order;
     }
-    order.first_frame = (uint16_t)task->handed_out;
     order.frames = (uint16_t)ERG_MIN(task->shape.piece, task->order.frames - task->handed_out);
     task->handed_out += order.frames;
     task->running++;
@@ -104,8 +106,9 @@ static void pack_parcel(struct erg_schedule *schedule, const struct erg_source *
 {
     typedef uint32_t piece __attribute__((vector_size(16), may_alias));
     const struct erg_program *program = source->program;
-    const uint32_t count = ERG_PIECES_OF(program->plan.sites);
-    if (order->spread || order->flags & ERG_WIDE || count > ERG_PARCEL_PIECES)
+    const uint32_t count = program->plan.parcel_pieces;
+    if (order->spread || order->flags & ERG_WIDE || order->operation == ERG_ROUNDS || !count ||
+        count > ERG_PARCEL_PIECES)
         return;
     struct erg_parcel *parcel = &schedule->engine->parcels[worker];
     if (!++schedule->stamps[worker]) { /* Stamps are about to come round again. */

@@ -52,10 +52,27 @@ void erg__bells_remove(struct erg_bells *bells, struct erg_source *source)
 }
 
 /* All that a worker takes from a lane as an index or a size passes through here. */
-static bool is_sound(union erg_bell bell, const struct erg_lane_layout *layout)
+static bool is_sound(union erg_bell bell, const struct erg_program *program)
 {
-    return bell.slot < layout->slots && !(bell.flags & ~(ERG_REQUEST_FLAGS | ERG_RUN_ALONE | ERG_MORE_FOLLOW)) &&
-           bell.frames && bell.frames <= layout->frames >> (bell.flags & ERG_WIDE);
+    static const unsigned OPERATIONS[] = {
+        [ERG_FOR_ENERGIES] = 1 << ERG_EVALUATE,
+        [ERG_FOR_TRIALS] = 1 << ERG_ROUNDS | 1 << ERG_LOCAL | 1 << ERG_LOOK,
+        [ERG_FOR_SWEEPS] = 1 << ERG_ROUNDS | 1 << ERG_LOCAL,
+        [ERG_FOR_MINIMA] = 1 << ERG_ROUNDS,
+    };
+    const uint32_t use = program->plan.use, flags = use ? ERG_WIDE | ERG_SHEARED : ERG_REQUEST_FLAGS;
+    uint32_t most = program->layout.frames >> (use ? 0 : bell.flags & ERG_WIDE);
+    if (use == ERG_FOR_TRIALS && bell.operation != ERG_LOOK)
+        most = 1;
+    return OPERATIONS[use] >> bell.operation & 1 && bell.slot < program->layout.slots &&
+           !(bell.flags & ~(flags | ERG_RUN_ALONE | ERG_MORE_FOLLOW)) && bell.frames && bell.frames <= most;
+}
+
+/* An operation's task is the one of its slot, so no two ever share an area. */
+static bool has_room(const struct erg_source *source, union erg_bell bell)
+{
+    return source->live_tasks < source->program->layout.slots &&
+           !(bell.operation && source->tasks[bell.slot % ERG_SLOTS].live);
 }
 
 /* Gives a copy, so the caller cannot change it once it is checked. Acquire: the frames were written first. */
@@ -63,8 +80,7 @@ static bool has_bell(const struct erg_bells *bells, const struct erg_source *sou
 {
     uint32_t number = source->bells_taken + 1;
     bell->word = __atomic_load_n(&source->head->bells[number % ERG_SLOTS], __ATOMIC_ACQUIRE);
-    return bell->number == number && source->live_tasks < source->program->layout.slots &&
-           (!bells->draining || source->continuing);
+    return bell->number == number && has_room(source, *bell) && (!bells->draining || source->continuing);
 }
 
 static bool has_cancel(const struct erg_source *source, union erg_cancel *cancel)
@@ -76,12 +92,12 @@ static bool has_cancel(const struct erg_source *source, union erg_cancel *cancel
 static void take_bell(struct erg_bells *bells, struct erg_source *source, union erg_bell bell)
 {
     source->bells_taken = bell.number;
-    source->broken = !is_sound(bell, &source->program->layout);
-    set_continuing(bells, source, !source->broken && bell.flags & ERG_MORE_FOLLOW);
+    source->broken = !is_sound(bell, source->program);
     if (source->broken)
         (void)shutdown(source->socket, SHUT_RDWR); /* Its caller learns of it, and its owner closes it. */
     else
         erg__schedule_take(bells->schedule, source, bell);
+    set_continuing(bells, source, !source->broken && bell.flags & ERG_MORE_FOLLOW);
 }
 
 static void begin_cancel(struct erg_bells *bells, struct erg_source *source, union erg_cancel cancel)

@@ -32,6 +32,7 @@ static void describe_step(char *text, size_t size, const struct erg_plan *plan, 
         [ERG_PHASE_CLUSTERS] = "clusters",
         [ERG_PHASE_LINES] = "mesh lines",
         [ERG_PHASE_PLANES_BACK] = "mesh planes",
+        [ERG_PHASE_STAGE] = "between frames",
         [ERG_PHASE_ANSWER] = "answering",
     };
     uint32_t phases = plan->phase_count[!!(order.flags & ERG_WITH_FORCES)];
@@ -51,9 +52,12 @@ static void describe(struct erg_flight *flight, const struct erg_port *port, con
     const union erg_order order = flight->order;
     flight->label = port->label;
     flight->atoms = plan->atoms;
-    snprintf(flight->doing, sizeof flight->doing, "%s of %u frame%s in %s precision, ",
-             order.flags & ERG_WITH_FORCES ? "forces" : "energy", order.frames, order.frames == 1 ? "" : "s",
-             order.flags & ERG_WIDE ? "double" : "mixed");
+    const char *plural = order.frames == 1 ? "" : "s", *precision = order.flags & ERG_WIDE ? "double" : "mixed";
+    if (plan->use)
+        snprintf(flight->doing, sizeof flight->doing, "%s in %s precision, ", erg__use_names[plan->use], precision);
+    else
+        snprintf(flight->doing, sizeof flight->doing, "%s of %u frame%s in %s precision, ",
+                 order.flags & ERG_WITH_FORCES ? "forces" : "energy", order.frames, plural, precision);
     size_t length = strlen(flight->doing);
     union erg_trace trace = { .word = __atomic_load_n(&mailbox->trace, __ATOMIC_RELAXED) };
     describe_step(flight->doing + length, sizeof flight->doing - length, plan, order, trace);

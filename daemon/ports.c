@@ -56,14 +56,25 @@ static int take_binding(struct erg_ports *ports, struct erg_port *port)
 /* Only the dispatcher can undo pinning, so nothing may fail after it unless the engine itself has. */
 static int equip(struct erg_engine *engine, struct erg_port *port)
 {
+    static const uint64_t zeros[ERG_SLOTS * ERG_MOST_RECORDS];
     const struct erg_program *program = port->source.program;
     int error = engine->allocate(engine, &port->scratch, program->scratch_bytes);
+    char *scratch = port->scratch;
+    if (!error && program->plan.use)
+        error = engine->upload(engine, scratch + program->sequences_at, zeros,
+                               program->privates_at - program->sequences_at);
     void *lane = port->source.head;
     if (!error && engine->pin)
         error = engine->pin(engine, &lane, port->source.head, program->layout.bytes);
     if (error)
         return error;
-    struct erg_binding binding = { program->tables, lane, port->scratch, program->layout, program->plan };
+    struct erg_binding binding = { program->tables,
+                                   lane,
+                                   scratch,
+                                   (uint64_t *)(scratch + program->sequences_at),
+                                   scratch + program->privates_at,
+                                   program->layout,
+                                   program->plan };
     error = engine->upload(engine, &engine->bindings[port->source.binding], &binding, sizeof binding);
     port->pinned = engine->pin && !error;
     return error;

@@ -60,7 +60,8 @@ static void complete(struct erg_schedule *schedule, struct erg_task *task)
 {
     struct erg_source *source = task->source;
     retire(schedule, task);
-    source->least_spread = source->least_spread * (FINER_BY - 1) / FINER_BY;
+    if (!task->order.operation) /* Its rounds would have to start again from far back. */
+        source->least_spread = source->least_spread * (FINER_BY - 1) / FINER_BY;
     count_request(&source->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));
     count_request(&source->account->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));
     erg__lane_wake(&source->head->caller_asleep, source->socket);
@@ -94,6 +95,17 @@ static void start_again_finer(struct erg_schedule *schedule, struct erg_task *ta
     erg__queue_set(&schedule->queue, task, true);
 }
 
+/* An operation's records each take a job of their own. */
+static void gang_finished(struct erg_schedule *schedule, struct erg_task *task)
+{
+    if (!task->order.operation || ++task->handed_out == task->order.frames) {
+        complete(schedule, task);
+        return;
+    }
+    disband(schedule, task);
+    erg__queue_set(&schedule->queue, task, true);
+}
+
 static void member_reported(struct erg_schedule *schedule, struct erg_gang *gang, enum erg_outcome outcome)
 {
     struct erg_task *task = gang->task;
@@ -103,7 +115,7 @@ static void member_reported(struct erg_schedule *schedule, struct erg_gang *gang
         return;
     }
     if (outcome == ERG_FINISHED) {
-        complete(schedule, task);
+        gang_finished(schedule, task);
         return;
     }
     gang->exhausted |= outcome == ERG_EXHAUSTED;
@@ -150,8 +162,8 @@ bool erg__schedule_reap(struct erg_schedule *schedule)
 static bool should_serve_here(const struct erg_schedule *schedule, const struct erg_task *task)
 {
     const struct erg_engine *engine = schedule->engine;
-    return engine->serve_here && !task->shape.gang && task->shape.alone_ns < SERVE_HERE_NS && !task->isolated &&
-           !schedule->isolated &&
+    return engine->serve_here && !task->order.operation && !task->shape.gang && task->shape.alone_ns < SERVE_HERE_NS &&
+           !task->isolated && !schedule->isolated &&
            (engine->dispatcher_works || !schedule->served_here || schedule->busy_count == engine->workers);
 }
 
@@ -180,22 +192,27 @@ static void enqueue(struct erg_schedule *schedule, struct erg_task *task, bool w
 
 void erg__schedule_take(struct erg_schedule *schedule, struct erg_source *source, union erg_bell bell)
 {
-    const uint8_t flags = bell.flags & ERG_REQUEST_FLAGS;
-    uint8_t index = 0;
+    const uint8_t flags =
+        (bell.flags & ERG_REQUEST_FLAGS) | (source->program->plan.use == ERG_FOR_MINIMA ? ERG_WITH_FORCES : 0);
+    uint8_t index = bell.operation ? bell.slot : 0;
     while (source->tasks[index].live)
         index++;
     struct erg_task *task = &source->tasks[index];
-    if (bell.frames != source->shaped.frames || flags != (source->shaped.flags & ERG_REQUEST_FLAGS))
-        source->ideal = erg__choose_shape(source->program, flags, bell.frames, (uint32_t)schedule->engine->workers);
-    bool whole_request = !((bell.flags | source->shaped.flags) & ERG_MORE_FOLLOW);
-    source->shaped = bell;
+    const union erg_order order = { .binding = source->binding,
+                                    .flags = flags,
+                                    .frames = bell.frames,
+                                    .operation = bell.operation,
+                                    .slice_us = (uint16_t)(schedule->engine->costs.slice_ns / 1000),
+                                    .slot = bell.slot,
+                                    .scratch = index };
+    if (order.frames != source->shaped.frames || order.flags != source->shaped.flags ||
+        order.operation != source->shaped.operation)
+        source->ideal = erg__choose_shape(source->program, order, (uint32_t)schedule->engine->workers);
+    const bool whole_request = !source->continuing && !(bell.flags & ERG_MORE_FOLLOW);
+    source->shaped = order;
     *task = (struct erg_task){
         .source = source,
-        .order = { .binding = source->binding,
-                   .flags = flags,
-                   .frames = bell.frames,
-                   .slot = bell.slot,
-                   .scratch = index },
+        .order = order,
         .shape = source->ideal,
         .taken_ns = schedule->now_ns,
         .number = bell.number,

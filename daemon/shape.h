@@ -10,8 +10,8 @@ struct erg_shape {
     double alone_ns; /* for one worker to do it all */
 };
 
-/* Uses at most `share` workers at once. `flags` are enum erg_request_flag. */
-struct erg_shape erg__choose_shape(const struct erg_program *program, unsigned flags, uint32_t frames, uint32_t share);
+/* Uses at most `share` workers at once. */
+struct erg_shape erg__choose_shape(const struct erg_program *program, union erg_order order, uint32_t share);
 
 static inline uint32_t erg__workers_of(struct erg_shape shape, uint32_t frames)
 {

@@ -8,10 +8,11 @@
 #define ERG_MAX_BINDINGS 4096
 #define ERG_MAX_JOBS (ERG_MAX_BINDINGS * ERG_SLOTS)
 #define ERG_FINEST_SPREAD UINT16_MAX
+#define ERG_MOST_ROUNDS 256  /* of a record, for one bell */
 #define ERG_OVERDUE_SLICES 8 /* An item that has run for so long is given up, unless it is cut as finely as can be. */
 
 enum erg_order_flag {
-    ERG_REFRESH = 32, /* the host has rewritten the engine's memory since this worker's last order */
+    ERG_REFRESH = 32, /* another has rewritten the engine's memory since this worker's last order */
     ERG_EXIT = 64,
     ERG_PARCEL = 128, /* the frame is in the worker's parcel, under the stamp in `counter` */
 };
@@ -24,8 +25,9 @@ union erg_order {
         uint16_t spread;  /* the items that a phase is cut into; 0 for a job that this worker does alone */
         uint8_t flags;    /* enum erg_request_flag and enum erg_order_flag */
         uint8_t tag;
-        uint16_t first_frame, frames;
-        uint16_t slice_us; /* after which it claims no more items */
+        uint16_t first_frame, frames; /* or records. A gang has only one record, and its rounds are its frames. */
+        uint16_t operation : 2;       /* enum erg_operation */
+        uint16_t slice_us : 14;       /* after which it claims no more items */
         uint8_t slot : 4, scratch : 4;
         uint8_t second_tag;
     };
@@ -89,11 +91,15 @@ struct erg_counter {
     alignas(2 * ERG_CACHE_LINE) uint64_t word;
 };
 
+#define erg__areas_a_slot(plan, layout) ((plan)->use > ERG_FOR_TRIALS ? (layout)->frames : 1)
+
 /* A lane tied to a program: all that a worker needs besides an order. Addresses are the engine's. */
 struct erg_binding {
     const char *tables;
     char *lane;
-    char *scratch; /* an area of plan.scratch_bytes for each slot, then any workers' private sums */
+    char *scratch;       /* areas of plan.scratch_bytes */
+    uint64_t *sequences; /* for operations: the record that each area is at */
+    char *privates;      /* any workers' private sums */
     struct erg_lane_layout layout;
     struct erg_plan plan;
 };

@@ -27,15 +27,19 @@ int erg__program_load(struct erg_program **program, struct erg_engine *engine, c
         free(made);
         return error;
     }
-    struct erg_lane_layout layout = erg__lane_layout(planned.plan.sites);
+    struct erg_lane_layout layout = erg__layout_for(model, planned.plan.sites);
+    size_t areas = (size_t)layout.slots * erg__areas_a_slot(&planned.plan, &layout);
+    size_t sequences_at = areas * planned.plan.scratch_bytes;
+    size_t privates_at = sequences_at + (model->use ? ERG_ROUND_UP(areas * sizeof(uint64_t), ERG_BUS_LINE) : 0);
     *made = (struct erg_program){
         .engine = engine,
         .plan = planned.plan,
         .tables = tables,
         .tables_bytes = planned.tables_bytes,
-        .scratch_bytes = (size_t)layout.slots * planned.plan.scratch_bytes +
-                         (size_t)engine->private_copies * erg__private_bytes(&planned.plan),
-        .fits_a_worker = !planned.needs_gang && planned.plan.scratch_bytes <= engine->local_bytes,
+        .scratch_bytes = privates_at + (size_t)engine->private_copies * erg__private_bytes(&planned.plan),
+        .sequences_at = sequences_at,
+        .privates_at = privates_at,
+        .fits_a_worker = !planned.needs_gang && planned.frame_bytes <= engine->local_bytes,
         .layout = layout,
         .work = { planned.work[0], planned.work[1] },
     };

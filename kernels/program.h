@@ -10,6 +10,7 @@ struct erg_program {
     struct erg_plan plan;
     void *tables;                       /* in the engine's memory */
     size_t tables_bytes, scratch_bytes; /* The second is for each lane. */
+    size_t sequences_at, privates_at;   /* in the scratch space; the first must start as zeros */
     bool fits_a_worker;                 /* One can do a job alone, in its own memory. */
     struct erg_lane_layout layout;
     double work[2]; /* as in struct erg_planned */

@@ -15,7 +15,7 @@ int erg__caller_create(struct erg_caller **caller, const struct erg_model *model
         free(made);
         return error;
     }
-    made->layout = erg__lane_layout(made->codec.topology.sites);
+    made->layout = erg__layout_for(model, made->codec.topology.sites);
     made->always_wide = precision == ERG_DOUBLE;
     made->term_count = erg__model_terms(model, made->terms);
     made->lost = true;
@@ -61,6 +61,8 @@ int erg__caller_submit(struct erg_caller *caller, const struct erg_request *requ
 {
     if (!request || (request->frames && (!request->positions || !request->energies)))
         return ERG_FAIL(ERG_E_ARGUMENT, "a request needs positions, and a place for the energies");
+    if (caller->layout.answer_bytes)
+        return ERG_FAIL(ERG_E_ARGUMENT, "this handle was opened for another use than energies");
     if (erg__caller_pending(caller) == ERG_MAX_PENDING)
         return ERG_FAIL(ERG_E_LIMIT, "%d requests are in flight already: wait for one", ERG_MAX_PENDING);
     if (request->virials && !request->forces && !caller->unasked_forces) {

@@ -3,7 +3,7 @@
 #ifndef ERG_CALLER_H
 #define ERG_CALLER_H
 
-#include "protocol/model.h"
+#include "protocol/operation.h"
 
 struct erg_caller;
 
@@ -25,6 +25,21 @@ size_t erg__caller_progress(const struct erg_caller *caller);
 int erg__caller_submit(struct erg_caller *caller, const struct erg_request *request);
 int erg__caller_poll(struct erg_caller *caller, bool arm);
 int erg__caller_wait(struct erg_caller *caller, int timeout_ms);
+
+/* One bell on a lane for operations. It ends as a request of one frame does. Its arrays must last until then. */
+struct erg_exchange {
+    uint8_t operation, slot; /* No other exchange in flight may have the slot. */
+    uint8_t flags;           /* ERG_WIDE, ERG_SHEARED and ERG_MORE_FOLLOW */
+    uint16_t records;
+    const void *input;
+    size_t stride, bytes; /* between the records of `input`, and how much of each is sent */
+    double *answers;
+    size_t answer_words; /* of each record: exactly as many as the operation writes */
+};
+
+void erg__caller_exchange(struct erg_caller *caller, const struct erg_exchange *exchange);
+/* Its `frames` are the records that a slot holds. */
+const struct erg_lane_layout *erg__caller_layout(const struct erg_caller *caller);
 
 /* Does not block, and touches no request's arrays again. Once the daemon has confirmed, polls end each request that is
  * in flight now with ERG_E_CANCELLED. Later ones may be submitted at once. */

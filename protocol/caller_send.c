@@ -47,6 +47,12 @@ static void ring(struct erg_caller *caller, const struct run *run)
         .slot = run->slot,
         .flags = flags_of(run),
     };
+    const struct erg_exchange *exchange = &run->pending->exchange;
+    if (exchange->operation) {
+        bell.operation = exchange->operation;
+        bell.frames = exchange->records;
+        bell.flags |= exchange->flags;
+    }
     if (run->slot == caller->spent.slot)
         erg__caller_reset_spent(caller, SIZE_MAX);
     /* Release: whoever sees the bell sees the frames. */
@@ -64,7 +70,10 @@ void erg__caller_feed(struct erg_caller *caller)
         struct pending *pending = &caller->pending[caller->sending % ERG_MAX_PENDING];
         struct run *run = &caller->runs[caller->rung % ERG_SLOTS];
         *run = (struct run){ .pending = pending, .slot = caller->next_slot };
-        fill(caller, run);
+        if (pending->exchange.operation)
+            erg__caller_fill_exchange(caller, run);
+        else
+            fill(caller, run);
         if (run->frames)
             ring(caller, run);
         caller->sending += pending->sent == pending->request.frames;

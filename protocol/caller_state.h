@@ -14,13 +14,14 @@ struct pending {
     size_t sent;                /* Frames before this are answered, or in a run. */
     size_t suspect, cleared;    /* A fault named frames from the first of these up to the second. */
     int error;
+    struct erg_exchange exchange; /* if it has an operation */
 };
 
 /* The frames in one slot: neighbours in one request, all of one width, and all sheared or not. */
 struct run {
     struct pending *pending;
     size_t first;
-    size_t frames, energies_taken, answered;
+    size_t frames, energies_taken, records_taken, answered;
     size_t warmed; /* bytes of its first frame's forces that have been fetched */
     uint8_t slot;
     bool wide, sheared;
@@ -103,6 +104,10 @@ void erg__caller_answer_not_ok(const struct erg_caller *caller, const struct erg
 void erg__caller_reset_spent(struct erg_caller *caller, size_t most);
 /* Does a little of what can be done ahead of the next answer. */
 void erg__caller_use_wait(struct erg_caller *caller);
+
+void erg__caller_fill_exchange(struct erg_caller *caller, struct run *run);
+/* True once its answers are whole, and the slot is ready again. */
+bool erg__caller_take_exchange(struct erg_caller *caller, struct run *run);
 
 /* True once the daemon has confirmed the cancel. Its slots are then usable again. */
 bool erg__caller_settle_cancel(struct erg_caller *caller);

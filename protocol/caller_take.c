@@ -93,6 +93,12 @@ bool erg__caller_collect(struct erg_caller *caller)
     bool progress = false;
     for (; caller->collected != caller->rung; caller->collected++) {
         struct run *run = &caller->runs[caller->collected % ERG_SLOTS];
+        if (run->pending->exchange.operation) {
+            if (!erg__caller_take_exchange(caller, run))
+                break;
+            progress = true;
+            continue;
+        }
         const struct erg_request *request = &run->pending->request;
         double *energies = request->energies + run->first;
         erg__take_reals(energies, in_slot(caller, run, caller->layout.energies), true, run->frames,

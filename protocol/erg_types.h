@@ -129,4 +129,74 @@ struct erg_request {
     double *virials;         /* [frames][3][3], or NULL: minus the derivative of the energy by strain */
 };
 
+/* Watches a long call. `progress` is called about 50 times a second on the caller's thread, with the share done from 0
+ * to 1. If it returns anything but 0, the call ends with ERG_E_CANCELLED and its outputs hold the state reached. */
+struct erg_watcher {
+    int (*progress)(void *context, double share_done);
+    void *context;
+};
+
+enum erg_move_kind {
+    ERG_MOVE_ATOMS,  /* `count` different `atoms` go to `positions` */
+    ERG_MOVE_INSERT, /* an absent `molecule` appears, with its atoms in rising order at `positions` */
+    ERG_MOVE_DELETE, /* a present `molecule` goes */
+    ERG_MOVE_BOX,    /* the box becomes `box`. Every atom goes to `positions`; with NULL, each molecule moves rigidly */
+};
+
+struct erg_move {
+    enum erg_move_kind kind;
+    size_t count;
+    const int32_t *atoms;
+    size_t molecule;
+    const double *positions; /* [][3] */
+    const double *box;
+};
+
+/* Metropolis moves of whole molecules. A step that is left 0 gets its default. */
+struct erg_sweep {
+    uint64_t moves;           /* for each chain */
+    uint64_t seed;            /* with a chain's number and counter, it fixes the moves */
+    double temperature;       /* K */
+    double translation;       /* nm, at most along each axis: 0.02 */
+    double rotation;          /* radians, at most about each axis: 0.3 */
+    uint32_t volume_interval; /* every so many moves is one of the volume; 0 keeps the box */
+    double pressure;          /* bar */
+    double volume_step;       /* the largest change of the volume's logarithm: 0.01 */
+    const uint8_t *fixed;     /* [molecules], 1 for those that stay where they are; or NULL */
+    struct erg_watcher watcher;
+};
+
+/* A chain's counts go on rising from one sweep to the next. */
+struct erg_chain {
+    uint64_t moves; /* also the generator's counter */
+    uint64_t accepted, volumes_accepted;
+    double energy; /* the running one */
+};
+
+struct erg_chains {
+    size_t count;
+    double *positions;        /* [count][atoms][3] */
+    double *boxes;            /* [count][3][3]; NULL for the model's own, if the volume is fixed */
+    struct erg_chain *chains; /* [count], all zeros at first */
+};
+
+struct erg_minimum {
+    int32_t status;    /* enum erg_status */
+    int32_t converged; /* 1 if the tolerance was reached */
+    uint32_t steps;    /* evaluations */
+    double energy, rms_force;
+};
+
+/* L-BFGS for each of some frames, within the model's constraints. */
+struct erg_minimization {
+    size_t frames;
+    double *positions;          /* [frames][atoms][3], replaced by the minima */
+    const double *boxes;        /* as in struct erg_request */
+    const uint8_t *frozen;      /* [atoms], 1 for those that stay where they are; or NULL */
+    double tolerance;           /* of the RMS force, in kJ/mol/nm; 0 is 10 */
+    uint32_t most_steps;        /* 0 is no limit */
+    struct erg_minimum *minima; /* [frames] */
+    struct erg_watcher watcher;
+};
+
 #endif

@@ -7,19 +7,17 @@
 
 #define SLOT_INPUT_BYTES 32768 /* enough to spread a bell's cost over a hundred small frames */
 #define HUGE_FRAME_BYTES (2 << 20)
-#define PAGE_BYTES 4096
-#define BUS_LINE 128 /* a GPU reads host memory in aligned pieces of this size */
 
 struct erg_lane_layout erg__lane_layout(size_t sites)
 {
     size_t frame_bytes = ERG_ROUND_UP((ERG_CELL_WORDS + 3 * sites) * sizeof(float), ERG_CACHE_LINE);
     size_t frames = ERG_MAX(2, SLOT_INPUT_BYTES / frame_bytes);
     size_t slots = frames > 2 ? ERG_SLOTS : frame_bytes < HUGE_FRAME_BYTES ? ERG_SLOTS / 2 : 2;
-    size_t input = ERG_ROUND_UP(sizeof(struct erg_lane_head), BUS_LINE);
-    size_t energies = input + ERG_ROUND_UP(frames * frame_bytes, BUS_LINE);
-    size_t forces = energies + ERG_ROUND_UP(frames * sizeof(double), BUS_LINE);
-    size_t details = forces + ERG_ROUND_UP(frames * frame_bytes, BUS_LINE);
-    size_t slot_bytes = details + ERG_ROUND_UP(frames * ERG_DETAILS_BYTES, BUS_LINE) - input;
+    size_t input = ERG_ROUND_UP(sizeof(struct erg_lane_head), ERG_BUS_LINE);
+    size_t energies = input + ERG_ROUND_UP(frames * frame_bytes, ERG_BUS_LINE);
+    size_t forces = energies + ERG_ROUND_UP(frames * sizeof(double), ERG_BUS_LINE);
+    size_t details = forces + ERG_ROUND_UP(frames * frame_bytes, ERG_BUS_LINE);
+    size_t slot_bytes = details + ERG_ROUND_UP(frames * ERG_DETAILS_BYTES, ERG_BUS_LINE) - input;
     return (struct erg_lane_layout){
         .frames = (uint32_t)frames,
         .frame_bytes = (uint32_t)frame_bytes,
@@ -29,7 +27,7 @@ struct erg_lane_layout erg__lane_layout(size_t sites)
         .forces = (uint32_t)forces,
         .slots = (uint32_t)slots,
         .slot_bytes = (uint32_t)slot_bytes,
-        .bytes = (uint32_t)ERG_ROUND_UP(input + slots * slot_bytes, PAGE_BYTES),
+        .bytes = (uint32_t)ERG_ROUND_UP(input + slots * slot_bytes, ERG_PAGE_BYTES),
     };
 }
 

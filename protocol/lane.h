@@ -13,6 +13,8 @@
 
 #define ERG_SLOTS 8
 #define ERG_PENDING_BYTE 0xff
+#define ERG_PAGE_BYTES 4096
+#define ERG_BUS_LINE 128 /* a GPU reads host memory in aligned pieces of this size */
 
 /* A frame is ERG_CELL_WORDS reals, then x, y and z of each site in fixed point, in words of 4 bytes or, if it is
  * wide, of 8. Its forces come back as reals of the same size. A site is an atom or a whole copy of one (topology.h).
@@ -50,7 +52,8 @@ union erg_bell {
     struct {
         uint32_t number; /* counts from 1; bell n hangs at bells[n % ERG_SLOTS] */
         uint16_t frames;
-        uint8_t slot, flags;
+        uint8_t slot : 6, operation : 2; /* operation.h */
+        uint8_t flags;
     };
     uint64_t word;
 };
@@ -86,6 +89,7 @@ struct erg_lane_layout {
     uint32_t frames;                           /* narrow frames that a slot holds; it holds half as many wide ones */
     uint32_t frame_bytes;                      /* between narrow frames, and between their forces */
     uint32_t input, energies, details, forces; /* offsets in the lane, for slot 0; the answers end the slot */
+    uint32_t answer_bytes;                     /* between the answers of records, which lie at `energies` */
     uint32_t slots, slot_bytes, bytes;         /* Large frames have fewer than ERG_SLOTS. */
 };
 

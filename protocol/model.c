@@ -57,6 +57,8 @@ const char *const erg__setting_names[ERG_SETTING_COUNT] = {
     [ERG_LJPME_NZ] = "ljpme_nz",
 };
 
+const char *const erg__use_names[] = { "energies", "trials", "sweeps", "minima" };
+
 const char *const erg__term_names[ERG_TERM_COUNT] = {
     [ERG_TERM_BOND] = "bond",
     [ERG_TERM_ANGLE] = "angle",
@@ -208,6 +210,7 @@ int erg__model_copy(struct erg_model **copy, const struct erg_model *model)
     int err = erg__model_create(&created, model->atoms);
     if (err)
         return err;
+    created->use = model->use;
     memcpy(created->settings, model->settings, sizeof model->settings);
     memcpy(created->box, model->box, sizeof model->box);
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {
@@ -239,7 +242,7 @@ static bool same_rows(const struct erg_rows *a, const struct erg_rows *b, const 
 
 bool erg__model_equal(const struct erg_model *a, const struct erg_model *b)
 {
-    bool equal = a->atoms == b->atoms && same_bits(a->settings, b->settings, sizeof a->settings) &&
+    bool equal = a->use == b->use && a->atoms == b->atoms && same_bits(a->settings, b->settings, sizeof a->settings) &&
                  same_bits(a->box, b->box, sizeof a->box);
     for (int table = 0; table < ERG_TABLE_COUNT && equal; table++)
         equal = same_rows(&a->tables[table], &b->tables[table], &erg__tables[table]);

@@ -46,11 +46,17 @@ struct erg_rows {
     uint8_t *periodic; /* [count], 0 or 1, for a bonded table */
 };
 
+/* What a lane is for. A model is planned anew for each. */
+enum erg_use { ERG_FOR_ENERGIES, ERG_FOR_TRIALS, ERG_FOR_SWEEPS, ERG_FOR_MINIMA, ERG_USE_COUNT };
+
+extern const char *const erg__use_names[ERG_USE_COUNT];
+
 struct erg_model {
     size_t atoms;
     double settings[ERG_SETTING_COUNT];
     double box[9]; /* all zeros: none */
     struct erg_rows tables[ERG_TABLE_COUNT];
+    enum erg_use use;
 
     /* What a reader has learnt besides. It is neither copied, compared nor sent. */
     uint8_t *elements; /* [atoms], or NULL */

@@ -21,6 +21,8 @@ void erg__model_to_wire(struct erg_draft *draft, const struct erg_model *model)
 {
     cJSON *object = erg__draft_object(draft, draft->head, "model");
     erg__draft_number(draft, object, "atoms", (double)model->atoms);
+    if (model->use)
+        erg__draft_text(draft, object, "use", erg__use_names[model->use]);
     erg__draft_array(draft, object, "box", ERG_FLOAT64, model->box, BOX_NUMBERS);
     cJSON *settings = erg__draft_object(draft, object, "settings");
     for (int i = 0; i < ERG_SETTING_COUNT; i++)
@@ -136,12 +138,13 @@ static int read_tables(struct erg_model *model, const struct erg_msg *msg, const
 
 int erg__model_from_wire(struct erg_model **model, const struct erg_msg *msg)
 {
-    static const char *const keys[] = { "atoms", "box", "settings", "tables" };
+    static const char *const keys[] = { "atoms", "box", "settings", "tables", "use" };
     const cJSON *object = erg__json_get(msg->head, "model");
     struct erg_model *built;
-    int atoms = 0, error;
+    int atoms = 0, use = ERG_FOR_ENERGIES, error;
     if ((error = erg__json_keys(object, "\"model\"", keys, ERG_COUNT(keys))) ||
         (error = erg__json_require(object, "atoms")) ||
+        (error = erg__json_choice(object, "use", erg__use_names, ERG_USE_COUNT, &use)) ||
         (error = erg__json_integer(object, "atoms", 0, INT_MAX, &atoms)) || (error = erg__model_create(&built, atoms)))
         return error;
     if ((error = read_settings(built, erg__json_get(object, "settings"))) || (error = read_box(built, msg, object)) ||
@@ -149,6 +152,7 @@ int erg__model_from_wire(struct erg_model **model, const struct erg_msg *msg)
         erg__model_free(built);
         return error;
     }
+    built->use = use;
     *model = built;
     return 0;
 }

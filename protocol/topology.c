@@ -1,7 +1,5 @@
 #include "protocol/topology.h"
 
-#include "protocol/graph.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +18,7 @@ static bool is_chemical(const int32_t *atoms, double length, double k, const str
     return length <= EXCLUDED_BOND_MAX_NM && erg__graph_joins(exceptions, atoms[0], atoms[1]);
 }
 
-static int find_chemical_bonds(struct erg_graph *chemical, const struct erg_model *model)
+int erg__chemical_bonds(struct erg_graph *chemical, const struct erg_model *model)
 {
     const struct erg_rows *bonds = &model->tables[ERG_BONDS];
     const struct erg_rows *exception_rows = &model->tables[ERG_EXCEPTIONS];
@@ -114,7 +112,7 @@ int erg__topology_init(struct erg_topology *topology, const struct erg_model *mo
     if (!erg__model_is_periodic(model))
         return 0;
     struct erg_graph chemical;
-    int error = find_chemical_bonds(&chemical, model);
+    int error = erg__chemical_bonds(&chemical, model);
     if (error)
         return error;
     topology->copy_site = calloc(model->atoms, sizeof *topology->copy_site);

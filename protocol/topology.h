@@ -7,6 +7,7 @@
 #ifndef ERG_TOPOLOGY_H
 #define ERG_TOPOLOGY_H
 
+#include "protocol/graph.h"
 #include "protocol/model.h"
 
 struct erg_walk_step {
@@ -19,6 +20,9 @@ struct erg_topology {
     int32_t *copy_site;                /* by atom: the site of its whole copy, or 0 */
     struct erg_walk_step *walk;        /* through every molecule that has a copy */
 };
+
+/* Constraints and virtual sites count as bonds too. */
+int erg__chemical_bonds(struct erg_graph *chemical, const struct erg_model *model);
 
 int erg__topology_init(struct erg_topology *topology, const struct erg_model *model);
 void erg__topology_fini(struct erg_topology *topology);

@@ -196,7 +196,8 @@ static void check_unsound_bells(const struct recipe *recipe)
         { .frames = layout->frames / 2 + 1, .flags = ERG_WIDE },
         { .frames = UINT16_MAX, .flags = ERG_WITH_FORCES },
         { .frames = 1, .slot = layout->slots },
-        { .frames = 1, .slot = UINT8_MAX },
+        { .frames = 1, .slot = 63 },
+        { .frames = 1, .operation = ERG_ROUNDS },
         { .frames = 1, .flags = ERG_REQUEST_FLAGS + 1 },
         { .frames = 1, .flags = UINT8_MAX },
     };

@@ -129,6 +129,30 @@ ERG_API size_t erg_progress(const erg_handle *handle);
  * something to do. The handle owns it; a forked child asks again. */
 ERG_API int erg_descriptor(erg_handle *handle);
 
+/* Monte Carlo: a handle keeps one state, and gives the change of energy for moves from it. An error changes nothing. */
+
+/* Fills molecule_of[atoms], unless it is NULL, and returns how many molecules there are. */
+ERG_API int erg_model_molecules(const erg_model *model, int32_t *molecule_of);
+/* `box` may be NULL for the model's, `present` [molecules] for all, and `energy` too. Returns its enum erg_status. */
+ERG_API int erg_set_state(erg_handle *handle, const double *positions, const double *box, const uint8_t *present,
+                          double *energy);
+/* Any output may be NULL. The energy is the running one. Returns its enum erg_status. */
+ERG_API int erg_get_state(erg_handle *handle, double *positions, double box[9], uint8_t *present, double *energy);
+/* The change of energy for each of `count` candidates, all from the state: +infinity for a clash, and NaN for positions
+ * that are invalid. The state stays as it is. */
+ERG_API int erg_trial(erg_handle *handle, const struct erg_move *moves, size_t count, double *changes);
+/* Makes one candidate of the last trial the state. It does not wait: the daemon hears of it with the next trial. */
+ERG_API int erg_commit(erg_handle *handle, size_t candidate);
+/* The changes for inserting an absent molecule at each of `count` places, [count][its atoms][3]. */
+ERG_API int erg_widom(erg_handle *handle, size_t molecule, size_t count, const double *positions, double *changes);
+/* Sweeps the state. `chain` may be NULL; it gets the counts since erg_set_state(). */
+ERG_API int erg_sweep(erg_handle *handle, const struct erg_sweep *sweep, struct erg_chain *chain);
+/* Sweeps independent chains at once, with every molecule present. It neither needs nor changes the state. */
+ERG_API int erg_sweep_chains(erg_handle *handle, const struct erg_sweep *sweep, const struct erg_chains *chains);
+
+/* Minimises frames. It neither needs nor changes the state. */
+ERG_API int erg_minimize(erg_handle *handle, const struct erg_minimization *minimization);
+
 #ifdef __cplusplus
 }
 #endif

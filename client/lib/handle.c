@@ -27,12 +27,14 @@ static inline int enter(erg_handle *handle)
     return 0;
 }
 
-static int prepare(erg_handle *handle, const erg_client *client, const erg_model *model)
+static int prepare(erg_handle *handle, const struct erg_address *address, const erg_model *model, enum erg_use use)
 {
     int error;
-    if ((error = erg__connection_init(&handle->connection, &client->connection.address)) ||
-        (error = erg__model_validate(model)) || (error = erg__model_copy(&handle->lease.model, model)) ||
-        (error = erg__caller_create(&handle->caller, model, handle->lease.precision)))
+    if ((error = erg__connection_init(&handle->connection, address)) || (error = erg__model_validate(model)) ||
+        (error = erg__model_copy(&handle->lease.model, model)))
+        return error;
+    handle->lease.model->use = use;
+    if ((error = erg__caller_create(&handle->caller, handle->lease.model, handle->lease.precision)))
         return error;
     handle->ours = handle->connection.ours;
     handle->lease.lane_bytes = erg__caller_lane_bytes(handle->caller);
@@ -40,23 +42,20 @@ static int prepare(erg_handle *handle, const erg_client *client, const erg_model
     return 0;
 }
 
-int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, enum erg_precision precision)
+static int open_for(erg_handle **handle, const struct erg_address *address, const erg_model *model,
+                    enum erg_precision precision, enum erg_use use, int timeout_ms)
 {
-    if (!handle || !client || !model)
-        return ERG_NULL_ARGUMENT();
-    if (precision != ERG_MIXED && precision != ERG_DOUBLE)
-        return ERG_FAIL(ERG_E_ARGUMENT, "unknown precision %d; expected ERG_MIXED or ERG_DOUBLE", (int)precision);
-    int64_t deadline = erg__deadline(client->timeout_ms);
+    int64_t deadline = erg__deadline(timeout_ms);
     erg_handle *made = malloc(sizeof *made);
     if (!made)
         return ERG_NO_MEMORY();
     *made = (erg_handle){
-        .timeout_ms = client->timeout_ms,
+        .timeout_ms = timeout_ms,
         .beacon = ERG_NO_BEACON,
         .lease = { .precision = precision, .grant = ERG_NO_GRANT },
     };
     int error;
-    if ((error = prepare(made, client, model)) ||
+    if ((error = prepare(made, address, model, use)) ||
         (error = erg__connection_run(&made->connection, erg__lease_take, &made->lease, deadline))) {
         erg_close(made);
         return error;
@@ -67,7 +66,28 @@ int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, en
     return 0;
 }
 
-void erg_close(erg_handle *handle)
+int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, enum erg_precision precision)
+{
+    if (!handle || !client || !model)
+        return ERG_NULL_ARGUMENT();
+    if (precision != ERG_MIXED && precision != ERG_DOUBLE)
+        return ERG_FAIL(ERG_E_ARGUMENT, "unknown precision %d; expected ERG_MIXED or ERG_DOUBLE", (int)precision);
+    return open_for(handle, &client->connection.address, model, precision, ERG_FOR_ENERGIES, client->timeout_ms);
+}
+
+int erg__handle_side(erg_handle *handle, enum erg_use use, erg_handle **side)
+{
+    const struct erg_lease *lease = &handle->lease;
+    int error = handle->sides[use] ? 0
+                                   : open_for(&handle->sides[use], &handle->connection.address, lease->model,
+                                              lease->precision, use, handle->timeout_ms);
+    if (error)
+        return error;
+    *side = handle->sides[use];
+    return (*side)->timeout_ms == handle->timeout_ms ? enter(*side) : erg_set_timeout(*side, handle->timeout_ms);
+}
+
+static void close_one(erg_handle *handle)
 {
     if (!handle)
         return;
@@ -78,6 +98,13 @@ void erg_close(erg_handle *handle)
     erg__caller_free(handle->caller);
     erg__model_free(handle->lease.model);
     free(handle);
+}
+
+void erg_close(erg_handle *handle)
+{
+    for (int use = 0; handle && use < ERG_USE_COUNT; use++)
+        close_one(handle->sides[use]);
+    close_one(handle);
 }
 
 int erg_set_timeout(erg_handle *handle, int timeout_ms)
@@ -173,6 +200,16 @@ int erg_descriptor(erg_handle *handle)
     return error ? error : handle->beacon.descriptor;
 }
 
+int erg__handle_finish_oldest(erg_handle *handle)
+{
+    int error = wait_for_oldest(handle, handle->timeout_ms);
+    if (error && erg__caller_pending(handle->caller)) {
+        erg__caller_fail(handle->caller, error);
+        erg__caller_forget(handle->caller);
+    }
+    return error;
+}
+
 static inline int evaluate(erg_handle *handle, const struct erg_request *request)
 {
     int error = enter(handle);
@@ -182,12 +219,7 @@ static inline int evaluate(erg_handle *handle, const struct erg_request *request
         return ERG_FAIL(ERG_E_ARGUMENT, "submitted requests are still in flight; finish them with erg_wait() first");
     if ((error = erg__caller_submit(handle->caller, request)))
         return error;
-    error = wait_for_oldest(handle, handle->timeout_ms);
-    if (error && erg__caller_pending(handle->caller)) {
-        erg__caller_fail(handle->caller, error);
-        erg__caller_forget(handle->caller);
-    }
-    return error;
+    return erg__handle_finish_oldest(handle);
 }
 
 int erg_evaluate(erg_handle *handle, const struct erg_request *request)

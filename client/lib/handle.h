@@ -6,7 +6,7 @@
 #include "client/lib/beacon.h"
 #include "client/lib/lease.h"
 #include "client/lib/patience.h"
-#include "protocol/caller.h"
+#include "protocol/driver.h"
 
 struct erg_handle {
     struct erg_caller *caller;
@@ -19,7 +19,16 @@ struct erg_handle {
     struct erg_vigil silence, absence;
     struct erg_connection connection;
     struct erg_lease lease;
+    struct erg_handle *sides[ERG_USE_COUNT]; /* for its other uses, once it has had them */
 };
+
+/* The handle's lane for another use, ready for exchanges. */
+int erg__handle_side(struct erg_handle *handle, enum erg_use use, struct erg_handle **side);
+/* Waits for the oldest request, within the handle's timeout. After an error none is in flight. */
+int erg__handle_finish_oldest(struct erg_handle *handle);
+/* Returns 0 or an error. `watcher` may be NULL. */
+int erg__handle_drive(struct erg_handle *handle, enum erg_use use, struct erg_driver *driver,
+                      const struct erg_watcher *watcher);
 
 /* What happens while requests wait (recovery.c). Nothing here sleeps. */
 

@@ -94,8 +94,7 @@ static enum erg_outcome serve(const struct worker *worker, union erg_order order
     start_job(&job, worker->memory);
     if (order.spread) {
         const struct erg_plan *plan = &job.binding.plan;
-        char *private = job.binding.scratch + (size_t)job.binding.layout.slots * plan->scratch_bytes +
-                        worker->rank * erg__private_bytes(plan);
+        char *private = job.binding.privates + worker->rank * erg__private_bytes(plan);
         job.totals = (int64_t *)private;
         job.sums = (int64_t *)(private + ERG_SUMS_AT);
         job.dirty = (bool *)(job.sums + plan->sum_words);

@@ -51,7 +51,7 @@ static struct erg_step claim(const struct erg_job *job)
         /* Acquire: pairs with the release of every item done. */
         uint64_t counter = __atomic_load_n(word, __ATOMIC_ACQUIRE);
         if (counter & ERG_GIVEN_UP)
-            return no_step(ERG_OVERRAN);
+            return no_step(ERG_OUTCOME_OF(counter));
         struct erg_step step = step_of_ticket(job, (uint32_t)counter);
         if (step.frame >= ERG_OUTCOME_FRAME)
             return step;
@@ -69,9 +69,14 @@ static struct erg_step claim(const struct erg_job *job)
     }
 }
 
+bool erg__cpu_slice_is_over(const struct erg_job *job)
+{
+    return erg__now_ns() >= job->slice_end_ns || is_recalled(job);
+}
+
 struct erg_step erg__cpu_join(struct erg_job *job)
 {
-    job->slice_end_ns = erg__now_ns() + job->slice_ns;
+    begin_slice(job);
     count_items(job);
     return claim(job);
 }
@@ -122,7 +127,7 @@ static void hand_in_totals(const struct erg_job *job)
 struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind)
 {
     sabotage(job);
-    if (kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER) {
+    if (phase_adds(kind)) {
         hand_in_sums(job);
         hand_in_totals(job);
     }
@@ -131,6 +136,6 @@ struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind k
     if (ERG_DONE(counter) == items_of_job(job))
         return no_step(ERG_FINISHED);
     if (counter & ERG_GIVEN_UP)
-        return no_step(ERG_OVERRAN);
-    return erg__now_ns() < job->slice_end_ns && !is_recalled(job) ? claim(job) : no_step(ERG_YIELDED);
+        return no_step(ERG_OUTCOME_OF(counter));
+    return slice_is_over(job) ? no_step(ERG_YIELDED) : claim(job);
 }

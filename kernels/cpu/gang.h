@@ -96,6 +96,12 @@ bool erg__cpu_is_overdue(const struct erg_job *job);
 #define is_overdue(job, unit) ((unit) % 4 == 0 && erg__cpu_is_overdue(job)) /* The clock would show in every unit. */
 #define show_life(job) __atomic_store_n(&(job)->mailbox->life, (job)->mailbox->life + 1, __ATOMIC_RELAXED)
 #define give_up(job) __atomic_fetch_or(&(job)->counters[(job)->order.counter].word, ERG_GIVEN_UP, __ATOMIC_RELAXED)
+#define end_job(job) __atomic_fetch_or(&(job)->counters[(job)->order.counter].word, ERG_ENDED_EARLY, __ATOMIC_RELEASE)
+
+bool erg__cpu_slice_is_over(const struct erg_job *job);
+
+#define begin_slice(job) ((job)->slice_end_ns = erg__now_ns() + (job)->slice_ns)
+#define slice_is_over erg__cpu_slice_is_over
 #define gang_join erg__cpu_join
 #define gang_finish erg__cpu_finish
 

@@ -11,7 +11,9 @@
 
 #include "kernels/ops/evaluate.h"
 
+#include "kernels/ops/operate.h"
+
 enum erg_outcome ERG_VARIANT(struct erg_job *job)
 {
-    return serve(job);
+    return job->order.operation ? operate(job) : serve(job);
 }

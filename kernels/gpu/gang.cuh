@@ -138,6 +138,29 @@ ERG_FN void give_up(const struct erg_job *job)
         atomicOr((unsigned long long *)counter_of(job), ERG_GIVEN_UP);
 }
 
+/* Its release reaches the host, so whichever member reports first vouches for the answer. */
+ERG_FN void end_job(const struct erg_job *job)
+{
+    if (threadIdx.x == 0)
+        asm volatile("red.release.sys.global.or.b64 [%0], %1;"
+                     :
+                     : "l"(counter_of(job)), "l"(ERG_ENDED_EARLY)
+                     : "memory");
+}
+
+/* These two are for a worker that is alone. */
+ERG_FN void begin_slice(struct erg_job *job)
+{
+    if (threadIdx.x == 0)
+        job->joined_at = (uint32_t)clock();
+}
+
+ERG_FN bool slice_is_over(const struct erg_job *job)
+{
+    return __syncthreads_or(threadIdx.x == 0 &&
+                            (uint32_t)clock() - job->joined_at > job->order.slice_us * CYCLES_A_MICROSECOND);
+}
+
 /* For the first warp, whose thread 0 has just claimed the ticket in `counter`. Every earlier ticket is held by a
  * running block, so the wait ends. */
 ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
@@ -154,7 +177,7 @@ ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
         }
     }
     if (counter & ERG_GIVEN_UP)
-        block_step = no_step(ERG_OVERRAN);
+        block_step = no_step(ERG_OUTCOME_OF(counter));
 }
 
 /* The last warp, which has least to do, writes the trace. */
@@ -216,7 +239,7 @@ ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kin
     __syncthreads();
     sabotage(job);
     if (unit_rank() == 0) {
-        if (kind != ERG_PHASE_READ && kind != ERG_PHASE_ANSWER)
+        if (phase_adds(kind))
             hand_in_totals(job);
         const uint32_t now = item_began = (uint32_t)clock();
         const bool more = from_thread(now - job->joined_at < job->order.slice_us * CYCLES_A_MICROSECOND, 0);
@@ -225,8 +248,8 @@ ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kin
             block_step = no_step(ERG_FINISHED);
         else if (more)
             await_turn(job, counter);
-        else
-            block_step = no_step(threads_where(counter & ERG_GIVEN_UP) ? ERG_OVERRAN : ERG_YIELDED);
+        else if (threadIdx.x == 0)
+            block_step = no_step(counter & ERG_GIVEN_UP ? ERG_OUTCOME_OF(counter) : ERG_YIELDED);
     }
     return begin_step(job);
 }

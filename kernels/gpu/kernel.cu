@@ -55,8 +55,8 @@ ERG_FN union erg_order await_order(const struct erg_gpu_arguments &arguments, ui
 /* The parcel was written before the order, but may have been read before it too. */
 ERG_FN void unpack_parcel(uint4 pieces[PIECES_A_LANE], const struct erg_parcel *parcel, uint32_t stamp)
 {
-    const uint32_t count = ERG_PIECES_OF(job.binding.plan.sites);
-    uint32_t *frame = (uint32_t *)((char *)block_memory + ERG_GPU_STASH_BYTES + job.binding.plan.frame_at);
+    const uint32_t count = job.binding.plan.parcel_pieces;
+    uint32_t *frame = (uint32_t *)((char *)block_memory + ERG_GPU_STASH_BYTES + job.binding.plan.parcel_at);
     for (;; load_parcel(pieces, parcel)) {
         bool stale = false;
         UNROLLED
@@ -105,6 +105,15 @@ ERG_FN void report(uint32_t *to, enum erg_outcome outcome)
         asm volatile("st.release.sys.global.u32 [%0], %1;" : : "l"(to), "r"(word) : "memory");
 }
 
+ERG_FN enum erg_outcome serve_order()
+{
+    if (is_plain(&job))
+        return plain::serve(&job);
+    if (job.order.operation)
+        return job_has(&job, ERG_WIDE) ? wide::operate(&job) : narrow::operate(&job);
+    return job_has(&job, ERG_WIDE) ? wide::serve(&job) : narrow::serve(&job);
+}
+
 static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const struct erg_gpu_arguments arguments)
 {
     uint32_t *reports = &arguments.mailboxes[blockIdx.x].report;
@@ -125,9 +134,7 @@ static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const stru
             return;
         if (!job.order.spread)
             sabotage(&job);
-        enum erg_outcome outcome = is_plain(&job)            ? plain::serve(&job)
-                                   : job_has(&job, ERG_WIDE) ? wide::serve(&job)
-                                                             : narrow::serve(&job);
+        enum erg_outcome outcome = serve_order();
         if (threadIdx.x == 0)
             report(reports, outcome);
     }

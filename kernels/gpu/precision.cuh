@@ -7,3 +7,7 @@
 #include "kernels/gpu/tiles.cuh"
 
 #include "kernels/ops/evaluate.h"
+
+#if !ERG_PLAIN
+#include "kernels/ops/operate.h"
+#endif

@@ -61,6 +61,8 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
         if (u >= phase->units)
             return;
         union erg_unit unit = units[u];
+        if (!ERG_PLAIN && job->only && unit.kind < ERG_UNIT_BIN)
+            continue;
         if (unit.kind < ERG_UNIT_PAIRS)
             run_common_rows(job, unit.rows);
         else if (ERG_PLAIN || unit.kind < ERG_UNIT_IMPROPERS)
@@ -113,19 +115,14 @@ ERG_FN size_t frame_stride(const struct erg_job *job)
     return job->binding.layout.frame_bytes * (sizeof(word) / sizeof(float));
 }
 
-/* Copies the frame out of the lane, which is then never read again, and clears the sums that it will use. Scratch
- * space past the frame is another's, but only masked pairs see it, and any bits there are a finite position. */
-ERG_FN void read_frame(const struct erg_job *job, struct erg_step step)
+/* Clears the sums that a frame will use. */
+ERG_FN void clear_sums(const struct erg_job *job, struct erg_step step)
 {
     const struct erg_plan *plan = &job->binding.plan;
     int64_t *totals = (int64_t *)job->scratch, *sums = (int64_t *)(job->scratch + ERG_SUMS_AT);
     const bool forces = job_has(job, ERG_WITH_FORCES);
     const uint32_t coarse = plan->sums * plan->padded, first = forces ? 0 : ERG_SUM_SCREENING * plan->padded;
     const uint32_t count = forces ? coarse : plan->features & ERG_HAS_GB ? plan->padded : 0;
-    const char *frame = in_lane(job, step, job->binding.layout.input, frame_stride(job));
-    uint32_t pieces = ERG_CEIL_DIV((ERG_CELL_WORDS + 3 * plan->sites) * (uint32_t)sizeof(word), PIECE_BYTES);
-    EACH_WORD (k, job_has(job, ERG_PARCEL) ? 0 : pieces, step, unit_rank())
-        copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
     /* The last warps start on these while the first wait for the bus. */
     EACH_WORD (k, 2 * ERG_TOTALS, step, LAST_UNIT_RANK - unit_rank())
         totals[k] = 0;
@@ -134,6 +131,18 @@ ERG_FN void read_frame(const struct erg_job *job, struct erg_step step)
     if (!ERG_PLAIN)
         EACH_WORD (k, plan->cleared_bytes / PIECE_BYTES, step, LAST_UNIT_RANK - unit_rank())
             clear_piece((char *)(sums + (size_t)2 * coarse) + (size_t)k * PIECE_BYTES);
+}
+
+/* Copies the frame out of the lane, which is then never read again. Scratch space past the frame is another's, but only
+ * masked pairs see it, and any bits there are a finite position. */
+ERG_FN void read_frame(const struct erg_job *job, struct erg_step step)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    const char *frame = in_lane(job, step, job->binding.layout.input, frame_stride(job));
+    uint32_t pieces = ERG_CEIL_DIV((ERG_CELL_WORDS + 3 * plan->sites) * (uint32_t)sizeof(word), PIECE_BYTES);
+    EACH_WORD (k, job_has(job, ERG_PARCEL) ? 0 : pieces, step, unit_rank())
+        copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
+    clear_sums(job, step);
 }
 
 ERG_FN double read_total(const struct erg_job *job, int total)
@@ -146,16 +155,22 @@ ERG_FN double read_total(const struct erg_job *job, int total)
     return ((double)words.coarse * ERG_COARSE_STEP + (double)words.fine * (1 / ERG_FINE_STEPS)) + parts;
 }
 
+/* Infinity for a clash. */
+ERG_FN double bounded_total(const struct erg_job *job, int total)
+{
+    double value = read_total(job, total);
+    double limit = total < ERG_CLASHES    ? ERG_CLASH_ENERGY
+                   : total == ERG_CLASHES ? 1 / ERG_FINE_STEPS
+                                          : (double)INFINITY;
+    return fabs(value) < limit ? value : (double)INFINITY;
+}
+
 /* No word of an answer may be NaN, which would leave it pending. */
 ERG_FN void write_totals(const struct erg_job *job, struct erg_step step)
 {
     double *to = (double *)in_lane(job, step, job->binding.layout.energies, sizeof(double)), energy = 0;
     EACH_TERM (total, wants_virial(job) ? ERG_TOTALS : ERG_VIRIAL) {
-        double value = read_total(job, total);
-        double limit = total < ERG_CLASHES    ? ERG_CLASH_ENERGY
-                       : total == ERG_CLASHES ? 1 / ERG_FINE_STEPS
-                                              : (double)INFINITY;
-        value = fabs(value) < limit ? value : (double)INFINITY;
+        double value = bounded_total(job, total);
         energy += total < ERG_VIRIAL ? value : 0;
         if (total >= ERG_VIRIAL || (total < ERG_TERM_COUNT && job_has(job, ERG_WITH_TERMS)))
             put_answer((double *)in_lane(job, step, job->binding.layout.details, ERG_DETAILS_BYTES) + total, value);
@@ -192,21 +207,25 @@ ERG_FN enum erg_phase_kind kind_of_step(const struct erg_job *job, struct erg_st
     return step.phase < job->phases ? (enum erg_phase_kind)job->binding.plan.phases[step.phase].kind : ERG_PHASE_ANSWER;
 }
 
-ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
+ERG_FN void run_units(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[ERG_MIN(step.phase, ERG_MAX_PHASES - 1)];
-    if (kind == ERG_PHASE_READ) {
+    if (!ERG_PLAIN && phase->pieces)
+        step = run_pieces(job, step, phase);
+    if (ERG_PLAIN || kind == ERG_PHASE_DEALT)
+        run_dealt(job, step, phase);
+    else if (kind == ERG_PHASE_CLUSTERS && !job->only)
+        run_clusters(job, step, phase);
+}
+
+ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
+{
+    if (kind == ERG_PHASE_READ)
         read_frame(job, step);
-    } else if (kind == ERG_PHASE_ANSWER) {
+    else if (kind == ERG_PHASE_ANSWER)
         answer(job, step);
-    } else {
-        if (!ERG_PLAIN && phase->pieces)
-            step = run_pieces(job, step, phase);
-        if (ERG_PLAIN || kind == ERG_PHASE_DEALT)
-            run_dealt(job, step, phase);
-        else if (kind == ERG_PHASE_CLUSTERS)
-            run_clusters(job, step, phase);
-    }
+    else
+        run_units(job, step, kind);
 }
 
 ERG_APART enum erg_outcome serve(struct erg_job *job)

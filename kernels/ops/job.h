@@ -23,7 +23,16 @@
 /* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */
 #define ERG_ONE_DONE (UINT64_C(1) << 32)
 #define ERG_DONE(counter) ((uint32_t)((counter) >> 32))
-#define ERG_GIVEN_UP (UINT64_C(1) << 63) /* It makes the count so large that every wait ends. */
+#define ERG_GIVEN_UP (UINT64_C(1) << 63)    /* It makes the count so large that every wait ends. */
+#define ERG_ENDED_EARLY (UINT64_C(3) << 62) /* So does this, for a job that needs no more rounds. */
+#define ERG_OUTCOME_OF(counter) ((counter) >= ERG_ENDED_EARLY ? ERG_FINISHED : ERG_OVERRAN)
+
+/* A chain can have less than the whole frame evaluated. */
+enum erg_only {
+    ERG_ALL,
+    ERG_ONLY_KEPT,  /* what trials need: the sorted atoms, and the meshes' potentials or the waves' sums */
+    ERG_ONLY_GREEN, /* the potential of one charge on each mesh's first point */
+};
 
 struct erg_job {
     struct erg_binding binding;
@@ -33,6 +42,10 @@ struct erg_job {
     int64_t *totals, *sums;
     struct erg_counter *counters;
     struct erg_mailbox *mailbox;
+    char *area; /* an operation's. In a gang it starts with the scratch space. */
+    uint64_t *sequence;
+    const uint32_t *present; /* a bit for each atom, or NULL for all */
+    uint32_t only;           /* enum erg_only */
     uint32_t phases;
     uint32_t ends[ERG_MAX_PHASES + 1]; /* in a gang: the items of a frame, through each phase and the answer */
 #ifdef __CUDACC__
@@ -76,11 +89,23 @@ ERG_FN bool is_plain(const struct erg_job *job)
     return job->binding.plan.plain && !job_has(job, ERG_WIDE | ERG_WITH_VIRIAL | ERG_SHEARED);
 }
 
+ERG_FN bool phase_adds(enum erg_phase_kind kind)
+{
+    return kind > ERG_PHASE_READ && kind < ERG_PHASE_STAGE;
+}
+
 /* Call it with the binding and the order in place. A job done alone lives in the worker's `local` memory. */
 ERG_FN void start_job(struct erg_job *job, char *local)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    job->scratch = job->order.spread ? job->binding.scratch + (size_t)job->order.scratch * plan->scratch_bytes : local;
+    uint32_t area = job->order.scratch;
+    if (plan->use > ERG_FOR_TRIALS)
+        area = area * job->binding.layout.frames + job->order.first_frame;
+    job->area = job->binding.scratch + (size_t)area * plan->scratch_bytes;
+    job->sequence = job->binding.sequences + area;
+    job->present = NULL;
+    job->only = ERG_ALL;
+    job->scratch = job->order.spread ? job->area : local;
     job->totals = (int64_t *)job->scratch;
     job->sums = (int64_t *)(job->scratch + ERG_SUMS_AT);
     job->phases = plan->phase_count[job_has(job, ERG_WITH_FORCES)];

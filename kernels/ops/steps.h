@@ -12,7 +12,7 @@
 
 ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t index)
 {
-    if (index == job->phases && !job_has(job, ERG_WITH_FORCES))
+    if (index == job->phases && (!job_has(job, ERG_WITH_FORCES) || job->order.operation))
         return 1;
     /* Forces leave in as many items as the frame came in. */
     const struct erg_phase *phase = &job->binding.plan.phases[index < job->phases ? index : 0];

@@ -61,3 +61,12 @@ void erg__draft_volume_part(struct erg_draft *draft, enum erg_term term, double 
     for (int axis = 0; axis < 3; axis++)
         parts[ERG_VIRIAL + axis] += energy_times_volume;
 }
+
+uint32_t erg__draft_words(struct erg_draft *draft, const void *words, size_t bytes)
+{
+    const size_t start = ERG_ROUND_UP(draft->sites.count, ERG_BLOCK), padding = start - draft->sites.count;
+    int32_t *to = erg__draft_append(draft, &draft->sites, padding + ERG_CEIL_DIV(bytes, sizeof *to) + 1, sizeof *to);
+    if (to && bytes)
+        memcpy(to + padding, words, bytes);
+    return (uint32_t)start;
+}

@@ -70,4 +70,13 @@ double erg__work_of_clusters(const struct erg_draft *draft, enum erg_unit_kind k
 void erg__draft_meshes(struct erg_draft *draft);
 void erg__draft_wave_units(struct erg_draft *draft, enum erg_unit_kind kind);
 
+/* Each operation comes last, once the frame's phases are in place after stages 0 and 1. It appends its tables and
+ * scratch space, sets plan.operation, and may add stages and say how many items stage 1 can use. */
+int erg__draft_chain(struct erg_draft *draft);
+int erg__draft_minimizer(struct erg_draft *draft);
+/* Appends a stage. `work` is as in erg_planned.work. */
+void erg__draft_stage(struct erg_draft *draft, uint32_t stage, uint32_t max_items, double work);
+/* Appends a copy to the sites, aligned for any type, and returns where it starts. */
+uint32_t erg__draft_words(struct erg_draft *draft, const void *words, size_t bytes);
+
 #endif

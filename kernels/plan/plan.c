@@ -1,5 +1,6 @@
 #include "kernels/plan/draft.h"
 
+#include "kernels/order.h"
 #include "protocol/model_rules.h"
 
 #include <assert.h>
@@ -47,6 +48,12 @@ static void add_phase(struct erg_draft *draft, struct erg_phase phase, double wo
     draft->work += work + pieces_work;
 }
 
+void erg__draft_stage(struct erg_draft *draft, uint32_t stage, uint32_t max_items, double work)
+{
+    add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_STAGE, .first_unit = stage, .max_items = max_items }, work,
+              false);
+}
+
 /* Makes a phase of the units drafted since the last such one. */
 static void deal_units(struct erg_draft *draft, bool with_planes)
 {
@@ -89,7 +96,12 @@ static void draft_energy_phases(struct erg_draft *draft)
     bool sorted = plan->cells.clusters;
     size_t bytes = 3 * sizeof(float) * plan->sites + plan->cleared_bytes / 16; /* Clearing is that much quicker. */
     uint32_t items = (uint32_t)ERG_CEIL_DIV(bytes, draft->grain.item_bytes);
-    add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_READ, .max_items = items }, 0, false);
+    if (plan->use) {
+        erg__draft_stage(draft, 0, 1, 0);
+        erg__draft_stage(draft, 1, items, 0);
+    } else {
+        add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_READ, .max_items = items }, 0, false);
+    }
     if (sorted) {
         draft_for_atoms(draft, ERG_UNIT_BIN, ERG_BLOCK, SORT_WORK);
         deal_units(draft, false);
@@ -146,6 +158,7 @@ static struct erg_plan start_plan(const struct erg_model *model, size_t sites, s
     struct erg_plan plan = {
         .atoms = (uint32_t)model->atoms,
         .sites = (uint32_t)sites,
+        .use = model->use,
         .features = features_of(model),
         .worker_bytes = (grain.worker_bytes - ERG_BATCH_LIST_BYTES) / ERG_TABLE_ALIGNMENT * ERG_TABLE_ALIGNMENT,
     };
@@ -184,7 +197,8 @@ static void lay_out_scratch(struct erg_draft *draft)
         mesh->spectrum_at = erg__draft_scratch(draft, across * mesh->lines * 2);
         mesh->potential_at = erg__draft_scratch(draft, across * mesh->size[1] * mesh->size[2]);
     }
-    plan->scratch_bytes = (uint32_t)draft->scratch_bytes;
+    plan->parcel_pieces = plan->use ? 0 : ERG_PIECES_OF(plan->sites);
+    plan->parcel_at = plan->frame_at;
 }
 
 static bool is_plain(const struct erg_draft *draft)
@@ -197,7 +211,33 @@ static bool is_plain(const struct erg_draft *draft)
     return plain;
 }
 
-static int draft_all(struct erg_draft *draft, double work[2])
+static int check_scratch(struct erg_draft *draft)
+{
+    draft->plan.scratch_bytes = (uint32_t)draft->scratch_bytes;
+    if (draft->scratch_bytes > UINT32_MAX)
+        return ERG_FAIL(ERG_E_LIMIT,
+                        "a frame of the model would need over 4 GB of scratch space: choose a coarser mesh");
+    return 0;
+}
+
+/* A chain's rounds need no forces, but keep the potential. */
+static int draft_phases(struct erg_draft *draft, double work[2])
+{
+    struct erg_plan *plan = &draft->plan;
+    draft_energy_phases(draft);
+    if (plan->use == ERG_FOR_TRIALS || plan->use == ERG_FOR_SWEEPS)
+        add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
+    plan->phase_count[0] = plan->phase_count[1];
+    work[0] = draft->work;
+    if (plan->use == ERG_FOR_ENERGIES || plan->use == ERG_FOR_MINIMA)
+        draft_force_phases(draft);
+    int error = !plan->use ? 0 : plan->use == ERG_FOR_MINIMA ? erg__draft_minimizer(draft) : erg__draft_chain(draft);
+    plan->plain = !plan->use && is_plain(draft);
+    work[1] = FORCES_WORK_FACTOR * draft->work;
+    return error;
+}
+
+static int draft_all(struct erg_draft *draft, struct erg_planned *planned)
 {
     int error = erg__draft_atoms(draft);
     if (error)
@@ -208,16 +248,10 @@ static int draft_all(struct erg_draft *draft, double work[2])
     else
         erg__draft_tile_exclusions(draft);
     lay_out_scratch(draft);
-    if (draft->scratch_bytes > UINT32_MAX)
-        return ERG_FAIL(ERG_E_LIMIT,
-                        "a frame of the model would need over 4 GB of scratch space: choose a coarser mesh");
-    draft_energy_phases(draft);
-    draft->plan.phase_count[0] = draft->plan.phase_count[1];
-    work[0] = draft->work;
-    draft_force_phases(draft);
-    draft->plan.plain = is_plain(draft);
-    work[1] = FORCES_WORK_FACTOR * draft->work;
-    return 0;
+    planned->frame_bytes = draft->scratch_bytes;
+    if ((error = check_scratch(draft)) || (error = draft_phases(draft, planned->work)))
+        return error;
+    return check_scratch(draft);
 }
 
 static size_t after(size_t start, const struct erg_list *list, size_t size)
@@ -264,7 +298,7 @@ int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct
     if (error)
         return error;
     draft.plan = start_plan(model, draft.topology.sites, grain);
-    error = draft_all(&draft, planned->work);
+    error = draft_all(&draft, planned);
     if (!error)
         error = pack(planned, &draft);
     planned->needs_gang = draft.plan.cells.clusters || draft.plan.features & ERG_HAS_EWALD;

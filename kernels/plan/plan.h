@@ -6,7 +6,7 @@
 #ifndef ERG_PLAN_H
 #define ERG_PLAN_H
 
-#include "protocol/lane.h"
+#include "protocol/operation.h"
 
 #include <assert.h>
 
@@ -161,6 +161,7 @@ enum erg_phase_kind {
     ERG_PHASE_CLUSTERS, /* Its units are the frame's clusters, and `first_unit` is the kind of their sweep. */
     ERG_PHASE_LINES,    /* These two have only pieces. */
     ERG_PHASE_PLANES_BACK,
+    ERG_PHASE_STAGE, /* of an operation (ops/operate.h); `first_unit` is its number */
     ERG_PHASE_ANSWER
 };
 
@@ -173,7 +174,7 @@ struct erg_phase {
     uint8_t kind;
 };
 
-#define ERG_MAX_PHASES 8
+#define ERG_MAX_PHASES 13 /* A frame has up to eight. */
 
 /* A mesh's reals hold these for each plane and for each line along x, in columns padded to a multiple of ERG_BLOCK.
  * The weights undo the splines; the count is 2 for a line that stands for its mirror too. In place of the lines',
@@ -205,9 +206,12 @@ struct erg_cells {
 
 struct erg_plan {
     uint32_t atoms, sites, padded;
+    uint32_t use;                      /* enum erg_use */
+    uint32_t operation;                /* among the sites: where the use's own plan starts */
+    uint32_t parcel_pieces, parcel_at; /* how much of a frame or record can go as a parcel, and where it lands */
     uint32_t plain; /* It has no unit past the tiles, and its features have sweeps of their own (ops/sweeps.h). */
     uint32_t features, sums, slot_sums, sum_words;
-    uint32_t frame_at, slopes_at, scratch_bytes;
+    uint32_t frame_at, slopes_at, scratch_bytes; /* An operation's area is that, with its own arrays at the end. */
     uint32_t cleared_bytes;                 /* after the coarse words: the structure factors, and the cells' counts */
     uint32_t lj_table, necks, neck_classes; /* the first two are among the reals */
     size_t sites_at, exclusions_at, floats_at, doubles_at; /* in the tables, which start with the units */
@@ -240,8 +244,9 @@ struct erg_planned {
     struct erg_plan plan;
     void *tables; /* The receiver frees them. */
     size_t tables_bytes;
-    double work[2];  /* rough counts of instructions on ERG_BLOCK rows, without and with forces */
-    bool needs_gang; /* even of one: its scratch space cannot lie in a worker's own memory */
+    double work[2];     /* rough counts of instructions on ERG_BLOCK rows, without and with forces */
+    size_t frame_bytes; /* of the scratch space, that evaluating a frame needs */
+    bool needs_gang;    /* even of one: its scratch space cannot lie in a worker's own memory */
 };
 
 int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct erg_grain grain);

@@ -1,0 +1,7 @@
+#include "kernels/plan/draft.h"
+
+int erg__draft_chain(struct erg_draft *draft)
+{
+    (void)draft;
+    return ERG_FAIL(ERG_E_UNSUPPORTED, "no chains");
+}
