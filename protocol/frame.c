@@ -87,7 +87,7 @@ static void make_whole(struct erg_codec *codec, const double (*positions)[3])
     }
 }
 
-static void *site_in(void *frame, size_t site, bool wide)
+void *erg__frame_site(void *frame, size_t site, bool wide)
 {
     return (char *)frame + ((ERG_CELL_WORDS + 3 * site) * sizeof(float) << wide);
 }
@@ -116,13 +116,7 @@ static enum erg_fit write_periodic(void *words, const double *positions, size_t 
 {
     if (wide && isinf(erg__reach(positions, count)))
         return ERG_FITS_NOT;
-    const double(*matrix)[4] = cell->fractions;
-    bool fits = wide || cell->extent * ERG_NARROW_MAX_FRACTION <= ERG_MAX_COORDINATE;
-    if (fits && (cell->sheared || cell->turned))
-        fits = erg__fix_mapped(words, wide, positions, count, matrix);
-    else if (fits)
-        fits = erg__fix_scaled(words, wide, positions, count, (const double[3]){ 0 },
-                               (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
+    bool fits = erg__fix_in_cell(words, wide, positions, count, cell);
     return fits ? as_asked(wide) : isinf(erg__reach(positions, count)) ? ERG_FITS_NOT : ERG_FITS_WIDE;
 }
 
@@ -145,6 +139,16 @@ static void write_cell(void *frame, const double (*vectors)[3], double step, boo
     write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]), wide);
 }
 
+void erg__frame_write_open(void *to, bool wide, const double *positions, size_t atoms, const double origin[3],
+                           double span)
+{
+    memset(to, 0, ERG_CELL_WORDS * sizeof(float) << wide);
+    for (int k = 0; k < 3; k++)
+        write_real(to, ERG_CELL_STEP_X + k, (wide ? 0x1p-64 : 0x1p-32) * span, wide);
+    (void)erg__fix_scaled(erg__frame_site(to, 0, wide), wide, positions, atoms, origin,
+                          (const double[]){ 1 / span, 1 / span, 1 / span });
+}
+
 enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to)
 {
     size_t atoms = codec->topology.atoms, copies = codec->topology.sites - atoms;
@@ -156,17 +160,17 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
     else
         memset(to, 0, ERG_CELL_WORDS * sizeof(float));
     if (!codec->periodic) {
-        enum erg_fit fit = write_open(site_in(to, 0, wide), positions, atoms, wide, &span);
+        enum erg_fit fit = write_open(erg__frame_site(to, 0, wide), positions, atoms, wide, &span);
         for (int k = 0; k < 3; k++)
             write_real(to, ERG_CELL_STEP_X + k, step * span, wide);
         return fit;
     }
     write_cell(to, (const double(*)[3])codec->cell.vectors, step, wide);
-    enum erg_fit fit = write_periodic(site_in(to, 0, wide), positions, atoms, &codec->cell, wide);
+    enum erg_fit fit = write_periodic(erg__frame_site(to, 0, wide), positions, atoms, &codec->cell, wide);
     if (!copies || fit != as_asked(wide))
         return fit;
     make_whole(codec, (const double(*)[3])positions);
-    fit = write_open(site_in(to, atoms, wide), *codec->whole, copies, wide, &span);
+    fit = write_open(erg__frame_site(to, atoms, wide), *codec->whole, copies, wide, &span);
     write_real(to, ERG_CELL_STEP_WHOLE, step * span, wide);
     return fit;
 }

@@ -37,6 +37,12 @@ enum erg_fit {
  * and gives ERG_FITS_WIDE. */
 enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to);
 
+/* Writes a valid frame with no box, about an origin and with a span that the caller has chosen. */
+void erg__frame_write_open(void *to, bool wide, const double *positions, size_t atoms, const double origin[3],
+                           double span);
+/* Where a site's words lie. */
+void *erg__frame_site(void *frame, size_t site, bool wide);
+
 /* How much of one frame's answer has been taken. It starts all zeros. */
 struct erg_taken {
     size_t terms, virial, atoms, copies;

@@ -6,7 +6,7 @@
 #include "client/lib/beacon.h"
 #include "client/lib/lease.h"
 #include "client/lib/patience.h"
-#include "protocol/driver.h"
+#include "protocol/trials.h"
 
 struct erg_handle {
     struct erg_caller *caller;
@@ -20,10 +20,13 @@ struct erg_handle {
     struct erg_connection connection;
     struct erg_lease lease;
     struct erg_handle *sides[ERG_USE_COUNT]; /* for its other uses, once it has had them */
+    struct erg_trials *trials;               /* its state, or NULL before any */
 };
 
 /* The handle's lane for another use, ready for exchanges. */
 int erg__handle_side(struct erg_handle *handle, enum erg_use use, struct erg_handle **side);
+/* Makes `trials` if there is none yet. */
+int erg__handle_trials(struct erg_handle *handle, struct erg_trials **trials);
 /* Waits for the oldest request, within the handle's timeout. After an error none is in flight. */
 int erg__handle_finish_oldest(struct erg_handle *handle);
 /* Returns 0 or an error. `watcher` may be NULL. */

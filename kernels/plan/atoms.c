@@ -38,16 +38,6 @@ static void set_gb_constants(double *constants, const double *settings)
     constants[ERG_GB_NECK_REACH] = 2 * settings[ERG_GB_OFFSET] + settings[ERG_GB_NECK_CUT];
 }
 
-double erg__root_c6(const double row[3])
-{
-    return 2 * sqrt(row[2]) * pow(row[1], 3);
-}
-
-size_t erg__side_of(const struct erg_rows *square)
-{
-    return (size_t)lround(sqrt((double)square->count));
-}
-
 static void set_nonbonded(double *atom, const struct erg_draft *draft, size_t index)
 {
     const struct erg_rows *tables = draft->model->tables;
@@ -117,7 +107,7 @@ int erg__draft_atoms(struct erg_draft *draft)
     for (size_t atom = 0; gb && atom < padded; atom++)
         set_gb(constants + ERG_CONSTANTS + atom, draft, atom);
     draft_lookups(draft);
-    return erg__draft_dispersion(draft);
+    return erg__draft_tail(draft);
 }
 
 void erg__draft_born_selves(struct erg_draft *draft)

@@ -183,11 +183,6 @@ static void draft_block(struct erg_draft *draft, const struct kind *kind, const 
         for (size_t k = 0; k < columns; k++)
             values[k * ERG_BLOCK + row] = block->columns[row][k];
     }
-    /* An excluded pair's energy at no distance, which the engines leave out. */
-    for (size_t row = 0; kind->unit == ERG_UNIT_EXCLUDED && row < block->count; row++) {
-        double alpha = ((const double *)draft->values.items)[ERG_ALPHA];
-        erg__draft_fixed_part(draft, ERG_TERM_COULOMB, -M_2_SQRTPI * alpha * block->columns[row][0]);
-    }
     erg__draft_unit(draft, (union erg_unit){ .rows = unit }, kind->work);
 }
 

@@ -4,9 +4,9 @@
 #define ERG_DRAFT_H
 
 #include "kernels/plan/plan.h"
+#include "protocol/tail.h"
 #include "protocol/topology.h"
 
-#define ERG_COULOMB 138.93545764438198 /* kJ/mol nm / e^2 */
 #define ERG_TABLE_ALIGNMENT 128
 
 struct erg_list {
@@ -48,10 +48,7 @@ int erg__draft_atoms(struct erg_draft *draft);
 /* The part of a total that no position changes, or that goes as 1 / volume. */
 void erg__draft_fixed_part(struct erg_draft *draft, enum erg_term term, double energy);
 void erg__draft_volume_part(struct erg_draft *draft, enum erg_term term, double energy_times_volume);
-/* The root of an atom's geometric dispersion coefficient, for a row of ERG_NONBONDED. */
-double erg__root_c6(const double row[3]);
-size_t erg__side_of(const struct erg_rows *square);
-int erg__draft_dispersion(struct erg_draft *draft);
+int erg__draft_tail(struct erg_draft *draft);
 
 void erg__draft_bonded(struct erg_draft *draft);
 void erg__draft_cmaps(struct erg_draft *draft);

@@ -15,16 +15,11 @@ static double weight_of(const struct erg_draft *draft, bool dispersion, size_t a
     return dispersion ? erg__root_c6(row) : row[0] * sqrt(ERG_COULOMB);
 }
 
-/* Also the energy that the mesh gives each atom with itself, and for charges the background that cancels their sum. */
-static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool dispersion, double alpha)
+static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool dispersion)
 {
-    double largest = 0x1p-40, sum = 0, squares = 0;
-    for (size_t atom = 0; atom < draft->plan.atoms; atom++) {
-        double weight = weight_of(draft, dispersion, atom);
-        largest = fmax(largest, fabs(weight));
-        sum += weight;
-        squares += weight * weight;
-    }
+    double largest = 0x1p-40;
+    for (size_t atom = 0; atom < draft->plan.atoms; atom++)
+        largest = fmax(largest, fabs(weight_of(draft, dispersion, atom)));
     double atoms = draft->plan.atoms;
     double share =
         draft->plan.mesh_count ? fmin(atoms, ERG_SPREAD_BATCH) * LARGEST_SHARE / PLANE_BUDGET : atoms / WAVE_BUDGET;
@@ -32,12 +27,6 @@ static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool d
     double *weights = erg__draft_reals(draft, draft->plan.padded + ERG_BLOCK, &mesh->weights);
     for (size_t atom = 0; weights && atom < draft->plan.atoms; atom++)
         weights[atom] = weight_of(draft, dispersion, atom) / mesh->step;
-    if (dispersion) {
-        erg__draft_fixed_part(draft, ERG_TERM_LJ, pow(alpha, 6) * squares / 12);
-    } else {
-        erg__draft_fixed_part(draft, ERG_TERM_COULOMB, -alpha * squares / sqrt(M_PI));
-        erg__draft_volume_part(draft, ERG_TERM_COULOMB, -M_PI * sum * sum / (2 * alpha * alpha));
-    }
 }
 
 static void draft_roots(struct erg_draft *draft, struct erg_mesh *mesh, int axis)
@@ -112,7 +101,7 @@ static void draft_mesh(struct erg_draft *draft, bool dispersion)
         mesh->size[axis] = (uint32_t)choice.size[axis];
         draft_roots(draft, mesh, axis);
     }
-    draft_weights(draft, mesh, dispersion, choice.alpha);
+    draft_weights(draft, mesh, dispersion);
     draft_planes(draft, mesh);
     draft_lines(draft, mesh);
 }
@@ -129,7 +118,7 @@ static void draft_waves(struct erg_draft *draft)
     mesh->size[0] = 1;
     mesh->lines = ERG_ROUND_UP(waves, ERG_BLOCK);
     draft->plan.sum_words += 2 * mesh->lines;
-    draft_weights(draft, mesh, false, choice.alpha);
+    draft_weights(draft, mesh, false);
     double *numbers = erg__draft_reals(draft, (size_t)3 * mesh->lines, &mesh->line_columns);
     for (uint32_t wave = 0; numbers && wave < waves; wave++)
         for (uint32_t axis = 3, rest = wave; axis--; rest /= across[axis])
