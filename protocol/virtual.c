@@ -34,6 +34,7 @@ struct erg_virtual {
     struct local_site *local;
     struct local_parent *local_parents;
     struct vector *placed;
+    uint32_t *number_of; /* by atom: its place among the simple sites and then the local ones, from 1; or 0 */
 };
 
 struct frame {
@@ -80,6 +81,7 @@ static void list_simple_sites(struct erg_virtual *sites, const struct erg_model 
         const int32_t *atoms = rows->atoms + row * width;
         const double *weights = rows->values + row * (size_t)erg__tables[table].values;
         bool out_of_plane = table == ERG_OUT_OF_PLANE_SITES;
+        sites->number_of[atoms[0]] = (uint32_t)sites->simple_count + 1;
         sites->simple[sites->simple_count++] = (struct simple_site){
             .atom = atoms[0],
             .parents = { atoms[1], atoms[2], atoms[width - 1] },
@@ -96,6 +98,7 @@ static void list_local_sites(struct erg_virtual *sites, const struct erg_model *
     const struct erg_rows *rows = &model->tables[ERG_LOCAL_SITES], *parents = &model->tables[ERG_LOCAL_SITE_PARENTS];
     for (size_t row = 0; row < rows->count; row++) {
         site_of[rows->atoms[row]] = (uint32_t)row;
+        sites->number_of[rows->atoms[row]] = (uint32_t)(sites->simple_count + row + 1);
         sites->local[row] =
             (struct local_site){ rows->atoms[row], .place = ((const struct vector *)rows->values)[row] };
     }
@@ -132,9 +135,10 @@ int erg__virtual_create(struct erg_virtual **sites, const struct erg_model *mode
         .local = calloc(local + 1, sizeof *made->local),
         .local_parents = calloc(model->tables[ERG_LOCAL_SITE_PARENTS].count + 1, sizeof *made->local_parents),
         .placed = calloc(model->atoms, sizeof *made->placed),
+        .number_of = calloc(model->atoms, sizeof *made->number_of),
     };
     uint32_t *site_of = calloc(model->atoms, sizeof *site_of);
-    if (made->simple && made->local && made->local_parents && made->placed && site_of) {
+    if (made->simple && made->local && made->local_parents && made->placed && made->number_of && site_of) {
         for (int table = ERG_PAIR_SITES; table <= ERG_OUT_OF_PLANE_SITES; table++)
             list_simple_sites(made, model, table);
         list_local_sites(made, model, site_of);
@@ -154,6 +158,7 @@ void erg__virtual_free(struct erg_virtual *sites)
     free(sites->local);
     free(sites->local_parents);
     free(sites->placed);
+    free(sites->number_of);
     free(sites);
 }
 
@@ -210,24 +215,46 @@ static struct vector along_axes(const struct local_axes *axes, struct vector pla
     return plus(plus(scaled(place.x, axes->x), place.y, axes->y), place.z, axes->z);
 }
 
+static inline struct vector simple_place(const struct simple_site *site, const struct frame *frame)
+{
+    struct vector u = separation(frame, site->parents[0], site->parents[1]);
+    struct vector v = separation(frame, site->parents[0], site->parents[2]);
+    struct vector offset = plus(scaled(site->w12, u), site->w13, v);
+    if (site->w_cross != 0)
+        offset = plus(offset, site->w_cross, cross(u, v));
+    return plus(frame->positions[site->parents[0]], 1, offset);
+}
+
+static struct vector local_place(const struct local_site *site, const struct frame *frame)
+{
+    struct local_axes axes = axes_of(site, frame);
+    return plus(frame->positions[site->parents[0].atom], 1, plus(axes.origin, 1, along_axes(&axes, site->place)));
+}
+
 const double *erg__virtual_place(struct erg_virtual *sites, const struct erg_cell *cell, const double *positions)
 {
     const struct frame frame = frame_of(cell, positions);
     struct vector *placed = memcpy(sites->placed, positions, sites->atoms * sizeof *placed);
-    for (const struct simple_site *site = sites->simple, *end = site + sites->simple_count; site < end; site++) {
-        struct vector u = separation(&frame, site->parents[0], site->parents[1]);
-        struct vector v = separation(&frame, site->parents[0], site->parents[2]);
-        struct vector offset = plus(scaled(site->w12, u), site->w13, v);
-        if (site->w_cross != 0)
-            offset = plus(offset, site->w_cross, cross(u, v));
-        placed[site->atom] = plus(frame.positions[site->parents[0]], 1, offset);
-    }
-    for (const struct local_site *site = sites->local, *end = site + sites->local_count; site < end; site++) {
-        struct local_axes axes = axes_of(site, &frame);
-        struct vector offset = plus(axes.origin, 1, along_axes(&axes, site->place));
-        placed[site->atom] = plus(frame.positions[site->parents[0].atom], 1, offset);
-    }
+    for (const struct simple_site *site = sites->simple, *end = site + sites->simple_count; site < end; site++)
+        placed[site->atom] = simple_place(site, &frame);
+    for (const struct local_site *site = sites->local, *end = site + sites->local_count; site < end; site++)
+        placed[site->atom] = local_place(site, &frame);
     return (const double *)placed;
+}
+
+bool erg__virtual_is_site(const struct erg_virtual *sites, size_t atom)
+{
+    return sites && sites->number_of[atom];
+}
+
+void erg__virtual_place_one(const struct erg_virtual *sites, const struct erg_cell *cell, double *positions,
+                            size_t atom)
+{
+    const struct frame frame = frame_of(cell, positions);
+    size_t k = sites->number_of[atom] - 1;
+    ((struct vector *)positions)[atom] = k < sites->simple_count
+                                             ? simple_place(&sites->simple[k], &frame)
+                                             : local_place(&sites->local[k - sites->simple_count], &frame);
 }
 
 /* The symmetric part of `times` r f. The other parts of one site's products cancel, as passing a force keeps torque. */

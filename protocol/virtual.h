@@ -17,6 +17,11 @@ void erg__virtual_free(struct erg_virtual *sites);
 
 /* Returns a copy of the frame with its sites in place, valid until the next call. */
 const double *erg__virtual_place(struct erg_virtual *sites, const struct erg_cell *cell, const double *positions);
+/* `sites` may be NULL. */
+bool erg__virtual_is_site(const struct erg_virtual *sites, size_t atom);
+/* Puts one site in its place, with the same bits. */
+void erg__virtual_place_one(const struct erg_virtual *sites, const struct erg_cell *cell, double *positions,
+                            size_t atom);
 /* Leaves the sites' forces zero. `virial`, unless NULL, was worked out as if the sites followed a strain like atoms,
  * and is put right. */
 void erg__virtual_pass_forces(const struct erg_virtual *sites, const struct erg_cell *cell, const double *positions,
