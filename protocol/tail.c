@@ -29,7 +29,7 @@ struct erg_tail {
     double *pair_tails; /* [types][types] */
     struct erg_graph exclusions;
 
-    bool *present;
+    bool *present, *was_present;
     double *counts; /* by type */
     struct sums sums, all_sums;
     struct erg_tail_parts all;
@@ -172,6 +172,20 @@ void erg__tail_set(struct erg_tail *tail, const struct erg_molecules *molecules,
             erg__tail_switch(tail, molecules, molecule);
 }
 
+struct erg_tail_parts erg__tail_absence_of(struct erg_tail *tail, const struct erg_molecules *molecules,
+                                           const uint8_t *present)
+{
+    const struct sums before = tail->sums;
+    memcpy(tail->was_present, tail->present, tail->atoms * sizeof *tail->present);
+    erg__tail_set(tail, molecules, present);
+    struct erg_tail_parts parts = erg__tail_absence(tail);
+    for (size_t atom = 0; atom < tail->atoms; atom++)
+        if (tail->present[atom] != tail->was_present[atom])
+            flip(tail, atom);
+    tail->sums = before;
+    return parts;
+}
+
 static void read_settings(struct erg_tail *tail, const struct erg_model *model)
 {
     enum erg_term terms[ERG_TERM_COUNT];
@@ -189,10 +203,11 @@ static int read_tables(struct erg_tail *tail, const struct erg_rows *tables)
 {
     tail->rows = calloc(tail->atoms, sizeof *tail->rows);
     tail->present = calloc(tail->atoms, sizeof *tail->present);
+    tail->was_present = calloc(tail->atoms, sizeof *tail->present);
     tail->type_of = calloc(tail->atoms, sizeof *tail->type_of);
     tail->counts = calloc(tail->types + 1, sizeof *tail->counts);
     tail->pair_tails = calloc(tail->types * tail->types + 1, sizeof *tail->pair_tails);
-    if (!tail->rows || !tail->present || !tail->type_of || !tail->counts || !tail->pair_tails)
+    if (!tail->rows || !tail->present || !tail->was_present || !tail->type_of || !tail->counts || !tail->pair_tails)
         return ERG_NO_MEMORY();
     if (tables[ERG_NONBONDED].count)
         memcpy(tail->rows, tables[ERG_NONBONDED].values, tail->atoms * sizeof *tail->rows);
@@ -234,6 +249,7 @@ void erg__tail_free(struct erg_tail *tail)
     erg__graph_fini(&tail->exclusions);
     free(tail->rows);
     free(tail->present);
+    free(tail->was_present);
     free(tail->type_of);
     free(tail->counts);
     free(tail->pair_tails);

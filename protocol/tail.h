@@ -30,6 +30,9 @@ struct erg_tail_parts erg__tail_absence(const struct erg_tail *tail);
 /* The same if the molecule were switched. The tail is left as it was. */
 struct erg_tail_parts erg__tail_absence_after(struct erg_tail *tail, const struct erg_molecules *molecules,
                                               size_t molecule);
+/* The same for any set of molecules, as in erg__tail_set(). */
+struct erg_tail_parts erg__tail_absence_of(struct erg_tail *tail, const struct erg_molecules *molecules,
+                                           const uint8_t *present);
 
 static inline double erg__tail_energy(struct erg_tail_parts parts, double inverse_volume)
 {

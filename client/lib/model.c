@@ -2,6 +2,9 @@
 #include "protocol/model.h"
 
 #include "erg.h"
+#include "protocol/molecules.h"
+
+#include <string.h>
 
 const char *erg_message(void)
 {
@@ -55,6 +58,19 @@ const char *erg_model_term_name(const erg_model *model, size_t term)
 {
     enum erg_term terms[ERG_TERM_COUNT];
     return model && term < erg__model_terms(model, terms) ? erg__term_names[terms[term]] : NULL;
+}
+
+int erg_model_molecules(const erg_model *model, int32_t *molecule_of)
+{
+    struct erg_molecules molecules;
+    int error = model ? erg__molecules_init(&molecules, model) : ERG_NULL_ARGUMENT();
+    if (error)
+        return error;
+    if (molecule_of)
+        memcpy(molecule_of, molecules.of_atom, model->atoms * sizeof *molecule_of);
+    int count = (int)molecules.count;
+    erg__molecules_fini(&molecules);
+    return count;
 }
 
 int erg_model_element(const erg_model *model, size_t atom)

@@ -1,0 +1,279 @@
+/* A handle's state, and the calls that begin with it or change it. */
+#include "protocol/trials_state.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What one commit may add to the running energy's error, beside NARROW_LOSS: in kJ/mol for an atom, and as a share. */
+#define NARROW_NOISE 5e-5
+#define WIDE_NOISE 1e-7
+#define WIDE_LOSS 1e-13
+#define SHARE_OF_TOLERANCE 0.25
+
+static bool make_state(struct erg_state *state, const struct erg_chain_loader *loader)
+{
+    state->positions = calloc(loader->codec.topology.atoms, 3 * sizeof(double));
+    state->present = calloc(loader->molecules.count, 1);
+    return state->positions && state->present;
+}
+
+static int make_room(struct erg_trials *trials)
+{
+    const struct erg_chain_loader *loader = &trials->loader;
+    trials->has_copy = calloc(loader->molecules.count, sizeof *trials->has_copy);
+    trials->frame = malloc(erg__chain_bytes(loader));
+    trials->records = calloc(ERG_MOST_CANDIDATES, sizeof(struct erg_trial_record) + ERG_MAX_MOVED * WIDE_ENTRY_BYTES);
+    trials->mirror.base = malloc(erg__chain_bytes(loader));
+    trials->mirror.entries = malloc(JOURNAL_ENTRIES * WIDE_ENTRY_BYTES);
+    if (!trials->has_copy || !trials->frame || !trials->records || !trials->mirror.base || !trials->mirror.entries ||
+        !make_state(&trials->state, loader) || !make_state(&trials->spare, loader))
+        return ERG_NO_MEMORY();
+    for (size_t step = 0; step < loader->codec.topology.steps; step++)
+        trials->has_copy[loader->molecules.of_atom[loader->codec.topology.walk[step].atom]] = true;
+    return 0;
+}
+
+int erg__trials_create(struct erg_trials **trials, const struct erg_model *model, enum erg_precision precision)
+{
+    struct erg_trials *made = calloc(1, sizeof *made);
+    if (!made)
+        return ERG_NO_MEMORY();
+    made->driver = (struct erg_driver){ .advance = erg__trials_advance, .abandon = erg__trials_abandon };
+    made->wide = precision == ERG_DOUBLE;
+    made->has_gb = model->tables[ERG_GB].count;
+    int error;
+    if ((error = erg__chain_loader_init(&made->loader, model)) || (error = erg__tail_create(&made->tail, model)) ||
+        (made->loader.codec.virtual_sites && (error = erg__chemical_bonds(&made->bonds, model))) ||
+        (error = make_room(made)))
+        erg__trials_free(made);
+    else
+        *trials = made;
+    return error;
+}
+
+void erg__trials_free(struct erg_trials *trials)
+{
+    if (!trials)
+        return;
+    erg__chain_loader_fini(&trials->loader);
+    erg__tail_free(trials->tail);
+    erg__graph_fini(&trials->bonds);
+    void *const owned[] = {
+        trials->has_copy,       trials->frame,           trials->records,       trials->mirror.base,
+        trials->mirror.entries, trials->state.positions, trials->state.present, trials->spare.positions,
+        trials->spare.present,  trials->last.items,      trials->last.placed,   trials->next.items,
+        trials->next.placed,
+    };
+    for (size_t k = 0; k < ERG_COUNT(owned); k++)
+        free(owned[k]);
+    free(trials);
+}
+
+struct erg_driver *erg__trials_driver(struct erg_trials *trials)
+{
+    return &trials->driver;
+}
+
+const struct erg_molecules *erg__trials_molecules(const struct erg_trials *trials)
+{
+    return &trials->loader.molecules;
+}
+
+int erg__trials_status(const struct erg_trials *trials)
+{
+    return trials->status;
+}
+
+struct erg_chain *erg__trials_counts(struct erg_trials *trials)
+{
+    return &trials->counts;
+}
+
+static int need_state(const struct erg_trials *trials)
+{
+    return trials->has_state ? 0 : ERG_FAIL(ERG_E_ARGUMENT, "the handle has no state: set one first");
+}
+
+int erg__trials_state(const struct erg_trials *trials, const struct erg_state **state)
+{
+    *state = &trials->state;
+    return need_state(trials);
+}
+
+void erg__trials_copy_state(const struct erg_trials *trials, struct erg_state *to, const struct erg_state *from)
+{
+    if (to->positions)
+        memmove(to->positions, from->positions, trials->loader.codec.topology.atoms * 3 * sizeof(double));
+    memmove(to->box, from->box, sizeof to->box);
+    for (size_t molecule = 0; to->present && molecule < trials->loader.molecules.count; molecule++)
+        to->present[molecule] = !from->present || from->present[molecule];
+}
+
+int erg__trials_write_frame(struct erg_trials *trials, const struct erg_state *state, struct erg_tail_parts absence)
+{
+    struct erg_mapping mapping;
+    int status = erg__chain_load(&trials->loader, state, trials->wide || !trials->has_gb, trials->frame, &mapping);
+    if (status)
+        return status;
+    struct erg_chain_record *record = trials->frame;
+    record->head.becomes = 1;
+    record->wishes |= ERG_TOTALS;
+    trials->frame_tail = erg__tail_energy(absence, erg__mapping_inverse_volume(&mapping));
+    trials->exchange = (struct erg_exchange){
+        .operation = ERG_ROUNDS,
+        .slot = 1,
+        .flags = erg__mapping_flags(&mapping),
+        .records = 1,
+        .input = record,
+        .bytes = erg__chain_bytes(&trials->loader),
+        .answers = trials->answers,
+        .answer_words = ERG_CHAIN_WORDS,
+    };
+    return ERG_OK;
+}
+
+/* Follows a change of the whole state, whose box has passed. */
+static void settle(struct erg_trials *trials, double energy, double total)
+{
+    struct erg_codec *codec = &trials->loader.codec;
+    (void)erg__codec_use_box(codec, trials->state.box);
+    trials->cell = codec->cell;
+    for (size_t atom = 0; codec->virtual_sites && atom < codec->topology.atoms; atom++)
+        if (erg__virtual_is_site(codec->virtual_sites, atom))
+            erg__virtual_place_one(codec->virtual_sites, codec->periodic ? &trials->cell : NULL,
+                                   trials->state.positions, atom);
+    trials->energy = energy;
+    trials->total = total;
+    trials->drift = 0;
+    trials->mirror.current = false;
+    trials->last.count = 0;
+}
+
+void erg__trials_adopt(struct erg_trials *trials, double total)
+{
+    erg__trials_copy_state(trials, &trials->state, &trials->given);
+    erg__tail_set(trials->tail, &trials->loader.molecules, trials->state.present);
+    settle(trials, total, total);
+    trials->counts = (struct erg_chain){ 0 };
+    trials->has_state = true;
+}
+
+int erg__trials_replace(struct erg_trials *trials, const double *positions, const double *box, double energy)
+{
+    struct erg_state swept = trials->state;
+    swept.positions = (double *)positions;
+    if (box && trials->loader.codec.periodic)
+        memcpy(swept.box, box, sizeof swept.box);
+    int error;
+    if ((error = need_state(trials)) || (error = erg__codec_use_box(&trials->loader.codec, swept.box)))
+        return error;
+    erg__trials_copy_state(trials, &trials->state, &swept);
+    settle(trials, energy, NAN);
+    return 0;
+}
+
+/* The size of the energy is no more than the sum of the sizes of its terms, which the stated accuracy goes by. */
+bool erg__trials_have_drifted(const struct erg_trials *trials)
+{
+    double size = fabs(trials->energy), atoms = (double)trials->loader.codec.topology.atoms;
+    double allowed = SHARE_OF_TOLERANCE * (trials->wide ? 1e-8 * size + 1e-6 : 5e-6 * size + 1e-4 * sqrt(atoms));
+    return !(trials->drift < allowed * allowed);
+}
+
+static void add_change(struct erg_trials *trials, const struct candidate *candidate)
+{
+    bool wide = trials->mirror.mapping.wide;
+    double noise = wide ? WIDE_NOISE : NARROW_NOISE;
+    double loss = (wide ? WIDE_LOSS : NARROW_LOSS) * (candidate->strain + fabs(candidate->change)) +
+                  WIDE_LOSS * fabs(trials->energy);
+    trials->energy = candidate->has_total ? candidate->total : trials->energy + candidate->change;
+    trials->total = candidate->has_total ? candidate->total : NAN;
+    trials->drift = candidate->has_total ? 0 : trials->drift + loss * loss + noise * noise * (double)candidate->count;
+}
+
+int erg__trials_commit(struct erg_trials *trials, size_t index)
+{
+    struct candidates *last = &trials->last;
+    if (!last->count)
+        return ERG_FAIL(ERG_E_ARGUMENT, "there is no trial to commit: none has been made from this state");
+    if (index >= last->count)
+        return ERG_FAIL(ERG_E_ARGUMENT, "candidate %zu is out of range: the last trial had %zu, numbered from 0", index,
+                        last->count);
+    const struct candidate *candidate = &last->items[index];
+    if (isnan(candidate->change))
+        return ERG_FAIL(ERG_E_ARGUMENT, "candidate %zu has a position that is invalid", index);
+    erg__trials_apply(trials, last, index, &trials->state);
+    if (is_switch(candidate))
+        erg__tail_switch(trials->tail, &trials->loader.molecules, candidate->molecule);
+    add_change(trials, candidate);
+    if (candidate->kind == ERG_MOVE_BOX)
+        settle(trials, trials->energy, trials->total);
+    else if (candidate->local && isfinite(trials->energy))
+        erg__mirror_commit(&trials->mirror, last, index);
+    else
+        trials->mirror.current = false;
+    last->count = 0;
+    return 0;
+}
+
+static void begin(struct erg_trials *trials, enum call call, double *results)
+{
+    trials->call = call;
+    trials->results = results;
+    trials->status = ERG_OK;
+    trials->next.count = trials->next.placed_count = trials->local_done = trials->whole_done = trials->refusals = 0;
+    trials->driver.share_done = 0;
+    trials->driver.stop_asked = false;
+}
+
+int erg__trials_begin_set(struct erg_trials *trials, const double *positions, const double *box, const uint8_t *present,
+                          double *energy)
+{
+    const struct erg_codec *codec = &trials->loader.codec;
+    if (!positions)
+        return ERG_FAIL(ERG_E_ARGUMENT, "a state needs positions");
+    begin(trials, CALL_SET, energy);
+    trials->given = (struct erg_state){ .positions = (double *)positions, .present = (uint8_t *)present };
+    if (codec->periodic)
+        memcpy(trials->given.box, box ? box : codec->model_box, sizeof trials->given.box);
+    struct erg_tail_parts absence = erg__tail_absence_of(trials->tail, &trials->loader.molecules, present);
+    int status = erg__trials_write_frame(trials, &trials->given, absence);
+    trials->status = status;
+    return ERG_MIN(status, 0);
+}
+
+int erg__trials_begin_get(struct erg_trials *trials, double *positions, double box[9], uint8_t *present, double *energy)
+{
+    begin(trials, CALL_GET, energy);
+    trials->wanted.positions = positions;
+    trials->wanted.present = present;
+    trials->wanted_box = box;
+    return need_state(trials);
+}
+
+int erg__trials_begin_trial(struct erg_trials *trials, const struct erg_move *moves, size_t count, double *changes)
+{
+    if (count && (!moves || !changes))
+        return ERG_FAIL(ERG_E_ARGUMENT, "a trial needs moves, and a place for the changes");
+    begin(trials, CALL_TRIAL, changes);
+    int error = need_state(trials);
+    for (size_t k = 0; !error && k < count; k++)
+        if ((error = erg__trials_add(trials, &moves[k])) && count > 1)
+            erg__set_message("candidate %zu: %s", k, erg__message());
+    return error;
+}
+
+int erg__trials_begin_widom(struct erg_trials *trials, size_t molecule, size_t count, const double *positions,
+                            double *changes)
+{
+    if (count && (!positions || !changes))
+        return ERG_FAIL(ERG_E_ARGUMENT, "insertions need positions, and a place for the changes");
+    begin(trials, CALL_WIDOM, changes);
+    trials->given.positions = (double *)positions;
+    trials->molecule = molecule;
+    trials->places = count;
+    trials->places_done = 0;
+    int error = need_state(trials);
+    return error ? error : erg__trials_check_molecule(trials, molecule, false);
+}

@@ -1,0 +1,136 @@
+/* What the parts of the trials' driver share. trials.c keeps the state, trials_moves.c turns moves into candidates,
+ * trials_mirror.c follows the chain in slot 0, and trials_drive.c chooses each exchange. Slot 1 evaluates whole frames,
+ * and keeps nothing. */
+#ifndef ERG_TRIALS_STATE_H
+#define ERG_TRIALS_STATE_H
+
+#include "protocol/tail.h"
+#include "protocol/trials.h"
+
+#define JOURNAL_COMMITS 4096
+#define JOURNAL_ENTRIES 16384
+#define WIDE_ENTRY_BYTES sizeof(uint64_t[4])
+
+struct placed {
+    double position[3];
+    int32_t atom;
+};
+
+struct candidate {
+    enum erg_move_kind kind;
+    bool local;     /* The chain in slot 0 can take it. */
+    bool answered;  /* `change` is final. */
+    bool has_total; /* It was evaluated whole. */
+    size_t molecule;
+    size_t first, count; /* among the placed atoms, in rising order. A box's vectors come first, as three more. */
+    double change, strain, total;
+};
+
+/* A copy of one call's moves, since a commit comes after the caller has its arrays back. */
+struct candidates {
+    struct candidate *items;
+    struct placed *placed;
+    size_t count, capacity, placed_count, placed_capacity;
+};
+
+/* The chain in slot 0, as it was last made ready, and the commits since. That is all it takes to make it again. */
+struct mirror {
+    bool current; /* Those two add up to the state. */
+    struct erg_mapping mapping;
+    void *base;
+    char *entries;
+    uint32_t starts[JOURNAL_COMMITS + 1]; /* of each commit, in entries */
+    size_t commits, applied;              /* The engine has had the first `applied`. */
+    uint32_t stamp;                       /* what its area remembers; 0 if it must be loaded */
+    bool ready;
+};
+
+enum call { CALL_SET, CALL_GET, CALL_TRIAL, CALL_WIDOM };
+
+struct erg_trials {
+    struct erg_driver driver;
+    struct erg_chain_loader loader;
+    struct erg_tail *tail;
+    struct erg_graph bonds; /* if there are virtual sites */
+    bool *has_copy;         /* by molecule */
+    bool wide, has_gb;
+
+    bool has_state;
+    struct erg_state state, spare;
+    struct erg_cell cell; /* of the state, if the model is periodic */
+    double energy, drift; /* the running energy, and the square of what rounding may have added to it */
+    double total;         /* the state evaluated whole, or NaN until that is needed */
+    struct erg_chain counts;
+    struct mirror mirror;
+    struct candidates last; /* of the last trial that ended well; none once the state has changed */
+
+    /* The call under way. */
+    enum call call;
+    int status;
+    struct erg_state given, wanted;
+    double *wanted_box, *results;
+    struct candidates next;
+    size_t local_done, whole_done; /* Candidates before these need no more answers of that kind. */
+    size_t molecule, places, places_done;
+
+    /* The exchange in flight, and what takes its answer. */
+    void (*take)(struct erg_trials *trials);
+    struct erg_exchange exchange;
+    uint32_t stamps, refusals;
+    size_t asked[ERG_MOST_CANDIDATES], asked_count;
+    char *records;
+    void *frame; /* for slot 1 */
+    double frame_tail;
+    double answers[ERG_MOST_CANDIDATES * ERG_TRIAL_WORDS];
+};
+
+/* trials.c */
+
+/* Writes `frame` for a state whose absent atoms add `absence`. Returns as erg__chain_load() does. */
+int erg__trials_write_frame(struct erg_trials *trials, const struct erg_state *state, struct erg_tail_parts absence);
+/* Makes the given state the handle's. */
+void erg__trials_adopt(struct erg_trials *trials, double total);
+void erg__trials_copy_state(const struct erg_trials *trials, struct erg_state *to, const struct erg_state *from);
+/* Whether the running energy may have used up its share of the stated accuracy. */
+bool erg__trials_have_drifted(const struct erg_trials *trials);
+
+/* trials_moves.c */
+
+/* Checks a move, and appends it to `next`. */
+int erg__trials_add(struct erg_trials *trials, const struct erg_move *move);
+int erg__trials_check_molecule(const struct erg_trials *trials, size_t molecule, bool present);
+/* `to` holds the state, or a copy of it. A change of the box leaves the virtual sites to be placed. */
+void erg__trials_apply(const struct erg_trials *trials, const struct candidates *list, size_t index,
+                       struct erg_state *to);
+
+/* trials_mirror.c */
+
+int erg__mirror_restart(struct erg_trials *trials);
+/* False if the words cannot hold it. */
+bool erg__mirror_entries(const struct mirror *mirror, const struct candidates *list, size_t index, void *entries);
+void erg__mirror_commit(struct mirror *mirror, const struct candidates *list, size_t index);
+/* Copies the entries of the first commit that the engine has not had, and returns how many. */
+uint32_t erg__mirror_unsent(const struct mirror *mirror, void *entries);
+/* The engine has taken that commit. */
+void erg__mirror_applied(struct erg_trials *trials, bool has_room);
+void erg__mirror_lost(struct mirror *mirror);
+
+/* trials_drive.c */
+
+int erg__trials_advance(struct erg_driver *driver, struct erg_caller *caller);
+void erg__trials_abandon(struct erg_driver *driver);
+
+static inline size_t entry_bytes(const struct mirror *mirror)
+{
+    return sizeof(uint32_t[4]) << mirror->mapping.wide;
+}
+
+static inline bool is_switch(const struct candidate *candidate)
+{
+    return candidate->kind == ERG_MOVE_INSERT || candidate->kind == ERG_MOVE_DELETE;
+}
+
+/* Narrow words lose about this share of a trial's strain. */
+#define NARROW_LOSS 2e-6
+
+#endif
