@@ -114,13 +114,13 @@ static void hand_in_sums(const struct erg_job *job)
 
 static void hand_in_totals(const struct erg_job *job)
 {
-    for (int total = 0; total < ERG_TOTALS; total++) {
-        struct erg_sum_words words = normalised(job->totals[total], job->totals[ERG_TOTALS + total]);
+    for (int total = 0; total < ERG_TOTAL_COUNT; total++) {
+        struct erg_sum_words words = normalised(job->totals[total], job->totals[ERG_TOTAL_COUNT + total]);
         job->totals[total] = words.fine;
-        job->totals[ERG_TOTALS + total] = words.coarse;
+        job->totals[ERG_TOTAL_COUNT + total] = words.coarse;
     }
     bool *held = lock((int64_t *)job->scratch);
-    move_words((int64_t *)job->scratch, job->totals, (size_t)2 * ERG_TOTALS);
+    move_words((int64_t *)job->scratch, job->totals, (size_t)2 * ERG_TOTAL_COUNT);
     __atomic_clear(held, __ATOMIC_RELEASE);
 }
 

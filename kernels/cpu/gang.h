@@ -37,6 +37,7 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define unit_sync() ((void)0)
 #define worker_sync() ((void)0)
 #define total_of_threads(value) (value)
+#define long_total_of_threads(value) (value)
 #define total_before_thread(value) 0U
 #define from_thread(value, rank) ((void)(rank), (value))
 #define count_threads(condition) ((uint32_t)(condition))

@@ -69,8 +69,9 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
     load_rows(&rows, job, sweep, unit.row_block);
     for (uint32_t block = unit.column_block; block < (uint32_t)unit.column_block + unit.tiles; block++) {
         bool listed = exclusions->key == ERG_TILE_KEY(unit.row_block, block), diagonal = block == unit.row_block;
-        const uint32_t *excluded = listed ? exclusions++->rows : NONE_EXCLUDED, columns = atoms_in_block(job, block);
-        EACH_ROW (column, (uint32_t)__builtin_popcount(columns)) {
+        const uint32_t *excluded = listed ? exclusions++->rows : NONE_EXCLUDED,
+                       columns = present_in_block(job, sweep, block);
+        EACH_ROW (column, (uint32_t)__builtin_popcount(atoms_in_block(job, block))) {
             const struct atom b = load_atoms(job, sweep, block * ERG_BLOCK + column);
             struct gains b_gains = no_gains();
             uint32_t end = diagonal ? ERG_MIN(rows.count, column + LANES) - 1 : rows.count;
@@ -78,6 +79,8 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
             for (uint32_t row = 0; row < end; row++, above <<= diagonal) {
                 const struct atom a = row_in_every_lane(&rows, sweep, row);
                 uint32_t exists = columns & above;
+                if (sweep_has(sweep, ERG_HAS_ABSENCES) && !atom_is_present(job, unit.row_block * ERG_BLOCK + row))
+                    continue;
                 meet(sweep, &tally,
                      (struct pair){ &a, &b, &rows.gains[row], &b_gains, mask_of_bits(exists >> column),
                                     mask_of_bits((exists & ~excluded[row]) >> column) });

@@ -13,7 +13,7 @@
 #define CYCLES_A_MICROSECOND 2000 /* roughly */
 #define LONG_WAIT_LOADS 256
 
-static __shared__ int64_t block_totals[2 * ERG_TOTALS];
+static __shared__ int64_t block_totals[2 * ERG_TOTAL_COUNT];
 static __shared__ struct erg_step block_step;
 static __shared__ uint32_t item_began; /* in cycles; it may include a short wait for its turn */
 
@@ -207,11 +207,11 @@ ERG_FN struct erg_step gang_join(struct erg_job *job)
 
 ERG_FN void hand_in_totals(const struct erg_job *job)
 {
-    EACH_TERM (term, ERG_TOTALS) {
-        struct erg_sum_words words = normalised(block_totals[term], block_totals[ERG_TOTALS + term]);
+    EACH_TERM (term, ERG_TOTAL_COUNT) {
+        struct erg_sum_words words = normalised(block_totals[term], block_totals[ERG_TOTAL_COUNT + term]);
         add_global((int64_t *)job->scratch + term, words.fine);
-        add_global((int64_t *)job->scratch + ERG_TOTALS + term, words.coarse);
-        block_totals[term] = block_totals[ERG_TOTALS + term] = 0;
+        add_global((int64_t *)job->scratch + ERG_TOTAL_COUNT + term, words.coarse);
+        block_totals[term] = block_totals[ERG_TOTAL_COUNT + term] = 0;
     }
     __syncwarp();
 }

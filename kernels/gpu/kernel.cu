@@ -117,7 +117,7 @@ ERG_FN enum erg_outcome serve_order()
 static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const struct erg_gpu_arguments arguments)
 {
     uint32_t *reports = &arguments.mailboxes[blockIdx.x].report;
-    if (threadIdx.x < 2 * ERG_TOTALS)
+    if (threadIdx.x < 2 * ERG_TOTAL_COUNT)
         block_totals[threadIdx.x] = 0;
     if (threadIdx.x == 0) {
         job.counters = arguments.counters;

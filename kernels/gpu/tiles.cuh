@@ -55,12 +55,12 @@ ERG_FN void pass_on(struct sweep sweep, struct gains *gains)
 }
 
 /* A bit for each column that this lane's atom is paired with. */
-ERG_FN uint32_t partners_in(const struct erg_job *job, uint32_t row_block, uint32_t column_block)
+ERG_FN uint32_t partners_in(const struct erg_job *job, struct sweep sweep, uint32_t row_block, uint32_t column_block)
 {
-    uint32_t lane = thread_rank(), columns = atoms_in_block(job, column_block);
+    uint32_t lane = thread_rank(), columns = present_in_block(job, sweep, column_block);
     if (row_block == column_block && lane >= WARP / 2) /* Turn 16 would meet its pairs twice. */
         columns &= ~(1U << (lane - WARP / 2));
-    return atoms_in_block(job, row_block) >> lane & 1 ? columns : 0;
+    return present_in_block(job, sweep, row_block) >> lane & 1 ? columns : 0;
 }
 
 ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, const struct sweep sweep)
@@ -71,7 +71,7 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
     struct tally tally = start_tally(job);
     struct gains a_gains = no_gains();
     for (uint32_t block = unit.column_block; block < unit.column_block + unit.tiles; block++) {
-        uint32_t exists = partners_in(job, unit.row_block, block), included = exists;
+        uint32_t exists = partners_in(job, sweep, unit.row_block, block), included = exists;
         if (sweep.kind == ERG_UNIT_PAIRS) {
             uint32_t excluded = exclusions->rows[lane]; /* Loaded beside the key, not after it. */
             bool listed = exclusions->key == ERG_TILE_KEY(unit.row_block, block);

@@ -10,7 +10,6 @@
 #define UNITS_AT_ONCE (ERG_GPU_THREADS / WARP)
 #define UNIT_BYTES (ERG_GPU_GANG_BYTES / UNITS_AT_ONCE)
 #define SIFTS 3 /* rounds of loads that a search keeps in flight */
-#define NOT_UNROLLED _Pragma("unroll 1")
 
 #define EACH_ROW(row, count) for (uint32_t row = thread_rank(), once = 1; once; once = 0)
 #define EACH_TERM(term, count) for (int term = (int)thread_rank(); term < (count); term += WARP)
@@ -95,6 +94,11 @@ ERG_FN uint32_t total_of_threads(uint32_t value)
     return warp_total(value, WARP);
 }
 
+ERG_FN int64_t long_total_of_threads(int64_t value)
+{
+    return warp_total(value, WARP);
+}
+
 ERG_FN uint32_t total_before_thread(uint32_t value)
 {
     uint32_t through = value;
@@ -106,7 +110,7 @@ ERG_FN uint32_t total_before_thread(uint32_t value)
     return through - value;
 }
 
-ERG_FN uint32_t from_thread(uint32_t value, uint32_t rank)
+template <class T> ERG_FN T from_thread(T value, uint32_t rank)
 {
     return __shfl_sync(WHOLE_WARP, value, rank);
 }

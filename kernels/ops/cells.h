@@ -8,6 +8,7 @@
  * that are near stay near, so no pair is lost, and a droplet in a void still spreads over all the cells. */
 
 #define WIDEST_CELL_IN_CUTOFFS 1.25
+#define NO_SLOT UINT32_MAX /* of an atom that is absent */
 
 struct bin {
     uint32_t count;
@@ -91,6 +92,8 @@ ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit)
     const int folds[3] = { folds_along(job, 0), folds_along(job, 1), folds_along(job, 2) };
     EACH_THREAD (k, unit.count) {
         uint32_t atom = unit.first + k;
+        if (has_absences(job) && !atom_is_present(job, atom))
+            continue;
         struct address address = address_of(job, folds, atom);
         struct bin *bin = cells.bins + (address.column * job->binding.plan.cells.size[2] + address.bin);
         count_one(&bin->count);
@@ -131,6 +134,10 @@ ERG_FN void place_atoms(const struct erg_job *job, struct erg_span_unit unit)
     const int folds[3] = { folds_along(job, 0), folds_along(job, 1), folds_along(job, 2) };
     EACH_THREAD (k, unit.count) {
         uint32_t atom = unit.first + k;
+        if (has_absences(job) && !atom_is_present(job, atom)) {
+            cells.slots[atom] = NO_SLOT;
+            continue;
+        }
         const word *at = positions_of(job) + (size_t)3 * atom;
         const word place[4] = { at[0], at[1], at[2], atom };
         const scalar values[4] = { column_of(job, ERG_CHARGE)[atom], column_of(job, ERG_HALF_SIGMA)[atom],

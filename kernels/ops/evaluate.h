@@ -124,7 +124,7 @@ ERG_FN void clear_sums(const struct erg_job *job, struct erg_step step)
     const uint32_t coarse = plan->sums * plan->padded, first = forces ? 0 : ERG_SUM_SCREENING * plan->padded;
     const uint32_t count = forces ? coarse : plan->features & ERG_HAS_GB ? plan->padded : 0;
     /* The last warps start on these while the first wait for the bus. */
-    EACH_WORD (k, 2 * ERG_TOTALS, step, LAST_UNIT_RANK - unit_rank())
+    EACH_WORD (k, 2 * ERG_TOTAL_COUNT, step, LAST_UNIT_RANK - unit_rank())
         totals[k] = 0;
     EACH_WORD (k, count, step, LAST_UNIT_RANK - unit_rank())
         sums[first + k] = sums[coarse + first + k] = 0;
@@ -151,7 +151,7 @@ ERG_FN double read_total(const struct erg_job *job, int total)
     const double *constants = (const double *)(job->binding.tables + job->binding.plan.doubles_at);
     double parts = constants[ERG_FIXED_PARTS + total] +
                    constants[ERG_VOLUME_PARTS + total] * (double)cell_words_of(job)[ERG_CELL_INVERSE_VOLUME];
-    struct erg_sum_words words = normalised(totals[total], totals[ERG_TOTALS + total]);
+    struct erg_sum_words words = normalised(totals[total], totals[ERG_TOTAL_COUNT + total]);
     return ((double)words.coarse * ERG_COARSE_STEP + (double)words.fine * (1 / ERG_FINE_STEPS)) + parts;
 }
 
@@ -169,7 +169,7 @@ ERG_FN double bounded_total(const struct erg_job *job, int total)
 ERG_FN void write_totals(const struct erg_job *job, struct erg_step step)
 {
     double *to = (double *)in_lane(job, step, job->binding.layout.energies, sizeof(double)), energy = 0;
-    EACH_TERM (total, wants_virial(job) ? ERG_TOTALS : ERG_VIRIAL) {
+    EACH_TERM (total, wants_virial(job) ? ERG_TOTAL_COUNT : ERG_VIRIAL) {
         double value = bounded_total(job, total);
         energy += total < ERG_VIRIAL ? value : 0;
         if (total >= ERG_VIRIAL || (total < ERG_TERM_COUNT && job_has(job, ERG_WITH_TERMS)))

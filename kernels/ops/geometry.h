@@ -101,6 +101,29 @@ ERG_FN bool wants_virial(const struct erg_job *job)
 #define WORD_BITS (ERG_DOUBLES ? 64 : 32)
 #define WORD_RANGE (ERG_DOUBLES ? 0x1p64 : 0x1p32)
 
+/* Only a chain can have atoms that are absent. They have no pairs, rows or charges. */
+ERG_FN bool has_absences(const struct erg_job *job)
+{
+    return !ERG_PLAIN && job->present;
+}
+
+ERG_FN bool atom_is_present(const struct erg_job *job, uint32_t atom)
+{
+    return job->present[atom / 32] >> atom % 32 & 1;
+}
+
+ERG_FN mask are_present(const struct erg_job *job, word_lanes atoms)
+{
+    return has_bit(gather_words((const word *)job->present, atoms / WORD_BITS) >> atoms % WORD_BITS, 0);
+}
+
+ERG_FN void set_lane(struct position *position, uint32_t lane, const word at[3])
+{
+    LANE(position->x, lane) = at[0];
+    LANE(position->y, lane) = at[1];
+    LANE(position->z, lane) = at[2];
+}
+
 /* a, b and c times the reciprocal vectors. It also turns a gradient by fractions of the box into one by nanometres. */
 ERG_FN struct vector reciprocal_vector(const struct cell *cell, real a, real b, real c)
 {

@@ -3,7 +3,9 @@
 #define ERG_JOB_H
 
 #include "kernels/order.h"
+#include "kernels/plan/chain.h"
 
+#include <Random123/philox.h>
 #include <math.h>
 
 #ifdef __CUDACC__
@@ -11,13 +13,15 @@
 #define ERG_APART static __device__ __noinline__
 #define ERG_RARE ERG_APART
 #define UNROLLED _Pragma("unroll")
+#define NOT_UNROLLED _Pragma("unroll 1")
 #define UNROLLED_FOR_REGISTERS UNROLLED /* so that the arrays that it indexes stay out of memory */
 #else
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
 #define ERG_RARE static __attribute__((noinline, cold))
 #define UNROLLED _Pragma("GCC unroll 20")
-#define UNROLLED_FOR_REGISTERS _Pragma("GCC unroll 1")
+#define NOT_UNROLLED _Pragma("GCC unroll 1")
+#define UNROLLED_FOR_REGISTERS NOT_UNROLLED
 #endif
 
 /* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */

@@ -13,10 +13,15 @@ ERG_FN word_lanes first_point(word_lanes coordinate, uint32_t size)
     return ((coordinate >> WORD_BITS / 2) * size + ((coordinate & low_half) * size >> WORD_BITS / 2)) >> WORD_BITS / 2;
 }
 
+ERG_FN real past_first_point(word_lanes coordinate, uint32_t size)
+{
+    return fused(to_real(coordinate * size - ((word)1 << (WORD_BITS - 1))), K(1 / WORD_RANGE), K(0.5));
+}
+
 ERG_FN struct stencil stencil_of(word_lanes coordinate, uint32_t size, uint32_t stride)
 {
-    const word_lanes first = first_point(coordinate, size), past = coordinate * size - ((word)1 << (WORD_BITS - 1));
-    struct stencil stencil = { spline_of(fused(to_real(past), K(1 / WORD_RANGE), K(0.5))), { first } };
+    const word_lanes first = first_point(coordinate, size);
+    struct stencil stencil = { spline_of(past_first_point(coordinate, size)), { first } };
     UNROLLED
     for (uint32_t k = 0; k < ERG_SPLINE_ORDER; k++)
         stencil.offset[k] = lesser_word(first + k, first + k - size) * stride;
@@ -108,6 +113,8 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
 {
     const word_lanes at = index * candidates->stride, x = gather_words(candidates->places, at);
     const word_lanes atoms = candidates->stride == 4 ? gather_words(candidates->places + 3, at) : index;
+    if (has_absences(job))
+        wanted = wanted & are_present(job, atoms);
     const struct stencil y = stencil_of(gather_words(candidates->places + 1, at), mesh->size[1], 1);
     const struct stencil z = stencil_of(gather_words(candidates->places + 2, at), mesh->size[2], patch->pitch);
     const struct spline across = stencil_of(x, mesh->size[0], 1).spline;

@@ -307,6 +307,11 @@ ERG_FN uint32_t atoms_in_block(const struct erg_job *job, uint32_t block)
     return left < ERG_BLOCK ? (1U << left) - 1 : ~0U;
 }
 
+ERG_FN uint32_t present_in_block(const struct erg_job *job, struct sweep sweep, uint32_t block)
+{
+    return atoms_in_block(job, block) & (sweep_has(sweep, ERG_HAS_ABSENCES) ? job->present[block] : ~0U);
+}
+
 ERG_FN const struct erg_tile_exclusions *exclusions_of(const struct erg_job *job, struct erg_tile_unit unit)
 {
     return (const struct erg_tile_exclusions *)(job->binding.tables + job->binding.plan.exclusions_at) +

@@ -190,10 +190,16 @@ ERG_FN void transform_lines(const struct erg_job *job, const struct erg_mesh *me
 {
     const uint32_t first = piece * mesh->piece_lines;
     struct lines lines = lines_along(mesh, 0, ERG_MIN(mesh->piece_lines, mesh->lines - first));
-    load_across(job, &lines, spectrum_of(job, mesh, first), mesh->lines);
-    transform(job, &lines);
+    if (job->only == ERG_ONLY_GREEN) {
+        EACH_CELL (point, lines.length, line, lines.count, 1)
+            put_point(job, &lines, point, line, 1, 0);
+        worker_sync();
+    } else {
+        load_across(job, &lines, spectrum_of(job, mesh, first), mesh->lines);
+        transform(job, &lines);
+    }
     convolve(job, mesh, dispersion, &lines, first);
-    if (job_has(job, ERG_WITH_FORCES)) {
+    if (job_has(job, ERG_WITH_FORCES) || job->order.operation) {
         transform(job, &lines);
         store_across(job, &lines, spectrum_of(job, mesh, first), mesh->lines);
     } else {

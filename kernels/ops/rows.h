@@ -12,13 +12,9 @@ ERG_FN struct row_frame frame_of_rows(const struct erg_job *job, struct erg_row_
 }
 
 /* Atom 0 - atom 1; then for an angle 2 - 1, and for a torsion 1 - 2 and 3 - 2. */
-ERG_FN void find_arms(struct vector arms[3], const struct erg_job *job, const struct row_frame *frame,
-                      const int32_t *sites, const int width)
+ERG_FN void arms_between(struct vector arms[3], const struct row_frame *frame, const struct position at[4],
+                         const int width)
 {
-    struct position at[4];
-    UNROLLED
-    for (int k = 0; k < width; k++)
-        at[k] = gather_positions(positions_of(job), sites + k * ERG_BLOCK);
     arms[0] = separation(&frame->cell, frame->sheared, at[0], at[1]);
     if (width == 3)
         arms[1] = separation(&frame->cell, frame->sheared, at[2], at[1]);
@@ -26,6 +22,32 @@ ERG_FN void find_arms(struct vector arms[3], const struct erg_job *job, const st
         arms[1] = separation(&frame->cell, frame->sheared, at[1], at[2]);
         arms[2] = separation(&frame->cell, frame->sheared, at[3], at[2]);
     }
+}
+
+ERG_FN void find_arms(struct vector arms[3], const struct erg_job *job, const struct row_frame *frame,
+                      const int32_t *sites, const int width)
+{
+    struct position at[4];
+    UNROLLED
+    for (int k = 0; k < width; k++)
+        at[k] = gather_positions(positions_of(job), sites + k * ERG_BLOCK);
+    arms_between(arms, frame, at, width);
+}
+
+/* 1 for each row whose atoms are all present. The chain's plan names the atom of each whole copy. */
+ERG_RARE word_lanes rows_present(const struct erg_job *job, const int32_t *sites, int width)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    const int32_t *copied =
+        sites_of(job) + ((const struct erg_chain_plan *)(sites_of(job) + plan->operation))->copied_atoms;
+    word_lanes present = splat_word(1);
+    for (int lane = 0; lane < LANES; lane++)
+        for (int k = 0; k < width; k++) {
+            const uint32_t site = (uint32_t)sites[k * ERG_BLOCK + lane];
+            LANE(present, lane) &=
+                atom_is_present(job, site < plan->atoms ? site : (uint32_t)copied[site - plan->atoms]);
+        }
+    return present;
 }
 
 ERG_FN void apply_forces(const struct erg_job *job, const int32_t *sites, int lanes, const struct vector arms[3],
@@ -56,7 +78,6 @@ ERG_FN real pair_row(const struct erg_job *job, struct bonded *out, struct vecto
     if (kind == ERG_UNIT_EXCEPTIONS) {
         electric = coulomb(inverse_r, qq);
         lj = lennard_jones(inverse_r, second, load_real(values + 2 * ERG_BLOCK));
-        check_closeness(job, inverse_r);
     } else {
         electric = unscreened_coulomb(r2, inverse_r, qq, constant_of(job, ERG_ALPHA));
         if (job->binding.plan.features & ERG_HAS_DISPERSION_MESH)
@@ -78,6 +99,21 @@ ERG_FN void dihedral_row(struct bonded *out, const struct vector arms[3], const 
         improper_term(out, &d, load_real(values), load_real(values + ERG_BLOCK), load_real(values + 2 * ERG_BLOCK));
 }
 
+/* Any but a CMAP. Returns as pair_row() does. */
+ERG_FN real row_term(const struct erg_job *job, struct bonded *term, const struct vector arms[3], const scalar *values,
+                     int harmonics, const int kind, const int width)
+{
+    if (kind == ERG_UNIT_EXCEPTIONS || kind == ERG_UNIT_EXCLUDED)
+        return pair_row(job, term, arms[0], values, kind);
+    if (width == 2)
+        bond_term(term, arms[0], load_real(values), load_real(values + ERG_BLOCK));
+    else if (width == 3)
+        angle_term(term, arms[0], arms[1], load_real(values), load_real(values + ERG_BLOCK));
+    else
+        dihedral_row(term, arms, values, harmonics, kind);
+    return K(0);
+}
+
 ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, const int kind, const int width)
 {
     const struct row_frame frame = frame_of_rows(job, unit);
@@ -89,15 +125,18 @@ ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, con
         struct vector arms[3];
         find_arms(arms, job, &frame, sites, width);
         struct bonded term;
-        if (pairs)
-            electric = electric + pair_row(job, &term, arms[0], values, kind);
-        else if (width == 2)
-            bond_term(&term, arms[0], load_real(values), load_real(values + ERG_BLOCK));
-        else if (width == 3)
-            angle_term(&term, arms[0], arms[1], load_real(values), load_real(values + ERG_BLOCK));
-        else
-            dihedral_row(&term, arms, values, unit.harmonics, kind);
+        real charged = row_term(job, &term, arms, values, unit.harmonics, kind, width);
+        real inverse_r = inverse_root(square(arms[0]));
+        if (has_absences(job)) {
+            const mask present = has_bit(rows_present(job, sites, width), 0);
+            term.energy = kept_if(present, term.energy);
+            charged = kept_if(present, charged);
+            inverse_r = kept_if(present, inverse_r);
+        }
+        if (kind == ERG_UNIT_EXCEPTIONS)
+            check_closeness(job, inverse_r);
         energy = energy + term.energy;
+        electric = electric + charged;
         apply_forces(job, sites, unit.count - (int)row, arms, &term, width);
     }
     const int terms[2] = { unit.term, kind == ERG_UNIT_EXCEPTIONS ? ERG_TERM_COULOMB14 : ERG_TERM_COULOMB };
@@ -122,6 +161,8 @@ ERG_FN void cmap_rows(const struct erg_job *job, struct erg_row_unit unit)
         }
         cmap_term(terms, angles, reals_of(job), load_indices(sites + 8 * ERG_BLOCK),
                   load_real(reals_of(job) + unit.values + row));
+        if (has_absences(job))
+            terms[0].energy = kept_if(has_bit(rows_present(job, sites, 8), 0), terms[0].energy);
         energy = energy + terms[0].energy;
         UNROLLED
         for (int half = 0; half < 2; half++)
@@ -150,6 +191,11 @@ ERG_FN void born_self_rows(const struct erg_job *job, struct erg_row_unit unit)
         if (job_has(job, ERG_WITH_FORCES)) {
             store_real(slopes_of(job) + which.first, born.slope);
             add_in_line(job, ERG_SUM_BY_RADIUS, 1, which.first, &self.by_radius);
+        }
+        if (has_absences(job)) {
+            const mask present = are_present(job, lane_numbers() - thread_rank() + which.first);
+            self.polar = kept_if(present, self.polar);
+            self.surface = kept_if(present, self.surface);
         }
         polar = polar + self.polar;
         surface = surface + self.surface;

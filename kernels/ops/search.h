@@ -35,6 +35,18 @@ ERG_FN scalar clamped(scalar value, scalar limit)
     return value > -limit ? (value < limit ? value : limit) : -limit;
 }
 
+/* Four turns are added, so that truncation rounds down. */
+ERG_FN scalar middle_in_cells(word coordinate, int folds, uint32_t cells)
+{
+    return (scalar)folded(coordinate, folds) * ((scalar)cells * (scalar)0x1p-32) + (scalar)(4 * cells);
+}
+
+/* `reach` is a fraction of the box. */
+ERG_FN scalar reach_in_cells(scalar reach, int folds, uint32_t cells)
+{
+    return clamped(reach * (scalar)REACH_MARGIN * (scalar)((word)1 << folds), 2) * (scalar)cells;
+}
+
 /* Along one axis: the cluster's origin, and the cells that a neighbour can lie in. `reach` is a fraction of the box. */
 ERG_FN void find_cells(const struct erg_job *job, struct cluster_head *head, uint32_t axis, scalar reach)
 {
@@ -54,25 +66,27 @@ ERG_FN void find_cells(const struct erg_job *job, struct cluster_head *head, uin
     head->origin[axis] = start + (word)(low / 2 + high / 2);
     const uint32_t cells = job->binding.plan.cells.size[axis];
     const scalar scale = (scalar)cells * (scalar)0x1p-32;
-    /* Four turns are added, so that truncation rounds down. */
-    scalar middle = (scalar)folded(start, folds) * scale + (scalar)(4 * cells);
-    scalar turns = clamped(reach * (scalar)REACH_MARGIN * (scalar)((word)1 << folds), 2);
+    const scalar middle = middle_in_cells(start, folds, cells);
     head->low[axis] = middle + (scalar)folded_low * scale - (scalar)CELL_MARGIN;
     head->high[axis] = middle + (scalar)folded_high * scale + (scalar)CELL_MARGIN;
-    head->reach[axis] = turns * (scalar)cells;
+    head->reach[axis] = reach_in_cells(reach, folds, cells);
 }
 
 struct stretch {
     uint32_t first, count; /* `first` is not yet taken round the ring */
 };
 
+ERG_FN struct stretch stretch_between(scalar low, scalar high, uint32_t cells)
+{
+    struct stretch stretch = { (uint32_t)low, ERG_MIN((uint32_t)high - (uint32_t)low + 1, cells) };
+    return stretch;
+}
+
 /* The cells along an axis that lie within `share` of the cutoff of the cluster. */
 ERG_FN struct stretch stretch_of(const struct erg_job *job, const struct cluster_head *head, int axis, scalar share)
 {
-    uint32_t first = (uint32_t)(head->low[axis] - share * head->reach[axis]);
-    uint32_t last = (uint32_t)(head->high[axis] + share * head->reach[axis]);
-    struct stretch stretch = { first, ERG_MIN(last - first + 1, job->binding.plan.cells.size[axis]) };
-    return stretch;
+    return stretch_between(head->low[axis] - share * head->reach[axis], head->high[axis] + share * head->reach[axis],
+                           job->binding.plan.cells.size[axis]);
 }
 
 /* The members' values, and their offsets from the origin. The list holds their slots. */
@@ -167,6 +181,21 @@ struct run {
     uint32_t begin, length, wrap_at, wrap_by;
 };
 
+/* It leaves out the slots before `least`. */
+ERG_FN struct run run_of_bins(const struct erg_job *job, uint32_t x, uint32_t y, struct stretch bins, uint32_t least)
+{
+    const uint32_t *size = job->binding.plan.cells.size,
+                   *starts = cells_of(job).starts + (x * size[1] + y) * (size[2] + 1);
+    const uint32_t first = round_ring(bins.first, size[2]), end = first + bins.count,
+                   bottom = ERG_MAX(starts[0], least);
+    struct run run;
+    run.begin = ERG_MAX(starts[first], least);
+    run.wrap_at = ERG_MAX(starts[ERG_MIN(end, size[2])], run.begin);
+    run.wrap_by = run.wrap_at - bottom;
+    run.length = run.wrap_at - run.begin + ERG_MAX(starts[end > size[2] ? end - size[2] : 0], bottom) - bottom;
+    return run;
+}
+
 ERG_FN struct run run_in_column(const struct erg_job *job, const struct cluster_head *head,
                                 const struct stretch around[2], uint32_t index, bool sheared)
 {
@@ -182,16 +211,8 @@ ERG_FN struct run run_in_column(const struct erg_job *job, const struct cluster_
     if (!(left > 0))
         return run;
     const struct stretch bins = stretch_of(job, head, 2, left * LANE(inverse_root(splat(left)), 0));
-    const uint32_t *starts = cells_of(job).starts + (x * size[1] + y) * (size[2] + 1);
-    const uint32_t first = round_ring(bins.first, size[2]), end = first + bins.count;
-    const uint32_t least =
-        x == own_x && y == own_y ? head->listed.first_slot : 0; /* Earlier clusters have met this one. */
-    const uint32_t bottom = ERG_MAX(starts[0], least);
-    run.begin = ERG_MAX(starts[first], least);
-    run.wrap_at = ERG_MAX(starts[ERG_MIN(end, size[2])], run.begin);
-    run.wrap_by = run.wrap_at - bottom;
-    run.length = run.wrap_at - run.begin + ERG_MAX(starts[end > size[2] ? end - size[2] : 0], bottom) - bottom;
-    return run;
+    /* Earlier clusters have met this one. */
+    return run_of_bins(job, x, y, bins, x == own_x && y == own_y ? head->listed.first_slot : 0);
 }
 
 struct sieve {

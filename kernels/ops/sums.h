@@ -139,7 +139,7 @@ ERG_RARE void add_large_energy(const struct erg_job *job, int term, scalar energ
     }
     struct erg_sum_words words = words_of(energy);
     add_total(job->totals + term, words.fine);
-    add_total(job->totals + ERG_TOTALS + term, words.coarse);
+    add_total(job->totals + ERG_TOTAL_COUNT + term, words.coarse);
 }
 
 /* Adds up a unit's energies over all its lanes, for up to three terms at once. */

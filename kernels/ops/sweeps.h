@@ -73,6 +73,8 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
     unsigned features = features_of(job);
     if (features & ERG_HAS_CUTOFF && is_sheared(job))
         features |= ERG_HAS_SHEAR;
+    if (has_absences(job))
+        features |= ERG_HAS_ABSENCES;
     const unsigned common = ERG_DOUBLES ? ~0U : features, beyond_form = common & ~(unsigned)GB_FORMS;
     if (!common)
         open_tiles(job, unit, features);

@@ -26,6 +26,8 @@ ERG_FN void sum_waves(const struct erg_job *job, const struct erg_mesh *mesh, st
         const struct vector waves = load_waves(job, mesh, unit.first + row);
         real re = K(0), im = K(0), sine, cosine;
         for (uint32_t atom = unit.other; atom < unit.other + unit.others; atom++) {
+            if (has_absences(job) && !atom_is_present(job, atom))
+                continue;
             phase_of(waves, position_of(positions_of(job) + (size_t)3 * atom), &sine, &cosine);
             re = fused(splat(reals_of(job)[mesh->weights + atom]), cosine, re);
             im = fused(splat(reals_of(job)[mesh->weights + atom]), sine, im);

@@ -57,10 +57,9 @@ double erg__work_of_clusters(const struct erg_draft *draft, enum erg_unit_kind k
     return atoms / ERG_CLUSTER * (SEARCH_WORK + pairs);
 }
 
-void erg__draft_atom_exclusions(struct erg_draft *draft)
+void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusions *all)
 {
     const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
-    struct erg_atom_exclusions *all = erg__draft_append(draft, &draft->exclusions, draft->plan.atoms, sizeof *all);
     struct erg_graph graph;
     if (!all || erg__graph_init(&graph, draft->plan.atoms, exceptions->atoms, exceptions->count)) {
         draft->out_of_memory = true;

@@ -29,7 +29,7 @@ struct erg_draft {
     struct erg_list values;     /* of double */
     struct erg_list exclusions; /* of struct erg_tile_exclusions, or with cells of struct erg_atom_exclusions */
     size_t scratch_bytes;
-    double work;
+    double work, mesh_work; /* The second is part of the first. */
     bool out_of_memory;
 };
 
@@ -60,7 +60,8 @@ uint32_t erg__work_of_a_pair(enum erg_unit_kind kind, uint32_t features);
 
 /* The shape of the cells. It needs nothing else of the draft, and is all zeros for a model that has tiles. */
 struct erg_cells erg__choose_cells(const struct erg_model *model, uint32_t features, struct erg_grain grain);
-void erg__draft_atom_exclusions(struct erg_draft *draft);
+/* `all` has a zeroed one for each atom, or is NULL for want of memory. */
+void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusions *all);
 double erg__work_of_clusters(const struct erg_draft *draft, enum erg_unit_kind kind);
 
 /* The meshes' tables and words. For plain Ewald, the waves'. */

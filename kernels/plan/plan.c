@@ -1,6 +1,7 @@
 #include "kernels/plan/draft.h"
 
 #include "kernels/order.h"
+#include "kernels/plan/chain.h"
 #include "protocol/model_rules.h"
 
 #include <assert.h>
@@ -46,6 +47,7 @@ static void add_phase(struct erg_draft *draft, struct erg_phase phase, double wo
         draft->plan.phases[draft->plan.phase_count[1]++] = phase;
     }
     draft->work += work + pieces_work;
+    draft->mesh_work += pieces_work;
 }
 
 void erg__draft_stage(struct erg_draft *draft, uint32_t stage, uint32_t max_items, double work)
@@ -159,6 +161,7 @@ static struct erg_plan start_plan(const struct erg_model *model, size_t sites, s
         .atoms = (uint32_t)model->atoms,
         .sites = (uint32_t)sites,
         .use = model->use,
+        .has_pairs = erg__model_has_pairs(model),
         .features = features_of(model),
         .worker_bytes = (grain.worker_bytes - ERG_BATCH_LIST_BYTES) / ERG_TABLE_ALIGNMENT * ERG_TABLE_ALIGNMENT,
     };
@@ -187,8 +190,8 @@ static void lay_out_scratch(struct erg_draft *draft)
     cells->links_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
     cells->slots_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
     cells->members_at = erg__draft_scratch(draft, slots / ERG_CLUSTER * sizeof(uint32_t));
-    cells->places_at = erg__draft_scratch(draft, 4 * slots * sizeof(double));
-    cells->values_at = erg__draft_scratch(draft, 4 * slots * sizeof(double));
+    cells->places_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
+    cells->values_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
     plan->frame_at =
         erg__draft_scratch(draft, (ERG_CELL_WORDS + 3 * ((size_t)plan->padded + ERG_BLOCK)) * sizeof(double));
     plan->slopes_at = erg__draft_scratch(draft, plan->features & ERG_HAS_GB ? plan->padded * sizeof(double) : 0);
@@ -244,7 +247,8 @@ static int draft_all(struct erg_draft *draft, struct erg_planned *planned)
         return error;
     erg__draft_meshes(draft);
     if (draft->plan.cells.clusters)
-        erg__draft_atom_exclusions(draft);
+        erg__fill_atom_exclusions(
+            draft, erg__draft_append(draft, &draft->exclusions, draft->plan.atoms, sizeof(struct erg_atom_exclusions)));
     else
         erg__draft_tile_exclusions(draft);
     lay_out_scratch(draft);

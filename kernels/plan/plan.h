@@ -15,7 +15,8 @@
 #define ERG_HARMONIC_GROUP 4 /* a torsion's harmonics come in multiples of this */
 #define ERG_CLUSTER 8        /* atoms that share one list of neighbours */
 #define ERG_BINS_A_CLUSTER 4
-#define ERG_COUNT_STRIDE 8 /* between the counts of columns, which every worker adds to at once */
+#define ERG_COUNT_STRIDE 8           /* between the counts of columns, which every worker adds to at once */
+#define ERG_LEAST_WORKER_BYTES 46080 /* that any engine gives a worker, besides its scratch space */
 #define ERG_SPLINE_ORDER 5
 #define ERG_SPREAD_BATCH 4096 /* atoms whose charges one word of a plane can sum */
 /* Of a worker's memory, for the atoms of a batch that touch a plane. */
@@ -41,6 +42,14 @@ enum erg_unit_kind {
     ERG_UNIT_WAVE_ENERGIES,
     ERG_UNIT_WAVE_FORCES,
 };
+
+/* The atoms of a row; 0 for a unit that has no rows of them. */
+#define erg__row_width(kind)                                                                                           \
+    ((kind) == ERG_UNIT_BONDS || (kind) == ERG_UNIT_EXCEPTIONS || (kind) == ERG_UNIT_EXCLUDED ? 2U                     \
+     : (kind) == ERG_UNIT_ANGLES                                                              ? 3U                     \
+     : (kind) == ERG_UNIT_TORSIONS || (kind) == ERG_UNIT_IMPROPERS                            ? 4U                     \
+     : (kind) == ERG_UNIT_CMAPS                                                               ? 8U                     \
+                                                                                              : 0U)
 
 struct erg_row_unit {
     uint8_t kind, term, count, harmonics;
@@ -87,7 +96,7 @@ struct erg_atom_exclusions {
 
 /* The totals of a frame: each term, a count of clashes, and the virial. */
 #define ERG_CLASHES ERG_TERM_COUNT
-#define ERG_TOTALS ERG_DETAILS
+#define ERG_TOTAL_COUNT ERG_DETAILS
 
 /* The table of reals starts with these, then has a column of plan.padded values for each erg_atom_column. */
 enum erg_constant {
@@ -140,9 +149,10 @@ enum erg_feature {
     ERG_HAS_TANH = 1 << 7,
     ERG_HAS_SALT = 1 << 8,
     ERG_HAS_NECKS = 1 << 9,
-    ERG_HAS_SHEAR = 1 << 10, /* The last three are of one frame, request or cluster, not of a plan. */
+    ERG_HAS_SHEAR = 1 << 10, /* The last four are of one frame, request or cluster, not of a plan. */
     ERG_HAS_VIRIAL = 1 << 11,
     ERG_IS_SPRAWLING = 1 << 12, /* one image of a neighbour may not serve all of the cluster's atoms */
+    ERG_HAS_ABSENCES = 1 << 13,
 };
 
 /* A frame's integer sums, each an array of plan.padded. Those of GB may be absent. With clusters, three more follow
@@ -152,7 +162,7 @@ enum erg_sum { ERG_SUM_X, ERG_SUM_Y, ERG_SUM_Z, ERG_SUM_SCREENING, ERG_SUM_BY_RA
 /* Scratch space starts with the totals' fine and coarse words (ops/sums.h). Here follow the sums' fine words, their
  * coarse ones, and plain Ewald's structure factors. */
 #define ERG_SUMS_AT 384
-static_assert(2 * ERG_TOTALS * sizeof(int64_t) <= ERG_SUMS_AT, "the totals fit");
+static_assert(2 * ERG_TOTAL_COUNT * sizeof(int64_t) <= ERG_SUMS_AT, "the totals fit");
 
 /* The first phase reads the frame, and the last answers. */
 enum erg_phase_kind {
@@ -210,7 +220,7 @@ struct erg_plan {
     uint32_t operation;                /* among the sites: where the use's own plan starts */
     uint32_t parcel_pieces, parcel_at; /* how much of a frame or record can go as a parcel, and where it lands */
     uint32_t plain; /* It has no unit past the tiles, and its features have sweeps of their own (ops/sweeps.h). */
-    uint32_t features, sums, slot_sums, sum_words;
+    uint32_t has_pairs, features, sums, slot_sums, sum_words;
     uint32_t frame_at, slopes_at, scratch_bytes; /* An operation's area is that, with its own arrays at the end. */
     uint32_t cleared_bytes;                 /* after the coarse words: the structure factors, and the cells' counts */
     uint32_t lj_table, necks, neck_classes; /* the first two are among the reals */
@@ -236,6 +246,7 @@ struct erg_grain {
     uint32_t item_bytes;   /* of a frame, for one item to read or write */
     uint32_t item_work;    /* at most, as in erg_planned.work */
     uint32_t piece_work;   /* that a piece of a mesh loses in waiting for itself */
+    uint32_t round_work;   /* that a bell for an operation's round loses in waiting */
     uint32_t piece_lines;  /* of a mesh, at most */
     uint32_t worker_bytes; /* that a worker in a gang has for transforms */
 };
