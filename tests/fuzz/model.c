@@ -132,17 +132,20 @@ static double *make_positions(const struct sample *sample, size_t atoms, double 
 /* Whatever the model, an answer is finite or has a status, and the outputs asked for change neither. */
 static void check_answers(const struct rig_lane *lane, const double *positions, size_t atoms)
 {
-    double energies[2], terms[ERG_TERM_COUNT], virial[9], *forces = resized(NULL, atoms * sizeof(double[3]));
-    int32_t statuses[2];
-    const struct erg_request all = { 1, positions, NULL, energies, statuses, terms, forces, virial };
-    const struct erg_request plain = { 1, positions, .energies = energies + 1, .statuses = statuses + 1 };
-    int error = rig_evaluate(lane, &all);
-    insist(error >= 0 || error == ERG_E_BOX);
-    if (error >= 0) {
-        insist(rig_evaluate(lane, &plain) >= 0);
-        insist(statuses[0] == statuses[1] && memcmp(energies, energies + 1, sizeof(double)) == 0);
-        insist(statuses[0] != ERG_OK || isfinite(energies[0]));
-        for (size_t n = 0; statuses[0] == ERG_OK && n < 3 * atoms; n++)
+    double energies[3], terms[ERG_TERM_COUNT], virial[9], *forces = resized(NULL, atoms * sizeof(double[3]));
+    int32_t statuses[3];
+    const struct erg_request requests[] = {
+        { 1, positions, NULL, energies, statuses, terms, forces, virial },
+        { 1, positions, NULL, energies + 1, statuses + 1, NULL, forces, NULL },
+        { 1, positions, NULL, energies + 2, statuses + 2, NULL, NULL, NULL },
+    };
+    for (size_t k = 0; k < ERG_COUNT(requests); k++) {
+        int error = rig_evaluate(lane, &requests[k]);
+        if (error == ERG_E_BOX)
+            break;
+        insist(error >= 0 && statuses[k] == statuses[0] && memcmp(energies + k, energies, sizeof(double)) == 0);
+        insist(statuses[k] != ERG_OK || isfinite(energies[k]));
+        for (size_t n = 0; statuses[k] == ERG_OK && n < 3 * atoms; n++)
             insist(isfinite(forces[n]));
     }
     free(forces);
