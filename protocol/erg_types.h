@@ -19,7 +19,7 @@ enum erg_error {
     ERG_E_BOX = -5,         /* a box is missing, flat or too small for the cutoff */
     ERG_E_LIMIT = -6,       /* past a stated limit */
     ERG_E_MEMORY = -7,      /* out of host or device memory */
-    ERG_E_DAEMON = -8,      /* no suitable daemon, or it went away */
+    ERG_E_DAEMON = -8,      /* no suitable daemon, or it did not come back */
     ERG_E_MESSAGE = -9,     /* a malformed message */
     ERG_E_UNKNOWN = -10,    /* the daemon has no such model or handle */
     ERG_E_TIMEOUT = -11,    /* the time given ran out */

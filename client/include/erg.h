@@ -2,7 +2,8 @@
  *
  * A call returns a negative enum erg_error when it fails, and then leaves its outputs untouched unless it says
  * otherwise. Any object is for one thread at a time; different objects may be used at once. The library starts no
- * thread and prints nothing, and its objects go on working in a forked child. */
+ * thread and prints nothing, and its objects go on working in a forked child and across a restart of their daemon.
+ * $ERG_TIMEOUT, in seconds, bounds every call that waits. Without it, a minute with no sign of life is ERG_E_DAEMON. */
 #ifndef ERG_H
 #define ERG_H
 
@@ -94,7 +95,7 @@ ERG_API const char *erg_socket(const erg_client *client);
 ERG_API const char *erg_engine(const erg_client *client);
 /* The daemon's state, as JSON that the caller frees with free(). */
 ERG_API int erg_daemon_status(erg_client *client, char **json);
-/* Leaves a model in the daemon, for programs that speak its protocol, until erg_unload(). */
+/* Leaves a model in the daemon, for programs that speak its protocol, until erg_unload() or a restart. */
 ERG_API int erg_load(erg_client *client, const erg_model *model, char id[ERG_ID_SIZE]);
 ERG_API int erg_unload(erg_client *client, const char *id);
 ERG_API void erg_disconnect(erg_client *client);
@@ -105,28 +106,33 @@ ERG_API int erg_open(erg_handle **handle, erg_client *client, const erg_model *m
 /* Abandons any request in flight. */
 ERG_API void erg_close(erg_handle *handle);
 
-/* Bounds each blocking call, and each wait for a daemon to come back. Negative is no bound. */
+/* Replaces $ERG_TIMEOUT for this handle; negative is none. A blocking call that takes longer gives ERG_E_TIMEOUT. If
+ * the daemon is away for longer, submitted requests end with ERG_E_DAEMON. The handle stays usable after either. */
 ERG_API int erg_set_timeout(erg_handle *handle, int timeout_ms);
 
 /* Evaluates one frame. `box` and `forces` may be NULL. Returns its enum erg_status, or an error. */
 ERG_API int erg_energy(erg_handle *handle, const double *positions, const double *box, double *energy, double *forces);
-/* Evaluates a batch of any size. After an error, the frames before the one at fault have their answers. */
+/* Evaluates a batch of any size. After an error, the first erg_progress() frames have their answers, the rest may hold
+ * anything, and the arrays are not touched again. */
 ERG_API int erg_evaluate(erg_handle *handle, const struct erg_request *request);
 
 /* Starts a request and returns at once. Up to ERG_MAX_PENDING may be in flight, and they complete in order.
- * A long batch moves on only inside erg_poll() and erg_wait(). */
+ * A long batch, or a recovery, moves on only inside erg_poll() and erg_wait(). */
 ERG_API int erg_submit(erg_handle *handle, const struct erg_request *request);
 /* Returns 1 if the oldest request is complete, and 0 if it is not yet. A request that ends, with 1 or with its error,
- * is no longer in flight. */
+ * is no longer in flight. It never sleeps. */
 ERG_API int erg_poll(erg_handle *handle);
-/* Waits for the oldest request, for ever if `timeout_ms` is negative. After ERG_E_TIMEOUT it is still in flight. */
+/* Waits for the oldest request. A negative `timeout_ms` stands for the handle's own. After ERG_E_TIMEOUT the request is
+ * still in flight. */
 ERG_API int erg_wait(erg_handle *handle, int timeout_ms);
-/* Ends every request in flight, and returns once the daemon has stopped working on them. */
+/* Ends every request in flight, and returns once the daemon has stopped working on them, or is gone. Even if it fails,
+ * they have ended, and their arrays are not touched again. */
 ERG_API int erg_cancel(erg_handle *handle);
-/* How many frames of the oldest request in flight have their answers, counting from its first. */
+/* How many frames of the oldest request in flight have their answers, counting from its first. With none in flight,
+ * it tells of the last that ended, or after erg_cancel() of the one that was oldest. */
 ERG_API size_t erg_progress(const erg_handle *handle);
 /* A descriptor for poll() or an event loop. Once erg_poll() has returned 0, it becomes readable when erg_poll() has
- * something to do. The handle owns it; a forked child asks again. */
+ * something to do. The handle owns it, and keeps it across restarts; a forked child asks again. */
 ERG_API int erg_descriptor(erg_handle *handle);
 
 #ifdef __cplusplus

@@ -117,11 +117,14 @@ int erg_poll(erg_handle *handle)
     return state;
 }
 
-__attribute__((cold)) static int keep_waiting(erg_handle *handle, int state, int64_t deadline)
+/* With `only_deadline` nothing else ends the wait, so its error does not depend on which limit is met first. */
+__attribute__((cold)) static int keep_waiting(erg_handle *handle, int state, int64_t deadline, bool only_deadline)
 {
     while (is_waiting(state)) {
         struct erg_awaited awaited;
         int64_t until = 0;
+        if (only_deadline)
+            erg__handle_renew_patience(handle, erg__now_ns());
         if (!erg__handle_tend(handle, state, &awaited)) {
             if (erg__now_ns() >= deadline)
                 return erg__connection_timed_out(&handle->connection);
@@ -134,19 +137,19 @@ __attribute__((cold)) static int keep_waiting(erg_handle *handle, int state, int
     return state;
 }
 
-static inline int wait_for_oldest(erg_handle *handle, int timeout_ms)
+static inline int wait_for_oldest(erg_handle *handle, int timeout_ms, bool ends_requests)
 {
     int64_t deadline = erg__deadline(timeout_ms);
     int state = erg__caller_await(handle->caller, deadline);
     if (is_waiting(state))
-        state = keep_waiting(handle, state, deadline);
+        state = keep_waiting(handle, state, deadline, ends_requests && timeout_ms >= 0);
     return ERG_MIN(state, 0);
 }
 
 int erg_wait(erg_handle *handle, int timeout_ms)
 {
     int error = enter(handle);
-    return error ? error : wait_for_oldest(handle, timeout_ms < 0 ? handle->timeout_ms : timeout_ms);
+    return error ? error : wait_for_oldest(handle, timeout_ms < 0 ? handle->timeout_ms : timeout_ms, false);
 }
 
 int erg_cancel(erg_handle *handle)
@@ -155,7 +158,7 @@ int erg_cancel(erg_handle *handle)
     if (error || !erg__caller_pending(handle->caller))
         return error;
     erg__caller_cancel(handle->caller);
-    error = wait_for_oldest(handle, handle->timeout_ms);
+    error = wait_for_oldest(handle, handle->timeout_ms, true);
     erg__caller_forget(handle->caller);
     return error == ERG_E_CANCELLED ? 0 : error;
 }
@@ -182,7 +185,7 @@ static inline int evaluate(erg_handle *handle, const struct erg_request *request
         return ERG_FAIL(ERG_E_ARGUMENT, "submitted requests are still in flight; finish them with erg_wait() first");
     if ((error = erg__caller_submit(handle->caller, request)))
         return error;
-    error = wait_for_oldest(handle, handle->timeout_ms);
+    error = wait_for_oldest(handle, handle->timeout_ms, true);
     if (error && erg__caller_pending(handle->caller)) {
         erg__caller_fail(handle->caller, error);
         erg__caller_forget(handle->caller);

@@ -13,7 +13,7 @@ struct mock {
 };
 
 /* `keys` is the reply's JSON between its braces, besides `protocol` and `version`. Anybody may connect. */
-struct mock mock_start(const char *socket, uid_t user, const char *keys);
+struct mock mock_start(const char *path, uid_t user, const char *keys);
 /* Leaves its socket behind. */
 void mock_kill(const struct mock *mock);
 
