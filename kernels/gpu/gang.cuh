@@ -242,7 +242,7 @@ ERG_FN struct erg_step gang_finish(const struct erg_job *job, enum erg_phase_kin
         if (phase_adds(kind))
             hand_in_totals(job);
         const uint32_t now = item_began = (uint32_t)clock();
-        const bool more = from_thread(now - job->joined_at < job->order.slice_us * CYCLES_A_MICROSECOND, 0);
+        const bool more = from_thread(now - job->joined_at, 0) < job->order.slice_us * CYCLES_A_MICROSECOND;
         const uint64_t counter = threadIdx.x == 0 ? add_to_counter(job, kind, ERG_ONE_DONE + more) + ERG_ONE_DONE : 0;
         if (threads_where(ERG_DONE(counter) == items_of_job(job)))
             block_step = no_step(ERG_FINISHED);

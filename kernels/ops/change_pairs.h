@@ -57,7 +57,9 @@ ERG_FN void walk_near(const struct erg_job *job, struct group group, uint32_t le
             b = sorted_atoms(job, sweep, list + done, &atoms);
             exists = exists & below(atoms, splat_word(job->binding.plan.atoms));
         } else {
-            b.at = gather_positions(positions_of(job), list + done);
+            b.at.x = gather_words(positions_of(job), 3 * atoms);
+            b.at.y = gather_words(positions_of(job) + 1, 3 * atoms);
+            b.at.z = gather_words(positions_of(job) + 2, 3 * atoms);
             UNROLLED
             for (int v = 0; v < GB_CHARGE; v++)
                 b.value[v] = load_column(job, ERG_CHARGE + v, atoms_named(atoms));
