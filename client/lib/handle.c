@@ -95,6 +95,7 @@ static void close_one(erg_handle *handle)
     erg__beacon_close(&handle->beacon);
     erg__lease_end(&handle->lease);
     erg__connection_destroy(&handle->connection);
+    erg__minimizer_free(handle->minimizer);
     erg__caller_free(handle->caller);
     erg__trials_free(handle->trials);
     erg__model_free(handle->lease.model);

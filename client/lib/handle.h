@@ -6,6 +6,7 @@
 #include "client/lib/beacon.h"
 #include "client/lib/lease.h"
 #include "client/lib/patience.h"
+#include "protocol/minimizer.h"
 #include "protocol/trials.h"
 
 struct erg_handle {
@@ -19,6 +20,7 @@ struct erg_handle {
     struct erg_vigil silence, absence;
     struct erg_connection connection;
     struct erg_lease lease;
+    struct erg_minimizer *minimizer;         /* or NULL before any minimisation */
     struct erg_handle *sides[ERG_USE_COUNT]; /* for its other uses, once it has had them */
     struct erg_trials *trials;               /* its state, or NULL before any */
 };

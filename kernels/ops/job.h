@@ -3,6 +3,7 @@
 #define ERG_JOB_H
 
 #include "kernels/order.h"
+#include "kernels/plan/minimizer.h"
 
 #include <math.h>
 
