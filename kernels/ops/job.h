@@ -4,7 +4,10 @@
 
 #include "kernels/order.h"
 #include "kernels/plan/chain.h"
+#include "kernels/plan/minimizer.h"
 
+#define R123_USE_SSE 0 /* Philox needs none, and nvcc cannot read all of its headers. */
+#define R123_USE_X86INTRIN_H 0
 #include <Random123/philox.h>
 #include <math.h>
 
