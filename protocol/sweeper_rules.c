@@ -1,0 +1,127 @@
+/* A sweep's settings, and the molecules that it moves. */
+#include "protocol/sweeper_state.h"
+
+#include <math.h>
+
+#define GAS_CONSTANT 8.31446261815324e-3 /* kJ/mol/K */
+#define BAR 0.0602214076                 /* kJ/mol/nm^3 */
+
+#define DEFAULT_TRANSLATION 0.02
+#define DEFAULT_ROTATION 0.3
+#define DEFAULT_VOLUME_STEP 0.01
+#define MOST_KELVIN 1e12
+#define MOST_BAR 1e12
+#define MOST_VOLUME_STEP 2
+#define VOLUME_MOVES_AN_EPOCH 256
+
+static int check_setting(const char *name, double value, double limit, const char *unit)
+{
+    if (value > 0 && value < limit)
+        return 0;
+    return ERG_FAIL(ERG_E_ARGUMENT, "the %s is %g%s; it must be above 0 and under %g", name, value, unit, limit);
+}
+
+static double or_default(double value, double usual)
+{
+    return value == 0 ? usual : value;
+}
+
+static int check_volume_moves(const struct erg_sweeper *sweeper, const struct erg_sweep *sweep)
+{
+    const struct erg_codec *codec = &sweeper->loader.codec;
+    if (!codec->periodic)
+        return ERG_FAIL(ERG_E_ARGUMENT, "volume moves need a periodic model");
+    if (codec->topology.sites > sweeper->atoms)
+        return ERG_FAIL(ERG_E_UNSUPPORTED, "volume moves are not made on a model with a restraint that is neither "
+                                           "along chemical bonds nor flagged periodic");
+    if (!sweeper->chains.boxes)
+        return ERG_FAIL(ERG_E_ARGUMENT, "volume moves need a box for each chain");
+    return check_setting("pressure", sweep->pressure, MOST_BAR, " bar");
+}
+
+static bool has_whole_copy(const struct erg_chain_loader *loader, size_t molecule)
+{
+    const int32_t *copy_site = loader->codec.topology.copy_site, *first = loader->molecules.first;
+    for (int32_t k = first[molecule]; copy_site && k < first[molecule + 1]; k++)
+        if (copy_site[loader->molecules.members[k]])
+            return true;
+    return false;
+}
+
+static bool is_large(const struct erg_chain_loader *loader, size_t molecule)
+{
+    return loader->molecules.first[molecule + 1] - loader->molecules.first[molecule] > ERG_MAX_MOVED;
+}
+
+int erg__sweeper_immobile(const struct erg_model *model)
+{
+    struct erg_chain_loader loader;
+    int count = 0, error = erg__chain_loader_init(&loader, model);
+    if (error)
+        return error;
+    for (size_t molecule = 0; molecule < loader.molecules.count; molecule++)
+        count += is_large(&loader, molecule) || has_whole_copy(&loader, molecule);
+    erg__chain_loader_fini(&loader);
+    return count;
+}
+
+static int choose_movers(struct erg_sweeper *sweeper, const uint8_t *fixed)
+{
+    const struct erg_molecules *molecules = &sweeper->loader.molecules;
+    struct erg_sweep_rules *rules = &sweeper->rules;
+    size_t held = 0, large = 0, restrained = 0;
+    for (size_t molecule = 0; molecule < molecules->count; molecule++) {
+        if (sweeper->present && !sweeper->present[molecule])
+            continue;
+        rules->present++;
+        if (fixed && fixed[molecule])
+            held++;
+        else if (is_large(&sweeper->loader, molecule))
+            large++;
+        else if (has_whole_copy(&sweeper->loader, molecule))
+            restrained++;
+        else
+            sweeper->movers[rules->movers++] = (uint32_t)molecule;
+    }
+    if (rules->movers || rules->volume_interval)
+        return 0;
+    return ERG_FAIL(ERG_E_ARGUMENT,
+                    "no molecule can be moved: of %zu, %zu are absent, %zu are fixed, %zu have more than %d atoms, "
+                    "and %zu have a restraint that is not flagged periodic",
+                    molecules->count, molecules->count - rules->present, held, large, ERG_MAX_MOVED, restrained);
+}
+
+int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep *sweep)
+{
+    const double rotation = or_default(sweep->rotation, DEFAULT_ROTATION);
+    struct erg_sweep_rules *rules = &sweeper->rules;
+    *rules = (struct erg_sweep_rules){
+        .seed = { (uint32_t)sweep->seed, (uint32_t)(sweep->seed >> 32) },
+        .volume_interval = sweep->volume_interval,
+        .walled = !sweeper->loader.codec.periodic,
+        .kt = GAS_CONSTANT * sweep->temperature,
+        .pressure = sweep->volume_interval ? BAR * sweep->pressure : 0,
+        .translation = or_default(sweep->translation, DEFAULT_TRANSLATION),
+        .turn = tan(rotation / 2),
+        .log_volume = or_default(sweep->volume_step, DEFAULT_VOLUME_STEP),
+    };
+    int error;
+    if ((error = check_setting("temperature", sweep->temperature, MOST_KELVIN, " K")) ||
+        (error = check_setting("translation", rules->translation, ERG_MAX_COORDINATE, " nm")) ||
+        (error = check_setting("rotation", rotation, M_PI, " radians")) ||
+        (error = check_setting("volume step", rules->log_volume, MOST_VOLUME_STEP, "")) ||
+        (sweep->volume_interval && (error = check_volume_moves(sweeper, sweep))) ||
+        (error = choose_movers(sweeper, sweep->fixed)))
+        return error;
+    if (!rules->movers)
+        rules->volume_interval = 1;
+
+    erg__tail_set(sweeper->tail, &sweeper->loader.molecules, sweeper->present);
+    sweeper->absence = erg__tail_absence(sweeper->tail);
+    rules->volume_part = sweeper->absence.by_volume;
+    sweeper->load_bytes = erg__chain_bytes(&sweeper->loader) + rules->movers * sizeof *sweeper->movers;
+    sweeper->epoch_moves = sweeper->longest_epoch;
+    while (rules->volume_interval && sweeper->epoch_moves / rules->volume_interval > VOLUME_MOVES_AN_EPOCH)
+        sweeper->epoch_moves /= 2;
+    return 0;
+}
