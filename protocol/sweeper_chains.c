@@ -92,7 +92,8 @@ static void unload_positions(struct erg_sweeper *sweeper, const struct member *m
     const struct erg_mapping *mapping = &member->mapping;
     struct erg_virtual *sites = sweeper->loader.codec.virtual_sites;
     double *positions = positions_of(sweeper, member->turn.chain);
-    const double *before = sites && mapping->periodic ? erg__virtual_place(sites, &mapping->cell, positions) : positions;
+    const double *before =
+        sites && mapping->periodic ? erg__virtual_place(sites, &mapping->cell, positions) : positions;
     const struct unloading from = {
         .mapping = mapping,
         .molecules = &sweeper->loader.molecules,

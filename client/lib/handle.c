@@ -98,6 +98,7 @@ static void close_one(erg_handle *handle)
     erg__minimizer_free(handle->minimizer);
     erg__caller_free(handle->caller);
     erg__trials_free(handle->trials);
+    erg__sweeper_free(handle->sweeper);
     erg__model_free(handle->lease.model);
     free(handle);
 }

@@ -8,6 +8,7 @@
 #include "client/lib/patience.h"
 #include "protocol/minimizer.h"
 #include "protocol/trials.h"
+#include "protocol/sweeper.h"
 
 struct erg_handle {
     struct erg_caller *caller;
@@ -23,6 +24,7 @@ struct erg_handle {
     struct erg_minimizer *minimizer;         /* or NULL before any minimisation */
     struct erg_handle *sides[ERG_USE_COUNT]; /* for its other uses, once it has had them */
     struct erg_trials *trials;               /* its state, or NULL before any */
+    struct erg_sweeper *sweeper;             /* or NULL */
 };
 
 /* The handle's lane for another use, ready for exchanges. */
