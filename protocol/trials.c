@@ -192,17 +192,25 @@ static void add_change(struct erg_trials *trials, const struct candidate *candid
     trials->drift = candidate->has_total ? 0 : trials->drift + loss * loss + noise * noise * (double)candidate->count;
 }
 
-int erg__trials_commit(struct erg_trials *trials, size_t index)
+static int check_commit(const struct candidates *last, size_t index)
 {
-    struct candidates *last = &trials->last;
     if (!last->count)
         return ERG_FAIL(ERG_E_ARGUMENT, "there is no trial to commit: none has been made from this state");
     if (index >= last->count)
         return ERG_FAIL(ERG_E_ARGUMENT, "candidate %zu is out of range: the last trial had %zu, numbered from 0", index,
                         last->count);
-    const struct candidate *candidate = &last->items[index];
-    if (isnan(candidate->change))
+    if (isnan(last->items[index].change))
         return ERG_FAIL(ERG_E_ARGUMENT, "candidate %zu has a position that is invalid", index);
+    return 0;
+}
+
+int erg__trials_commit(struct erg_trials *trials, size_t index)
+{
+    struct candidates *last = &trials->last;
+    int error = check_commit(last, index);
+    if (error)
+        return error;
+    const struct candidate *candidate = &last->items[index];
     erg__trials_apply(trials, last, index, &trials->state);
     if (is_switch(candidate))
         erg__tail_switch(trials->tail, &trials->loader.molecules, candidate->molecule);
@@ -262,6 +270,25 @@ int erg__trials_begin_trial(struct erg_trials *trials, const struct erg_move *mo
         if ((error = erg__trials_add(trials, &moves[k])) && count > 1)
             erg__set_message("candidate %zu: %s", k, erg__message());
     return error;
+}
+
+/* Whether moves pass depends on nothing else of the state than which molecules are present. */
+int erg__trials_begin_trial_after(struct erg_trials *trials, size_t commit, const struct erg_move *moves, size_t count,
+                                  double *changes)
+{
+    if (commit != SIZE_MAX) {
+        int error = check_commit(&trials->last, commit);
+        if (error)
+            return error;
+        const struct candidate *candidate = &trials->last.items[commit];
+        uint8_t *present = trials->state.present + (is_switch(candidate) ? candidate->molecule : 0);
+        *present ^= is_switch(candidate);
+        error = erg__trials_begin_trial(trials, moves, count, changes);
+        *present ^= is_switch(candidate);
+        if (error || (error = erg__trials_commit(trials, commit)))
+            return error;
+    }
+    return erg__trials_begin_trial(trials, moves, count, changes);
 }
 
 int erg__trials_begin_widom(struct erg_trials *trials, size_t molecule, size_t count, const double *positions,

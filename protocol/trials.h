@@ -19,6 +19,9 @@ int erg__trials_begin_set(struct erg_trials *trials, const double *positions, co
 int erg__trials_begin_get(struct erg_trials *trials, double *positions, double box[9], uint8_t *present,
                           double *energy);
 int erg__trials_begin_trial(struct erg_trials *trials, const struct erg_move *moves, size_t count, double *changes);
+/* Commits that candidate first, unless it is SIZE_MAX. If the commit or any move is refused, nothing changes. */
+int erg__trials_begin_trial_after(struct erg_trials *trials, size_t commit, const struct erg_move *moves, size_t count,
+                                  double *changes);
 int erg__trials_begin_widom(struct erg_trials *trials, size_t molecule, size_t count, const double *positions,
                             double *changes);
 /* The enum erg_status of a set or a get that has just ended well. */

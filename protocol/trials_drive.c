@@ -86,7 +86,8 @@ static int ask_whole(struct erg_trials *trials)
     trials->take = take_candidate_total;
     if (erg__trials_write_frame(trials, &trials->spare, absence_after(trials, candidate)) == ERG_OK)
         return 0;
-    candidate->answered = true; /* as invalid. One call of advance writes one frame, so it passes with an exchange. */
+    /* It is invalid. Any exchange will do next, so that one advance never writes a long list of frames. */
+    candidate->answered = true;
     return ask_own_total(trials);
 }
 
