@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define DONE 1
-#define MOST_REFUSALS 16 /* in a row, of records that bring all that they need */
+#define MOST_REFUSALS 64 /* with no energy between them */
 
 /* The stated accuracy of a change. */
 #define CHANGE_TOLERANCE(change) (1e-3 + 1e-5 * fabs(change))
@@ -110,7 +110,8 @@ static void prepare(struct erg_trials *trials, enum erg_operation operation, con
 
 static void take_readiness(struct erg_trials *trials)
 {
-    trials->mirror.ready = has_ended(trials);
+    trials->mirror.ready = trials->answers[ERG_CHAIN_STATE] == ERG_ENDED;
+    trials->refusals += !trials->mirror.ready;
     trials->mirror.stamp = trials->mirror.ready ? trials->stamps : 0;
 }
 
@@ -148,6 +149,7 @@ static void take_changes(struct erg_trials *trials)
     for (size_t k = 0; k < trials->exchange.records; k++)
         if (trials->answers[k * ERG_TRIAL_WORDS + ERG_TRIAL_STATE] == ERG_STALE) {
             erg__mirror_lost(mirror);
+            trials->refusals++;
             return;
         }
     const struct erg_trial_record *record = trials->exchange.input;
@@ -157,6 +159,7 @@ static void take_changes(struct erg_trials *trials)
     for (size_t k = 0; mirror->ready && k < trials->asked_count; k++) {
         take_change(trials, &trials->next.items[trials->asked[k]], trials->answers + k * ERG_TRIAL_WORDS);
         trials->local_done = trials->asked[k] + 1;
+        trials->refusals = 0;
     }
 }
 

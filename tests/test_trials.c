@@ -173,8 +173,12 @@ static const struct recipe *recipe_called(const char *name)
 int main(void)
 {
     static const char *const CASES[] = { "lj-fluid", "ala2-pme", "tip5p", "long-restraint", "water-rf", "dhfr-pme" };
-    static const char *const VARIED[] = { "a table with r^-4 and a switch", "sites in a turned box", "LJPME",
-                                          "Ewald with a large net charge", "no cutoff", "GB" };
+    static const char *const VARIED[] = { "a table with r^-4 and a switch",
+                                          "sites in a turned box",
+                                          "LJPME",
+                                          "Ewald with a large net charge",
+                                          "no cutoff",
+                                          "GB" };
     for (size_t k = 0; k < ERG_COUNT(recipes); k++) {
         add_test_in_each_precision(text_of("moves: %s", recipes[k].name), test_moves, &recipes[k]);
         add_test_in_each_precision(text_of("switches: %s", recipes[k].name), test_switches, &recipes[k]);

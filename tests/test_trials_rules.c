@@ -212,7 +212,8 @@ static struct walk walk_on_a_line(void **state, const double x[4])
 
 static double commit_to(const struct walk *walk, int32_t atom, double x)
 {
-    double change = change_of(walk->handle, (struct erg_move){ ERG_MOVE_ATOMS, 1, &atom, .positions = VALUES(x, 0, 0) });
+    double change =
+        change_of(walk->handle, (struct erg_move){ ERG_MOVE_ATOMS, 1, &atom, .positions = VALUES(x, 0, 0) });
     assert_ok(erg_commit(walk->handle, 0));
     return change;
 }
@@ -223,10 +224,11 @@ static void test_hard_places(void **state)
         int32_t atom;
         double x;
     } moves[] = {
-        { 1, 0.04 },                                  /* into a near clash, of 1e11 kJ/mol */
-        { 3, 1.31 }, { 1, -0.04 }, { 1, 0.040000001 }, /* small changes beside it, and of it */
-        { 1, 0.45 },                                  /* and out again */
-        { 0, 64.8 }, { 1, 65.12 }, { 0, 1e6 },   { 1, 1e6 + 0.31 }, { 1, 1e6 + 0.29 }, { 0, 0 }, { 1, 0.4 }, { 3, 1.2 },
+        { 1, 0.04 },                                         /* into a near clash, of 1e11 kJ/mol */
+        { 3, 1.31 },       { 1, -0.04 }, { 1, 0.040000001 }, /* small changes beside it, and of it */
+        { 1, 0.45 },                                         /* and out again */
+        { 0, 64.8 },       { 1, 65.12 }, { 0, 1e6 },         { 1, 1e6 + 0.31 },
+        { 1, 1e6 + 0.29 }, { 0, 0 },     { 1, 0.4 },         { 3, 1.2 },
     };
     double x[4] = { 0, 0.4, 0.8, 1.2 };
     struct walk walk = walk_on_a_line(state, x);

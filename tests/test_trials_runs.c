@@ -177,9 +177,9 @@ static void test_example(void **state)
     double density = activity, mean = 0;
     for (int round = 0; round < 20; round++)
         density = activity * exp(-2 * coefficient * density);
-    struct output output = run_program((const char *const[]){
-        "/usr/bin/env", text_of("ERG_SOCKET=%s", shared_daemon()->socket), built_path("examples/gcmc"), "0.4", "100000",
-        NULL });
+    struct output output =
+        run_program((const char *const[]){ "/usr/bin/env", text_of("ERG_SOCKET=%s", shared_daemon()->socket),
+                                           built_path("examples/gcmc"), "0.4", "100000", NULL });
     assert_int_equal(output.status, 0);
     char *at = strchrnul(output.out, '\n');
     for (int row = 1; row <= 10; row++) {

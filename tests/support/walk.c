@@ -150,7 +150,8 @@ static bool is_on_an_edge(const struct walk *walk, const struct step *step)
     const erg_model *model = walk->input.model;
     const double cutoff = model->settings[ERG_CUTOFF];
     const struct space spaces[] = { space_of(walk, &walk->now), space_of(walk, &step->after) };
-    bool wide = (step->move.kind == ERG_MOVE_BOX || step->move.count > 2 * (size_t)MANY) && !model->tables[ERG_GB].count;
+    bool wide =
+        (step->move.kind == ERG_MOVE_BOX || step->move.count > 2 * (size_t)MANY) && !model->tables[ERG_GB].count;
     for (size_t i = 0; !wide && model->settings[ERG_METHOD] != ERG_NO_CUTOFF && i < model->atoms; i++) {
         const double *a = walk->now.positions[i], *b = step->after.positions[i];
         int32_t molecule = walk->molecule_of[i];
@@ -223,7 +224,8 @@ struct known_energy walk_energy(const struct walk *walk, const struct scene *sce
         result = oracle(&rest, 0);
         case_free(&rest);
     }
-    return (struct known_energy){ result.energy, energy_tolerance(walk->precision, size_of_terms(&result), frame.atoms) };
+    return (struct known_energy){ result.energy,
+                                  energy_tolerance(walk->precision, size_of_terms(&result), frame.atoms) };
 }
 
 void assert_change(const struct walk *walk, double got, struct known_energy before, struct known_energy after)
