@@ -20,6 +20,7 @@ from harness import (
     Daemon,
     add_folder_options,
     find_cases,
+    peer_environment,
     row,
     run,
     run_script,
@@ -94,9 +95,7 @@ class Bench:
         if not self.peer:
             return {}
         daemon.await_idle()
-        toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
-        paths = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(toolkit)])
-        env = {**os.environ, "LD_LIBRARY_PATH": ":".join(paths)}
+        env = peer_environment()
         with tempfile.TemporaryDirectory() as folder:
             plain = [Path(folder) / file.stem for file in case.files]
             for packed, file in zip(case.files, plain, strict=True):

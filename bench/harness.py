@@ -29,6 +29,13 @@ def run(*command: object, env: dict[str, str] | None = None) -> str:
     return done.stdout
 
 
+def peer_environment() -> dict[str, str]:
+    """OpenMM's CUDA platform needs the host's toolkit."""
+    toolkit = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda")) / "lib64"
+    paths = filter(None, [os.environ.get("LD_LIBRARY_PATH"), str(toolkit)])
+    return {**os.environ, "LD_LIBRARY_PATH": ":".join(paths)}
+
+
 def verdict(met: bool) -> str:
     return "met" if met else "MISSED"
 

@@ -1,9 +1,10 @@
 /* Times OpenMM as a program that owns its coordinates would call it: setPositions(), then getState().
  *
- *   openmm-timer PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...
+ *   openmm-timer [--minimize] PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...
  *
  * SYSTEM is plain System XML and COORDS plain XYZ, whose first frame gets fresh noise from call to call, as in
- * `erg bench`. Prints one line of JSON. bench/compare.py runs it. */
+ * `erg bench`. With --minimize, LocalEnergyMinimizer comes between the two calls, and takes the frames in turn until
+ * they or the seconds run out. Prints one line of JSON. bench/compare.py and bench/minima.py run it. */
 #include <OpenMM.h>
 
 #include <algorithm>
@@ -25,6 +26,8 @@ constexpr double NOISE_NM = 5e-4; /* small enough for OpenMM to keep its neighbo
 constexpr size_t VARIANTS = 16;
 constexpr size_t MIN_CALLS = 3;
 constexpr double WARM_UP_SHARE = 0.1;
+constexpr double TOLERANCE = 10;
+constexpr int WARM_UP_ITERATIONS = 3;
 
 enum Argument { PLUGINS = 1, SYSTEM, COORDS, SECONDS, PLATFORM, FIRST_PROPERTY };
 
@@ -36,9 +39,9 @@ std::ifstream open_file(const std::string &path)
     return file;
 }
 
-Positions read_first_frame(const std::string &path)
+/* Empty at the end of the file. */
+Positions read_frame(std::ifstream &file)
 {
-    std::ifstream file = open_file(path);
     auto end_line = [&file] { file.ignore(std::numeric_limits<std::streamsize>::max(), '\n'); };
     size_t atoms = 0;
     file >> atoms;
@@ -50,9 +53,7 @@ Positions read_first_frame(const std::string &path)
         file >> element >> position[0] >> position[1] >> position[2];
         position *= NM_PER_ANGSTROM;
     }
-    if (!file)
-        throw std::runtime_error(path + " is not an XYZ file");
-    return positions;
+    return file ? positions : Positions();
 }
 
 std::vector<Positions> with_noise(const Positions &positions)
@@ -106,7 +107,24 @@ std::string measure(OpenMM::Context &context, const std::vector<Positions> &vari
     return R"({"p50_us":)" + percentile(50) + R"(,"p99_us":)" + percentile(99) + "}";
 }
 
-void run(char **argv)
+std::string measure_minima(OpenMM::Context &context, Positions frame, std::ifstream &further, double seconds)
+{
+    context.setPositions(frame);
+    OpenMM::LocalEnergyMinimizer::minimize(context, TOLERANCE, WARM_UP_ITERATIONS);
+    std::string energies;
+    double spent = 0;
+    for (; !frame.empty() && spent < seconds; frame = read_frame(further)) {
+        const Clock::time_point before = Clock::now();
+        context.setPositions(frame);
+        OpenMM::LocalEnergyMinimizer::minimize(context, TOLERANCE);
+        const OpenMM::State minimum = context.getState(OpenMM::State::Energy | OpenMM::State::Positions);
+        spent += std::chrono::duration<double>(Clock::now() - before).count();
+        energies += (energies.empty() ? "" : ",") + std::to_string(minimum.getPotentialEnergy());
+    }
+    return R"({"seconds":)" + std::to_string(spent) + R"(,"energies":[)" + energies + "]}";
+}
+
+void run(char **argv, bool minimizes)
 {
     OpenMM::Platform::loadPluginsFromDirectory(argv[PLUGINS]);
     std::ifstream xml = open_file(argv[SYSTEM]);
@@ -114,8 +132,16 @@ void run(char **argv)
     OpenMM::VerletIntegrator unused(0.001);
     OpenMM::Context context(*system, unused, OpenMM::Platform::getPlatformByName(argv[PLATFORM]),
                             parse_properties(argv + FIRST_PROPERTY));
-    std::vector<Positions> variants = with_noise(read_first_frame(argv[COORDS]));
+    std::ifstream coordinates = open_file(argv[COORDS]);
+    const Positions first = read_frame(coordinates);
+    if (first.empty())
+        throw std::runtime_error(std::string(argv[COORDS]) + " is not an XYZ file");
     double seconds = std::stod(argv[SECONDS]);
+    if (minimizes) {
+        std::cout << measure_minima(context, first, coordinates, seconds) << '\n';
+        return;
+    }
+    std::vector<Positions> variants = with_noise(first);
     std::string energy = measure(context, variants, OpenMM::State::Energy, seconds);
     std::string forces = measure(context, variants, OpenMM::State::Energy | OpenMM::State::Forces, seconds);
     std::cout << R"({"energy":)" << energy << R"(,"forces":)" << forces << "}\n";
@@ -125,12 +151,13 @@ void run(char **argv)
 
 int main(int argc, char **argv)
 {
-    if (argc < FIRST_PROPERTY) {
-        std::cerr << "usage: openmm-timer PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...\n";
+    const bool minimizes = argc > 1 && std::string(argv[1]) == "--minimize";
+    if (argc - minimizes < FIRST_PROPERTY) {
+        std::cerr << "usage: openmm-timer [--minimize] PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...\n";
         return 2;
     }
     try {
-        run(argv);
+        run(argv + minimizes, minimizes);
     } catch (const std::exception &error) {
         std::cerr << "openmm-timer: " << error.what() << '\n';
         for (const std::string &failure : OpenMM::Platform::getPluginLoadFailures())
