@@ -73,9 +73,8 @@ static void write_positions(struct erg_codec *codec, const double *positions, do
 static void write_cell(const struct erg_minimum_codec *codec, bool wide, struct erg_minimum_rules *rules)
 {
     const enum erg_cell_word open = codec->frames.periodic ? ERG_CELL_STEP_WHOLE : ERG_CELL_STEP_X;
-    const double span = wide ? ((double *)codec->words)[open] * 0x1p64 : ((float *)codec->words)[open] * 0x1p32;
-    rules->span = fmax(span, LEAST_SPAN_NM);
-    memcpy(rules->cell, codec->words, ERG_CELL_WORDS * (wide ? sizeof(double) : sizeof(float)));
+    memcpy(&rules->cell, codec->words, ERG_CELL_WORDS * (wide ? sizeof(double) : sizeof(float)));
+    rules->span = fmax(wide ? rules->cell.wide[open] * 0x1p64 : rules->cell.narrow[open] * 0x1p32, LEAST_SPAN_NM);
     memcpy(rules->box, codec->frames.cell.vectors, sizeof rules->box);
     for (int k = 0; codec->frames.periodic && k < 3; k++)
         rules->inverse[k] = 1 / rules->box[k][k];

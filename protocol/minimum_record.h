@@ -15,7 +15,10 @@ struct erg_minimum_rules {
     double origin[3];             /* from which the positions are measured */
     double box[3][3], inverse[3]; /* a, b and c, and the reciprocals of their diagonal; zeros with no box */
     double span;                  /* of a word, for the sites that never wrap. It grows with them. */
-    double cell[ERG_CELL_WORDS];  /* a frame's first words, wide or narrow as the bell says */
+    union {
+        double wide[ERG_CELL_WORDS];
+        float narrow[ERG_CELL_WORDS];
+    } cell; /* a frame's first words, as the bell says */
 };
 
 /* At the places below follow x, y and z of each atom, with the molecules that have whole copies joined up, and a byte

@@ -38,18 +38,26 @@ ERG_RARE void answer_minimum(const struct erg_job *job, const struct erg_descent
     }
 }
 
-ERG_FN void copy_descent(void *to, const void *from)
+/* A thread moves it in one load, which memcpy() does not promise. */
+struct descent_piece {
+    alignas(struct erg_descent) char bytes[alignof(struct erg_descent)];
+};
+
+#define DESCENT_PIECES (sizeof(struct erg_descent) / sizeof(struct descent_piece))
+
+ERG_FN void copy_descent(struct erg_descent *to, const struct erg_descent *from)
 {
-    EACH_OF_WORKER (k, sizeof(struct erg_descent) / sizeof(uint64_t))
-        memcpy((uint64_t *)to + k, (const uint64_t *)from + k, sizeof(uint64_t));
+    EACH_OF_WORKER (k, DESCENT_PIECES)
+        ((struct descent_piece *)to)[k] = ((const struct descent_piece *)from)[k];
 }
 
 ERG_RARE void start_descent(const struct erg_job *job, const struct erg_minimum_record *record)
 {
     struct erg_descent *state = descent_of(job);
     copy_from_lane(descent_work(job), record_of(job, 0), ERG_MINIMUM_BYTES(job->binding.plan.atoms));
-    EACH_OF_WORKER (k, sizeof *state / sizeof(uint64_t))
-        memset((uint64_t *)state + k, 0, sizeof(uint64_t));
+    const struct descent_piece zeros = { { 0 } };
+    EACH_OF_WORKER (k, DESCENT_PIECES)
+        ((struct descent_piece *)state)[k] = zeros;
     EACH_OF_WORKER (k, ERG_PRODUCTS * padded_chunks(job))
         parts_of_product(job, 0)[k] = 0;
     worker_sync();

@@ -123,8 +123,7 @@ ERG_FN void write_trial_cell(const struct erg_job *job)
     const struct erg_minimum_rules *rules = &descent_of(job)->rules;
     EACH_OF_WORKER (k, ERG_CELL_WORDS) {
         const bool spans = descent_plan(job)->periodic ? k == ERG_CELL_STEP_WHOLE : k <= ERG_CELL_STEP_Z;
-        scalar given;
-        memcpy(&given, (const char *)rules->cell + k * sizeof given, sizeof given);
+        const scalar given = ERG_DOUBLES ? (scalar)rules->cell.wide[k] : (scalar)rules->cell.narrow[k];
         ((scalar *)cell_words_of(job))[k] = spans ? (scalar)(rules->span / WORD_RANGE) : given;
     }
 }

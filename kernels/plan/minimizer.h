@@ -10,9 +10,7 @@
 #include "protocol/minimum_record.h"
 #include "protocol/virtual.h"
 
-#ifndef ERG_PAIRS_KEPT
 #define ERG_PAIRS_KEPT 12
-#endif
 #define ERG_PAIR_SLOTS (ERG_PAIRS_KEPT + 1) /* One is for the step that is being tried. */
 
 /* The vectors, of reals: each slot's step, each slot's change of gradient, and the gradients at both points. */
@@ -77,7 +75,7 @@ enum erg_sighting {
 /* Only stages with one item write this, but for the sightings. */
 struct erg_descent {
     /* The next step is shrink * clamp(the weighted sum of the vectors, cap), give or take the jiggle. */
-    double weights[ERG_GRADIENT_VECTORS], gradient_weight, cap, shrink, jiggle;
+    alignas(16) double weights[ERG_GRADIENT_VECTORS], gradient_weight, cap, shrink, jiggle;
     uint32_t best;  /* which of the two points, and of the two gradients, is the best so far */
     uint32_t spare; /* the slot for the step that is being tried; those before it hold ever older pairs */
     uint32_t steps, most_rounds;
