@@ -7,7 +7,6 @@
 #include "client/lib/lease.h"
 #include "client/lib/patience.h"
 #include "protocol/minimizer.h"
-#include "protocol/trials.h"
 #include "protocol/sweeper.h"
 
 struct erg_handle {

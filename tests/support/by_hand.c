@@ -163,7 +163,7 @@ static void take_token(struct hand_lane *lane)
     const cJSON *head = receive_success(lane->control)->head;
     struct erg_topology topology;
     assert_ok(erg__topology_init(&topology, lane->model));
-    lane->layout = erg__lane_layout(topology.sites);
+    lane->layout = erg__layout_for(lane->model, topology.sites);
     erg__topology_fini(&topology);
     assert_near(json_number(head, "lane_bytes"), lane->layout.bytes, 0);
     snprintf(lane->token, sizeof lane->token, "%s", json_string(head, "token"));
@@ -225,24 +225,36 @@ void *hand_lane_at(const struct hand_lane *lane, uint32_t offset, unsigned slot)
     return (char *)lane->head + offset + (size_t)slot * lane->layout.slot_bytes;
 }
 
+static size_t answer_words(const struct hand_lane *lane)
+{
+    return ERG_MAX(1, lane->layout.answer_bytes / sizeof(double));
+}
+
 void hand_lane_ring(struct hand_lane *lane, union erg_bell bell)
 {
-    memset(hand_lane_at(lane, lane->layout.energies, bell.slot), ERG_PENDING_BYTE, bell.frames * sizeof(double));
+    memset(hand_lane_at(lane, lane->layout.energies, bell.slot), ERG_PENDING_BYTE,
+           bell.frames * answer_words(lane) * sizeof(double));
     bell.number = ++lane->bells;
     __atomic_store_n(&lane->head->bells[bell.number % ERG_SLOTS], bell.word, __ATOMIC_RELEASE);
     erg__lane_wake(&lane->head->dispatcher_asleep, lane->socket);
 }
 
+double hand_lane_await_word(const struct hand_lane *lane, const double *word)
+{
+    while (__atomic_load_n((const uint64_t *)word, __ATOMIC_ACQUIRE) == UINT64_MAX) {
+        if (recv(lane->socket, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT) == 0)
+            fail_test("the daemon closed the lane. It wrote:\n%s", read_text(lane->daemon->log));
+        usleep(20);
+    }
+    return *word;
+}
+
 const double *hand_lane_await(const struct hand_lane *lane, union erg_bell bell)
 {
-    const uint64_t *energies = hand_lane_at(lane, lane->layout.energies, bell.slot);
+    const double *answers = hand_lane_at(lane, lane->layout.energies, bell.slot);
     for (size_t frame = 0; frame < bell.frames; frame++)
-        while (__atomic_load_n(&energies[frame], __ATOMIC_ACQUIRE) == UINT64_MAX) {
-            if (recv(lane->socket, &(char){ 0 }, 1, MSG_PEEK | MSG_DONTWAIT) == 0)
-                fail_test("the daemon closed the lane. It wrote:\n%s", read_text(lane->daemon->log));
-            usleep(20);
-        }
-    return (const double *)energies;
+        hand_lane_await_word(lane, answers + frame * answer_words(lane));
+    return answers;
 }
 
 void hand_lane_close(const struct hand_lane *lane)

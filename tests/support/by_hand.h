@@ -2,8 +2,8 @@
 #ifndef ERG_TESTS_BY_HAND_H
 #define ERG_TESTS_BY_HAND_H
 
-#include "protocol/lane.h"
 #include "protocol/message.h"
+#include "protocol/operation.h"
 #include "tests/support/support.h"
 
 struct bytes {
@@ -72,9 +72,11 @@ void hand_lane_go_on(struct hand_lane *lane, enum hand_step step);
 int hand_lane_verdict(struct hand_lane *lane);
 /* `offset` is one of the layout's. */
 void *hand_lane_at(const struct hand_lane *lane, uint32_t offset, unsigned slot);
-/* Marks the bell's energies pending, numbers it and rings it. */
+/* Marks the bell's energies or answers pending, numbers it and rings it. */
 void hand_lane_ring(struct hand_lane *lane, union erg_bell bell);
-/* Waits for the bell's energies, and returns them. */
+/* Waits for one word of an answer. */
+double hand_lane_await_word(const struct hand_lane *lane, const double *word);
+/* Waits for the bell's energies, or the first word of each record's answer, and returns where they start. */
 const double *hand_lane_await(const struct hand_lane *lane, union erg_bell bell);
 void hand_lane_close(const struct hand_lane *lane);
 

@@ -1,0 +1,90 @@
+#include "tests/support/sound_record.h"
+
+#include "protocol/chain_load.h"
+#include "protocol/minimizer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Every molecule is a mover, whatever its size. */
+static void add_rules(struct sound_record *sound, const struct erg_chain_loader *loader)
+{
+    const uint32_t molecules = (uint32_t)loader->molecules.count;
+    ((struct erg_chain_record *)sound->bytes)->rules = (struct erg_sweep_rules){
+        .movers = molecules,
+        .present = molecules,
+        .volume_interval = loader->codec.periodic ? 7 : 0,
+        .walled = !loader->codec.periodic,
+        .kt = 5,
+        .pressure = 1,
+        .translation = 0.01,
+        .turn = 0.1,
+        .log_volume = 0.01,
+        .least_scale = 0.99,
+        .most_scale = 2,
+    };
+    for (uint32_t molecule = 0; molecule < molecules; molecule++, sound->size += sizeof molecule)
+        memcpy((char *)sound->bytes + sound->size, &molecule, sizeof molecule);
+}
+
+static bool write_chain(struct sound_record *sound, const struct erg_model *model, struct erg_state *state, bool wide)
+{
+    struct erg_chain_loader loader;
+    struct erg_mapping mapping;
+    if (erg__chain_loader_init(&loader, model))
+        return false;
+    sound->size = erg__chain_bytes(&loader);
+    sound->bytes = calloc(sound->size + model->atoms * sizeof(uint32_t), 1);
+    const bool written = sound->bytes && erg__chain_load(&loader, state, wide, sound->bytes, &mapping) == ERG_OK;
+    if (written) {
+        ((struct erg_chain_record *)sound->bytes)->wishes |= ERG_TOTALS | ERG_READIES;
+        sound->flags = erg__mapping_flags(&mapping);
+        if (model->use == ERG_FOR_SWEEPS)
+            add_rules(sound, &loader);
+    }
+    erg__chain_loader_fini(&loader);
+    return written;
+}
+
+/* The driver's own first record, from a lane that nobody serves. */
+static bool write_structure(struct sound_record *sound, const struct erg_model *model, struct erg_state *state,
+                            enum erg_precision precision)
+{
+    const struct erg_minimization call = { 1, state->positions, state->box, .minima = &(struct erg_minimum){ 0 } };
+    struct erg_minimizer *minimizer = NULL;
+    struct erg_caller *caller = NULL;
+    struct erg_lane_head *lane = NULL;
+    if (!erg__minimizer_create(&minimizer, model, precision) && !erg__minimizer_begin(minimizer, &call) &&
+        !erg__caller_create(&caller, model, precision) &&
+        (lane = aligned_alloc(ERG_PAGE_BYTES, erg__caller_lane_bytes(caller)))) {
+        const struct erg_lane_layout *layout = erg__caller_layout(caller);
+        struct erg_driver *driver = erg__minimizer_driver(minimizer);
+        erg__caller_attach(caller, memset(lane, 0, layout->bytes), -1, 0);
+        sound->size = ERG_MINIMUM_BYTES(model->atoms);
+        if (!driver->advance(driver, caller) && (sound->bytes = malloc(sound->size))) {
+            const union erg_bell bell = { .word = lane->bells[1] };
+            memcpy(sound->bytes, (char *)lane + layout->input + (size_t)bell.slot * layout->slot_bytes, sound->size);
+            ((struct erg_minimum_record *)sound->bytes)->most_rounds = 1;
+            sound->flags = bell.flags & (ERG_WIDE | ERG_SHEARED);
+        }
+    }
+    erg__caller_free(caller);
+    erg__minimizer_free(minimizer);
+    free(lane);
+    return sound->bytes;
+}
+
+struct sound_record sound_record_of(const struct erg_model *model, const double *positions, const double *box,
+                                    bool wide)
+{
+    struct sound_record sound = { 0 };
+    struct erg_state state = { .positions = (double *)positions };
+    memcpy(state.box, box ? box : model->box, sizeof state.box);
+    if (model->use == ERG_FOR_MINIMA ? write_structure(&sound, model, &state, wide ? ERG_DOUBLE : ERG_MIXED)
+                                     : write_chain(&sound, model, &state, wide)) {
+        *(struct erg_record_head *)sound.bytes = (struct erg_record_head){ .becomes = 1 };
+        return sound;
+    }
+    free(sound.bytes);
+    return (struct sound_record){ 0 };
+}
