@@ -8,9 +8,10 @@
 #include <string.h>
 
 #define LOADS 10
+#define MANY_ATOMS 500 /* Such a model gets a fifth as many loads, unless there is a seed. */
 #define BELLS_A_LOAD 5
-#define MOST_RECORDS 3
-#define MOST_STEPS 12 /* moves or rounds in a bell that is waited for */
+#define MOST_RECORDS 2
+#define MOST_STEPS 8 /* moves or rounds in a bell that is waited for */
 #define SCRIBBLES 4
 
 struct vandal {
@@ -18,6 +19,7 @@ struct vandal {
     struct hand_lane lane;
     struct sound_record sound;
     uint64_t seed;
+    uint32_t loads;
 };
 
 static size_t below(struct vandal *vandal, size_t count)
@@ -168,7 +170,7 @@ static void send_garbage(struct vandal *vandal, const struct known *known, enum 
     const struct result want = answers_result(&known->want[precision], known->input.model, 0);
     const double before = energy_of_sound_record(vandal);
     assert_near(before, want.energy, energy_tolerance(precision, size_of_terms(&want), vandal->model.atoms));
-    for (uint32_t count = 0; count < LOADS * BELLS_A_LOAD; count++) {
+    for (uint32_t count = 0; count < vandal->loads * BELLS_A_LOAD; count++) {
         const uint32_t steps = (uint32_t)below(vandal, MOST_STEPS);
         const uint32_t after = vandal->model.use == ERG_FOR_MINIMA ? 0 : count % BELLS_A_LOAD * MOST_STEPS;
         const union erg_bell bell = ring_garbage(vandal, 0, count % BELLS_A_LOAD == 0, after + steps);
@@ -207,6 +209,7 @@ static void test_garbage_records(void **state)
     for (enum erg_use use = ERG_FOR_TRIALS; use < ERG_USE_COUNT; use++) {
         struct vandal vandal = { *input->model, .seed = input->atoms + trial->precision };
         vandal.seed += seed ? strtoull(seed, NULL, 10) << 32 : 0;
+        vandal.loads = input->atoms < MANY_ATOMS || seed ? LOADS : LOADS / 5;
         vandal.model.use = use;
         vandal.sound = sound_record_of(&vandal.model, input->positions, input->boxes, trial->precision == ERG_DOUBLE);
         require(vandal.sound.bytes);

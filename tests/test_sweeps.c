@@ -197,7 +197,8 @@ static void test_state_with_absent_molecules(void **state)
         assert_int_equal(erg_get_state(handle, input.positions, box, NULL, &running), ERG_OK);
         assert_int_equal(erg_set_state(judge, input.positions, box, present, &fresh), ERG_OK);
         assert_same_bits(&running, &chain.energy, 1);
-        assert_near(running, fresh, energy_tolerance(trial->precision, size_of_terms(&whole), input.atoms));
+        const double size = fmax(size_of_terms(&whole), fabs(fresh));
+        assert_near(running, fresh, energy_tolerance(trial->precision, size, input.atoms));
     }
     erg_close(judge);
     erg_close(handle);

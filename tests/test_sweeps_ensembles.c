@@ -221,7 +221,7 @@ static void test_nist_liquid(void **state)
             input.positions[3 * atom + axis] = side * (double)(rest % across) / (double)across;
     const bool at_length = strcmp(test_engine(), "gpu") == 0 || getenv("ERG_TEST_LONG");
     const struct erg_sweep sweep = { 5000, 5, temperature * EPSILON / GAS_CONSTANT, .translation = 0.15 * SIGMA };
-    const struct sampling how = { sweep, at_length ? 256 : 12, at_length ? 30 : 16, at_length ? 40 : 16, energy_of };
+    const struct sampling how = { sweep, at_length ? 256 : 8, 30, at_length ? 40 : 24, energy_of };
     struct mean got = sample(&input, &how, ERG_MIXED);
     print_message("U* = %.4f +- %.4f; NIST has %.4f +- %.4f\n", got.value / unit, got.error / unit, energy,
                   uncertainty);

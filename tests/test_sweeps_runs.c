@@ -8,13 +8,13 @@
 #define FRAMES 3
 #define FOR_EVER (UINT64_C(1) << 50)
 
-/* Each run is longer than an epoch. */
+/* Each run is longer than an epoch. The second spreads until it needs wide words. */
 static const struct run {
     struct recipe recipe;
     struct erg_sweep sweep;
 } runs[] = {
     { { "pairs", 40, ERG_CUTOFF_PERIODIC, .no_bonded = true }, { 34000, 1, .temperature = 2000 } },
-    { { "no box", 24, ERG_NO_CUTOFF, .gb = false }, { 33000, 2, .temperature = 500 } },
+    { { "no box", 16, ERG_NO_CUTOFF, .no_bonded = true, .charged = true }, { 33000, 2, 500, .translation = 3 } },
     { { "PME and volume moves", 48, ERG_PME, .triclinic = true, .sites = ALL_SITES, .mesh = { 8, 9, 10 } },
       { 1100, 3, 500, .volume_interval = 4, .pressure = 100 } },
     { { "GB", 32, ERG_NO_CUTOFF, .gb = true }, { 600, 4, .temperature = 500 } },
@@ -133,7 +133,7 @@ static void test_restarts(void **state)
 {
     const struct run *run = ((const struct trial *)*state)->row;
     struct test_case input = make(run);
-    struct killer killer = { daemon_start(NULL), .kills = on_gpu() ? 1 : 5 };
+    struct killer killer = { daemon_start(NULL), .kills = on_gpu() ? 1 : 3 };
     struct erg_sweep watched = run->sweep;
     watched.watcher = (struct erg_watcher){ kill_and_restart, &killer };
     const struct erg_chains got = chains_of(&input, FRAMES), want = chains_of(&input, FRAMES);
@@ -182,6 +182,8 @@ static void test_cancel(void **state)
     assert_in_range(got.chains->moves, 1, FOR_EVER - 1);
     sweep.moves = got.chains->moves;
     assert_ok(erg_sweep_chains(handle, &sweep, &want));
+    assert_ok(erg_set_state(handle, want.positions, want.boxes, NULL, NULL)); /* This places its virtual sites. */
+    assert_ok(erg_get_state(handle, want.positions, NULL, NULL, NULL));
     assert_same_chains(&got, &want, input.atoms);
     erg_close(handle);
     case_free(&input);

@@ -1,18 +1,23 @@
-/* A lane as the dispatcher and the workers read it. An input is a list of writes to a sample's lane: frames, bells,
- * cancel words and any bytes at all. A bystander with the same program must then still get its bits. */
+/* A lane as the dispatcher and the workers read it. An input is a list of writes to a sample's lane, of any use: frames
+ * or records, bells, cancel words and any bytes at all. A bystander with the same model must then still get its bits.
+ */
 #include "protocol/frame.h"
 #include "tests/fuzz/rig.h"
+#include "tests/support/sound_record.h"
 
 #include <string.h>
 #include <sys/socket.h>
 
 #define MOST_WRITES 32
-#define MOST_ATOMS_A_BELL 1000 /* in one that is meant to be sound */
+#define MOST_ATOMS_A_BELL 1000            /* in one that is meant to be sound */
+#define MOST_STEPS 16                     /* moves or rounds that a sound record asks for */
+#define MOST_REST_NS (50 * ERG_NS_PER_MS) /* A record may ask for work without end. */
 
 /* All that lasts from one input to the next, for a sample. */
 struct stage {
     const struct sample *sample;
-    struct erg_program *program;
+    struct erg_program *programs[ERG_USE_COUNT];
+    struct sound_record records[ERG_USE_COUNT][2]; /* narrow and wide */
     struct erg_codec codec;
     struct rig_lane bystander;
     double *want, *got; /* the energy, then the forces */
@@ -20,6 +25,8 @@ struct stage {
 
 struct scribbler {
     struct stage *stage;
+    enum erg_use use;
+    const struct erg_program *program;
     struct choices choices;
     struct rig_lane lane;
     uint32_t bells, cancels;
@@ -46,49 +53,120 @@ static struct stage *stage_at(size_t index)
     if (stage->sample)
         return stage;
     const struct sample *sample = stage->sample = sample_at(index);
-    insist(erg__program_load(&stage->program, rig_engine(), sample->model) == 0);
+    const double *box = sample->box[0] != 0 ? sample->box : NULL;
+    for (struct erg_model model = *sample->model; model.use < ERG_USE_COUNT; model.use++) {
+        insist(erg__program_load(&stage->programs[model.use], rig_engine(), &model) == 0);
+        for (int wide = 0; model.use != ERG_FOR_ENERGIES && wide < 2; wide++)
+            insist((stage->records[model.use][wide] = sound_record_of(&model, sample->positions, box, wide)).bytes);
+    }
     insist(erg__codec_init(&stage->codec, sample->model) == 0);
-    insist(erg__codec_use_box(&stage->codec, sample->box[0] != 0 ? sample->box : NULL) == 0);
-    rig_open(&stage->bystander, stage->program, sample->model, ERG_MIXED);
+    insist(erg__codec_use_box(&stage->codec, box) == 0);
+    rig_open(&stage->bystander, stage->programs[ERG_FOR_ENERGIES], sample->model, ERG_MIXED);
     stage->want = malloc(answer_bytes(stage));
     stage->got = malloc(answer_bytes(stage));
     evaluate(stage, stage->want);
     return stage;
 }
 
+static bool is_wide(const struct scribbler *scribbler)
+{
+    return scribbler->next.flags & ERG_WIDE;
+}
+
+static size_t frame_stride(const struct scribbler *scribbler)
+{
+    return (size_t)scribbler->program->layout.frame_bytes << (!scribbler->use && is_wide(scribbler));
+}
+
+/* Or a record. */
 static char *choose_frame(struct scribbler *scribbler)
 {
-    const struct erg_lane_layout *layout = &scribbler->stage->program->layout;
-    size_t frame = choose(&scribbler->choices, scribbler->next.frames);
+    const struct erg_lane_layout *layout = &scribbler->program->layout;
     return (char *)scribbler->lane.head + layout->input + (size_t)scribbler->next.slot * layout->slot_bytes +
-           (frame * layout->frame_bytes << (scribbler->next.flags & ERG_WIDE));
+           choose(&scribbler->choices, scribbler->next.frames) * frame_stride(scribbler);
+}
+
+/* Neighbours in the list of atoms go to places of the input's choosing. */
+static void write_sound_trial(struct scribbler *scribbler, struct erg_trial_record *record)
+{
+    struct choices *choices = &scribbler->choices;
+    const size_t atoms = scribbler->program->plan.atoms, first = choose(choices, atoms);
+    const size_t word_bytes = sizeof(uint32_t) << is_wide(scribbler);
+    const uint64_t absent = choose(choices, 4) == 1 ? ERG_ABSENT_AFTER : 0, step = choose(choices, 256);
+    record->commits = (uint32_t)choose(choices, choose(choices, 2) ? ERG_MAX_MOVED + 1 : 1);
+    record->moves = (uint32_t)choose(choices, ERG_MAX_MOVED + 1);
+    for (size_t k = 0; k < (size_t)4 * (record->commits + record->moves); k++) {
+        const uint64_t word = k % 4 == 3 ? (first + k / 4) % atoms | absent : k * step * 0x9e3779b97f4a7c15;
+        memcpy((char *)(record + 1) + k * word_bytes, &word, word_bytes);
+    }
+}
+
+/* Every record becomes 1, so one that expects 1 is let at whatever its area holds. */
+static void write_sound_record(struct scribbler *scribbler, void *record)
+{
+    struct choices *choices = &scribbler->choices;
+    const struct sound_record *sound = &scribbler->stage->records[scribbler->use][is_wide(scribbler)];
+    const bool follows = scribbler->next.operation != ERG_ROUNDS || choose(choices, 3) == 1;
+    if (scribbler->use == ERG_FOR_TRIALS && scribbler->next.operation != ERG_ROUNDS) {
+        write_sound_trial(scribbler, record);
+    } else if (scribbler->use == ERG_FOR_MINIMA) {
+        struct erg_minimum_record *minimum = memcpy(record, sound->bytes, sound->size);
+        minimum->most_rounds = (uint32_t)choose(choices, MOST_STEPS);
+    } else {
+        struct erg_chain_record *chain = memcpy(record, sound->bytes, sound->size);
+        chain->wishes = follows ? (uint32_t)choose(choices, 16) : chain->wishes;
+        chain->last_move = choose(choices, MOST_STEPS) + (uint64_t)follows * scribbler->bells * MOST_STEPS;
+    }
+    *(struct erg_record_head *)record = (struct erg_record_head){ follows, 1 };
 }
 
 static void write_sound_frame(struct scribbler *scribbler)
 {
     struct stage *stage = scribbler->stage;
-    erg__frame_write(&stage->codec, stage->sample->positions, scribbler->next.flags & ERG_WIDE,
-                     choose_frame(scribbler));
+    if (scribbler->use)
+        write_sound_record(scribbler, choose_frame(scribbler));
+    else
+        erg__frame_write(&stage->codec, stage->sample->positions, is_wide(scribbler), choose_frame(scribbler));
 }
 
+/* Operations mostly keep to one slot and one width, since that is how an area comes to be used again. */
 static void choose_next_bell(struct scribbler *scribbler)
 {
-    const struct erg_program *program = scribbler->stage->program;
+    struct choices *choices = &scribbler->choices;
+    const struct erg_program *program = scribbler->program;
+    const enum erg_use use = scribbler->use;
     union erg_bell *bell = &scribbler->next;
-    bell->flags = choose(&scribbler->choices, 256) & (ERG_REQUEST_FLAGS | ERG_RUN_ALONE | ERG_MORE_FOLLOW);
-    bell->slot = (uint8_t)choose(&scribbler->choices, program->layout.slots);
-    size_t fit = program->layout.frames >> (bell->flags & ERG_WIDE), quick = MOST_ATOMS_A_BELL / program->plan.atoms;
-    bell->frames =
-        (uint16_t)(1 + choose(&scribbler->choices, choose(&scribbler->choices, 4) ? 1 : ERG_MIN(fit, quick)));
+    if (!use || !scribbler->bells || choose(choices, 8) == 1) {
+        const unsigned flags = use ? ERG_WIDE | ERG_SHEARED : ERG_REQUEST_FLAGS;
+        bell->flags = choose(choices, 256) & (flags | ERG_RUN_ALONE | ERG_MORE_FOLLOW);
+        bell->slot = (uint8_t)choose(choices, program->layout.slots);
+    }
+    bell->operation = first_operation(use);
+    if (use && scribbler->bells)
+        bell->operation += choose(choices, last_operation(use));
+    size_t fit = program->layout.frames >> (!use && is_wide(scribbler)),
+           quick = MOST_ATOMS_A_BELL / program->plan.atoms;
+    fit = use == ERG_FOR_TRIALS && bell->operation != ERG_LOOK ? 1 : fit;
+    bell->frames = (uint16_t)(1 + choose(choices, choose(choices, 4) ? 1 : ERG_MIN(fit, quick)));
     write_sound_frame(scribbler);
+}
+
+/* A count or a number among the rules of a record. */
+static void write_rule(struct scribbler *scribbler)
+{
+    double *word = (double *)choose_frame(scribbler) + choose(&scribbler->choices, ERG_CHAIN_FRAME_AT / sizeof(double));
+    if (choose(&scribbler->choices, 2))
+        *word = choose_number(&scribbler->choices);
+    else
+        ((uint32_t *)word)[choose(&scribbler->choices, 2)] = (uint32_t)choose(&scribbler->choices, 1024) - 1;
 }
 
 static void write_cell_word(struct scribbler *scribbler)
 {
-    void *frame = choose_frame(scribbler);
+    void *frame = choose_frame(scribbler) + (scribbler->use ? ERG_CHAIN_FRAME_AT : 0);
     size_t word = choose(&scribbler->choices, ERG_CELL_WORDS);
     double value = choose_number(&scribbler->choices);
-    if (scribbler->next.flags & ERG_WIDE)
+    if (is_wide(scribbler))
         ((double *)frame)[word] = value;
     else
         ((float *)frame)[word] = (float)value;
@@ -107,8 +185,7 @@ static void write_bytes(struct scribbler *scribbler, void *area, size_t bytes)
 
 static void write_in_frame(struct scribbler *scribbler)
 {
-    size_t bytes = (size_t)scribbler->stage->program->layout.frame_bytes << (scribbler->next.flags & ERG_WIDE);
-    write_bytes(scribbler, choose_frame(scribbler), bytes);
+    write_bytes(scribbler, choose_frame(scribbler), frame_stride(scribbler));
 }
 
 static void write_in_head(struct scribbler *scribbler)
@@ -118,7 +195,7 @@ static void write_in_head(struct scribbler *scribbler)
 
 static void write_anywhere(struct scribbler *scribbler)
 {
-    write_bytes(scribbler, scribbler->lane.head, scribbler->stage->program->layout.bytes);
+    write_bytes(scribbler, scribbler->lane.head, scribbler->program->layout.bytes);
 }
 
 static void publish(struct scribbler *scribbler, uint64_t *to, uint64_t word)
@@ -133,9 +210,26 @@ static void ring(struct scribbler *scribbler, union erg_bell bell)
     publish(scribbler, &scribbler->lane.head->bells[bell.number % ERG_SLOTS], bell.word);
 }
 
+/* The dispatcher has then looked at this lane too. */
+static void check_bystander(struct scribbler *scribbler)
+{
+    const struct stage *stage = scribbler->stage;
+    evaluate(stage, stage->got);
+    insist(memcmp(stage->got, stage->want, answer_bytes(stage)) == 0);
+}
+
+/* A record that follows can then be written without spoiling the one before. */
+static void await_rest(struct scribbler *scribbler)
+{
+    check_bystander(scribbler);
+    rig_await_rest(scribbler->use ? erg__now_ns() + MOST_REST_NS : INT64_MAX);
+}
+
 static void ring_sound_bell(struct scribbler *scribbler)
 {
     ring(scribbler, scribbler->next);
+    if (scribbler->use && choose(&scribbler->choices, 4) != 1)
+        await_rest(scribbler);
     choose_next_bell(scribbler);
 }
 
@@ -143,7 +237,7 @@ static void ring_sound_bell(struct scribbler *scribbler)
 static void ring_any_bell(struct scribbler *scribbler)
 {
     struct choices *choices = &scribbler->choices;
-    const struct erg_lane_layout *layout = &scribbler->stage->program->layout;
+    const struct erg_lane_layout *layout = &scribbler->program->layout;
     union erg_bell bell = scribbler->next;
     if (choose(choices, 2))
         choose_bytes(choices, &bell.word, sizeof bell.word);
@@ -166,31 +260,23 @@ static void cancel(struct scribbler *scribbler)
     publish(scribbler, &scribbler->lane.head->cancel, word.word);
 }
 
-/* The dispatcher has then looked at this lane too. */
-static void check_bystander(struct scribbler *scribbler)
-{
-    const struct stage *stage = scribbler->stage;
-    evaluate(stage, stage->got);
-    insist(memcmp(stage->got, stage->want, answer_bytes(stage)) == 0);
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static void (*const writes[])(struct scribbler *) = {
         ring_sound_bell, ring_sound_bell, ring_sound_bell,   ring_any_bell,   cancel,
         write_cell_word, write_cell_word, write_cell_word,   write_in_frame,  write_in_frame,
-        write_in_head,   write_anywhere,  write_sound_frame, check_bystander,
+        write_in_head,   write_anywhere,  write_sound_frame, check_bystander, write_rule,
     };
     struct scribbler scribbler = { .choices = { data, size } };
     scribbler.stage = stage_at(choose(&scribbler.choices, SAMPLES));
+    scribbler.use = (enum erg_use)choose(&scribbler.choices, ERG_USE_COUNT);
+    scribbler.program = scribbler.stage->programs[scribbler.use];
     bool leaves_early = choose(&scribbler.choices, 4) == 1;
-    rig_open(&scribbler.lane, scribbler.stage->program, NULL, ERG_MIXED);
+    rig_open(&scribbler.lane, scribbler.program, NULL, ERG_MIXED);
     choose_next_bell(&scribbler);
     for (int count = 0; scribbler.choices.size && count < MOST_WRITES; count++)
         writes[choose(&scribbler.choices, ERG_COUNT(writes))](&scribbler);
-    check_bystander(&scribbler);
-    if (!leaves_early)
-        rig_await_rest();
+    (leaves_early ? check_bystander : await_rest)(&scribbler);
     rig_close(&scribbler.lane);
     return 0;
 }

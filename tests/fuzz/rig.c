@@ -138,9 +138,9 @@ struct erg_engine *rig_engine(void)
     return engine;
 }
 
-void rig_await_rest(void)
+void rig_await_rest(int64_t deadline)
 {
-    while (!erg__dispatcher_state(dispatcher).parked)
+    while (!erg__dispatcher_state(dispatcher).parked && erg__now_ns() < deadline)
         usleep(20);
 }
 

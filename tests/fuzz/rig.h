@@ -39,8 +39,8 @@ const struct sample *sample_at(size_t index);
 
 /* Started on first use. It searches for the neighbours of models that the daemon would tile, to keep them small. */
 struct erg_engine *rig_engine(void);
-/* Waits until the dispatcher has nothing to do. */
-void rig_await_rest(void);
+/* Waits until the dispatcher has nothing to do, or until the deadline. */
+void rig_await_rest(int64_t deadline);
 
 struct rig_lane {
     const struct erg_program *program;
