@@ -25,20 +25,27 @@ static bool is_symbol(const char *label, size_t length, const char *symbol)
            (length == 1 || erg__upper(label[1]) == erg__upper(symbol[1]));
 }
 
-static bool is_any_symbol(const char *label, size_t length)
-{
-    for (size_t element = 1; element < ELEMENTS && length <= 2; element++)
-        if (is_symbol(label, length, &symbols[2 * element]))
-            return true;
-    return false;
-}
-
 static void trim(const char **text, size_t *length)
 {
     while (*length > 0 && erg__is_space(**text))
         ++*text, --*length;
     while (*length > 0 && erg__is_space((*text)[*length - 1]))
         --*length;
+}
+
+uint8_t erg__element_number(const char *label, size_t length)
+{
+    trim(&label, &length);
+    for (size_t element = 1; element < ELEMENTS && length <= 2; element++)
+        if (is_symbol(label, length, &symbols[2 * element]))
+            return (uint8_t)element;
+    return 0;
+}
+
+void erg__element_symbol(char symbol[3], size_t element)
+{
+    const char *columns = element && element < ELEMENTS ? &symbols[2 * element] : "X ";
+    snprintf(symbol, 3, "%.*s", columns[1] == ' ' ? 1 : 2, columns);
 }
 
 static int contradiction(const struct erg_element_check *check, size_t atom, const char *label, size_t length)
@@ -63,8 +70,8 @@ int erg__elements_check_symbol(struct erg_element_check *check, size_t atom, con
     trim(&label, &length);
     if (!symbol || is_symbol(label, length, symbol) || may_be_a_name(label, length, symbol))
         return 0;
-    return is_any_symbol(label, length) ? contradiction(check, atom, label, length)
-                                        : erg__elements_check_name(check, atom, label, length);
+    return erg__element_number(label, length) ? contradiction(check, atom, label, length)
+                                              : erg__elements_check_name(check, atom, label, length);
 }
 
 static bool is_organic(char letter)

@@ -11,6 +11,11 @@ struct erg_element_check {
     char first_odd_name[16];
 };
 
+/* The atomic number of a symbol in either letter case, or 0. */
+uint8_t erg__element_number(const char *label, size_t length);
+/* "X" for a number that has none. */
+void erg__element_symbol(char symbol[3], size_t element);
+
 /* For a label that should be an element's symbol, though some programs put the atom's name there. */
 int erg__elements_check_symbol(struct erg_element_check *check, size_t atom, const char *label, size_t length);
 /* For an atom's name, which only hints at its element. */

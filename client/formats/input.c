@@ -133,7 +133,8 @@ void erg__input_close(struct erg_input *input)
     free(input->path);
 }
 
-static const char *parse_with_strtod(const char *text, double *value)
+/* A long double keeps the division from costing a bit. */
+static const char *parse_with_strtod(const char *text, double divisor, double *value)
 {
     char copy[MAX_NUMBER_LENGTH + 1], *end = NULL;
     size_t length = strspn(text, "0123456789+-.eEdDnNaAiIfFtTyY"); /* No x: no hexadecimal. */
@@ -147,7 +148,7 @@ static const char *parse_with_strtod(const char *text, double *value)
     locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL); /* glibc gives a static object: this is cheap. */
     if (!c_locale)
         return NULL;
-    *value = strtod_l(copy, &end, c_locale);
+    *value = divisor == 1 ? strtod_l(copy, &end, c_locale) : (double)(strtold_l(copy, &end, c_locale) / divisor);
     freelocale(c_locale);
     return end == copy ? NULL : text + (end - copy);
 }
@@ -161,7 +162,7 @@ static const char *append_digits(const char *text, uint64_t *number)
 
 /* Up to 15 digits and their power of ten are both exact doubles, so one division rounds correctly. That covers the
  * coordinates of most trajectories, at several times the speed of strtod(). */
-const char *erg__parse_number(const char *text, double *value)
+static inline const char *parse_divided(const char *text, double divisor, double *value)
 {
     static const double powers[] = { 1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                      1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15 };
@@ -172,7 +173,17 @@ const char *erg__parse_number(const char *text, double *value)
     const char *fraction = point + (*point == '.'), *end = append_digits(fraction, &mantissa);
     size_t decimals = (size_t)(end - fraction), digits = (size_t)(point - text) - negative + decimals;
     if (digits == 0 || digits >= ERG_COUNT(powers) || (*end && !erg__is_space(*end)))
-        return parse_with_strtod(text, value);
-    *value = signs[negative] * (double)(int64_t)mantissa / powers[decimals];
+        return parse_with_strtod(text, divisor, value);
+    *value = signs[negative] * (double)(int64_t)mantissa / powers[decimals] / divisor;
     return end;
+}
+
+const char *erg__parse_number(const char *text, double *value)
+{
+    return parse_divided(text, 1, value);
+}
+
+const char *erg__parse_angstroms(const char *text, double *nm)
+{
+    return parse_divided(text, ERG_ANGSTROMS_PER_NM, nm);
 }

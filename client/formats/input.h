@@ -78,5 +78,7 @@ static inline bool erg__starts_with(const char *text, const char *prefix)
 /* Reads the decimal number, "nan" or "inf" at the start of `text`, correctly rounded and whatever the locale.
  * Fortran's D may stand for E. Returns where the number ends, or NULL if there is none. */
 const char *erg__parse_number(const char *text, double *value);
+/* The same, turned into nm. With 17 digits, every double in nm can be told. */
+const char *erg__parse_angstroms(const char *text, double *nm);
 
 #endif

@@ -65,6 +65,16 @@ static bool names_element(const char *line, size_t length)
     return length > ELEMENT && (line[ELEMENT] > '9' || line[ELEMENT + 1] > '9');
 }
 
+static void keep_name(struct erg_atom_name *name, const char *line, size_t length)
+{
+    *name = (struct erg_atom_name){ .hetero = erg__upper(*line) == 'H' };
+    memcpy(name->atom, line + NAME, sizeof name->atom - 1);
+    memcpy(name->residue, line + RESIDUE_NAME, sizeof name->residue - 1);
+    memcpy(name->residue_id, line + RESIDUE_ID, sizeof name->residue_id - 1);
+    if (names_element(line, length))
+        name->element = erg__element_number(line + ELEMENT, length - ELEMENT);
+}
+
 static int read_atom(struct erg_reader *reader, double position[3], size_t atom, const char *line)
 {
     int err = erg__parse_position(position, atom, line, POSITION, POSITION_WIDTH);
@@ -73,6 +83,8 @@ static int read_atom(struct erg_reader *reader, double position[3], size_t atom,
     for (int axis = 0; axis < 3; axis++)
         position[axis] /= ERG_ANGSTROMS_PER_NM;
     size_t length = strnlen(line, ELEMENT + 2);
+    if (reader->names)
+        keep_name(&reader->names[atom], line, length);
     return names_element(line, length)
                ? erg__elements_check_symbol(&reader->elements, atom, line + ELEMENT, length - ELEMENT)
                : erg__elements_check_name(&reader->elements, atom, line + NAME, NAME_WIDTH);

@@ -1,6 +1,8 @@
 /* Reads an Amber prmtop: what it may hold, its counts and its atoms. The other prmtop_*.c files do the rest. */
 #include "client/formats/prmtop.h"
 
+#include "client/formats/atom_name.h"
+
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -203,6 +205,34 @@ bool erg__prmtop_residues(struct erg_prmtop *prmtop, struct erg_residues *residu
     if (file->error)
         free(starts);
     return !file->error;
+}
+
+static void copy_names(struct erg_atom_name *names, const struct erg_residues *residues)
+{
+    for (size_t residue = 0; residue < residues->count; residue++)
+        for (size_t atom = residues->starts[residue]; atom < residues->starts[residue + 1]; atom++)
+            erg__atom_name_set(&names[atom], residues->atom_names[atom].text, residues->names[residue].text,
+                               residue + 1);
+}
+
+void erg__prmtop_names(struct erg_atom_name *names, size_t atoms, const char *path)
+{
+    struct erg_input input;
+    if (erg__input_open(&input, path))
+        return;
+    struct erg_prmtop prmtop = { 0 };
+    struct erg_residues residues;
+    if (!erg__input_peek(&input) && strcasestr(input.head, "%FLAG")) {
+        erg__sections_load(&prmtop.file, &input);
+        read_pointers(&prmtop);
+    }
+    if (prmtop.model && prmtop.model->atoms == atoms && erg__prmtop_residues(&prmtop, &residues)) {
+        copy_names(names, &residues);
+        free(residues.starts);
+    }
+    erg__model_free(prmtop.model);
+    erg__sections_free(&prmtop.file);
+    erg__input_close(&input);
 }
 
 int erg__prmtop_read(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options)

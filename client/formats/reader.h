@@ -3,6 +3,7 @@
 #ifndef ERG_READER_H
 #define ERG_READER_H
 
+#include "client/formats/atom_name.h"
 #include "client/formats/element_check.h"
 #include "client/formats/lines.h"
 
@@ -25,8 +26,9 @@ struct erg_reader {
     bool periodic;       /* known to be */
     double model_box[9]; /* all zeros where there is none */
     struct erg_element_check elements;
-    unsigned char *scratch; /* ERG_SCRATCH_AN_ATOM bytes an atom, and ERG_SCRATCH_SPARE */
-    struct erg_lines lines; /* a binary format uses only its input */
+    struct erg_atom_name *names; /* [atoms], borrowed, for whatever a frame says of them; or NULL */
+    unsigned char *scratch;      /* ERG_SCRATCH_AN_ATOM bytes an atom, and ERG_SCRATCH_SPARE */
+    struct erg_lines lines;      /* a binary format uses only its input */
 };
 
 struct erg_format {

@@ -67,12 +67,10 @@ static int parse_atom(double position[3], const char *line, const struct erg_xyz
 {
     const char *at = find_column(line, comment->position_column), *numbers[3];
     for (size_t i = 0; i < 3; i++) {
-        double angstroms = 0;
         numbers[i] = erg__skip_spaces(at);
-        at = erg__parse_number(numbers[i], &angstroms);
+        at = erg__parse_angstroms(numbers[i], &position[i]);
         if (!at || (*at && !erg__is_space(*at)))
             return bad_coordinate(line, numbers[i], comment->position_column + i);
-        position[i] = angstroms / ERG_ANGSTROMS_PER_NM;
     }
     if (comment->columns && comment->position_column + 3 + count_columns(at) != comment->columns)
         return ERG_FAIL(ERG_E_FILE, "the line has %zu columns and Properties describes %zu", count_columns(line),
@@ -85,7 +83,10 @@ static int parse_atom(double position[3], const char *line, const struct erg_xyz
 static int check_species(struct erg_reader *reader, size_t atom, const char *line, size_t column)
 {
     const char *species = find_column(line, column);
-    return erg__elements_check_symbol(&reader->elements, atom, species, (size_t)(erg__skip_word(species) - species));
+    size_t length = (size_t)(erg__skip_word(species) - species);
+    if (reader->names && (length == 1 || species[1] >= 'a')) /* CA is an atom's name, and Ca an element. */
+        reader->names[atom].element = erg__element_number(species, length);
+    return erg__elements_check_symbol(&reader->elements, atom, species, length);
 }
 
 static int read_atoms(struct erg_reader *reader, double *positions, const struct erg_xyz_comment *comment)
@@ -121,7 +122,7 @@ static int read_body(struct erg_reader *reader, double *positions, double box[9]
     if (err)
         return err;
     for (int i = 0; box && i < 9; i++)
-        box[i] = comment.lattice[i] / ERG_ANGSTROMS_PER_NM;
+        box[i] = comment.lattice[i];
     return read_atoms(reader, positions, &comment);
 }
 

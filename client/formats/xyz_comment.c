@@ -78,7 +78,7 @@ static int parse_lattice(double lattice[9], char *list)
     int count = 0;
     for (const char *item = take_item(&list); item; item = take_item(&list), count++) {
         double value = 0;
-        const char *end = erg__parse_number(item, &value);
+        const char *end = erg__parse_angstroms(item, &value);
         if (!end || *end || !isfinite(value))
             return ERG_FAIL(ERG_E_FILE, "Lattice holds \"%.40s\", which is not a finite number", item);
         if (count < 9)

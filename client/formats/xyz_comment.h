@@ -5,7 +5,7 @@
 #include "protocol/base.h"
 
 struct erg_xyz_comment {
-    double lattice[9];      /* in angstroms; all zeros unless the frame is periodic in all three directions */
+    double lattice[9];      /* in nm; all zeros unless the frame is periodic in all three directions */
     size_t position_column; /* of x, from 0 */
     size_t species_column;
     bool has_species;
