@@ -1,5 +1,5 @@
-/* The erg command. It uses liberg's public interface only, but for turning a cell into a box as the readers do, and
- * finding a daemon without starting one.
+/* The erg command. It computes through liberg's public interface only. It reaches inside for cells and the names of
+ * atoms, and to find a daemon without starting one.
  *
  * A function here that returns int gives an exit status, and has already reported any failure on standard error. */
 #ifndef ERG_CLI_H
@@ -12,6 +12,7 @@
 #include <time.h>
 
 #define EXIT_USAGE 2
+#define USAGE_ERROR(...) (fail(__VA_ARGS__), EXIT_USAGE)
 #define MAX_OPERANDS 2
 #define CANNOT_WRITE "cannot write to standard output: %m"
 
@@ -45,6 +46,13 @@ struct options {
     size_t batch, clients; /* a batch of 0 asks for erg_energy() */
     double seconds, interval;
     size_t count; /* of snapshots; 0 for no end */
+
+    const char *out, *frozen; /* or NULL */
+    double tolerance;
+    size_t steps, chains, volume_every;
+    uint64_t every;
+    struct erg_sweep sweep;
+    bool has_pressure;
 };
 
 static inline int64_t now_ns(void)
@@ -71,6 +79,8 @@ int fail_with_library_message(void);
 
 /* The commands. */
 int run_eval(const struct options *options);
+int run_minimize(const struct options *options);
+int run_mc(const struct options *options);
 int run_bench(const struct options *options);
 int run_info(const struct options *options);
 int run_status(const struct options *options);

@@ -66,16 +66,35 @@ static inline char *decimal_fixed(char text[DECIMAL_SIZE], double value, int dec
     return decimal_spell(text, signbit(value), scaled, digits - decimals, decimals);
 }
 
-/* Text that reads back as the same double. */
-static inline char *decimal_exact(char text[DECIMAL_SIZE], double value)
+static inline bool decimal_is_moderate(double value)
 {
-    if (!(fabs(value) >= 1e-9 && fabs(value) < 1e14))
-        return text + snprintf(text, DECIMAL_SIZE, "%.17g", value);
+    return fabs(value) >= 1e-9 && fabs(value) < 1e14;
+}
+
+/* The 17 digits of a moderate value, with the point `shift` places to the right: 0 or 1. */
+static inline char *decimal_all_digits(char text[DECIMAL_SIZE], double value, int shift)
+{
     int decimals = (int)(17 - 1e-9 - ilogb(value) * (M_LN2 / M_LN10)); /* right, or one too many */
     uint64_t scaled = decimal_scale(value, decimals);
     if (scaled >= ROUND_TRIP_LIMIT)
         scaled = decimal_scale(value, --decimals);
-    char *end = decimal_spell(text, signbit(value), scaled, 17 - decimals, decimals);
+    return decimal_spell(text, signbit(value), scaled, 17 - decimals + shift, decimals - shift);
+}
+
+/* Ten times the value, in text from which erg__parse_angstroms() gets the same double. */
+static inline char *decimal_angstroms(char text[DECIMAL_SIZE], double nm)
+{
+    if (decimal_is_moderate(nm))
+        return decimal_all_digits(text, nm, 1);
+    return text + snprintf(text, DECIMAL_SIZE, nm == 0 ? "%.1Lf" : "%.17Le", 10.0L * nm);
+}
+
+/* Text that reads back as the same double. */
+static inline char *decimal_exact(char text[DECIMAL_SIZE], double value)
+{
+    if (!decimal_is_moderate(value))
+        return text + snprintf(text, DECIMAL_SIZE, "%.17g", value);
+    char *end = decimal_all_digits(text, value, 0);
     while (end[-1] == '0')
         end--;
     return end - (end[-1] == '.');

@@ -115,13 +115,7 @@ static void evaluate_batch(struct worker *worker)
     while (answered < request->frames && request->statuses[answered] != UNANSWERED)
         answered++;
     request->frames = answered;
-    char place_in_batch[32];
-    size_t length = (size_t)snprintf(place_in_batch, sizeof place_in_batch, "frame %zu: ", answered);
-    const char *cause = erg_message();
-    if (strncmp(cause, place_in_batch, length) == 0)
-        cause += length;
-    snprintf(worker->failure, FAILURE_SIZE, "%s: frame %zu: %s", source->path,
-             source_frame(source, first_frame(worker) + answered), cause);
+    source_blame(source, worker->failure, first_frame(worker), answered);
 }
 
 static void spell_batch(struct worker *worker)
@@ -206,19 +200,7 @@ static int run_workers(struct evaluation *run)
     return status ? status : run->status;
 }
 
-static int open_handle(struct evaluation *run, const struct options *options)
-{
-    erg_client *client = NULL;
-    if (erg_connect(&client, options->socket, options->engine) < 0)
-        return fail_with_library_message();
-    int status = 0;
-    if (erg_open(&run->handle, client, run->source.model, options->precision) < 0)
-        status = fail("%s: %s", options->operands[0], erg_message());
-    erg_disconnect(client);
-    return status;
-}
-
-static int evaluate(struct evaluation *run, const struct options *options)
+static int evaluate(struct evaluation *run)
 {
     struct worker *first = &run->workers[0];
     run->batch_frames = MIN(BATCH_ATOMS / run->source.atoms + 1, MAX_BATCH_FRAMES);
@@ -228,13 +210,13 @@ static int evaluate(struct evaluation *run, const struct options *options)
     read_batch(first, &first->cursor); /* First, so that files which do not belong together start no daemon. */
     if (first->batch.request.frames == 0)
         return fail("%s", first->failure);
-    status = open_handle(run, options);
+    status = source_open_handle(&run->source, &run->handle);
     if (status)
         return status;
     turn_pass(&run->reading);
     run->shares_reader = !erg_reader_is_seekable(first->cursor.reader);
     run->threads = is_last(first) ? 1 : choose_threads();
-    run->progress = progress_begin();
+    run->progress = progress_begin("frames");
     return run_workers(run);
 }
 
@@ -245,7 +227,7 @@ int run_eval(const struct options *options)
     if (!status)
         status = printer_create(&run.printer, &run.source);
     if (!status)
-        status = evaluate(&run, options);
+        status = evaluate(&run);
     erg_close(run.handle);
     for (size_t i = 0; i < MAX_THREADS; i++)
         free_worker(&run.workers[i]);

@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 
-#define WIDTH 13
 #define TABLE_DECIMALS 4
 #define WIDEST_FIXED 1e8
 
@@ -33,7 +32,7 @@ void printer_free(struct printer *printer)
     free(printer->term_names);
 }
 
-static void print_exact(FILE *out, char before, double value)
+void print_exact(FILE *out, char before, double value)
 {
     char text[1 + DECIMAL_SIZE];
     text[0] = before;
@@ -109,31 +108,32 @@ static void print_csv(FILE *out, const struct printer *printer, const struct ans
     putc_unlocked('\n', out);
 }
 
-static void print_cell(FILE *out, double value)
+void print_cell(FILE *out, double value)
 {
     if (!(fabs(value) < WIDEST_FIXED)) {
-        fprintf(out, " %*.6e", WIDTH, value);
+        fprintf(out, " %*.6e", CELL_WIDTH, value);
         return;
     }
-    char text[1 + WIDTH + DECIMAL_SIZE], *number = text + 1 + WIDTH;
-    memset(text, ' ', 1 + WIDTH);
-    char *end = decimal_fixed(number, value, TABLE_DECIMALS), *start = end - number < WIDTH ? end - WIDTH : number;
+    char text[1 + CELL_WIDTH + DECIMAL_SIZE], *number = text + 1 + CELL_WIDTH;
+    memset(text, ' ', 1 + CELL_WIDTH);
+    char *end = decimal_fixed(number, value, TABLE_DECIMALS),
+         *start = end - number < CELL_WIDTH ? end - CELL_WIDTH : number;
     fwrite_unlocked(start - 1, 1, end - start + 1, out);
 }
 
 static void print_heading(FILE *out, const struct printer *printer, const struct answer *answer)
 {
     fprintf(out, "%sEnergies in %s\n%7s %7s %*s", answer->is_first ? "" : "\n",
-            printer->source->options->units->energy_name, "frame", "status", WIDTH, "total");
+            printer->source->options->units->energy_name, "frame", "status", CELL_WIDTH, "total");
     for (size_t term = 0; term < printer->terms; term++)
-        fprintf(out, " %*s", WIDTH, printer->term_names[term]);
+        fprintf(out, " %*s", CELL_WIDTH, printer->term_names[term]);
     putc('\n', out);
 }
 
 /* Rows of x, y and z. They are numbered if `row_title` says what they are, and are x, y and z themselves if not. */
 static void print_vectors(FILE *out, const char *row_title, const double *values, size_t rows, double unit)
 {
-    fprintf(out, "%15s %*s %*s %*s\n", row_title, WIDTH, "x", WIDTH, "y", WIDTH, "z");
+    fprintf(out, "%15s %*s %*s %*s\n", row_title, CELL_WIDTH, "x", CELL_WIDTH, "y", CELL_WIDTH, "z");
     for (size_t row = 0; row < rows; row++) {
         if (*row_title)
             fprintf(out, "%15zu", row);
@@ -155,7 +155,7 @@ static void print_table(FILE *out, const struct printer *printer, const struct a
         if (answer->status == ERG_OK)
             print_cell(out, (column ? answer->terms[column - 1] : answer->total) / units->energy);
         else
-            fprintf(out, " %*s", WIDTH, "-");
+            fprintf(out, " %*s", CELL_WIDTH, "-");
     }
     putc_unlocked('\n', out);
     if (answer->virial && answer->status == ERG_OK) {

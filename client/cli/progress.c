@@ -9,10 +9,11 @@
 #define BAR "########################"
 #define ERASE_REST "\033[K"
 
-struct progress progress_begin(void)
+struct progress progress_begin(const char *things)
 {
     int64_t now = now_ns();
     return (struct progress){
+        .things = things,
         .enabled = isatty(STDERR_FILENO),
         .shares_screen = isatty(STDOUT_FILENO),
         .began_ns = now,
@@ -35,7 +36,7 @@ void progress_make_way(struct progress *progress)
     }
 }
 
-void progress_show(struct progress *progress, size_t frames, double share)
+void progress_show(struct progress *progress, size_t done, double share)
 {
     int64_t now = now_ns();
     if (!progress->enabled || now < progress->due_ns)
@@ -43,10 +44,11 @@ void progress_show(struct progress *progress, size_t frames, double share)
     double seconds = (double)(now - progress->began_ns) / 1e9;
     int width = (int)sizeof BAR - 1;
     if (share > 0)
-        fprintf(stderr, "\r[%-*.*s] %3.0f%%  %zu frames, %.0f a second, %.0f s left" ERASE_REST, width,
-                (int)(share * width), BAR, 100 * share, frames, (double)frames / seconds, seconds / share - seconds);
+        fprintf(stderr, "\r[%-*.*s] %3.0f%%  %zu %s, %.0f a second, %.0f s left" ERASE_REST, width,
+                (int)(share * width), BAR, 100 * share, done, progress->things, (double)done / seconds,
+                seconds / share - seconds);
     else
-        fprintf(stderr, "\r%zu frames, %.0f a second" ERASE_REST, frames, (double)frames / seconds);
+        fprintf(stderr, "\r%zu %s, %.0f a second" ERASE_REST, done, progress->things, (double)done / seconds);
     progress->visible = true;
     progress->due_ns = now + REDRAW_NS;
 }

@@ -7,15 +7,17 @@
 #include <stdint.h>
 
 struct progress {
+    const char *things;
     bool enabled, shares_screen, visible;
     int64_t began_ns, due_ns;
 };
 
-struct progress progress_begin(void);
+/* `things` is what is counted: "frames". */
+struct progress progress_begin(const char *things);
 /* Call it before writing results, which may go to the same screen. */
 void progress_make_way(struct progress *progress);
 /* `share` is from 0 to 1, or negative if it is unknown. */
-void progress_show(struct progress *progress, size_t frames, double share);
+void progress_show(struct progress *progress, size_t done, double share);
 void progress_erase(struct progress *progress);
 
 #endif

@@ -1,7 +1,10 @@
 #include "client/cli/source.h"
 
+#include "client/formats/reader.h"
+
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #define RECORD_FAILURE(cursor, ...) (snprintf((cursor)->failure, FAILURE_SIZE, __VA_ARGS__), false)
 
@@ -26,6 +29,29 @@ size_t source_frame(const struct source *source, size_t chosen)
     return source->options->frames.start + chosen * source->options->frames.step;
 }
 
+int source_open_handle(const struct source *source, erg_handle **handle)
+{
+    const struct options *options = source->options;
+    erg_client *client = NULL;
+    if (erg_connect(&client, options->socket, options->engine) < 0)
+        return fail_with_library_message();
+    int status = 0;
+    if (erg_open(handle, client, source->model, options->precision) < 0)
+        status = fail("%s: %s", options->operands[0], erg_message());
+    erg_disconnect(client);
+    return status;
+}
+
+void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_t first, size_t in_batch)
+{
+    char place[32];
+    size_t length = (size_t)snprintf(place, sizeof place, "frame %zu: ", in_batch);
+    const char *cause = erg_message();
+    if (strncmp(cause, place, length) == 0)
+        cause += length;
+    snprintf(failure, FAILURE_SIZE, "%s: frame %zu: %s", source->path, source_frame(source, first + in_batch), cause);
+}
+
 static bool is_absent(const double box[9])
 {
     for (int i = 0; i < 9; i++)
@@ -47,6 +73,7 @@ static int read_at(struct cursor *cursor, size_t frame, double *positions, doubl
 {
     int result = cursor->reader ? 0 : open_reader(cursor);
     while (result >= 0 && cursor->frame <= frame) {
+        cursor->reader->names = cursor->frame == source_frame(cursor->source, 0) ? cursor->names : NULL;
         result =
             cursor->frame < frame ? erg_reader_skip(cursor->reader) : erg_reader_next(cursor->reader, positions, box);
         if (result <= 0)

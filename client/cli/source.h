@@ -17,9 +17,10 @@ struct source {
 /* One pass through the frames, for one thread at a time. It starts as zeros, but for its source. */
 struct cursor {
     const struct source *source;
-    erg_reader *reader;         /* opened on first use */
-    size_t frame;               /* the reader's next */
-    char failure[FAILURE_SIZE]; /* why reading stopped early; kept, so that whole frames can be answered first */
+    erg_reader *reader;          /* opened on first use */
+    struct erg_atom_name *names; /* if not NULL, gets what the first chosen frame calls its atoms */
+    size_t frame;                /* the reader's next */
+    char failure[FAILURE_SIZE];  /* why reading stopped early; kept, so that whole frames can be answered first */
 };
 
 /* source_close() follows, whatever the result. */
@@ -27,6 +28,9 @@ int source_open(struct source *source, const struct options *options);
 void source_close(struct source *source);
 /* The number in the file of a chosen frame. */
 size_t source_frame(const struct source *source, size_t chosen);
+int source_open_handle(const struct source *source, erg_handle **handle);
+/* Puts liberg's message down to one frame of a batch that starts at the chosen frame `first`. */
+void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_t first, size_t in_batch);
 
 /* Reads up to `count` chosen frames, from `first` on, into positions[count][atoms][3] and boxes[count][9]. Returns
  * fewer only when none are left, or with a failure. No frame at all is a failure. A cursor never goes back. */

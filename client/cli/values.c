@@ -2,7 +2,9 @@
 
 #include "client/formats/unit_cell.h"
 
+#include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,6 +50,37 @@ bool parse_count(size_t *count, const char *text, double high)
         return false;
     *count = (size_t)value;
     return true;
+}
+
+bool parse_whole(uint64_t *value, const char *text)
+{
+    if (*text && !text[strspn(text, "0123456789")]) {
+        errno = 0;
+        *value = strtoull(text, NULL, 10);
+        return errno == 0;
+    }
+    double number = 0;
+    if (!parse_list(&number, 1, text) || !is_whole(number, 0, 0x1p53))
+        return false;
+    *value = (uint64_t)number;
+    return true;
+}
+
+bool parse_atoms(uint8_t *chosen, size_t atoms, const char *text)
+{
+    for (;; text++) {
+        char item[64];
+        size_t length = strcspn(text, ",");
+        struct frame_range range = { .step = 1 };
+        snprintf(item, sizeof item, "%.*s", (int)length, text);
+        if (length >= sizeof item || !parse_range(&range, item) || range.start >= atoms ||
+            (range.stop > atoms && range.stop != SIZE_MAX))
+            return false;
+        for (size_t atom = range.start; chosen && atom < atoms && atom < range.stop; atom += range.step)
+            chosen[atom] = 1;
+        if (!*(text += length))
+            return true;
+    }
 }
 
 bool parse_range(struct frame_range *range, const char *text)

@@ -11,6 +11,11 @@ bool is_one_of(const char *text, const char *choices);
 bool parse_number(double *value, const char *text, double low, double high);
 /* A whole number from 1. */
 bool parse_count(size_t *count, const char *text, double high);
+/* From 0, in all of its digits or as 1e6. */
+bool parse_whole(uint64_t *value, const char *text);
+/* Ranges as below, with commas between them, none past the last atom. Sets chosen[atoms] to 1 there, unless it is NULL.
+ */
+bool parse_atoms(uint8_t *chosen, size_t atoms, const char *text);
 /* N or START:STOP:STEP, where any part may be left out. Without a STEP, the range keeps its own. */
 bool parse_range(struct frame_range *range, const char *text);
 /* Three edges, edges and three angles in degrees, or three vectors. */

@@ -1,0 +1,82 @@
+/* Names for a PDB file: those of the input if it is one, else the prmtop's, else made from elements and molecules. */
+#include "client/cli/writer.h"
+#include "client/formats/element_check.h"
+#include "client/formats/input.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+enum { HYDROGEN = 1, OXYGEN = 8, MOST_WATER_SITES = 6 };
+
+static bool is_water(const struct erg_atom_name *names, size_t count)
+{
+    if (count < 3 || count > MOST_WATER_SITES)
+        return false;
+    for (size_t atom = 0; atom < count; atom++)
+        if (names[atom].element != (atom == 0 ? OXYGEN : atom < 3 ? HYDROGEN : 0))
+            return false;
+    return true;
+}
+
+static void name_water(struct erg_atom_name *names, size_t count, size_t residue)
+{
+    static const char *const atoms[MOST_WATER_SITES] = { "O", "H1", "H2", "M1", "M2", "M3" };
+    for (size_t atom = 0; atom < count; atom++)
+        erg__atom_name_set(&names[atom], count == 4 && atom == 3 ? "M" : atoms[atom], "HOH", residue);
+}
+
+/* Calls the atoms C1, C2 and so on. Returns how many it named before a name grew too long for its columns. */
+static size_t name_by_element(struct erg_atom_name *names, size_t count, size_t residue)
+{
+    unsigned seen[UINT8_MAX + 1] = { 0 };
+    for (size_t atom = 0; atom < count; atom++) {
+        char symbol[3], name[16];
+        erg__element_symbol(symbol, names[atom].element);
+        symbol[1] = erg__upper(symbol[1]);
+        if (snprintf(name, sizeof name, "%s%u", symbol, ++seen[names[atom].element]) >= (int)sizeof names->atom)
+            return atom;
+        erg__atom_name_set(&names[atom], count == 1 ? symbol : name, count == 1 ? symbol : "MOL", residue);
+    }
+    return count;
+}
+
+static void invent_names(struct writer *writer)
+{
+    const size_t atoms = writer->source->atoms;
+    for (size_t first = 0, end = 0, residue = 1; first < atoms; residue++) {
+        struct erg_atom_name *names = &writer->names[first];
+        while (end < atoms && writer->molecule_of[end] == writer->molecule_of[first])
+            writer->names[end++].hetero = true;
+        if (is_water(names, end - first)) {
+            name_water(names, end - first, residue);
+            first = end;
+        } else {
+            first += name_by_element(names, end - first, residue);
+        }
+    }
+}
+
+/* A molecule of several residues is a chain. Readers would otherwise bond its last residue to the next. */
+static void find_chain_ends(struct writer *writer)
+{
+    const struct erg_atom_name *names = writer->names;
+    bool in_chain = false;
+    for (size_t atom = 1; atom < writer->source->atoms; atom++) {
+        if (strcmp(names[atom].residue_id, names[atom - 1].residue_id) == 0)
+            continue;
+        bool joined = writer->molecule_of[atom] == writer->molecule_of[atom - 1];
+        writer->ends_chain[atom - 1] = in_chain && !joined;
+        in_chain = joined;
+    }
+}
+
+void name_atoms(struct writer *writer)
+{
+    const char *system = writer->source->options->operands[0];
+    struct stat about;
+    if (!*writer->names->residue_id && stat(system, &about) == 0 && S_ISREG(about.st_mode)) /* A pipe is read once. */
+        erg__prmtop_names(writer->names, writer->source->atoms, system);
+    if (!*writer->names->residue_id)
+        invent_names(writer);
+    find_chain_ends(writer);
+}

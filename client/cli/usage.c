@@ -1,0 +1,129 @@
+#include "client/cli/usage.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define HELP_COLUMN 32
+#define HELP_WIDTH 100
+
+const struct command commands[COMMANDS] = {
+    [EVAL] = { "eval", "SYSTEM COORDS", 2, run_eval, "Print the energy of each frame, term by term" },
+    [MINIMIZE] = { "minimize", "SYSTEM COORDS", 2, run_minimize, "Take each frame to a minimum of the energy" },
+    [MC] = { "mc", "SYSTEM COORDS", 2, run_mc, "Run Metropolis Monte Carlo on whole molecules" },
+    [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
+    [INFO] = { "info", "SYSTEM", 1, run_info, "Say what a system holds and which settings apply" },
+    [STATUS] = { "status", "", 0, run_status, "Show the daemon's state" },
+    [TOP] = { "top", "", 0, run_top, "Watch the daemon's users, rates and latency" },
+    [LOAD] = { "load", "SYSTEM", 1, run_load, "Leave a model in the daemon and print its id" },
+    [UNLOAD] = { "unload", "ID", 1, run_unload, "Release a model that load left" },
+};
+
+#define FOR_RUNS (1U << MINIMIZE | 1U << MC)
+#define FOR_ENERGIES (1U << EVAL | 1U << BENCH)
+#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS)
+#define FOR_SYSTEMS (FOR_FRAMES | 1U << INFO | 1U << LOAD)
+#define FOR_ALL ((1U << COMMANDS) - 1)
+
+const struct option_text option_texts[OPTIONS] = {
+    [OUT] = { "out", "FILE", FOR_RUNS,
+              "where the frames go: NAME.xyz or NAME.pdb, perhaps with .gz, or - for standard output" },
+    [TOLERANCE] = { "tolerance", "F", 1U << MINIMIZE, "the RMS force to reach, above 0, in kJ/mol/nm (default 10)" },
+    [STEPS] = { "steps", "N", 1U << MINIMIZE, "at most so many evaluations a frame, from 1 (default no limit)" },
+    [MOVES] = { "moves", "N", 1U << MC, "moves for each chain, a whole number such as 5000 or 1e6" },
+    [TEMPERATURE] = { "temperature", "K", 1U << MC, "in kelvin, above 0" },
+    [SEED] = { "seed", "S", 1U << MC, "a whole number from 0 and below 2^64, which fixes the moves" },
+    [TRANSLATION] = { "translation", "NM", 1U << MC, "the longest step along each axis, above 0 (default 0.02)" },
+    [ROTATION] = { "rotation", "RADIANS", 1U << MC, "the largest turn about each axis, above 0 (default 0.3)" },
+    [PRESSURE] = { "pressure", "BAR", 1U << MC, "let the volume change, at this pressure" },
+    [VOLUME_EVERY] = { "volume-every", "N", 1U << MC,
+                       "every Nth move is one of the volume (default one more than the molecules)" },
+    [VOLUME_STEP] = { "volume-step", "X", 1U << MC, "the largest change of ln V, above 0 (default 0.01)" },
+    [CHAINS] = { "chains", "N", 1U << MC,
+                 "independent chains, from 1 (the default) to 1000000, which start from the frames in turn" },
+    [EVERY] = { "every", "N", 1U << MC, "write a frame after every N moves, not only after the last" },
+    [FREEZE] = { "freeze", "N|START:STOP[,...]", FOR_RUNS,
+                 "hold atom N, or those from START (from 0) and below STOP; for mc, their molecules" },
+    [FORCES] = { "forces", NULL, FOR_ENERGIES, "compute the forces too" },
+    [VIRIAL] = { "virial", NULL, 1U << EVAL, "compute the virial tensor too" },
+    [FRAMES] = { "frames", "N|START:STOP[:STEP]", FOR_FRAMES,
+                 "only frame N, or those from START (from 0) and below STOP" },
+    [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
+    [CSV] = { "csv", NULL, 1U << EVAL, "print CSV, a row a frame" },
+    [SET] = { "set", "NAME=VALUE", 1U << EVAL, "set a parameter of the model" },
+    [IGNORE_ELEMENTS] = { "ignore-elements", NULL, FOR_FRAMES,
+                          "do not compare the frames' elements with the system's" },
+    [BOX] = { "box", "system|A,B,C[,...]", FOR_SYSTEMS,
+              "one box for every frame: the system's, or three edges in nm, edges and three angles in degrees, or "
+              "three vectors" },
+    [METHOD] = { "method", "NAME", FOR_SYSTEMS, "for a prmtop: " METHODS " (default pme with a box, else nocutoff)" },
+    [CUTOFF] = { "cutoff", "NM", FOR_SYSTEMS, "for a prmtop: the cutoff (default 0.9)" },
+    [SWITCH] = { "switch", "NM", FOR_SYSTEMS, "for a prmtop: where Lennard-Jones starts to be switched off" },
+    [PME] = { "pme", "ALPHA,NX,NY,NZ", FOR_SYSTEMS, "for a prmtop: alpha in 1/nm, and the grid" },
+    [IMPLICIT] = { "implicit", "NAME", FOR_SYSTEMS, "for a prmtop: Generalised Born, as " GB_MODELS },
+    [SALT] = { "salt", "MOLAR", FOR_SYSTEMS, "for a prmtop: the salt in the implicit solvent" },
+    [FAR] = { "far", NULL, 1U << BENCH, "cycle through the file's frames, not frame 0 with noise" },
+    [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
+    [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },
+    [SECONDS] = { "seconds", "S", 1U << BENCH, "how long to measure, from 0.001 to 86400 (default 2)" },
+    [WORKERS] = { "workers", NULL, 1U << STATUS, "show what each worker is doing" },
+    [PROMETHEUS] = { "prometheus", NULL, 1U << STATUS, "print metrics in Prometheus's text format" },
+    [INTERVAL] = { "interval", "S", 1U << TOP, "the time between views, from 0.01 to 86400 (default 1)" },
+    [COUNT] = { "count", "N", 1U << TOP, "print N plain snapshots, and end" },
+    [UNITS] = { "units", "kj|kcal", FOR_ALL, "kJ/mol and kJ/mol/nm (the default), or kcal/mol and kcal/mol/A" },
+    [JSON] = { "json", NULL, FOR_ALL, "print JSON, one object a line" },
+    [PRECISION] = { "precision", "mixed|double", FOR_ALL, "the arithmetic to use (default mixed)" },
+    [ENGINE] = { "engine", "gpu|cpu", FOR_ALL, "use only a daemon with this engine" },
+    [SOCKET] = { "socket", "PATH", FOR_ALL, "the daemon's socket (default $ERG_SOCKET, else found or started)" },
+    [TIMEOUT] = { "timeout", "S", FOR_ALL,
+                  "fail if one call to the daemon takes longer, from 0.001 to 86400 (default $ERG_TIMEOUT)" },
+    [HELP] = { "help", NULL, FOR_ALL, "print this help" },
+    [VERSION] = { "version", NULL, FOR_ALL, "print the version" },
+};
+
+bool is_required(const struct command *command, enum option_id id)
+{
+    bool has_no_default = id == OUT || id == MOVES || id == TEMPERATURE || id == SEED;
+    return has_no_default && option_texts[id].commands >> (command - commands) & 1;
+}
+
+/* `used` columns of the first line are taken already. */
+static void print_wrapped(const char *text, int used)
+{
+    for (; *text; used = 0) {
+        const char *end = strlen(text) > HELP_WIDTH - HELP_COLUMN ? memrchr(text, ' ', HELP_WIDTH - HELP_COLUMN) : NULL;
+        int length = (int)(end ? end - text : (ptrdiff_t)strlen(text));
+        printf("%*s%.*s\n", HELP_COLUMN - used, "", length, text);
+        text += length + (end != NULL);
+    }
+}
+
+static void print_options(unsigned command_mask)
+{
+    puts("\nOptions:");
+    for (const struct option_text *option = option_texts; option < option_texts + OPTIONS; option++) {
+        if ((option->commands & command_mask) != command_mask)
+            continue;
+        print_wrapped(option->help, printf("  --%s %s", option->name, option->value ? option->value : ""));
+    }
+}
+
+void print_help(const struct command *command)
+{
+    if (command) {
+        printf("Usage: erg %s [OPTION]... %s", command->name, command->operands);
+        for (int id = 0; id < OPTIONS; id++)
+            if (is_required(command, id))
+                printf(" --%s %s", option_texts[id].name, option_texts[id].value);
+        printf("\n%s.\n", command->summary);
+    } else {
+        puts("Usage: erg COMMAND [OPTION]...\nMolecular energies and forces, from an ergd daemon.\n\nCommands:");
+        for (const struct command *each = commands; each < commands + COMMANDS; each++)
+            printf("  %-10s%-16s%s\n", each->name, each->operands, each->summary);
+    }
+    print_options(command ? 1U << (command - commands) : FOR_ALL);
+    if (!command || strstr(command->operands, "SYSTEM"))
+        puts("\nSYSTEM is an OpenMM System XML file or an Amber prmtop. COORDS is PDB, GRO, XYZ, Amber rst7, mdcrd or\n"
+             "NetCDF, DCD, XTC or TRR. Either may be gzipped, or be - for standard input.");
+    if (!command)
+        puts("'erg COMMAND --help' lists a command's own options.");
+}
