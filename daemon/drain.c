@@ -3,9 +3,19 @@
 #include "daemon/drain.h"
 
 #include "daemon/log.h"
-#include "daemon/peer.h"
+#include "daemon/served_handle.h"
 
 #define LOOK_EVERY_MS 1
+#define MOST_GRACE_MS 2000
+
+/* Shortly before the deadline, so that a client has the state reached and can go on with the next daemon. */
+static void stop_runs(struct erg_server *server)
+{
+    for (struct erg_peer *peer = LIST_FIRST(&server->peers); peer; peer = LIST_NEXT(peer, link))
+        for (struct erg_served_handle *handle = LIST_FIRST(&peer->handles); handle; handle = LIST_NEXT(handle, link))
+            if (handle->relay)
+                erg__relay_stop_runs(handle->relay);
+}
 
 static bool is_done(struct erg_drain *drain)
 {
@@ -20,6 +30,9 @@ static bool is_done(struct erg_drain *drain)
 static void look(uv_timer_t *timer)
 {
     struct erg_drain *drain = timer->data;
+    if (uv_now(timer->loop) + ERG_MIN(drain->server->config.drain_s * INT64_C(500), MOST_GRACE_MS) >=
+        drain->deadline_ms)
+        stop_runs(drain->server);
     bool done = is_done(drain);
     if (!done && uv_now(timer->loop) < drain->deadline_ms)
         return;

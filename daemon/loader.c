@@ -10,6 +10,7 @@
 
 /* Of the pool's four. Past these a user gets only one, so one user's slow plans leave threads for the others. */
 #define SHARED_POOL_THREADS 2
+#define ANY_USE (-1)
 
 struct erg_load {
     uv_work_t work;
@@ -18,7 +19,9 @@ struct erg_load {
     struct erg_call *call;
     bool keep, relayed;
     int precision, atoms;
-    struct erg_stored *stored; /* held and used */
+    int use;                     /* that the request names, or ANY_USE */
+    struct erg_stored *original; /* held: a loaded model, of which a copy is wanted for another use */
+    struct erg_stored *stored;   /* held and used */
     bool must_plan;
 
     /* The pool's thread fills these in, and the load owns them. */
@@ -46,6 +49,8 @@ static void free_load(struct erg_load *load, const struct erg_server *server)
         erg__stored_end_use(load->stored, server->config.evict_unused_after_s);
         erg__stored_drop(load->stored);
     }
+    if (load->original)
+        erg__stored_drop(load->original);
     free(load);
 }
 
@@ -58,15 +63,38 @@ static void fail_or_make_room(struct erg_load *load, int error)
     free_load(load, server);
 }
 
+static int settle_use(const struct erg_load *load, struct erg_model *model)
+{
+    if (load->keep && model->use)
+        return ERG_FAIL(ERG_E_MESSAGE, "a loaded model serves every use; give \"use\" to \"open\" instead");
+    if (load->use == ANY_USE)
+        return 0;
+    if (model->use && (int)model->use != load->use)
+        return ERG_FAIL(ERG_E_MESSAGE, "the request and its model name different uses");
+    model->use = load->use;
+    return 0;
+}
+
+static int read_model(struct erg_load *load)
+{
+    struct erg_model *model;
+    int error = load->original ? erg__model_copy(&model, load->original->model)
+                               : erg__model_from_wire(&model, &load->call->msg);
+    if (error)
+        return error;
+    if ((error = settle_use(load, model))) {
+        erg__model_free(model);
+        return error;
+    }
+    return erg__store_add(&load->call->server->store, model, &load->read);
+}
+
 static int take_step(struct erg_load *load)
 {
     struct erg_server *server = load->call->server;
     int error;
-    if (!load->stored) {
-        struct erg_model *model;
-        error = erg__model_from_wire(&model, &load->call->msg);
-        return error ? error : erg__store_add(&server->store, model, &load->read);
-    }
+    if (!load->stored)
+        return read_model(load);
     if (load->must_plan && (error = erg__program_load(&load->program, server->engine, load->stored->model)))
         return error;
     return load->relayed && !load->relay ? erg__relay_create(&load->relay, load->stored->model, load->precision) : 0;
@@ -218,25 +246,30 @@ static int begin(struct erg_load wanted)
         return ERG_NO_MEMORY();
     *load = wanted;
     load->wait.retry = retry;
-    if (kept)
+    if (kept && load->use > ERG_FOR_ENERGIES) {
+        load->original = erg__stored_hold(kept->stored);
+        load->atoms = (int)load->original->model->atoms;
+    } else if (kept) {
         take_model(load, erg__stored_hold(kept->stored));
+    }
     advance(load);
     return 0;
 }
 
 int erg__serve_load(struct erg_call *call)
 {
-    return begin((struct erg_load){ .call = call, .keep = true });
+    return begin((struct erg_load){ .call = call, .keep = true, .use = ANY_USE });
 }
 
 int erg__serve_open(struct erg_call *call)
 {
     const cJSON *head = call->msg.head;
-    int precision = ERG_MIXED, error;
+    int precision = ERG_MIXED, use = ANY_USE, error;
     bool lane = false;
     if ((error =
              erg__json_choice(head, "precision", erg__precision_names, ERG_COUNT(erg__precision_names), &precision)) ||
+        (error = erg__json_choice(head, "use", erg__use_names, ERG_USE_COUNT, &use)) ||
         (error = erg__json_bool(head, "lane", &lane)))
         return error;
-    return begin((struct erg_load){ .call = call, .relayed = !lane, .precision = precision });
+    return begin((struct erg_load){ .call = call, .relayed = !lane, .precision = precision, .use = use });
 }

@@ -4,30 +4,36 @@
 #include "daemon/served_handle.h"
 #include "daemon/status.h"
 
-static int ask_relay(struct erg_call *call, int (*serve)(struct erg_relay *relay, struct erg_call *call))
+static int find_relay(struct erg_relay **relay, const struct erg_call *call)
 {
     struct erg_served_handle *handle;
     int error = erg__served_handle_find(&handle, call);
     if (error)
         return error;
-    if (!handle->relay)
-        return ERG_FAIL(ERG_E_ARGUMENT, "this handle was opened with \"lane\", and takes its frames only there");
-    return serve(handle->relay, call);
+    *relay = handle->relay;
+    return *relay ? 0
+                  : ERG_FAIL(ERG_E_ARGUMENT, "this handle was opened with \"lane\", and takes its frames only there");
 }
 
-static int serve_evaluate(struct erg_call *call)
+static int serve_task(struct erg_call *call, const struct erg_task_kind *kind)
 {
-    return ask_relay(call, erg__relay_evaluate);
+    struct erg_relay *relay;
+    int error = find_relay(&relay, call);
+    return error ? error : erg__relay_serve(relay, kind, call);
 }
 
 static int serve_progress(struct erg_call *call)
 {
-    return ask_relay(call, erg__relay_progress);
+    struct erg_relay *relay;
+    int error = find_relay(&relay, call);
+    return error ? error : erg__relay_progress(relay, call);
 }
 
 static int serve_cancel(struct erg_call *call)
 {
-    return ask_relay(call, erg__relay_cancel);
+    struct erg_relay *relay;
+    int error = find_relay(&relay, call);
+    return error ? error : erg__relay_cancel(relay, call);
 }
 
 static int release_model(const struct erg_call *call, const char *id)
@@ -67,22 +73,33 @@ static int serve_release(struct erg_call *call)
 #define KEYS(...)                                                                                                      \
     (const char *const[]){ "protocol", "op", __VA_ARGS__ },                                                            \
         ERG_COUNT(((const char *const[]){ "protocol", "op", __VA_ARGS__ }))
+#define TASK(kind, ...) NULL, &(kind), true, KEYS("handle", "binary", __VA_ARGS__)
 
 /* A function that succeeds has taken the call. One that fails leaves the reply to erg__ops_serve(). */
 static const struct op {
     const char *name;
-    int (*serve)(struct erg_call *call);
+    int (*serve)(struct erg_call *call); /* or NULL for a task of a handle's relay */
+    const struct erg_task_kind *task;
     bool brings_work;
     const char *const *keys;
     size_t key_count;
 } ops[] = {
-    { "load", erg__serve_load, true, KEYS("model") },
-    { "open", erg__serve_open, true, KEYS("model", "precision", "lane") },
-    { "evaluate", serve_evaluate, true, KEYS("handle", "frames", "positions", "boxes", "terms", "forces", "virials") },
-    { "status", erg__serve_status, false, KEYS("detail") },
-    { "release", serve_release, false, KEYS("handle", "model") },
-    { "progress", serve_progress, false, KEYS("handle") },
-    { "cancel", serve_cancel, false, KEYS("handle") },
+    { "load", erg__serve_load, NULL, true, KEYS("model") },
+    { "open", erg__serve_open, NULL, true, KEYS("model", "precision", "use", "lane") },
+    { "evaluate", TASK(erg__evaluate_task, "frames", "positions", "boxes", "terms", "forces", "virials") },
+    { "status", erg__serve_status, NULL, false, KEYS("detail") },
+    { "release", serve_release, NULL, false, KEYS("handle", "model") },
+    { "progress", serve_progress, NULL, false, KEYS("handle") },
+    { "cancel", serve_cancel, NULL, false, KEYS("handle") },
+    { "set_state", TASK(erg__set_state_task, "positions", "box", "present") },
+    { "get_state", NULL, &erg__get_state_task, true, KEYS("handle", "binary") },
+    { "trial", TASK(erg__trial_task, "moves", "commit") },
+    { "commit", TASK(erg__commit_task, "candidate") },
+    { "widom", TASK(erg__widom_task, "molecule", "positions") },
+    { "molecules", NULL, &erg__molecules_task, true, KEYS("handle", "binary") },
+    { "sweep", TASK(erg__sweep_task, "chains", "positions", "boxes", "counts", "present", "fixed", "moves", "seed",
+                    "temperature", "translation", "rotation", "volume_interval", "pressure", "volume_step") },
+    { "minimize", TASK(erg__minimize_task, "frames", "positions", "boxes", "frozen", "tolerance", "most_steps") },
 };
 
 static int find_op(const cJSON *head, const struct op **op)
@@ -110,6 +127,7 @@ void erg__ops_serve(struct erg_call *call)
     const struct op *op;
     int error;
     if ((error = erg__call_parse(call)) || (error = find_op(call->msg.head, &op)) ||
-        (op->brings_work && (error = accept_work(call))) || (error = op->serve(call)))
+        (op->brings_work && (error = accept_work(call))) ||
+        (error = op->task ? serve_task(call, op->task) : op->serve(call)))
         erg__call_fail(call, error);
 }

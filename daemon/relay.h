@@ -1,5 +1,5 @@
-/* A relay serves "evaluate" for one handle. It is the caller on a lane of the daemon's own, so below the control
- * thread a request that came over the socket is like any other. It never waits for an answer. */
+/* A relay serves one handle's requests. It is the caller on a lane of the daemon's own, so below the control thread a
+ * request that came over the socket is like any other. It never waits for an answer. */
 #ifndef ERG_RELAY_H
 #define ERG_RELAY_H
 
@@ -7,16 +7,22 @@
 #include "daemon/served_lane.h"
 
 struct erg_relay;
+struct erg_task_kind;
 
-/* For any thread; it can take long. */
+extern const struct erg_task_kind erg__evaluate_task, erg__set_state_task, erg__get_state_task, erg__trial_task,
+    erg__commit_task, erg__widom_task, erg__molecules_task, erg__sweep_task, erg__minimize_task;
+
+/* For any thread; it can take long. The model's use decides which requests it serves. */
 int erg__relay_create(struct erg_relay **relay, const struct erg_model *model, enum erg_precision precision);
 /* Starts the lane, which must outlive the relay. */
 int erg__relay_attach(struct erg_relay *relay, struct erg_served_lane *lane);
-/* Unless it fails, it takes the call and answers it when the frames are done. */
-int erg__relay_evaluate(struct erg_relay *relay, struct erg_call *call);
-/* Each answers the call. The second ends every "evaluate" in flight with ERG_E_CANCELLED, now or soon after. */
+/* Unless it fails, it takes the call and answers it when it is done. Requests end in the order in which they came. */
+int erg__relay_serve(struct erg_relay *relay, const struct erg_task_kind *kind, struct erg_call *call);
+/* Each answers the call. The second ends every request in flight, now or soon after. */
 int erg__relay_progress(struct erg_relay *relay, struct erg_call *call);
 int erg__relay_cancel(struct erg_relay *relay, struct erg_call *call);
+/* Cancels sweeps and minimisations, whose replies then have the state reached. */
+void erg__relay_stop_runs(struct erg_relay *relay);
 /* Fails the calls in flight. NULL is ignored. */
 void erg__relay_free(struct erg_relay *relay);
 

@@ -1,5 +1,5 @@
 /* The daemon's side of a handle. Its lane is driven either by the client, who collects it with the token, or by a
- * relay that serves the client's "evaluate" requests. */
+ * relay that serves the client's requests. */
 #ifndef ERG_SERVED_HANDLE_H
 #define ERG_SERVED_HANDLE_H
 
