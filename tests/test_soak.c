@@ -160,8 +160,8 @@ static void the_daemon_stays_right_and_flat(void **state)
     load->over = true;
     for (int i = 0; i < USERS; i++)
         await_client(residents[i]);
-    printf("%ld visitors, of which %ld were killed; %ld cancels; %.0f launches\n", visitors, killed,
-           (long)load->cancels, json_number(hand_status(control), "launches"));
+    printf("%ld visitors, of which %ld were killed; %ld cancels; %ld runs of trials, sweeps or minima; %.0f launches\n",
+           visitors, killed, (long)load->cancels, (long)load->errands, json_number(hand_status(control), "launches"));
     for (size_t i = 0; i < ERG_COUNT(allowances); i++)
         assert_flat(quiet, allowances[i]);
     close(control);

@@ -2,6 +2,7 @@
 
 #include "protocol/model_wire.h"
 #include "tests/support/by_hand.h"
+#include "tests/support/errands.h"
 #include "tests/support/physics.h"
 
 #include <grp.h>
@@ -28,6 +29,7 @@ struct subject {
     struct test_case input;              /* with few frames */
     struct answers want[ERG_DOUBLE + 1]; /* for those */
     struct answers batch;                /* room for the longest, whose frames are those over and over */
+    struct errand_end ends[ERRANDS][ERG_DOUBLE + 1];
 };
 
 /* A handle, through liberg or on the socket. */
@@ -73,6 +75,9 @@ static void prepare_subject(struct subject *subject, struct test_case input)
     }
     while (input.model->tables[ERG_MASSES].count < input.atoms)
         add_row(input.model, ERG_MASSES, NULL, VALUES(1));
+    for (enum errand errand = 0; errand < ERRANDS; errand++)
+        for (enum erg_precision precision = ERG_MIXED; precision <= ERG_DOUBLE; precision++)
+            subject->ends[errand][precision] = errand_alone(errand, &input, precision);
 }
 
 struct load *load_prepare(void)
@@ -146,6 +151,17 @@ static void evaluate_on_lane(const struct use *use)
     struct answers answers = draw_request(use->subject);
     answers_fill(&answers, use->handle);
     check(use, &answers);
+}
+
+static void run_an_errand(const struct use *use)
+{
+    const enum errand errand = (enum errand)random_below(&seed, ERRANDS);
+    const struct errand_end *want = &use->subject->ends[errand][use->precision];
+    struct errand_end got = { .positions = use->subject->batch.request.forces };
+    errand_run(errand, use->handle, &use->subject->input, &got);
+    assert_same_bits(&got.energy, &want->energy, 1);
+    assert_same_bits(got.positions, want->positions, 3 * use->subject->input.atoms);
+    load->errands++;
 }
 
 static void copy_array(void *to, const struct erg_msg *reply, const char *key, enum erg_element element, size_t count)
@@ -236,6 +252,8 @@ void load_regular(void *client)
             require(json_number(hand_status(control), "handles") >= 1);
         } else if (choice < 6) {
             cancel_a_batch(&use);
+        } else if (choice < 9) {
+            run_an_errand(&use);
         } else {
             evaluate_on_lane(&use);
         }
@@ -256,6 +274,8 @@ void load_visitor(void *client)
             evaluate_on_lane(&use);
         else
             evaluate_on_socket(&use, control);
+    if (control < 0 && random_below(&seed, 3) == 0)
+        run_an_errand(&use);
     if (control < 0 && random_below(&seed, 2)) {
         assert_ok(erg_submit(use.handle, &use.subject->batch.request));
         raise(SIGKILL);

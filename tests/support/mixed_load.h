@@ -13,7 +13,7 @@
 struct load {
     atomic_bool resting, over;
     atomic_int residents_at_rest;
-    atomic_long frames, opens, cancels;
+    atomic_long frames, opens, cancels, errands;
 };
 
 struct load_client {
@@ -25,7 +25,8 @@ struct load_client {
 struct load *load_prepare(void);
 /* Keeps the same few handles until the load is over, and leaves them idle while it rests. */
 void load_resident(void *client);
-/* Opens and closes handles of every model, loads, cancels and asks for the status, until the load rests. */
+/* Opens and closes handles of every model, loads, cancels, runs errands and asks for the status, until the load rests.
+ */
 void load_regular(void *client);
 /* Makes a few requests on a model that nobody has had, and leaves without closing anything. It may be killed. */
 void load_visitor(void *client);
