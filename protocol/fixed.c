@@ -196,17 +196,6 @@ VECTORISED bool erg__fix_mapped(void *words, bool wide, const double *positions,
     return wide || ALL_ROUNDED(changed);
 }
 
-bool erg__fix_in_cell(void *words, bool wide, const double *positions, size_t atoms, const struct erg_cell *cell)
-{
-    const double(*matrix)[4] = cell->fractions;
-    if (!wide && cell->extent * ERG_NARROW_MAX_FRACTION > ERG_MAX_COORDINATE)
-        return false;
-    if (cell->sheared || cell->turned)
-        return erg__fix_mapped(words, wide, positions, atoms, matrix);
-    return erg__fix_scaled(words, wide, positions, atoms, (const double[3]){ 0 },
-                           (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
-}
-
 /* Acquire: once every word has come, the workers have finished reading the frame. */
 static inline bool take_real(double *to, void *from, bool wide, size_t k)
 {

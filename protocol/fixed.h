@@ -3,7 +3,7 @@
 #ifndef ERG_FIXED_H
 #define ERG_FIXED_H
 
-#include "protocol/cell.h"
+#include "protocol/base.h"
 
 /* A power of two that no coordinate is as far as from the first atom's. Infinity if a coordinate is
  * not finite or is past ERG_MAX_COORDINATE. */
@@ -16,8 +16,6 @@ double erg__reach(const double *positions, size_t atoms);
 bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
                      const double scale[3]);
 bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms, const double matrix[3][4]);
-/* Whichever of the two a cell needs. */
-bool erg__fix_in_cell(void *words, bool wide, const double *positions, size_t atoms, const struct erg_cell *cell);
 
 /* Takes an answer's reals from `*taken` on, as far as they have arrived (lane.h). True once it has all `count`. */
 bool erg__take_reals(double *to, void *from, bool wide, size_t count, size_t *taken);

@@ -116,7 +116,13 @@ static enum erg_fit write_periodic(void *words, const double *positions, size_t 
 {
     if (wide && isinf(erg__reach(positions, count)))
         return ERG_FITS_NOT;
-    bool fits = erg__fix_in_cell(words, wide, positions, count, cell);
+    const double(*matrix)[4] = cell->fractions;
+    bool fits = wide || cell->extent * ERG_NARROW_MAX_FRACTION <= ERG_MAX_COORDINATE;
+    if (fits && (cell->sheared || cell->turned))
+        fits = erg__fix_mapped(words, wide, positions, count, matrix);
+    else if (fits)
+        fits = erg__fix_scaled(words, wide, positions, count, (const double[3]){ 0 },
+                               (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
     return fits ? as_asked(wide) : isinf(erg__reach(positions, count)) ? ERG_FITS_NOT : ERG_FITS_WIDE;
 }
 

@@ -1,15 +1,10 @@
 /* A handle's state, and the calls that begin with it or change it. */
 #include "protocol/trials_state.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* What one commit may add to the running energy's error, beside NARROW_LOSS: in kJ/mol for an atom, and as a share. */
-#define NARROW_NOISE 5e-5
-#define WIDE_NOISE 1e-7
-#define WIDE_LOSS 1e-13
-#define SHARE_OF_TOLERANCE 0.25
 
 static bool make_state(struct erg_state *state, const struct erg_chain_loader *loader)
 {
@@ -24,10 +19,14 @@ static int make_room(struct erg_trials *trials)
     trials->has_copy = calloc(loader->molecules.count, sizeof *trials->has_copy);
     trials->frame = malloc(erg__chain_bytes(loader));
     trials->records = calloc(ERG_MOST_CANDIDATES, sizeof(struct erg_trial_record) + ERG_MAX_MOVED * WIDE_ENTRY_BYTES);
-    trials->mirror.base = malloc(erg__chain_bytes(loader));
-    trials->mirror.entries = malloc(JOURNAL_ENTRIES * WIDE_ENTRY_BYTES);
-    if (!trials->has_copy || !trials->frame || !trials->records || !trials->mirror.base || !trials->mirror.entries ||
-        !make_state(&trials->state, loader) || !make_state(&trials->spare, loader))
+    trials->variances = calloc(loader->codec.topology.atoms, sizeof *trials->variances);
+    bool made = trials->has_copy && trials->frame && trials->records && trials->variances;
+    for (struct mirror *mirror = trials->mirrors; made && mirror < trials->mirrors + WHOLE_FRAME; mirror++) {
+        mirror->base = malloc(erg__chain_bytes(loader));
+        mirror->entries = malloc(JOURNAL_ENTRIES * WIDE_ENTRY_BYTES);
+        made = mirror->base && mirror->entries;
+    }
+    if (!made || !make_state(&trials->state, loader) || !make_state(&trials->spare, loader))
         return ERG_NO_MEMORY();
     for (size_t step = 0; step < loader->codec.topology.steps; step++)
         trials->has_copy[loader->molecules.of_atom[loader->codec.topology.walk[step].atom]] = true;
@@ -45,11 +44,13 @@ int erg__trials_create(struct erg_trials **trials, const struct erg_model *model
     int error;
     if ((error = erg__chain_loader_init(&made->loader, model)) || (error = erg__tail_create(&made->tail, model)) ||
         (made->loader.codec.virtual_sites && (error = erg__chemical_bonds(&made->bonds, model))) ||
-        (error = make_room(made)))
+        (error = make_room(made))) {
         erg__trials_free(made);
-    else
-        *trials = made;
-    return error;
+        return error;
+    }
+    erg__trials_estimate_noise(made->variances, model);
+    *trials = made;
+    return 0;
 }
 
 void erg__trials_free(struct erg_trials *trials)
@@ -60,13 +61,16 @@ void erg__trials_free(struct erg_trials *trials)
     erg__tail_free(trials->tail);
     erg__graph_fini(&trials->bonds);
     void *const owned[] = {
-        trials->has_copy,       trials->frame,           trials->records,       trials->mirror.base,
-        trials->mirror.entries, trials->state.positions, trials->state.present, trials->spare.positions,
-        trials->spare.present,  trials->last.items,      trials->last.placed,   trials->next.items,
-        trials->next.placed,
+        trials->has_copy,        trials->frame,         trials->records,         trials->variances,
+        trials->state.positions, trials->state.present, trials->spare.positions, trials->spare.present,
+        trials->last.items,      trials->last.placed,   trials->next.items,      trials->next.placed,
     };
     for (size_t k = 0; k < ERG_COUNT(owned); k++)
         free(owned[k]);
+    for (size_t way = 0; way < WHOLE_FRAME; way++) {
+        free(trials->mirrors[way].base);
+        free(trials->mirrors[way].entries);
+    }
     free(trials);
 }
 
@@ -117,12 +121,13 @@ int erg__trials_write_frame(struct erg_trials *trials, const struct erg_state *s
     if (status)
         return status;
     struct erg_chain_record *record = trials->frame;
+    erg__mirror_lost(&trials->mirrors[WIDE_CHAIN]);
     record->head.becomes = 1;
     record->wishes |= ERG_TOTALS;
     trials->frame_tail = erg__tail_energy(absence, erg__mapping_inverse_volume(&mapping));
     trials->exchange = (struct erg_exchange){
         .operation = ERG_ROUNDS,
-        .slot = 1,
+        .slot = WIDE_CHAIN,
         .flags = erg__mapping_flags(&mapping),
         .records = 1,
         .input = record,
@@ -146,7 +151,7 @@ static void settle(struct erg_trials *trials, double energy, double total)
     trials->energy = energy;
     trials->total = total;
     trials->drift = 0;
-    trials->mirror.current = false;
+    trials->mirrors[USUAL_CHAIN].current = trials->mirrors[WIDE_CHAIN].current = false;
     trials->last.count = 0;
 }
 
@@ -173,23 +178,13 @@ int erg__trials_replace(struct erg_trials *trials, const double *positions, cons
     return 0;
 }
 
-/* The size of the energy is no more than the sum of the sizes of its terms, which the stated accuracy goes by. */
-bool erg__trials_have_drifted(const struct erg_trials *trials)
-{
-    double size = fabs(trials->energy), atoms = (double)trials->loader.codec.topology.atoms;
-    double allowed = SHARE_OF_TOLERANCE * (trials->wide ? 1e-8 * size + 1e-6 : 5e-6 * size + 1e-4 * sqrt(atoms));
-    return !(trials->drift < allowed * allowed);
-}
-
 static void add_change(struct erg_trials *trials, const struct candidate *candidate)
 {
-    bool wide = trials->mirror.mapping.wide;
-    double noise = wide ? WIDE_NOISE : NARROW_NOISE;
-    double loss = (wide ? WIDE_LOSS : NARROW_LOSS) * (candidate->strain + fabs(candidate->change)) +
-                  WIDE_LOSS * fabs(trials->energy);
-    trials->energy = candidate->has_total ? candidate->total : trials->energy + candidate->change;
-    trials->total = candidate->has_total ? candidate->total : NAN;
-    trials->drift = candidate->has_total ? 0 : trials->drift + loss * loss + noise * noise * (double)candidate->count;
+    bool whole = candidate->way == WHOLE_FRAME;
+    double last_bit = DBL_EPSILON * trials->energy;
+    trials->energy = whole ? candidate->total : trials->energy + candidate->change;
+    trials->total = whole ? candidate->total : NAN;
+    trials->drift = whole ? 0 : trials->drift + candidate->variance + last_bit * last_bit;
 }
 
 static int check_commit(const struct candidates *last, size_t index)
@@ -217,10 +212,8 @@ int erg__trials_commit(struct erg_trials *trials, size_t index)
     add_change(trials, candidate);
     if (candidate->kind == ERG_MOVE_BOX)
         settle(trials, trials->energy, trials->total);
-    else if (candidate->local && isfinite(trials->energy))
-        erg__mirror_commit(&trials->mirror, last, index);
-    else
-        trials->mirror.current = false;
+    for (size_t way = 0; way < WHOLE_FRAME; way++)
+        erg__mirror_commit(&trials->mirrors[way], last, index);
     last->count = 0;
     return 0;
 }
@@ -230,7 +223,8 @@ static void begin(struct erg_trials *trials, enum call call, double *results)
     trials->call = call;
     trials->results = results;
     trials->status = ERG_OK;
-    trials->next.count = trials->next.placed_count = trials->local_done = trials->whole_done = trials->refusals = 0;
+    trials->refusals = 0;
+    forget_candidates(trials);
     trials->driver.share_done = 0;
     trials->driver.stop_asked = false;
 }

@@ -1,14 +1,16 @@
-/* The caller's copy of the chain in slot 0. An engine's answers depend on the chain as it was last made ready and on
+/* The caller's copy of a chain. An engine's answers depend on the chain as it was last made ready and on
  * the commits since, so loading the first and replaying the rest gives the same bits after any loss. The chain is made
  * ready again straight after a commit that leaves no room, which no loss can move. */
 #include "protocol/trials_state.h"
 
 #include <string.h>
 
-int erg__mirror_restart(struct erg_trials *trials)
+#define MOST_IDLE_COMMITS 32 /* Past this, a fresh load is quicker than catching up. */
+
+int erg__mirror_restart(struct mirror *mirror, struct erg_chain_loader *loader, const struct erg_state *state,
+                        bool wide)
 {
-    struct mirror *mirror = &trials->mirror;
-    int status = erg__chain_load(&trials->loader, &trials->state, trials->wide, mirror->base, &mirror->mapping);
+    int status = erg__chain_load(loader, state, wide, mirror->base, &mirror->mapping);
     mirror->current = status == ERG_OK;
     mirror->commits = 0;
     erg__mirror_lost(mirror);
@@ -39,14 +41,19 @@ bool erg__mirror_entries(const struct mirror *mirror, const struct candidates *l
     return true;
 }
 
-/* The candidate's own trial left the journal with room, and found that the words hold it. */
+static bool has_space(const struct mirror *mirror)
+{
+    return mirror->commits < JOURNAL_COMMITS && mirror->starts[mirror->commits] + ERG_MAX_MOVED <= JOURNAL_ENTRIES;
+}
+
 void erg__mirror_commit(struct mirror *mirror, const struct candidates *list, size_t index)
 {
-    uint32_t start = mirror->starts[mirror->commits], count = (uint32_t)list->items[index].count;
-    if (!count)
-        return;
-    (void)erg__mirror_entries(mirror, list, index, mirror->entries + start * entry_bytes(mirror));
-    mirror->starts[++mirror->commits] = start + count;
+    const uint32_t start = mirror->starts[mirror->commits], count = (uint32_t)list->items[index].count;
+    mirror->current = mirror->current && list->items[index].small && has_space(mirror) &&
+                      ++mirror->idle_commits <= MOST_IDLE_COMMITS &&
+                      erg__mirror_entries(mirror, list, index, mirror->entries + start * entry_bytes(mirror));
+    if (mirror->current && count)
+        mirror->starts[++mirror->commits] = start + count;
 }
 
 uint32_t erg__mirror_unsent(const struct mirror *mirror, void *entries)
@@ -58,15 +65,13 @@ uint32_t erg__mirror_unsent(const struct mirror *mirror, void *entries)
     return count;
 }
 
-void erg__mirror_applied(struct erg_trials *trials, bool has_room)
+void erg__mirror_applied(struct mirror *mirror, const struct erg_chain_loader *loader, bool has_room)
 {
-    struct mirror *mirror = &trials->mirror;
-    const uint32_t entries = mirror->starts[++mirror->applied];
-    if (has_room && mirror->applied < JOURNAL_COMMITS && entries + ERG_MAX_MOVED <= JOURNAL_ENTRIES)
+    bool behind = ++mirror->applied < mirror->commits;
+    if (has_room && (behind || has_space(mirror)))
         return;
-    erg__chain_amend(&trials->loader, mirror->base, mirror->mapping.wide, mirror->entries,
-                     mirror->starts[mirror->commits]);
-    if (mirror->applied < mirror->commits) /* Another kind of engine has less room than the one that was lost. */
+    erg__chain_amend(loader, mirror->base, mirror->mapping.wide, mirror->entries, mirror->starts[mirror->commits]);
+    if (behind)
         mirror->stamp = 0;
     mirror->commits = mirror->applied = 0;
     mirror->ready = false;

@@ -111,7 +111,7 @@ static int add_atoms(struct erg_trials *trials, const struct erg_move *move, str
         int32_t molecule = trials->loader.molecules.of_atom[atom];
         if (!trials->state.present[molecule])
             return ERG_FAIL(ERG_E_ARGUMENT, "atom %d is in molecule %d, which is absent", atom, molecule);
-        candidate->local &= !trials->has_copy[molecule];
+        candidate->small &= !trials->has_copy[molecule];
         append(&trials->next, atom, move->positions + 3 * k);
     }
     int32_t repeated = put_in_order(&trials->next, candidate->first);
@@ -141,8 +141,8 @@ static int add_switch(struct erg_trials *trials, const struct erg_move *move, st
         return ERG_FAIL(ERG_E_ARGUMENT, "an insertion needs positions");
     const int32_t *members = molecules->members + molecules->first[move->molecule];
     size_t count = (size_t)(molecules->first[move->molecule + 1] - molecules->first[move->molecule]);
-    candidate->local &= count <= ERG_MAX_MOVED && !trials->has_copy[move->molecule];
-    if ((!inserts && !candidate->local) || (error = reserve(&trials->next, count)))
+    candidate->small &= count <= ERG_MAX_MOVED && !trials->has_copy[move->molecule];
+    if ((!inserts && !candidate->small) || (error = reserve(&trials->next, count)))
         return error;
     for (size_t k = 0; k < count; k++)
         append(&trials->next, members[k],
@@ -191,6 +191,16 @@ static int add_by_kind(struct erg_trials *trials, const struct erg_move *move, s
     return ERG_FAIL(ERG_E_ARGUMENT, "unknown kind of move %d", (int)move->kind);
 }
 
+static void choose_way(const struct erg_trials *trials, struct candidate *candidate, const struct placed *placed)
+{
+    candidate->way = WHOLE_FRAME;
+    if (!candidate->small || !isfinite(trials->energy))
+        return;
+    for (size_t k = 0; k < candidate->count; k++)
+        candidate->variance += trials->variances[placed[k].atom];
+    candidate->way = trials->wide || erg__trials_can_afford(candidate->variance, 0, 0) ? USUAL_CHAIN : WIDE_CHAIN;
+}
+
 int erg__trials_add(struct erg_trials *trials, const struct erg_move *move)
 {
     struct candidates *list = &trials->next;
@@ -201,7 +211,7 @@ int erg__trials_add(struct erg_trials *trials, const struct erg_move *move)
     struct candidate *candidate = &list->items[list->count++];
     *candidate = (struct candidate){
         .kind = move->kind,
-        .local = move->kind != ERG_MOVE_BOX && !trials->has_gb && isfinite(trials->energy),
+        .small = move->kind != ERG_MOVE_BOX && !trials->has_gb,
         .molecule = move->molecule,
         .first = list->placed_count,
         .change = NAN,
@@ -209,12 +219,14 @@ int erg__trials_add(struct erg_trials *trials, const struct erg_move *move)
     if ((error = add_by_kind(trials, move, candidate)))
         return error;
     candidate->count = list->placed_count - candidate->first;
-    if (move->kind == ERG_MOVE_BOX || !candidate->count)
-        return 0;
-    if (trials->loader.codec.virtual_sites)
-        place_sites(trials, list->placed + candidate->first, candidate->count);
-    candidate->answered = !all_valid(list->placed + candidate->first, candidate->count);
-    candidate->local &= candidate->count <= ERG_MAX_MOVED && !candidate->answered;
+    struct placed *placed = candidate->count ? list->placed + candidate->first : NULL;
+    if (move->kind != ERG_MOVE_BOX && candidate->count) {
+        if (trials->loader.codec.virtual_sites)
+            place_sites(trials, placed, candidate->count);
+        candidate->answered = !all_valid(placed, candidate->count);
+    }
+    candidate->small &= candidate->count <= ERG_MAX_MOVED && !candidate->answered;
+    choose_way(trials, candidate, placed);
     return 0;
 }
 

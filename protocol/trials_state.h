@@ -1,6 +1,5 @@
 /* What the parts of the trials' driver share. trials.c keeps the state, trials_moves.c turns moves into candidates,
- * trials_mirror.c follows the chain in slot 0, and trials_drive.c chooses each exchange. Slot 1 evaluates whole frames,
- * and keeps nothing. */
+ * trials_mirror.c follows the engine's chains, and trials_local.c and trials_drive.c choose each exchange. */
 #ifndef ERG_TRIALS_STATE_H
 #define ERG_TRIALS_STATE_H
 
@@ -11,6 +10,13 @@
 #define JOURNAL_ENTRIES 16384
 #define WIDE_ENTRY_BYTES sizeof(uint64_t[4])
 
+/* Where a candidate is evaluated. The first two are chains, in the slots of those numbers. */
+enum way {
+    USUAL_CHAIN, /* in the handle's precision */
+    WIDE_CHAIN,  /* for changes that narrow words would spoil */
+    WHOLE_FRAME, /* in slot 1 too, whose chain it ends */
+};
+
 struct placed {
     double position[3];
     int32_t atom;
@@ -18,12 +24,13 @@ struct placed {
 
 struct candidate {
     enum erg_move_kind kind;
-    bool local;     /* The chain in slot 0 can take it. */
-    bool answered;  /* `change` is final. */
-    bool has_total; /* It was evaluated whole. */
+    enum way way;
+    bool answered; /* `change` is final. */
+    bool small;    /* A chain can take it as a commit, if its words hold the places. */
     size_t molecule;
-    size_t first, count; /* among the placed atoms, in rising order. A box's vectors come first, as three more. */
-    double change, strain, total;
+    size_t first, count;  /* among the placed atoms, in rising order. A box's vectors come first, as three more. */
+    double change, total; /* the second, of a whole frame */
+    double variance;      /* of the rounding in `change` */
 };
 
 /* A copy of one call's moves, since a commit comes after the caller has its arrays back. */
@@ -33,7 +40,7 @@ struct candidates {
     size_t count, capacity, placed_count, placed_capacity;
 };
 
-/* The chain in slot 0, as it was last made ready, and the commits since. That is all it takes to make it again. */
+/* A chain, as it was last made ready, and the commits since. That is all it takes to make it again. */
 struct mirror {
     bool current; /* Those two add up to the state. */
     struct erg_mapping mapping;
@@ -41,6 +48,7 @@ struct mirror {
     char *entries;
     uint32_t starts[JOURNAL_COMMITS + 1]; /* of each commit, in entries */
     size_t commits, applied;              /* The engine has had the first `applied`. */
+    size_t idle_commits;                  /* since it was last asked */
     uint32_t stamp;                       /* what its area remembers; 0 if it must be loaded */
     bool ready;
 };
@@ -53,6 +61,7 @@ struct erg_trials {
     struct erg_tail *tail;
     struct erg_graph bonds; /* if there are virtual sites */
     bool *has_copy;         /* by molecule */
+    float *variances;       /* by atom: what narrow arithmetic adds to a change that moves it */
     bool wide, has_gb;
 
     bool has_state;
@@ -61,7 +70,7 @@ struct erg_trials {
     double energy, drift; /* the running energy, and the square of what rounding may have added to it */
     double total;         /* the state evaluated whole, or NaN until that is needed */
     struct erg_chain counts;
-    struct mirror mirror;
+    struct mirror mirrors[WHOLE_FRAME];
     struct candidates last; /* of the last trial that ended well; none once the state has changed */
 
     /* The call under way. */
@@ -70,7 +79,7 @@ struct erg_trials {
     struct erg_state given, wanted;
     double *wanted_box, *results;
     struct candidates next;
-    size_t local_done, whole_done; /* Candidates before these need no more answers of that kind. */
+    size_t passed[WHOLE_FRAME + 1]; /* Candidates before these need no more answers in that way. */
     size_t molecule, places, places_done;
 
     /* The exchange in flight, and what takes its answer. */
@@ -79,7 +88,7 @@ struct erg_trials {
     uint32_t stamps, refusals;
     size_t asked[ERG_MOST_CANDIDATES], asked_count;
     char *records;
-    void *frame; /* for slot 1 */
+    void *frame;
     double frame_tail;
     double answers[ERG_MOST_CANDIDATES * ERG_TRIAL_WORDS];
 };
@@ -91,8 +100,6 @@ int erg__trials_write_frame(struct erg_trials *trials, const struct erg_state *s
 /* Makes the given state the handle's. */
 void erg__trials_adopt(struct erg_trials *trials, double total);
 void erg__trials_copy_state(const struct erg_trials *trials, struct erg_state *to, const struct erg_state *from);
-/* Whether the running energy may have used up its share of the stated accuracy. */
-bool erg__trials_have_drifted(const struct erg_trials *trials);
 
 /* trials_moves.c */
 
@@ -105,15 +112,37 @@ void erg__trials_apply(const struct erg_trials *trials, const struct candidates 
 
 /* trials_mirror.c */
 
-int erg__mirror_restart(struct erg_trials *trials);
+int erg__mirror_restart(struct mirror *mirror, struct erg_chain_loader *loader, const struct erg_state *state,
+                        bool wide);
 /* False if the words cannot hold it. */
 bool erg__mirror_entries(const struct mirror *mirror, const struct candidates *list, size_t index, void *entries);
 void erg__mirror_commit(struct mirror *mirror, const struct candidates *list, size_t index);
 /* Copies the entries of the first commit that the engine has not had, and returns how many. */
 uint32_t erg__mirror_unsent(const struct mirror *mirror, void *entries);
 /* The engine has taken that commit. */
-void erg__mirror_applied(struct erg_trials *trials, bool has_room);
+void erg__mirror_applied(struct mirror *mirror, const struct erg_chain_loader *loader, bool has_room);
 void erg__mirror_lost(struct mirror *mirror);
+
+/* A function that chooses an exchange returns 0 with it in `exchange`, DONE if it needs none, or an error. */
+#define DONE 1
+#define INVALID_STATE() ERG_FAIL(ERG_E_ARGUMENT, "the state has a position that is invalid: set another")
+
+/* trials_local.c */
+
+/* For the candidates that go that way. */
+int erg__trials_ask_chain(struct erg_trials *trials, enum way way);
+/* What the absent atoms would add, after the candidate. */
+struct erg_tail_parts erg__trials_absence_after(struct erg_trials *trials, const struct candidate *candidate);
+
+/* trials_rounding.c */
+
+void erg__trials_estimate_noise(float *variances, const struct erg_model *model);
+/* Whether narrow arithmetic is sure enough to give a change of that size within the stated accuracy. */
+bool erg__trials_can_afford(double variance, double strain, double change);
+/* Turns a candidate's `variance` from the first estimate into that of its answer. */
+void erg__trials_weigh(struct candidate *candidate, double strain, bool wide);
+/* Whether the running energy may have used up its share of the stated accuracy. */
+bool erg__trials_have_drifted(const struct erg_trials *trials);
 
 /* trials_drive.c */
 
@@ -130,7 +159,10 @@ static inline bool is_switch(const struct candidate *candidate)
     return candidate->kind == ERG_MOVE_INSERT || candidate->kind == ERG_MOVE_DELETE;
 }
 
-/* Narrow words lose about this share of a trial's strain. */
-#define NARROW_LOSS 2e-6
+static inline void forget_candidates(struct erg_trials *trials)
+{
+    trials->next.count = trials->next.placed_count = 0;
+    trials->passed[USUAL_CHAIN] = trials->passed[WIDE_CHAIN] = trials->passed[WHOLE_FRAME] = 0;
+}
 
 #endif

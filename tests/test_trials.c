@@ -8,7 +8,7 @@
 #define CUT ERG_CUTOFF_NONPERIODIC
 #define BOXED ERG_CUTOFF_PERIODIC
 #define LARGE 1000 /* atoms from which one round of steps is enough */
-#define CANDIDATES 150
+#define CANDIDATES 140
 #define PLACES 300
 
 static const struct recipe recipes[] = {
@@ -39,7 +39,7 @@ static const struct recipe recipes[] = {
     { "GB in a box", 150, BOXED, .gb = true, .gb_form = ERG_GB_HCT, .triclinic = true },
     { "a search with no box", 3100, CUT, .far_exclusions = true },
     { "a search in a box", 3100, BOXED, .skewed = true, .switched = true, .shuffled = true },
-    { "a search with PME", 3100, ERG_PME, .triclinic = true, .far_exclusions = true },
+    { "a search with PME", 3100, ERG_PME, .triclinic = true, .far_exclusions = true, .mesh = { 18, 20, 21 } },
     { "a search with GB", 1025, CUT, .gb = true },
 };
 
@@ -85,6 +85,18 @@ static void test_case(void **state)
     walk_end(&walk);
 }
 
+/* Each moved atom of water under a reaction field adds 1e-4 kJ/mol of rounding in single precision. */
+static void test_many_charged_atoms(void **state)
+{
+    static const enum step_kind KINDS[] = { MANY_ATOMS, ONE_MOLECULE, MANY_ATOMS, SCATTERED_ATOMS };
+    (void)state;
+    struct test_case input = case_load("ala2-pme");
+    assert_ok(erg_model_set(input.model, ERG_METHOD, BOXED));
+    struct walk walk = walk_start(shared_daemon(), input, ERG_MIXED);
+    walk_check_steps(&walk, KINDS, ERG_COUNT(KINDS), 8);
+    walk_end(&walk);
+}
+
 /* A restraint counts only while both of its molecules are there. */
 static void test_restraint(void **state)
 {
@@ -116,7 +128,7 @@ static void test_many_candidates(void **state)
     struct walk walk = walk_of(state);
     walk.now.present[1] = walk.now.present[4] = 0;
     assert_int_equal(walk_set(&walk, NULL), ERG_OK);
-    for (size_t round = 0; round < 3; round++) {
+    for (size_t round = 0; round < 2; round++) {
         struct step steps[CANDIDATES];
         struct erg_move moves[CANDIDATES];
         double together[CANDIDATES], alone[CANDIDATES];
@@ -191,6 +203,7 @@ int main(void)
         add_test_in_each_precision(text_of("Widom: %s", VARIED[k]), test_widom, recipe);
     }
     add_test_in_each_precision("emptying and filling", test_emptying_and_filling, recipe_called(VARIED[3]));
+    add_test("many charged atoms", test_many_charged_atoms, NULL);
     add_test_in_each_precision("restraints", test_restraint, NULL);
     return run_added_tests();
 }

@@ -1,0 +1,59 @@
+/* What rounding does to a change, and to their running sum. */
+#include "protocol/trials_state.h"
+
+#include <math.h>
+
+/* Standard deviations, as measured against double precision. */
+#define PAIR_NOISE 3.5e-8  /* as a share of a pair's Coulomb energy */
+#define SCREENED_SHARE 0.6 /* of that, under an Ewald method */
+#define NARROW_NOISE 4e-5  /* kJ/mol for a moved atom, from all else */
+#define WIDE_NOISE 1e-7    /* kJ/mol for a moved atom */
+#define DEVIATIONS 5.5     /* that must fit in the stated accuracy */
+
+/* At most, as shares of a trial's strain. */
+#define NARROW_LOSS 2e-6
+#define WIDE_LOSS 1e-13
+
+#define ATOMS_PER_NM3 100.0
+#define SHARE_OF_TOLERANCE 0.25
+
+/* An atom meets, before and after, a ball of others as dense as water, over which the mean of 1 / r^2 is 3 / radius^2.
+ */
+void erg__trials_estimate_noise(float *variances, const struct erg_model *model)
+{
+    const struct erg_rows *rows = &model->tables[ERG_NONBONDED];
+    const double atoms = (double)model->atoms, method = model->settings[ERG_METHOD];
+    double mean_square = 0, radius = cbrt(3 * atoms / (4 * M_PI * ATOMS_PER_NM3));
+    for (size_t atom = 0; atom < rows->count; atom++)
+        mean_square += rows->values[3 * atom] * rows->values[3 * atom] / atoms;
+    if (method != ERG_NO_CUTOFF)
+        radius = fmin(radius, model->settings[ERG_CUTOFF]);
+    double noise = ERG_COULOMB * PAIR_NOISE * (method >= ERG_EWALD ? SCREENED_SHARE : 1);
+    double of_unit_charge = 2 * noise * noise * mean_square * 4 * M_PI * ATOMS_PER_NM3 * radius;
+    for (size_t atom = 0; atom < model->atoms; atom++) {
+        double charge = rows->count ? rows->values[3 * atom] : 0;
+        variances[atom] = (float)(NARROW_NOISE * NARROW_NOISE + of_unit_charge * charge * charge);
+    }
+}
+
+bool erg__trials_can_afford(double variance, double strain, double change)
+{
+    double tolerance = 1e-3 + 1e-5 * fabs(change), loss = NARROW_LOSS * strain;
+    return DEVIATIONS * DEVIATIONS * variance + loss * loss <= tolerance * tolerance;
+}
+
+void erg__trials_weigh(struct candidate *candidate, double strain, bool wide)
+{
+    double loss = (wide ? WIDE_LOSS : NARROW_LOSS) * (strain + fabs(candidate->change));
+    if (wide)
+        candidate->variance = WIDE_NOISE * WIDE_NOISE * (double)candidate->count;
+    candidate->variance += loss * loss;
+}
+
+/* The size of the energy is no more than the sum of the sizes of its terms, which the stated accuracy goes by. */
+bool erg__trials_have_drifted(const struct erg_trials *trials)
+{
+    double size = fabs(trials->energy), atoms = (double)trials->loader.codec.topology.atoms;
+    double allowed = SHARE_OF_TOLERANCE * (trials->wide ? 1e-8 * size + 1e-6 : 5e-6 * size + 1e-4 * sqrt(atoms));
+    return !(trials->drift < allowed * allowed);
+}
