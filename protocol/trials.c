@@ -1,7 +1,6 @@
 /* A handle's state, and the calls that begin with it or change it. */
 #include "protocol/trials_state.h"
 
-#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -150,7 +149,7 @@ static void settle(struct erg_trials *trials, double energy, double total)
                                    trials->state.positions, atom);
     trials->energy = energy;
     trials->total = total;
-    trials->drift = 0;
+    trials->drift = (struct drift){ 0 };
     trials->mirrors[USUAL_CHAIN].current = trials->mirrors[WIDE_CHAIN].current = false;
     trials->last.count = 0;
 }
@@ -178,15 +177,6 @@ int erg__trials_replace(struct erg_trials *trials, const double *positions, cons
     return 0;
 }
 
-static void add_change(struct erg_trials *trials, const struct candidate *candidate)
-{
-    bool whole = candidate->way == WHOLE_FRAME;
-    double last_bit = DBL_EPSILON * trials->energy;
-    trials->energy = whole ? candidate->total : trials->energy + candidate->change;
-    trials->total = whole ? candidate->total : NAN;
-    trials->drift = whole ? 0 : trials->drift + candidate->variance + last_bit * last_bit;
-}
-
 static int check_commit(const struct candidates *last, size_t index)
 {
     if (!last->count)
@@ -209,7 +199,7 @@ int erg__trials_commit(struct erg_trials *trials, size_t index)
     erg__trials_apply(trials, last, index, &trials->state);
     if (is_switch(candidate))
         erg__tail_switch(trials->tail, &trials->loader.molecules, candidate->molecule);
-    add_change(trials, candidate);
+    erg__trials_add_change(trials, candidate);
     if (candidate->kind == ERG_MOVE_BOX)
         settle(trials, trials->energy, trials->total);
     for (size_t way = 0; way < WHOLE_FRAME; way++)

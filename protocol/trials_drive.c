@@ -132,7 +132,7 @@ static int ask_for_get(struct erg_trials *trials)
         if (isnan(trials->total))
             return ask_own_total(trials);
         trials->energy = trials->total;
-        trials->drift = 0;
+        trials->drift = (struct drift){ 0 };
     }
     erg__trials_copy_state(trials, &trials->wanted, &trials->state);
     if (trials->wanted_box)

@@ -1,6 +1,7 @@
 /* What rounding does to a change, and to their running sum. */
 #include "protocol/trials_state.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Standard deviations, as measured against double precision. */
@@ -14,6 +15,7 @@
 #define NARROW_LOSS 2e-6
 #define WIDE_LOSS 1e-13
 
+#define BIAS 0.03 /* At most this share of a commit's deviation has the same sign each time. */
 #define ATOMS_PER_NM3 100.0
 #define SHARE_OF_TOLERANCE 0.25
 
@@ -50,10 +52,24 @@ void erg__trials_weigh(struct candidate *candidate, double strain, bool wide)
     candidate->variance += loss * loss;
 }
 
+void erg__trials_add_change(struct erg_trials *trials, const struct candidate *candidate)
+{
+    if (candidate->way == WHOLE_FRAME) {
+        trials->energy = trials->total = candidate->total;
+        trials->drift = (struct drift){ 0 };
+        return;
+    }
+    trials->energy += candidate->change;
+    trials->total = NAN;
+    double last_bit = DBL_EPSILON * trials->energy;
+    trials->drift.variance += candidate->variance + last_bit * last_bit;
+    trials->drift.bias += BIAS * sqrt(candidate->variance);
+}
+
 /* The size of the energy is no more than the sum of the sizes of its terms, which the stated accuracy goes by. */
 bool erg__trials_have_drifted(const struct erg_trials *trials)
 {
     double size = fabs(trials->energy), atoms = (double)trials->loader.codec.topology.atoms;
     double allowed = SHARE_OF_TOLERANCE * (trials->wide ? 1e-8 * size + 1e-6 : 5e-6 * size + 1e-4 * sqrt(atoms));
-    return !(trials->drift < allowed * allowed);
+    return !(sqrt(trials->drift.variance) + trials->drift.bias < allowed);
 }

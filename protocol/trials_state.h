@@ -53,6 +53,11 @@ struct mirror {
     bool ready;
 };
 
+/* What rounding may have added to the running energy since it was a whole frame's. */
+struct drift {
+    double variance, bias;
+};
+
 enum call { CALL_SET, CALL_GET, CALL_TRIAL, CALL_WIDOM };
 
 struct erg_trials {
@@ -67,8 +72,9 @@ struct erg_trials {
     bool has_state;
     struct erg_state state, spare;
     struct erg_cell cell; /* of the state, if the model is periodic */
-    double energy, drift; /* the running energy, and the square of what rounding may have added to it */
-    double total;         /* the state evaluated whole, or NaN until that is needed */
+    double energy;        /* the running one */
+    struct drift drift;
+    double total; /* the state evaluated whole, or NaN until that is needed */
     struct erg_chain counts;
     struct mirror mirrors[WHOLE_FRAME];
     struct candidates last; /* of the last trial that ended well; none once the state has changed */
@@ -141,6 +147,8 @@ void erg__trials_estimate_noise(float *variances, const struct erg_model *model)
 bool erg__trials_can_afford(double variance, double strain, double change);
 /* Turns a candidate's `variance` from the first estimate into that of its answer. */
 void erg__trials_weigh(struct candidate *candidate, double strain, bool wide);
+/* Makes the running energy that of the state after the candidate. */
+void erg__trials_add_change(struct erg_trials *trials, const struct candidate *candidate);
 /* Whether the running energy may have used up its share of the stated accuracy. */
 bool erg__trials_have_drifted(const struct erg_trials *trials);
 

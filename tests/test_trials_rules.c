@@ -168,6 +168,19 @@ static void test_absent_positions_are_ignored(void **state)
     walk_end(&walk);
 }
 
+static void test_only_sites_may_be_invalid(void **state)
+{
+    static const struct recipe recipe = { "open", 16, ERG_NO_CUTOFF, .sites = ALL_SITES };
+    struct walk walk = walk_start(shared_daemon(), case_make(&recipe, 1, 5), precision_of(state));
+    walk.input.positions[7] = NAN;
+    assert_int_equal(erg_set_state(walk.handle, walk.input.positions, NULL, NULL, NULL), ERG_INVALID);
+    const struct erg_move site = { ERG_MOVE_ATOMS, 1, ATOMS(16), .positions = VALUES(NAN, 5, 5) };
+    assert_near(change_of(walk.handle, site), 0, 1e-9);
+    assert_ok(erg_commit(walk.handle, 0));
+    assert_state(&walk);
+    walk_end(&walk);
+}
+
 static void test_invalid_candidates(void **state)
 {
     struct walk walk = walk_with_one_absent(state);
@@ -273,6 +286,7 @@ int main(void)
     add_test_in_each_precision("errors and rejections change nothing", test_errors_and_rejections_change_nothing, NULL);
     add_test_in_each_precision("a commit needs no arrays", test_a_commit_needs_no_arrays, NULL);
     add_test_in_each_precision("absent positions are ignored", test_absent_positions_are_ignored, NULL);
+    add_test_in_each_precision("only sites may be invalid", test_only_sites_may_be_invalid, NULL);
     add_test_in_each_precision("invalid candidates", test_invalid_candidates, NULL);
     add_test_in_each_precision("near clashes and far places", test_hard_places, NULL);
     add_test_in_each_precision("clashes", test_clashes, NULL);

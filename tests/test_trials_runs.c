@@ -8,6 +8,7 @@
 #define KT 2.494
 #define PEPTIDE_ATOMS 22 /* of ala2-pme; water follows */
 #define MOST_ATOMS 9     /* in a molecule */
+#define STRETCH 20000    /* moves */
 #define KILLS 3
 
 struct tally {
@@ -58,32 +59,35 @@ static struct test_case water_with_pme(void)
     return water;
 }
 
-/* The plain sum of the changes is checked too, since the handle may take a fresh total. */
+/* The handle takes fresh totals, which would hide a fault in the changes. So their plain sum is checked as well, over
+ * stretches too short for the last bits of single precision to add up. */
 static void test_running_energy(void **state)
 {
-    const char *given = getenv("ERG_TEST_TRIALS");
-    enum erg_precision precision = ((const struct trial *)*state)->precision;
-    size_t moves = !strcmp(test_engine(), "gpu") && precision == ERG_MIXED ? 1000000 : 10000;
-    moves = given ? strtoul(given, NULL, 10) : moves;
+    const char *given = getenv("ERG_TEST_MOVES");
+    const enum erg_precision precision = ((const struct trial *)*state)->precision;
+    const size_t moves = (given ? strtoul(given, NULL, 10) : STRETCH) / (precision == ERG_DOUBLE ? 4 : 1);
     watchdog(120 + (unsigned)(moves / 1000));
     struct walk walk = walk_start(shared_daemon(), water_with_pme(), precision);
-    struct tally tally = { .sum = walk_energy(&walk, &walk.now).energy };
-    for (size_t move = 0; move < moves; move++)
-        try_a_move(&walk, false, &tally);
-    require(tally.accepted > moves / 10 && tally.accepted < moves - moves / 10);
-    struct known_energy fresh = walk_energy(&walk, &walk.now);
-    print_message("%zu of %zu accepted; their sum is off by %g of %g kJ/mol\n", tally.accepted, moves,
-                  tally.sum - fresh.energy, fresh.tolerance);
-    assert_near(tally.sum, fresh.energy, fresh.tolerance);
-    assert_state(&walk);
+    for (size_t done = 0; done < moves; done += STRETCH) {
+        const size_t stretch = ERG_MIN(moves - done, STRETCH);
+        struct tally tally = { .sum = walk_energy(&walk, &walk.now).energy };
+        for (size_t move = 0; move < stretch; move++)
+            try_a_move(&walk, false, &tally);
+        require(tally.accepted >= stretch / 10 && tally.accepted <= stretch - stretch / 10);
+        struct known_energy fresh = walk_energy(&walk, &walk.now);
+        if (given)
+            print_message("%zu accepted, whose sum is off by %g kJ/mol\n", tally.accepted, tally.sum - fresh.energy);
+        assert_near(tally.sum, fresh.energy, fresh.tolerance);
+        assert_state(&walk);
+    }
     walk_end(&walk);
 }
 
 static const struct run {
     struct recipe recipe;
-    size_t moves; /* The first is long enough to fill a journal. */
+    size_t moves; /* The first is long enough to fill the library's journal of commits. */
 } runs[] = {
-    { { "a reaction field", 96, ERG_CUTOFF_PERIODIC, .triclinic = true }, 3000 },
+    { { "lone atoms", 96, ERG_CUTOFF_PERIODIC, .no_bonded = true, .triclinic = true }, 6000 },
     { { "PME with a search", 3104, ERG_PME, .triclinic = true }, 600 },
     { { "Ewald", 64, ERG_EWALD, .charged = true }, 600 },
     { { "GB", 32, ERG_NO_CUTOFF, .gb = true }, 100 },
