@@ -136,7 +136,7 @@ static union erg_bell ring_garbage(struct vandal *vandal, unsigned slot, bool lo
     const enum erg_use use = vandal->model.use;
     const struct erg_lane_layout *layout = &vandal->lane.layout;
     union erg_bell bell = { .slot = slot, .flags = vandal->sound.flags };
-    bell.operation = loads ? ERG_ROUNDS : ERG_ROUNDS + below(vandal, last_operation(use));
+    bell.operation = ERG_ROUNDS + (loads ? 0 : below(vandal, last_operation(use)));
     bell.frames = (uint16_t)ERG_MIN(layout->frames, MOST_RECORDS);
     if (use == ERG_FOR_TRIALS && bell.operation != ERG_LOOK)
         bell.frames = 1;

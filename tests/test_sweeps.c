@@ -159,6 +159,24 @@ static void test_what_stays(void **state)
     case_free(&input);
 }
 
+/* Atoms that do not interact fill the room that they have, and get more at each sweep. */
+static void test_walls_recede(void **state)
+{
+    const struct trial *trial = *state;
+    struct test_case input = case_blank(30, 1);
+    for (size_t atom = 0; atom < input.atoms; atom++)
+        add_row(input.model, ERG_NONBONDED, NULL, VALUES(0, 0.3, 0));
+    const struct erg_chains chains = chains_of(&input, 1);
+    for (int wall = 16; wall <= 64; wall *= 2) {
+        sweep_alone(&input, &(struct erg_sweep){ 3000, 1, 300, .translation = 15 }, &chains, trial->precision);
+        double furthest = 0;
+        for (size_t k = 0; k < 3 * input.atoms; k++)
+            furthest = fmax(furthest, fabs(chains.positions[k]));
+        assert_near(furthest, wall, 0.25 * wall);
+    }
+    case_free(&input);
+}
+
 /* The row is how far apart two atoms start: a vast energy, or a clash. */
 static void test_overlapping_start(void **state)
 {
@@ -245,6 +263,7 @@ int main(void)
     }
     add_test_in_each_precision("split molecules come back whole", test_split_molecules_come_back_whole, NULL);
     add_test_in_each_precision("what cannot move keeps its numbers", test_what_stays, NULL);
+    add_test_in_each_precision("walls recede", test_walls_recede, NULL);
     add_test_in_each_precision("a start with a vast energy", test_overlapping_start, VALUES(0.05));
     add_test_in_each_precision("a start with a clash", test_overlapping_start, VALUES(0));
     add_test_in_each_precision("trials and sweeps share the state", test_trials_and_sweeps_share_the_state, NULL);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define FRAMES 3
+#define WATCHED_EVERY_MS 20
 #define FOR_EVER (UINT64_C(1) << 50)
 
 /* Each run is longer than an epoch. The second spreads until it needs wide words. */
@@ -143,6 +144,35 @@ static void test_restarts(void **state)
         sweep_alone(&input, &run->sweep, &want, ERG_MIXED);
         assert_same_chains(&got, &want, input.atoms);
     }
+    erg_close(handle);
+    daemon_stop(&killer.daemon);
+    case_free(&input);
+}
+
+/* It sleeps until the next call is due, so it hears of every answer. Every other one is a load's. */
+static int kill_after_each_load(void *context, double share_done)
+{
+    struct killer *killer = context;
+    (void)share_done;
+    if (killer->calls++ % 2 == 0) {
+        daemon_kill(&killer->daemon);
+        daemon_restart(&killer->daemon);
+    }
+    sleep_ms(WATCHED_EVERY_MS);
+    return 0;
+}
+
+static void test_an_epoch_that_never_ends(void **state)
+{
+    (void)state;
+    struct test_case input = make(runs);
+    struct killer killer = { .daemon = daemon_start(NULL) };
+    const struct erg_sweep sweep = { FOR_EVER, 1, 300, .watcher = { kill_after_each_load, &killer } };
+    const struct erg_chains chains = chains_of(&input, 1);
+    erg_handle *handle = daemon_open(&killer.daemon, input.model, ERG_MIXED);
+    assert_error(erg_sweep_chains(handle, &sweep, &chains), ERG_E_FAULT, "32 times");
+    assert_int_equal(chains.chains->moves, 0);
+    assert_same_bits(chains.positions, input.positions, 3 * input.atoms);
     erg_close(handle);
     daemon_stop(&killer.daemon);
     case_free(&input);
@@ -307,6 +337,8 @@ int main(void)
     add_test("every bit of the seed and the counter matters", test_seed_and_counter_matter, runs);
     add_test("many chains are cancelled", test_many_chains_end_early, NULL);
     add_test("the daemon does not come back", test_many_chains_end_early, "dies");
+    if (!on_gpu())
+        add_test("an epoch that never ends", test_an_epoch_that_never_ends, NULL);
     add_test("bad settings", test_bad_settings, NULL);
     add_test("bad chains and models", test_bad_chains_and_models, NULL);
     return run_added_tests();
