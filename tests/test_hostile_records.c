@@ -123,7 +123,7 @@ static void write_record(struct vandal *vandal, void *record, unsigned operation
         ((struct erg_minimum_record *)record)->most_rounds = steps;
     } else {
         struct erg_chain_record *chain = memcpy(record, vandal->sound.bytes, vandal->sound.size);
-        chain->wishes = loads ? chain->wishes : (uint32_t)below(vandal, 16) & (uint32_t)below(vandal, 16);
+        chain->wishes = loads ? chain->wishes : (uint32_t)below(vandal, 16) & ~(uint32_t)ERG_LOADS;
         if (below(vandal, 4))
             spoil_chain(vandal, chain);
         chain->last_move = steps;

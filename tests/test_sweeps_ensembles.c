@@ -226,7 +226,8 @@ static void test_nist_liquid(void **state)
     print_message("U* = %.4f +- %.4f; NIST has %.4f +- %.4f\n", got.value / unit, got.error / unit, energy,
                   uncertainty);
     assert_near(got.error / unit, 0, at_length ? 1e-3 : 1e-2);
-    assert_near(got.value / unit, energy, 3 * hypot(got.error / unit, uncertainty));
+    const double errors = at_length ? 3 : 4.5; /* equally rare, by Student's t */
+    assert_near(got.value / unit, energy, errors * hypot(got.error / unit, uncertainty));
     case_free(&input);
 }
 
