@@ -46,6 +46,7 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define worker_memory(job) ((job)->memory)
 #define gang_scratch(job) ((job)->scratch)
 #define count_one(count) __atomic_fetch_add(count, 1, __ATOMIC_RELAXED)
+#define claim_in_worker(count) ((*(count))++)
 #define exchange(word, value) __atomic_exchange_n(word, value, __ATOMIC_RELAXED)
 
 /* Call it for each word of the sums that is added to. */

@@ -29,6 +29,12 @@ ERG_FN void count_one(uint32_t *count)
     atomicAdd(count, 1);
 }
 
+/* For a whole warp. The count is in the block's memory. */
+ERG_FN uint32_t claim_in_worker(uint32_t *count)
+{
+    return from_thread(thread_rank() == 0 ? atomicAdd(count, 1) : 0, 0);
+}
+
 ERG_FN uint32_t exchange(uint32_t *word, uint32_t value)
 {
     return atomicExch(word, value);

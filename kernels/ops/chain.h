@@ -12,14 +12,16 @@
  * totals stay in the worker's own memory. */
 ERG_APART void chain_serve_locally(struct erg_job *job)
 {
-    const uint32_t frame_at = job->binding.plan.frame_at;
-    worker_sync();
+    uint32_t frame_at = 0;
+    TICK(0);
     EACH_OF_WORKER (once, 1) {
+        frame_at = job->binding.plan.frame_at;
         job->scratch = job->area;
         job->binding.plan.frame_at = chain_of(job)->kept_at;
-        job->present = *job->sequence && !state_of(job)->all_present ? kept_presence(job) : NULL;
+        job->present = state_of(job)->all_present ? NULL : kept_presence(job);
     }
     worker_sync();
+    TICK(1);
     if (job->binding.plan.use == ERG_FOR_SWEEPS)
         serve_sweep(job);
     for (uint32_t record = 0; job->binding.plan.use == ERG_FOR_TRIALS && record < job->order.frames; record++) {

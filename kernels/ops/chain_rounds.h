@@ -13,7 +13,7 @@ ERG_FN uint32_t pieces_of_frame(const struct erg_job *job)
 /* What any whole evaluation renews. */
 ERG_FN uint32_t what_is_kept(const struct erg_plan *plan)
 {
-    return plan->cells.clusters || plan->features & ERG_HAS_EWALD ? KEPT_IS_OUTDATED : 0;
+    return keeps_anything(plan) ? KEPT_IS_OUTDATED : 0;
 }
 
 ERG_FN void start_chain(const struct erg_job *job, struct chain_state *state, const struct erg_chain_record *record)
@@ -224,11 +224,19 @@ ERG_FN bool end_round(const struct erg_job *job, struct erg_step step)
 
 ERG_APART bool chain_stage(struct erg_job *job, struct erg_step step, uint32_t stage)
 {
-    if (stage == 0)
-        return step.frame == 0 && begin_rounds(job);
-    if (stage == LAST_STAGE)
-        return end_round(job, step);
+    TICK(31);
+    if (stage == 0) {
+        bool r = step.frame == 0 && begin_rounds(job);
+        TICK(24);
+        return r;
+    }
+    if (stage == LAST_STAGE) {
+        bool r = end_round(job, step);
+        TICK(26);
+        return r;
+    }
     write_frame(job, step);
+    TICK(25);
     return false;
 }
 

@@ -57,6 +57,12 @@ ERG_FN uint32_t *kept_presence(const struct erg_job *job)
     return (uint32_t *)(job->area + chain_of(job)->present_at);
 }
 
+/* Whether whole evaluations leave anything that commits use up. */
+ERG_FN bool keeps_anything(const struct erg_plan *plan)
+{
+    return plan->cells.clusters || plan->features & ERG_HAS_EWALD;
+}
+
 ERG_FN bool has_room(const struct erg_job *job, const struct chain_state *state)
 {
     return state->strays < chain_of(job)->stray_room && state->charges < chain_of(job)->charge_room;

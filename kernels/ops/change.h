@@ -1,158 +1,204 @@
-/* A change of a few atoms, as one worker adds up what it does to the energy. Parts are added as integers, so the order
- * in which neighbours are met does not matter. */
+/* A change of a few atoms, as units of one worker add up what it does to the energy. Parts are added as integers, so it
+ * does not matter which unit meets a neighbour, or when. */
 
 #define NEAR_LIST (4 * SIFTED_AT_ONCE < 160 ? 160 : 2 * SIFTED_AT_ONCE)
 #define MESH_SPAN (2 * ERG_SPLINE_ORDER - 1) /* the distances between two atoms' points, along an axis */
 #define PADDED_SPAN ERG_ROUND_UP(MESH_SPAN, LANES)
 #define LANES_A_UNIT (UNIT_THREADS * LANES)
 #define ATOMS_A_SEARCH 4
-#define PROPOSALS 64
+#define PROPOSALS 96
 #define STIFF_ENERGY 256
 #define LARGE_ENERGY 1024
 
-enum side { BEFORE, AFTER };
+/* A sweep works on several small changes at once. Each has this many of the moved atoms' places. */
+#define ATOMS_A_SMALL_CHANGE 8
+#define CHANGES_AT_ONCE ERG_MAX(UNITS_AT_ONCE, 4)
 
-/* The job's totals, in place of a frame's. */
-enum { CHANGE_TOTAL, STRAIN_TOTAL, CLASH_TOTALS /* by side */, WALL_TOTAL = CLASH_TOTALS + 2, CHANGE_TOTALS };
+enum side { BEFORE, AFTER };
+enum { FINE_TOTAL, COARSE_TOTAL, STRAIN_TOTAL, CLASH_TOTALS /* by side */, WALL_TOTAL = CLASH_TOTALS + 2, CHANGE_TOTALS };
 
 struct moved {
     alignas(16) word at[2][3];
-    scalar value[GB_CHARGE];
     uint32_t atom, sides; /* a bit for each side on which it is present */
+    scalar value[GB_CHARGE];
     uint32_t window[2], far_first, far_end, first_rows, end_rows;
 };
 
-/* What a unit needs for the meshes, for two atoms a and b. */
+/* A change's moved atoms, which are in rising order, and this unit's place among those that share a task of it. */
+struct change {
+    uint8_t first, count, rank, units;
+};
+
 struct mesh_room {
     scalar past[ERG_ROUND_UP(6, LANES)];
     uint32_t first[6];
-    scalar weights[6][ERG_SPLINE_ORDER - 1 + PADDED_SPAN]; /* a's axes, then b's, each after four zeros */
+    scalar weights[6][ERG_SPLINE_ORDER - 1 + PADDED_SPAN]; /* two atoms' axes, each after four zeros */
     scalar spans[3][PADDED_SPAN];
 };
 
+struct search_room {
+    scalar reaches[2 * ATOMS_A_SEARCH];
+    struct stretch around[3];
+    int32_t list[NEAR_LIST];
+};
+
 union unit_room {
-    struct {
-        scalar reaches[2 * ATOMS_A_SEARCH];
-        int32_t list[NEAR_LIST];
-    } pairs;
+    struct search_room search;
     struct mesh_room mesh;
 };
 
-struct change {
-    uint32_t count;
-    struct moved moved[ERG_MAX_MOVED]; /* in rising order of atom */
+/* The worker's memory. */
+struct workbench {
+    struct moved moved[ERG_MAX_MOVED];
+    int64_t totals[CHANGES_AT_ONCE][CHANGE_TOTALS];
+    uint32_t claimed[2]; /* pairs of charges, on each mesh */
     union unit_room rooms[UNITS_AT_ONCE];
-    struct proposal proposals[PROPOSALS];
-};
-static_assert(sizeof(struct change) <= ERG_LEAST_WORKER_BYTES, "a change fits in a worker's memory");
 
-ERG_FN struct change *change_of(const struct erg_job *job)
+    /* A sweep's. */
+    struct proposal proposals[PROPOSALS];
+    int64_t crossings[CHANGES_AT_ONCE][CHANGES_AT_ONCE]; /* [j][k]: what accepting change j adds to change k */
+    double changes[CHANGES_AT_ONCE];
+    uint32_t ordinals[CHANGES_AT_ONCE]; /* of each one's first atom among those accepted, or UINT32_MAX */
+    uint32_t settled, accepted_atoms;
+};
+static_assert(sizeof(struct workbench) <= ERG_LEAST_WORKER_BYTES, "it fits in a worker's memory");
+static_assert(CHANGES_AT_ONCE * ATOMS_A_SMALL_CHANGE <= ERG_MAX_MOVED, "small changes share the moved atoms' places");
+
+ERG_FN struct workbench *bench_of(const struct erg_job *job)
 {
-    return (struct change *)worker_memory(job);
+    return (struct workbench *)worker_memory(job);
 }
 
-/* Each thread calls it for the atoms that it moves, and then sets their places afterwards. */
-ERG_FN struct moved *describe_moved(const struct erg_job *job, uint32_t index, uint32_t atom, bool present_after)
+ERG_FN struct moved *moved_of(const struct erg_job *job, struct change change)
+{
+    return bench_of(job)->moved + change.first;
+}
+
+ERG_FN int64_t *totals_of(const struct erg_job *job, struct change change)
+{
+    return bench_of(job)->totals[change.first / ATOMS_A_SMALL_CHANGE];
+}
+
+/* A change that has the whole worker. */
+ERG_FN struct change whole_change(uint32_t count)
+{
+    const struct change change = { 0, (uint8_t)count, (uint8_t)unit_rank(), UNITS_AT_ONCE };
+    return change;
+}
+
+/* All but its place afterwards. */
+ERG_FN void describe_moved(const struct erg_job *job, struct moved *to, uint32_t atom, bool present_after)
 {
     const struct erg_chain_plan *chain = chain_of(job);
-    const struct erg_atom_exclusions excluded =
-        ((const struct erg_atom_exclusions *)(sites_of(job) + chain->exclusions))[atom];
+    const struct erg_atom_exclusions excluded = ((const struct erg_atom_exclusions *)(sites_of(job) + chain->exclusions))[atom];
     const int32_t *rows = sites_of(job) + chain->first_rows + atom;
     const word *at = positions_of(job) + (size_t)3 * atom;
     const struct moved moved = {
         { { at[0], at[1], at[2] }, { 0, 0, 0 } },
-        { column_of(job, ERG_CHARGE)[atom], column_of(job, ERG_HALF_SIGMA)[atom],
-          column_of(job, ERG_TWICE_ROOT_EPSILON)[atom] },
         atom,
         (uint32_t)(!has_absences(job) || atom_is_present(job, atom)) << BEFORE | (uint32_t)present_after << AFTER,
+        { column_of(job, ERG_CHARGE)[atom], column_of(job, ERG_HALF_SIGMA)[atom], column_of(job, ERG_TWICE_ROOT_EPSILON)[atom] },
         { excluded.window[0], excluded.window[1] },
         excluded.far_first,
         excluded.far_end,
         (uint32_t)rows[0],
         (uint32_t)rows[1],
     };
-    change_of(job)->moved[index] = moved;
-    return &change_of(job)->moved[index];
+    *to = moved;
 }
 
-/* Follow it with worker_sync(), once the moved atoms are described. */
-ERG_FN void begin_change(const struct erg_job *job, uint32_t count)
+/* For one unit. Follow it with worker_sync(). */
+ERG_FN void clear_totals(const struct erg_job *job, struct change change)
 {
-    EACH_OF_WORKER (k, CHANGE_TOTALS) {
-        change_of(job)->count = count;
-        job->totals[k] = job->totals[ERG_TOTAL_COUNT + k] = 0;
+    EACH_THREAD (k, CHANGE_TOTALS) {
+        totals_of(job, change)[k] = 0;
+        bench_of(job)->claimed[k % 2] = 0;
     }
 }
 
-/* The count of moved atoms if it is not one of them. */
-ERG_FN uint32_t index_among_moved(const struct change *change, uint32_t atom)
+/* `count` if the atom is not one of them. */
+ERG_FN uint32_t index_among(const struct moved *moved, uint32_t count, uint32_t atom)
 {
     uint32_t low = 0;
-    for (uint32_t high = change->count - 1; low < high;) {
+    for (uint32_t high = count - 1; low < high;) {
         const uint32_t middle = (low + high) / 2;
-        if (change->moved[middle].atom < atom)
+        if (moved[middle].atom < atom)
             low = middle + 1;
         else
             high = middle;
     }
-    return change->moved[low].atom == atom ? low : change->count;
+    return moved[low].atom == atom ? low : count;
 }
 
-ERG_RARE void add_large_part(const struct erg_job *job, int side, scalar energy, scalar stiff)
+/* What each lane has on each side. `stiff` is the part of `energy` that a small error in a distance changes most. */
+struct parts {
+    real energy[2], stiff[2];
+};
+
+ERG_FN struct parts parts_after(real energy)
+{
+    const struct parts parts = { { K(0), energy }, { K(0), K(0) } };
+    return parts;
+}
+
+ERG_FN mask are_small(const struct parts *parts)
+{
+    return less(size_of(parts->energy[BEFORE]) + size_of(parts->energy[AFTER]), K(LARGE_ENERGY)) &
+           less(larger(parts->stiff[BEFORE], parts->stiff[AFTER]), K(STIFF_ENERGY));
+}
+
+ERG_FN integers fine_change(const struct parts *parts, mask small)
+{
+    return to_integers(kept_if(small, parts->energy[AFTER] - parts->energy[BEFORE]) * K(ERG_FINE_STEPS));
+}
+
+ERG_RARE void add_large_part(int64_t *totals, int side, scalar energy, scalar stiff)
 {
     if (!(energy < (scalar)ERG_CLASH_ENERGY && energy > (scalar)-ERG_CLASH_ENERGY)) {
-        add_total(job->totals + CLASH_TOTALS + side, 1);
+        add_total(totals + CLASH_TOTALS + side, 1);
         return;
     }
     const struct erg_sum_words words = words_of(side == AFTER ? energy : -energy);
-    add_total(job->totals + CHANGE_TOTAL, words.fine);
-    add_total(job->totals + ERG_TOTAL_COUNT + CHANGE_TOTAL, words.coarse);
+    add_total(totals + FINE_TOTAL, words.fine);
+    add_total(totals + COARSE_TOTAL, words.coarse);
     if (stiff > STIFF_ENERGY && stiff < (scalar)ERG_CLASH_ENERGY)
-        add_total(job->totals + STRAIN_TOTAL, to_integer(stiff));
+        add_total(totals + STRAIN_TOTAL, to_integer(stiff));
 }
 
-/* `stiff` is the part of `energy` that a small error in a distance changes many times over. */
-ERG_FN void add_part(const struct erg_job *job, integers *sum, int side, real energy, real stiff)
+ERG_FN void add_parts(int64_t *totals, integers *sum, struct parts parts)
 {
-    const mask small = less(size_of(energy), K(LARGE_ENERGY)) & less(stiff, K(STIFF_ENERGY));
-    if (!every(small)) {
-        const real flags = kept_if(small, K(1));
-        for (int lane = 0; lane < LANES; lane++)
-            if (LANE(flags, lane) == 0)
-                add_large_part(job, side, LANE(energy, lane), LANE(stiff, lane));
+    const mask small = are_small(&parts);
+    *sum += fine_change(&parts, small);
+    if (every(small))
+        return;
+    const real flags = kept_if(small, K(1));
+    for (int lane = 0; lane < LANES; lane++) {
+        if (LANE(flags, lane) != 0)
+            continue;
+        add_large_part(totals, BEFORE, LANE(parts.energy[BEFORE], lane), LANE(parts.stiff[BEFORE], lane));
+        add_large_part(totals, AFTER, LANE(parts.energy[AFTER], lane), LANE(parts.stiff[AFTER], lane));
     }
-    *sum +=
-        to_integers(kept_if(small, energy) * splat(side == AFTER ? (scalar)ERG_FINE_STEPS : (scalar)-ERG_FINE_STEPS));
 }
 
-ERG_FN integers no_parts(void)
+ERG_FN integers no_sum(void)
 {
     return to_integers(K(0));
 }
 
 /* The unit's threads call it together. */
-ERG_FN void hand_in_parts(const struct erg_job *job, integers sum)
+ERG_FN void hand_in_sum(int64_t *totals, integers sum)
 {
     int64_t total = 0;
     for (int lane = 0; lane < LANES; lane++)
         total += LANE(sum, lane);
     total = long_total_of_threads(total);
     if (thread_rank() == 0)
-        add_total(job->totals + CHANGE_TOTAL, total);
+        add_total(totals + FINE_TOTAL, total);
 }
 
-/* Once every unit has handed in its parts. */
-ERG_FN double change_of_energy(const struct erg_job *job)
+/* Once every unit has handed in its sums. */
+ERG_FN double change_of_energy(const int64_t *totals)
 {
-    const struct erg_sum_words words = normalised(job->totals[CHANGE_TOTAL], job->totals[ERG_TOTAL_COUNT + CHANGE_TOTAL]);
-    const double change = (double)words.coarse * ERG_COARSE_STEP + (double)words.fine * (1 / ERG_FINE_STEPS);
-    return job->totals[CLASH_TOTALS + AFTER] || change >= ERG_CLASH_ENERGY ? (double)INFINITY : change;
-}
-
-/* Deals things to units in turn, from the last one back, over several runs of them. Returns this unit's first. */
-ERG_FN uint32_t deal(uint32_t *dealt, uint32_t count)
-{
-    const uint32_t first = (LAST_UNIT_RANK - unit_rank() - *dealt) % UNITS_AT_ONCE;
-    *dealt += count;
-    return first;
+    const double change = (double)totals[COARSE_TOTAL] * ERG_COARSE_STEP + (double)totals[FINE_TOTAL] * (1 / ERG_FINE_STEPS);
+    return totals[CLASH_TOTALS + AFTER] || change >= ERG_CLASH_ENERGY ? (double)INFINITY : change;
 }

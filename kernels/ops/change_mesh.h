@@ -12,18 +12,17 @@ struct charge {
     scalar weight;
 };
 
-/* The change has two for each moved atom, and the committed ones come after those. */
-ERG_FN struct charge charge_of(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t index)
+/* The change's `own` are two for each moved atom, and the committed ones come after those. */
+ERG_FN struct charge charge_of(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t own, uint32_t index)
 {
-    const struct change *change = change_of(job);
     const scalar *weights = reals_of(job) + mesh->weights, step = (scalar)mesh->step;
     struct charge charge;
-    if (index < 2 * change->count) {
-        const struct moved *moved = &change->moved[index / 2];
+    if (index < own) {
+        const struct moved *moved = &bench_of(job)->moved[index / 2];
         charge.at = moved->at[index % 2];
         charge.weight = moved->sides >> index % 2 & 1 ? weights[moved->atom] * (index % 2 == AFTER ? step : -step) : 0;
     } else {
-        charge.at = (const word *)(job->area + chain_of(job)->charges_at) + (size_t)4 * (index - 2 * change->count);
+        charge.at = (const word *)(job->area + chain_of(job)->charges_at) + (size_t)4 * (index - own);
         charge.weight = weights[charge.at[3] & (TAKEN_AWAY - 1)] * (charge.at[3] & TAKEN_AWAY ? -step : step);
     }
     return charge;
@@ -106,44 +105,49 @@ ERG_FN scalar potential_at(const struct mesh_room *room, const struct erg_mesh *
     return total;
 }
 
-ERG_APART void add_mesh(const struct erg_job *job, uint32_t which, uint32_t dealt)
+/* Units claim pairs of charges as they come free: each of the change's own with itself and with those after it. */
+ERG_APART void add_mesh(const struct erg_job *job, struct change change, uint32_t which)
 {
     const struct erg_mesh *mesh = &job->binding.plan.meshes[which];
-    struct mesh_room *room = &change_of(job)->rooms[unit_rank()].mesh;
+    struct mesh_room *room = &bench_of(job)->rooms[unit_rank()].mesh;
     const scalar *green = (const scalar *)(job->area + chain_of(job)->green_at[which]);
-    const uint32_t own = 2 * change_of(job)->count, all = own + state_of(job)->charges;
-    integers sum = no_parts();
+    const uint32_t own = 2U * change.count, all = own + state_of(job)->charges;
+    integers sum = no_sum();
     unit_sync();
-    EACH_THREAD (k, (offsetof(struct mesh_room, spans)) / sizeof(uint32_t))
+    EACH_THREAD (k, offsetof(struct mesh_room, spans) / sizeof(uint32_t))
         memset((uint32_t *)room + k, 0, sizeof(uint32_t));
-    for (uint32_t i = 0; i < own; i++) {
-        const struct charge a = charge_of(job, mesh, i);
-        for (uint32_t j = i + deal(&dealt, a.weight != 0 ? all - i : 0); a.weight != 0 && j < all; j += UNITS_AT_ONCE) {
-            const struct charge b = charge_of(job, mesh, j);
-            if (b.weight == 0)
-                continue;
-            find_weights(room, mesh, a.at, b.at);
-            real energy = green_between(room, mesh, green) * splat(i == j ? b.weight / 2 : b.weight);
-            if (i == j)
-                LANE(energy, 0) += potential_at(room, mesh, potential_of(job, mesh));
-            add_part(job, &sum, AFTER, energy * splat(a.weight), K(0));
+    for (uint32_t i = 0, passed = 0;;) {
+        uint32_t pair = claim_in_worker(&bench_of(job)->claimed[which]) - passed;
+        for (; i < own && pair >= all - i; i++) {
+            pair -= all - i;
+            passed += all - i;
         }
+        if (i == own)
+            break;
+        const struct charge a = charge_of(job, mesh, own, i), b = charge_of(job, mesh, own, i + pair);
+        if (a.weight == 0 || b.weight == 0)
+            continue;
+        find_weights(room, mesh, a.at, b.at);
+        real energy = green_between(room, mesh, green) * splat(pair ? b.weight : b.weight / 2);
+        if (!pair)
+            LANE(energy, 0) += potential_at(room, mesh, potential_of(job, mesh));
+        add_parts(totals_of(job, change), &sum, parts_after(energy * splat(a.weight)));
     }
-    hand_in_parts(job, sum);
+    hand_in_sum(totals_of(job, change), sum);
 }
 
 /* Plain Ewald keeps each wave's sum. This adds up the change, or with `commits` makes it. */
-ERG_APART void change_waves(const struct erg_job *job, bool commits)
+ERG_APART void change_waves(const struct erg_job *job, struct change change, bool commits)
 {
     const struct erg_mesh *mesh = job->binding.plan.meshes;
     const struct cell cell = cell_of(job, false);
     int64_t *words = (int64_t *)(job->area + ERG_SUMS_AT) + 2 * sums_coarse(job);
-    integers sum = no_parts();
+    integers sum = no_sum();
     for (uint32_t k = unit_rank() * LANES_A_UNIT + thread_rank(); k < mesh->lines; k += UNITS_AT_ONCE * LANES_A_UNIT) {
         const struct vector waves = load_waves(job, mesh, k);
         real re = K(0), im = K(0), sine, cosine;
-        for (uint32_t index = 0; index < 2 * change_of(job)->count; index++) {
-            const struct charge charge = charge_of(job, mesh, index);
+        for (uint32_t index = 0; index < 2U * change.count; index++) {
+            const struct charge charge = charge_of(job, mesh, 2U * change.count, index);
             phase_of(waves, position_of(charge.at), &sine, &cosine);
             re = fused(splat(charge.weight), cosine, re);
             im = fused(splat(charge.weight), sine, im);
@@ -159,7 +163,7 @@ ERG_APART void change_waves(const struct erg_job *job, bool commits)
         const real twice = K(2 * mesh->step);
         const real power = fused(re, fused(twice, load_integers(words + k), re),
                                  im * fused(twice, load_integers(words + mesh->lines + k), im));
-        add_part(job, &sum, AFTER, wave_of(job, &cell, false, waves).influence.value * power, K(0));
+        add_parts(totals_of(job, change), &sum, parts_after(wave_of(job, &cell, false, waves).influence.value * power));
     }
-    hand_in_parts(job, sum);
+    hand_in_sum(totals_of(job, change), sum);
 }

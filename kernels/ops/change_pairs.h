@@ -1,277 +1,189 @@
-/* What a change does to the pairs. A few moved atoms that lie together share one search for neighbours, before and
- * after unless they jump. Each unit sifts its share of the candidates into a list, and meets what passes. */
+/* What a change does to the pairs: the lanes hold other atoms, and meet the moved ones in turn. */
 
-#define TOGETHER 0.4 /* in cutoffs */
-
-/* Moved atoms from `first`, on the sides that have a bit. */
+/* Some of a change's atoms, on the sides that have a bit. `first` counts from the worker's first moved atom. */
 struct group {
-    uint32_t first, count, sides;
+    uint8_t first, count, sides, unused;
 };
 
-/* Adds the energy of one side's atoms with those in the lanes. */
-ERG_FN void meet_moved(struct sweep sweep, struct tally *tally, integers *sum, struct group group, int side,
-                       const struct atom *b, word_lanes atoms, mask exists)
+ERG_FN struct group group_of(struct change change)
 {
-    const struct erg_job *job = tally->job;
-    struct gains unused = no_gains();
-    tally->lj = tally->electric = tally->closest = K(0);
-    for (uint32_t index = group.first; index < group.first + group.count; index++) {
-        const struct moved *moved = &change_of(job)->moved[index];
-        const struct atom a = { position_of(moved->at[side]),
-                                { splat(moved->value[0]), splat(moved->value[1]), splat(moved->value[2]) } };
-        mask included = outside_window(exists, moved->window, atoms, moved->atom - ERG_BLOCK);
-        for (uint32_t k = moved->far_first; k < moved->far_end; k++)
-            included = included & below(splat_word(0), atoms - (word)sites_of(job)[k]);
-        const struct pair pair = { &a, b, &unused, &unused, exists, included };
-        meet(sweep, tally, pair);
-    }
-    const real energy =
-        either(less(K(1 / ERG_CLASH_DISTANCE), tally->closest), K(INFINITY), tally->lj + tally->electric);
-    add_part(job, sum, side, kept_if(exists, energy), kept_if(exists, tally->lj));
-}
-
-/* Those of the lanes' atoms that stay where they are. */
-ERG_FN mask unmoved(const struct change *change, word_lanes atoms, mask exists)
-{
-    const word first = change->moved[0].atom, span = change->moved[change->count - 1].atom - first;
-    const mask beyond = below(splat_word(span), atoms - first);
-    if (span < change->count)
-        return exists & beyond;
-    for (uint32_t index = 0; index < change->count && !every(beyond); index++)
-        exists = exists & below(splat_word(0), atoms - (word)change->moved[index].atom);
-    return exists;
-}
-
-/* The list holds slots where the atoms are sorted, and else atoms. It is padded with sound ones. */
-ERG_FN void walk_near(const struct erg_job *job, struct group group, uint32_t length, const unsigned features)
-{
-    const struct sweep sweep = { ERG_UNIT_PAIRS, features, false };
-    const int32_t *list = change_of(job)->rooms[unit_rank()].pairs.list + thread_rank();
-    struct tally tally = start_tally(job);
-    integers sum = no_parts();
-    for (uint32_t done = 0; done < length; done += LANES_A_UNIT) {
-        mask exists = below(lane_numbers() + done, splat_word(length));
-        word_lanes atoms = load_indices(list + done);
-        struct atom b;
-        if (job->binding.plan.cells.clusters) {
-            b = sorted_atoms(job, sweep, list + done, &atoms);
-            exists = exists & below(atoms, splat_word(job->binding.plan.atoms));
-        } else {
-            b.at.x = gather_words(positions_of(job), 3 * atoms);
-            b.at.y = gather_words(positions_of(job) + 1, 3 * atoms);
-            b.at.z = gather_words(positions_of(job) + 2, 3 * atoms);
-            UNROLLED
-            for (int v = 0; v < GB_CHARGE; v++)
-                b.value[v] = load_column(job, ERG_CHARGE + v, atoms_named(atoms));
-            if (has_absences(job))
-                exists = exists & are_present(job, atoms);
-        }
-        exists = unmoved(change_of(job), atoms, exists);
-        UNROLLED
-        for (int side = BEFORE; side <= AFTER; side++)
-            if (group.sides >> side & 1)
-                meet_moved(sweep, &tally, &sum, group, side, &b, atoms, exists);
-    }
-    hand_in_parts(job, sum);
+    const struct group group = { change.first, change.count, 3, 0 };
+    return group;
 }
 
 ERG_FN unsigned features_of_pairs(const struct erg_job *job)
 {
-    return (job->binding.plan.features & ~(unsigned)GB_FEATURES) | (is_sheared(job) ? ERG_HAS_SHEAR : 0);
+    const unsigned of_plan = ERG_HAS_CUTOFF | ERG_HAS_SWITCH | MESH_FEATURES | ERG_HAS_LJ_TABLE;
+    return (job->binding.plan.features & of_plan) | (is_sheared(job) ? ERG_HAS_SHEAR : 0);
 }
 
-ERG_APART void meet_near(const struct erg_job *job, struct group group, uint32_t length)
+struct other {
+    struct atom atom;
+    word_lanes atoms;
+    mask exists;
+};
+
+ERG_FN void meet_one(struct sweep sweep, struct tally *tally, const struct moved *moved, const word at[3], const struct other *other, mask included)
 {
-    int32_t *list = change_of(job)->rooms[unit_rank()].pairs.list;
-    unit_sync();
-    EACH_THREAD (k, ERG_ROUND_UP(length, LANES_A_UNIT) - length)
-        list[length + k] = list[0];
-    unit_sync();
+    const struct atom a = { position_of(at), { splat(moved->value[0]), splat(moved->value[1]), splat(moved->value[2]) } };
+    struct gains unused = no_gains();
+    const struct pair pair = { &a, &other->atom, &unused, &unused, other->exists, included };
+    meet(sweep, tally, pair);
+}
+
+/* `blank` is a tally with nothing in it. */
+ERG_FN struct parts meet_group(unsigned features, const struct tally *blank, struct group group, const struct other *other)
+{
+    const struct erg_job *job = blank->job;
+    const struct sweep sweep = { ERG_UNIT_PAIRS, features, false };
+    struct tally tallies[2] = { *blank, *blank };
+    const struct moved *moved = bench_of(job)->moved + group.first;
+    NOT_UNROLLED
+    for (const struct moved *end = moved + group.count; moved < end; moved++) {
+        mask included = outside_window(other->exists, moved->window, other->atoms, moved->atom - ERG_BLOCK);
+        NOT_UNROLLED
+        for (uint32_t k = moved->far_first; k < moved->far_end; k++)
+            included = included & below(splat_word(0), other->atoms - (word)sites_of(job)[k]);
+        const uint32_t sides = moved->sides & group.sides;
+        if (sides == 3) { /* Side by side, each fills the other's waits. */
+            meet_one(sweep, &tallies[BEFORE], moved, moved->at[BEFORE], other, included);
+            meet_one(sweep, &tallies[AFTER], moved, moved->at[AFTER], other, included);
+        } else if (sides == 1 << BEFORE) {
+            meet_one(sweep, &tallies[BEFORE], moved, moved->at[BEFORE], other, included);
+        } else if (sides) {
+            meet_one(sweep, &tallies[AFTER], moved, moved->at[AFTER], other, included);
+        }
+    }
+    struct parts parts;
+    UNROLLED
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const struct tally *tally = &tallies[side];
+        parts.stiff[side] = kept_if(other->exists, tally->lj);
+        parts.energy[side] = either(less(K(1 / ERG_CLASH_DISTANCE), tally->closest), K(INFINITY), kept_if(other->exists, tally->lj + tally->electric));
+    }
+    return parts;
+}
+
+/* Those of the lanes' atoms that stay where they are. */
+ERG_FN mask unmoved(const struct moved *moved, uint32_t count, word_lanes atoms, mask exists)
+{
+    const word first = moved[0].atom, span = moved[count - 1].atom - first;
+    const mask beyond = below(splat_word(span), atoms - first);
+    if (span < count)
+        return exists & beyond;
+    if (every(beyond))
+        return exists;
+    NOT_UNROLLED
+    for (uint32_t index = 0; index < count; index++)
+        exists = exists & below(splat_word(0), atoms - (word)moved[index].atom);
+    return exists;
+}
+
+/* The list holds slots where the atoms are sorted, and else atoms. It is padded with sound ones. */
+ERG_FN struct other listed_others(const struct erg_job *job, const int32_t *list, mask exists)
+{
+    const struct sweep sweep = { ERG_UNIT_PAIRS, 0, false };
+    struct other other;
+    if (job->binding.plan.cells.clusters) {
+        other.atom = sorted_atoms(job, sweep, list, &other.atoms);
+        other.exists = exists & below(other.atoms, splat_word(job->binding.plan.atoms));
+        return other;
+    }
+    other.atoms = load_indices(list);
+    const struct atom atom = {
+        { gather_words(positions_of(job), 3 * other.atoms), gather_words(positions_of(job) + 1, 3 * other.atoms), gather_words(positions_of(job) + 2, 3 * other.atoms) },
+        { load_column(job, ERG_CHARGE, atoms_named(other.atoms)), load_column(job, ERG_HALF_SIGMA, atoms_named(other.atoms)), load_column(job, ERG_TWICE_ROOT_EPSILON, atoms_named(other.atoms)) },
+    };
+    other.atom = atom;
+    other.exists = has_absences(job) ? exists & are_present(job, other.atoms) : exists;
+    return other;
+}
+
+ERG_FN struct other others_from(const struct erg_job *job, uint32_t first, mask exists)
+{
+    const struct sweep sweep = { ERG_UNIT_PAIRS, 0, false };
+    struct other other = { load_atoms(job, sweep, first + thread_rank()), lane_numbers() + first, exists };
+    if (has_absences(job))
+        other.exists = exists & are_present(job, other.atoms);
+    return other;
+}
+
+/* Meets the unit's list, or with a `length` of 0 its share of all the atoms. */
+ERG_FN void walk_others(const struct erg_job *job, struct change change, struct group group, uint32_t length, const unsigned features)
+{
+    const int32_t *list = bench_of(job)->rooms[unit_rank()].search.list + thread_rank();
+    const uint32_t end = length ? length : job->binding.plan.atoms, stride = (length ? 1 : change.units) * LANES_A_UNIT;
+    const struct tally blank = start_tally(job);
+    integers sum = no_sum();
+    NOT_UNROLLED
+    for (uint32_t done = length ? 0 : change.rank * LANES_A_UNIT; done < end; done += stride) {
+        const mask exists = below(lane_numbers() + done, splat_word(end));
+        struct other other = length ? listed_others(job, list + done, exists) : others_from(job, done, exists);
+        other.exists = unmoved(moved_of(job, change), change.count, other.atoms, other.exists);
+        add_parts(totals_of(job, change), &sum, meet_group(features, &blank, group, &other));
+    }
+    hand_in_sum(totals_of(job, change), sum);
+}
+
+ERG_APART void meet_others(const struct erg_job *job, struct change change, struct group group, uint32_t length)
+{
     const unsigned features = features_of_pairs(job), common = ERG_DOUBLES ? ~0U : features;
     if (common == ERG_HAS_CUTOFF)
-        walk_near(job, group, length, ERG_HAS_CUTOFF);
+        walk_others(job, change, group, length, ERG_HAS_CUTOFF);
     else if (common == SWITCHED)
-        walk_near(job, group, length, SWITCHED);
+        walk_others(job, change, group, length, SWITCHED);
     else if (common == SCREENED)
-        walk_near(job, group, length, SCREENED);
+        walk_others(job, change, group, length, SCREENED);
     else
-        walk_near(job, group, length, features & ~(unsigned)(GB_FEATURES | ERG_HAS_VIRIAL));
-    unit_sync();
+        walk_others(job, change, group, length, features);
 }
 
-/* Returns the list's length, once there is room in it for another round of sifting. */
-ERG_FN uint32_t make_room(const struct erg_job *job, struct group group, uint32_t length)
+/* Lane n holds moved atom `indices[n] / 2` on side `indices[n] % 2`, if it is present there. */
+ERG_APART struct parts meet_moved(const struct erg_job *job, struct group group, word_lanes indices, mask wanted)
 {
-    if (length <= NEAR_LIST - SIFTED_AT_ONCE - LANES)
-        return length;
-    meet_near(job, group, length);
-    show_life(job);
-    return 0;
-}
-
-ERG_FN uint32_t sift_every_atom(const struct erg_job *job, struct group group, const struct sieve *sieve)
-{
-    int32_t *list = change_of(job)->rooms[unit_rank()].pairs.list;
-    const uint32_t atoms = job->binding.plan.atoms, stride = UNITS_AT_ONCE * LANES_A_UNIT;
-    uint32_t length = 0;
-    for (uint32_t first = unit_rank() * LANES_A_UNIT; first < atoms; first += SIFTS * stride) {
-        length = make_room(job, group, length);
-        struct quads place[SIFTS];
+    struct other other = { { position_of(bench_of(job)->moved[group.first].at[0]), { K(0) } }, splat_word(0), wanted };
+    word_lanes present = splat_word(0);
+    indices = word_if(wanted, indices - 2 * (word)group.first) + 2 * (word)group.first;
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        const struct moved *moved = &bench_of(job)->moved[LANE(indices, lane) / 2];
+        set_lane(&other.atom.at, lane, moved->at[LANE(indices, lane) % 2]);
         UNROLLED
-        for (uint32_t k = 0; k < SIFTS; k++) {
-            const struct position at =
-                load_positions(positions_of(job) + (size_t)3 * ERG_MIN(first + k * stride + thread_rank(), atoms));
-            const struct quads quads = { { at.x, at.y, at.z, at.z } };
-            place[k] = quads;
-        }
-        UNROLLED
-        for (uint32_t k = 0; k < SIFTS; k++) {
-            const word_lanes atom = lane_numbers() + (first + k * stride);
-            if (first + k * stride < atoms)
-                length += append_lanes(list + length, passes(sieve, place[k]) & below(atom, splat_word(atoms)), atom);
-        }
+        for (int v = 0; v < GB_CHARGE; v++)
+            LANE(other.atom.value[v], lane) = moved->value[v];
+        LANE(other.atoms, lane) = moved->atom;
+        LANE(present, lane) = moved->sides >> LANE(indices, lane) % 2;
     }
-    return length;
+    other.exists = wanted & has_bit(present, 0);
+    const struct tally blank = start_tally(job);
+    return meet_group(features_of_pairs(job), &blank, group, &other);
 }
 
-/* The cells along an axis that lie within `reach` nm of a place. */
-ERG_FN struct stretch stretch_around(const struct erg_job *job, const struct cell *cell, const word at[3],
-                                     uint32_t axis, scalar reach)
+/* Most moved atoms are of one small molecule, and exclude each other. */
+ERG_FN bool excludes_those_before(const struct moved *moved, uint32_t index)
 {
-    const real normal = square(reciprocal_vector(cell, K(axis == 0), K(axis == 1), K(axis == 2)));
-    const int folds = folds_along(job, axis);
-    const uint32_t cells = job->binding.plan.cells.size[axis];
-    const scalar middle = middle_in_cells(at[axis], folds, cells);
-    const scalar half =
-        reach_in_cells(reach * LANE(normal * inverse_root(normal), 0), folds, cells) + (scalar)CELL_MARGIN;
-    return stretch_between(middle - half, middle + half, cells);
+    const uint32_t span = moved[index].atom - moved[0].atom;
+    return span - 1 < ERG_BLOCK && !(~moved[index].window[0] >> (ERG_BLOCK - span));
 }
 
-/* Each thread takes a column. After the columns come the strays, in a share for each unit. */
-ERG_FN uint32_t sift_sorted(const struct erg_job *job, struct group group, const struct sieve *sieve, const word at[3],
-                            scalar reach)
+/* Each moved atom meets those before it, on the same side. */
+ERG_FN void add_pairs_among_moved(const struct erg_job *job, struct change change)
 {
-    int32_t *list = change_of(job)->rooms[unit_rank()].pairs.list;
-    const uint32_t *size = job->binding.plan.cells.size, strays = state_of(job)->strays;
-    struct stretch around[3];
-    UNROLLED
-    for (uint32_t axis = 0; axis < 3; axis++)
-        around[axis] = stretch_around(job, &sieve->cell, at, axis, reach);
-    const uint32_t columns = around[0].count * around[1].count;
-    uint32_t length = 0;
-    for (uint32_t first = unit_rank(); first < columns + UNITS_AT_ONCE; first += UNITS_AT_ONCE * UNIT_THREADS) {
-        const uint32_t index = first + UNITS_AT_ONCE * thread_rank(), across = quotient(index, around[1].count);
-        struct run run = { 0, 0, UINT32_MAX, 0 };
-        if (index < columns) {
-            run = run_of_bins(job, round_ring(around[0].first + across, size[0]),
-                              round_ring(around[1].first + index - across * around[1].count, size[1]), around[2], 0);
-        } else if (index < columns + UNITS_AT_ONCE) {
-            const uint32_t before = strays * (index - columns) / UNITS_AT_ONCE;
-            run.begin = chain_of(job)->first_stray + before;
-            run.length = strays * (index - columns + 1) / UNITS_AT_ONCE - before;
-        }
-        const struct runs runs = join_runs(run);
-        for (uint32_t taken = 0; taken < runs.length; taken += SIFTED_AT_ONCE) {
-            length = make_room(job, group, length);
-            length += sift(list + length, sieve, cells_of(job).places, &runs, taken);
-        }
-    }
-    return length;
-}
-
-/* Every atom of the group lies within `radius` of the first one's place on its first side. */
-ERG_APART void search_near(const struct erg_job *job, struct group group, scalar radius)
-{
-    const word *at = change_of(job)->moved[group.first].at[group.sides >> BEFORE & 1 ? BEFORE : AFTER];
-    const scalar *steps = cell_words_of(job),
-                 reach = (reals_of(job)[ERG_CUTOFF_LENGTH] + radius) * (scalar)REACH_MARGIN;
-    const scalar narrowest = ERG_MIN(ERG_MIN(steps[ERG_CELL_STEP_X], steps[ERG_CELL_STEP_Y]), steps[ERG_CELL_STEP_Z]);
-    /* In a sheared box, a separation is sure to be the nearest only up to half of the least width. */
-    const bool sifts =
-        job->binding.plan.features & ERG_HAS_CUTOFF && !(is_sheared(job) && 2 * reach > narrowest * (scalar)WORD_RANGE);
-    const struct vector none = vector_of(K(0), K(0), K(0));
-    const struct sieve sieve = { cell_of(job, false),
-                                 is_sheared(job),
-                                 position_of(at),
-                                 none,
-                                 none,
-                                 splat(sifts ? reach * reach : (scalar)INFINITY) };
-    const uint32_t length = job->binding.plan.cells.clusters ? sift_sorted(job, group, &sieve, at, reach)
-                                                             : sift_every_atom(job, group, &sieve);
-    if (length)
-        meet_near(job, group, length);
-}
-
-/* For each atom and side, its distance from the first atom on that side; but the first's own is how far it moves. */
-ERG_FN void measure_group(const struct erg_job *job, struct group group, scalar *reaches)
-{
-    const struct moved *moved = change_of(job)->moved + group.first;
-    const struct cell cell = cell_of(job, false);
-    unit_sync();
-    EACH_THREAD (k, 2 * group.count) {
-        const word *from = k ? moved[0].at[k % 2] : moved[0].at[AFTER];
-        const real r2 =
-            square(separation(&cell, is_sheared(job), position_of(moved[k / 2].at[k % 2]), position_of(from)));
-        const scalar reach = moved[k / 2].sides >> k % 2 & 1 ? LANE(r2 * inverse_root(r2), 0) : 0;
-        reaches[k] = moved[k / 2].sides == moved[0].sides ? reach : (scalar)INFINITY;
-    }
-    unit_sync();
-}
-
-ERG_FN void add_pairs_with_others(const struct erg_job *job)
-{
-    struct change *change = change_of(job);
-    const scalar near = job->binding.plan.features & ERG_HAS_CUTOFF
-                            ? (scalar)TOGETHER * reals_of(job)[ERG_CUTOFF_LENGTH]
-                            : (scalar)ERG_MAX_COORDINATE;
-    scalar *reaches = change->rooms[unit_rank()].pairs.reaches;
-    for (struct group group = { 0, 0, 0 }; (group.first += group.count) < change->count;) {
-        const uint32_t most = group.count = ERG_MIN(ATOMS_A_SEARCH, change->count - group.first);
-        measure_group(job, group, reaches);
-        scalar radius = 0;
-        for (group.count = 1; group.count < most; group.count++) {
-            const scalar reach = ERG_MAX(reaches[2 * group.count], reaches[2 * group.count + 1]);
-            if (!(reach < near))
-                break;
-            radius = ERG_MAX(radius, reach);
-        }
-        const uint32_t sides = change->moved[group.first].sides;
-        const scalar jump = reaches[0];
-        const bool jointly = sides == 3 && jump < near;
-        for (uint32_t left = sides; left; left &= ~group.sides) {
-            group.sides = jointly ? left : left & -left;
-            search_near(job, group, jointly ? radius + jump : radius);
-        }
-    }
-}
-
-/* Each moved atom meets those before it. */
-ERG_APART void add_pairs_among_moved(const struct erg_job *job)
-{
-    const struct change *change = change_of(job);
-    const struct sweep sweep = { ERG_UNIT_PAIRS, features_of_pairs(job) & ~(unsigned)(GB_FEATURES | ERG_HAS_VIRIAL),
-                                 false };
-    struct tally tally = start_tally(job);
-    integers sum = no_parts();
-    for (uint32_t turn = 2 + unit_rank(); turn < 2 * change->count; turn += UNITS_AT_ONCE) {
-        const int side = (int)(turn % 2);
-        const struct group group = { turn / 2, 1, 0 };
-        for (uint32_t first = 0; first < group.first && change->moved[group.first].sides >> side & 1;
-             first += LANES_A_UNIT) {
-            struct atom b = { position_of(change->moved[0].at[0]), { K(0) } };
-            word_lanes atoms = splat_word(0), sides = splat_word(0);
-            for (uint32_t lane = 0, index = first + thread_rank(); lane < LANES && index < group.first;
-                 lane++, index++) {
-                const struct moved *other = &change->moved[index];
-                set_lane(&b.at, lane, other->at[side]);
-                UNROLLED
-                for (int v = 0; v < GB_CHARGE; v++)
-                    LANE(b.value[v], lane) = other->value[v];
-                LANE(atoms, lane) = other->atom;
-                LANE(sides, lane) = other->sides;
+    for (uint32_t index = change.units - change.rank; index < change.count; index += change.units) {
+        if (excludes_those_before(moved_of(job, change), index))
+            continue;
+        const struct group group = { (uint8_t)(change.first + index), 1, 3, 0 };
+        integers sum = no_sum();
+        for (uint32_t done = 0; done < 2 * index; done += LANES_A_UNIT) {
+            const word_lanes others = lane_numbers() + done;
+            struct parts parts = meet_moved(job, group, others + 2 * (word)change.first, below(others, splat_word(2 * index)));
+            UNROLLED
+            for (int side = BEFORE; side <= AFTER; side++) {
+                const mask same = has_bit(others ^ (word)(1 - side), 0);
+                parts.energy[side] = kept_if(same, parts.energy[side]);
+                parts.stiff[side] = kept_if(same, parts.stiff[side]);
             }
-            meet_moved(sweep, &tally, &sum, group, side, &b, atoms, has_bit(sides, side));
+            add_parts(totals_of(job, change), &sum, parts);
         }
+        hand_in_sum(totals_of(job, change), sum);
     }
-    hand_in_parts(job, sum);
 }

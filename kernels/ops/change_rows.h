@@ -2,17 +2,17 @@
  * that moves. */
 
 /* A bit for each side on which the lanes' rows count for moved atom `index`. `rows` are those that name it. */
-ERG_FN word_lanes sides_of_rows(const struct erg_job *job, const int32_t *sites, uint32_t width, uint32_t rows,
+ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change, const int32_t *sites, uint32_t width, uint32_t rows,
                                 uint32_t index)
 {
-    const struct change *change = change_of(job);
+    const struct moved *moved = moved_of(job, change);
     word_lanes counted = splat_word(0);
     for (uint32_t lane = 0; lane < LANES; lane++) {
         uint32_t sides = rows >> lane & 1 ? 3 : 0;
         for (uint32_t k = 0; k < width && sides; k++) {
-            const uint32_t atom = (uint32_t)sites[k * ERG_BLOCK + lane], other = index_among_moved(change, atom);
-            if (other < change->count)
-                sides &= other < index ? 0 : change->moved[other].sides;
+            const uint32_t atom = (uint32_t)sites[k * ERG_BLOCK + lane], other = index_among(moved, change.count, atom);
+            if (other < change.count)
+                sides &= other < index ? 0 : moved[other].sides;
             else if (has_absences(job) && !atom_is_present(job, atom))
                 sides = 0;
         }
@@ -21,10 +21,10 @@ ERG_FN word_lanes sides_of_rows(const struct erg_job *job, const int32_t *sites,
     return counted;
 }
 
-ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, const int32_t *sites, uint32_t width,
+ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, struct change change, const int32_t *sites, uint32_t width,
                               uint32_t rows, int side)
 {
-    const struct change *change = change_of(job);
+    const struct moved *moved = moved_of(job, change);
     const struct row_frame frame = { cell_of(job, false), is_sheared(job) };
     struct position at[4];
     UNROLLED
@@ -32,27 +32,27 @@ ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, 
         const int32_t *column = sites + ERG_MIN(k, width - 1) * ERG_BLOCK;
         at[k] = gather_positions(positions_of(job), column);
         for (uint32_t lane = 0; lane < LANES && side == AFTER && k < width; lane++) {
-            const uint32_t index = rows >> lane & 1 ? index_among_moved(change, (uint32_t)column[lane]) : change->count;
-            if (index < change->count)
-                set_lane(&at[k], lane, change->moved[index].at[AFTER]);
+            const uint32_t index = rows >> lane & 1 ? index_among(moved, change.count, (uint32_t)column[lane]) : change.count;
+            if (index < change.count)
+                set_lane(&at[k], lane, moved[index].at[AFTER]);
         }
     }
     arms[1] = arms[2] = vector_of(K(0), K(0), K(0));
     arms_between(arms, &frame, at, (int)ERG_MIN(width, 4));
 }
 
-ERG_FN real energy_of_rows(const struct erg_job *job, struct erg_row_unit unit, uint32_t row, uint32_t rows, int side)
+ERG_FN real energy_of_rows(const struct erg_job *job, struct change change, struct erg_row_unit unit, uint32_t row, uint32_t rows, int side)
 {
     const int32_t *sites = sites_of(job) + unit.sites + row;
     const scalar *values = reals_of(job) + unit.values + row;
     const uint32_t width = erg__row_width(unit.kind);
     struct vector arms[3];
     struct bonded terms[2];
-    find_changed_arms(arms, job, sites, width, rows, side);
+    find_changed_arms(arms, job, change, sites, width, rows, side);
     if (unit.kind == ERG_UNIT_CMAPS) {
         struct dihedral angles[2];
         angles[0] = dihedral_of(arms[0], arms[1], arms[2]);
-        find_changed_arms(arms, job, sites + 4 * ERG_BLOCK, 4, rows, side);
+        find_changed_arms(arms, job, change, sites + 4 * ERG_BLOCK, 4, rows, side);
         angles[1] = dihedral_of(arms[0], arms[1], arms[2]);
         cmap_term(terms, angles, reals_of(job), load_indices(sites + 8 * ERG_BLOCK), load_real(values));
         return terms[0].energy;
@@ -62,33 +62,34 @@ ERG_FN real energy_of_rows(const struct erg_job *job, struct erg_row_unit unit, 
     return either(less(square(arms[0]), least), K(INFINITY), terms[0].energy + electric);
 }
 
-ERG_APART void add_unit_of_rows(const struct erg_job *job, struct erg_atom_rows named, uint32_t index)
+ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change, struct erg_atom_rows named, uint32_t index)
 {
     const struct erg_row_unit unit = ((const union erg_unit *)job->binding.tables)[named.unit].rows;
-    integers sum = no_parts();
+    integers sum = no_sum();
     EACH_ROW (row, unit.count) {
         const uint32_t rows = named.rows >> row;
-        const word_lanes sides =
-            sides_of_rows(job, sites_of(job) + unit.sites + row, erg__row_width(unit.kind), rows, index);
+        const word_lanes sides = sides_of_rows(job, change, sites_of(job) + unit.sites + row, erg__row_width(unit.kind), rows, index);
+        struct parts parts = parts_after(K(0));
         NOT_UNROLLED
         for (int side = BEFORE; side <= AFTER; side++) {
             const mask counts = has_bit(sides, side);
-            if (!some(counts))
-                continue;
-            const real energy = kept_if(counts, energy_of_rows(job, unit, row, rows, side));
-            add_part(job, &sum, side, energy, energy);
+            parts.energy[BEFORE] = parts.stiff[BEFORE] = parts.energy[AFTER];
+            parts.energy[AFTER] = parts.stiff[AFTER] = some(counts) ? kept_if(counts, energy_of_rows(job, change, unit, row, rows, side)) : K(0);
         }
+        add_parts(totals_of(job, change), &sum, parts);
     }
-    hand_in_parts(job, sum);
+    hand_in_sum(totals_of(job, change), sum);
 }
 
-ERG_FN void add_rows(const struct erg_job *job, uint32_t *dealt)
+/* The moved atoms' units of rows are dealt out in turn, from the last of the units that share them. */
+ERG_FN void add_rows(const struct erg_job *job, struct change change)
 {
-    const struct change *change = change_of(job);
-    const struct erg_atom_rows *named = (const struct erg_atom_rows *)(sites_of(job) + chain_of(job)->rows);
-    for (uint32_t index = 0; index < change->count; index++) {
-        const uint32_t first = change->moved[index].first_rows, end = change->moved[index].end_rows;
-        for (uint32_t k = first + deal(dealt, end - first); k < end; k += UNITS_AT_ONCE)
-            add_unit_of_rows(job, named[k], index);
+    const struct moved *moved = moved_of(job, change);
+    uint32_t ahead = change.units - 1U - change.rank;
+    for (uint32_t index = 0; index < change.count; index++) {
+        const uint32_t first = moved[index].first_rows, count = moved[index].end_rows - first;
+        for (; ahead < count; ahead += change.units)
+            add_unit_of_rows(job, change, ((const struct erg_atom_rows *)(sites_of(job) + chain_of(job)->rows))[first + ahead], index);
+        ahead -= count;
     }
 }

@@ -1,68 +1,199 @@
-/* Sweeps: one worker makes a chain's moves of molecules, one after another, until its slice ends or the chain needs a
- * whole frame evaluated. */
+/* Sweeps: one worker makes a chain's moves of molecules until its slice ends or it needs a whole frame evaluated.
+ *
+ * A move is mostly waiting, so where it can, each unit takes one of the next few. All start from the same state. Each
+ * also works out its crossings: what it gains if an earlier one of them is accepted. They are then settled in order,
+ * exactly as if they had been made one after another. A move is left for next time if that would take more than a
+ * crossing: an earlier one has moved the same molecule, or one that nearly clashes with it. */
 
 #define LARGE_CHANGE 1e3 /* After it, the running total is too coarse to judge a whole frame by. */
+#define LEAST_MOVERS 32  /* With fewer, the next few moves are too often of the same molecule. */
+#define NO_CROSSING (INT64_C(1) << 54)
 
-/* Every thread keeps the same. */
-struct progress {
-    uint32_t moves, accepted;
+ERG_FN void take_proposal(const struct erg_job *job, const struct proposal *proposal, struct change change, uint32_t k)
+{
+    const uint32_t atom = (uint32_t)sites_of(job)[chain_of(job)->members + proposal->first + k];
+    struct moved *moved = moved_of(job, change) + k;
+    describe_moved(job, moved, atom, true);
+    move_atom(job, proposal, atom, moved->at[BEFORE], moved->at[AFTER]);
+}
+
+ERG_FN void check_wall(const struct erg_job *job, struct change change)
+{
+    EACH_THREAD (k, state_of(job)->rules.walled ? change.count : 0U)
+        if (is_past_the_wall(moved_of(job, change)[k].at[AFTER]))
+            add_total(totals_of(job, change) + WALL_TOTAL, 1);
+}
+
+/* A molecule that is in a clash takes any move, so that it can get out. The total is then unknown. */
+ERG_FN double change_for_sweep(const struct proposal *proposal, const int64_t *totals)
+{
+    if (!proposal->count || totals[WALL_TOTAL])
+        return INFINITY;
+    return totals[CLASH_TOTALS + BEFORE] ? -(double)INFINITY : change_of_energy(totals);
+}
+
+/* What has been accepted since the state was last brought up to date. Only the first thread's counts. */
+struct gain {
+    uint32_t moves;
     double total, largest;
 };
 
-ERG_FN void take_proposal(const struct erg_job *job, const struct proposal *proposal, bool walled)
+ERG_FN void note_accepted(struct gain *gain, double change, const int64_t *totals)
 {
-    EACH_OF_WORKER (k, proposal->count) {
-        const uint32_t atom = (uint32_t)sites_of(job)[chain_of(job)->members + proposal->first + k];
-        struct moved *moved = describe_moved(job, (uint32_t)k, atom, true);
-        move_atom(job, proposal, atom, moved->at[BEFORE], moved->at[AFTER]);
-    }
-    begin_change(job, proposal->count);
-    worker_sync();
-    EACH_OF_WORKER (k, walled ? proposal->count : 0)
-        if (is_past_the_wall(change_of(job)->moved[k].at[AFTER]))
-            add_total(job->totals + WALL_TOTAL, 1);
+    gain->moves++;
+    gain->total += isinf(change) ? (double)INFINITY : change;
+    gain->largest = fmax(gain->largest, fmax(fabs(change), (double)totals[STRAIN_TOTAL]));
 }
 
-/* A molecule that is in a clash takes any move, so that it can get out. Returns whether it was accepted. */
-ERG_FN bool try_proposal(struct erg_job *job, const struct proposal *proposal, bool walled, struct progress *progress)
+/* Follow it with worker_sync(). */
+ERG_FN void make_one_move(const struct erg_job *job, const struct proposal *proposal, struct gain *gain)
 {
-    take_proposal(job, proposal, walled);
-    add_change(job);
+    const struct change change = whole_change(proposal->count);
+    EACH_OF_WORKER (k, change.count)
+        take_proposal(job, proposal, change, (uint32_t)k);
+    if (unit_rank() == LAST_UNIT_RANK)
+        clear_totals(job, change);
     worker_sync();
-    const bool clashed = job->totals[CLASH_TOTALS + BEFORE];
-    const double change = clashed ? (double)INFINITY : change_of_energy(job);
-    if (job->totals[WALL_TOTAL] || !(clashed || change <= proposal->limit))
-        return false;
-    commit_change(job);
-    progress->accepted++;
-    progress->total += change;
-    progress->largest = fmax(progress->largest, fmax(fabs(change), (double)job->totals[STRAIN_TOTAL]));
-    return true;
+    if (unit_rank() == LAST_UNIT_RANK)
+        check_wall(job, change);
+    if (change.count)
+        add_whole_change(job, change);
+    worker_sync();
+    const double energy = change_for_sweep(proposal, totals_of(job, change));
+    if (!(energy <= proposal->limit))
+        return;
+    commit_whole_change(job, change);
+    note_accepted(gain, energy, totals_of(job, change));
+}
+
+ERG_FN struct change small_change(const struct proposal *proposals, uint32_t k)
+{
+    const struct change change = { (uint8_t)(k * ATOMS_A_SMALL_CHANGE), (uint8_t)proposals[k].count, 0, 1 };
+    return change;
+}
+
+/* The lanes take the earlier changes' atoms, on each side. `widest` is the most that any of those has. */
+ERG_FN void add_crossings(const struct erg_job *job, const struct proposal *proposals, uint32_t k, uint32_t widest)
+{
+    for (uint32_t done = 0; done < 2 * widest * k; done += LANES_A_UNIT) {
+        word_lanes indices = splat_word(0), wanted = splat_word(0);
+        for (uint32_t lane = 0, n = done + thread_rank(); lane < LANES && n < 2 * widest * k; lane++, n++) {
+            const uint32_t j = quotient(n, 2 * widest), within = n - j * 2 * widest;
+            LANE(indices, lane) = 2 * ATOMS_A_SMALL_CHANGE * j + within;
+            LANE(wanted, lane) = within < 2 * proposals[j].count;
+        }
+        const struct parts parts = meet_moved(job, group_of(small_change(proposals, k)), indices, has_bit(wanted, 0));
+        const mask small = are_small(&parts);
+        const integers fine = fine_change(&parts, small);
+        const real flags = kept_if(small, K(1));
+        for (uint32_t lane = 0; lane < LANES; lane++) {
+            const int64_t part = LANE(flags, lane) == 0 ? NO_CROSSING : LANE(indices, lane) % 2 == AFTER ? LANE(fine, lane) : -LANE(fine, lane);
+            if (part)
+                add_total(&bench_of(job)->crossings[LANE(indices, lane) / (2 * ATOMS_A_SMALL_CHANGE)][k], part);
+        }
+    }
+}
+
+/* For one unit. A change that cannot be settled becomes NaN. */
+ERG_FN void settle_moves(struct workbench *bench, const struct proposal *proposals, uint32_t count, struct gain *gain)
+{
+    uint32_t j = 0, atoms = 0;
+    for (; j < count && !isnan(bench->changes[j]); j++) {
+        const double change = bench->changes[j];
+        const bool accepted = change <= proposals[j].limit;
+        bench->ordinals[j] = accepted ? atoms : UINT32_MAX;
+        if (!accepted)
+            continue;
+        EACH_THREAD (k, count) {
+            const int64_t crossing = bench->crossings[j][k];
+            const bool exact = crossing < NO_CROSSING / 2 && proposals[k].molecule != proposals[j].molecule;
+            if (k > j)
+                bench->changes[k] += exact ? (double)crossing * (1 / ERG_FINE_STEPS) : (double)NAN;
+        }
+        atoms += proposals[j].count;
+        note_accepted(gain, change, bench->totals[j]);
+        unit_sync();
+    }
+    bench->settled = j;
+    bench->accepted_atoms = atoms;
+}
+
+/* Returns how many it has settled, which is at least one. Follow it with worker_sync(). */
+ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t count, uint32_t widest, struct gain *gain)
+{
+    struct workbench *bench = bench_of(job);
+    for (uint32_t k = unit_rank(); k < count; k += UNITS_AT_ONCE) {
+        EACH_THREAD (atom, proposals[k].count)
+            take_proposal(job, &proposals[k], small_change(proposals, k), atom);
+        clear_totals(job, small_change(proposals, k));
+        EACH_THREAD (j, k)
+            bench->crossings[j][k] = 0;
+    }
+    worker_sync();
+    TICK(16);
+    for (uint32_t k = unit_rank(); k < count; k += UNITS_AT_ONCE) {
+        const struct change change = small_change(proposals, k);
+        check_wall(job, change);
+        if (change.count)
+            add_direct_change(job, change);
+        if (change.count && job->binding.plan.has_pairs)
+            add_crossings(job, proposals, k, widest);
+        unit_sync();
+        bench->changes[k] = change_for_sweep(&proposals[k], totals_of(job, change));
+    }
+    TICK(17);
+    worker_sync();
+    TICK(18);
+    if (unit_rank() == 0)
+        settle_moves(bench, proposals, count, gain);
+    worker_sync();
+    TICK(19);
+    const uint32_t settled = bench->settled;
+    for (uint32_t k = unit_rank(); k < settled; k += UNITS_AT_ONCE)
+        EACH_THREAD (atom, bench->ordinals[k] != UINT32_MAX ? proposals[k].count : 0)
+            commit_atom(job, moved_of(job, small_change(proposals, k)) + atom, bench->ordinals[k] + atom);
+    count_committed(job, bench->accepted_atoms);
+    TICK(20);
+    return settled;
+}
+
+/* Makes some of the next `left` moves, and returns how many. Follow it with worker_sync(). */
+ERG_APART uint32_t make_next_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t left, struct gain *gain)
+{
+    const bool several = chain_of(job)->moves_cross_by_pairs && state_of(job)->rules.movers >= LEAST_MOVERS;
+    uint32_t count = 0, widest = 1;
+    for (; several && count < ERG_MIN(left, CHANGES_AT_ONCE) && proposals[count].count <= ATOMS_A_SMALL_CHANGE; count++)
+        widest = ERG_MAX(widest, proposals[count].count);
+    TICK(15);
+    if (count)
+        return make_small_moves(job, proposals, count, widest, gain);
+    make_one_move(job, proposals, gain);
+    return 1;
 }
 
 /* Returns whether the chain can go on within this order. */
-ERG_APART bool make_moves(struct erg_job *job, uint32_t count)
+ERG_FN bool make_moves(const struct erg_job *job, uint32_t count)
 {
     struct chain_state *state = state_of(job);
-    struct proposal *proposals = change_of(job)->proposals;
-    const bool walled = state->rules.walled;
-    const bool fills = job->binding.plan.cells.clusters || job->binding.plan.features & ERG_HAS_EWALD;
-    struct progress progress = { 0, 0, state->total, state->largest };
+    struct proposal *proposals = bench_of(job)->proposals;
+    struct gain gain = { 0, state->total, state->largest };
+    TICK(13);
     EACH_OF_WORKER (k, count)
         propose_molecule(job, &proposals[k], state->rules.first_move + state->moves + k);
     worker_sync();
+    TICK(14);
+    uint32_t made = 0;
     bool goes_on = true;
-    while (goes_on && progress.moves < count) {
-        const struct proposal *proposal = &proposals[progress.moves++];
-        const bool accepted = proposal->count && try_proposal(job, proposal, walled, &progress);
-        goes_on = !slice_is_over(job) && !(accepted && fills && !has_room(job, state));
+    while (goes_on && made < count) {
+        made += make_next_moves(job, proposals + made, count - made, &gain);
+        goes_on = !slice_is_over(job) && has_room(job, state);
     }
     EACH_OF_WORKER (once, 1) {
-        state->moves += progress.moves;
-        state->accepted += progress.accepted;
-        state->total = progress.total;
-        state->largest = progress.largest;
-        state->outdated |= progress.largest > LARGE_CHANGE ? TOTAL_IS_OUTDATED : 0;
+        state->moves += made;
+        state->accepted += gain.moves;
+        state->total = gain.total;
+        state->largest = gain.largest;
+        state->outdated |= gain.largest > LARGE_CHANGE ? TOTAL_IS_OUTDATED : 0;
     }
     worker_sync();
     return goes_on;
@@ -94,7 +225,8 @@ ERG_FN void serve_sweep(struct erg_job *job)
     worker_sync();
     for (bool goes_on = !sends; goes_on && has_moves_left(job, state) && next_round(job, state) == NO_ROUND;) {
         const uint64_t left = state->last_move - state->rules.first_move - state->moves;
-        goes_on = make_moves(job, (uint32_t)ERG_MIN(ERG_MIN(left, PROPOSALS), moves_before_volume(state)));
+        /* Which moves go together decides the last bits, so batches end at fixed counts, wherever a slice did. */
+        goes_on = make_moves(job, (uint32_t)ERG_MIN(ERG_MIN(left, PROPOSALS - state->moves % PROPOSALS), moves_before_volume(state)));
     }
     EACH_OF_WORKER (once, 1)
         answer_chain(job);

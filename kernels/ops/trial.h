@@ -5,6 +5,7 @@
 #include "kernels/ops/change_mesh.h"
 #include "kernels/ops/change_pairs.h"
 #include "kernels/ops/change_rows.h"
+#include "kernels/ops/change_search.h"
 
 #define FIRST_READ_BYTES 256
 
@@ -13,21 +14,43 @@ ERG_FN bool has_waves(const struct erg_plan *plan)
     return plan->features & ERG_HAS_EWALD && !plan->mesh_count;
 }
 
-/* Follow it with worker_sync(), and then change_of_energy(). */
-ERG_FN void add_change(const struct erg_job *job)
+/* A unit's share of all but the reciprocal sums. */
+ERG_FN void add_direct_change(const struct erg_job *job, struct change change)
+{
+    add_rows(job, change);
+    TICK(5);
+    if (!job->binding.plan.has_pairs)
+        return;
+    add_pairs_among_moved(job, change);
+    TICK(6);
+    add_pairs_with_others(job, change);
+    TICK(9);
+}
+
+/* Each task is a long chain of waits. So with a mesh, half of the units take the pairs and the rest start on the other
+ * tasks. Follow it with worker_sync(). */
+ERG_APART void add_whole_change(const struct erg_job *job, struct change change)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    const uint32_t count = change_of(job)->count;
-    uint32_t dealt = 0;
-    add_rows(job, &dealt);
-    if (plan->has_pairs && 2 + unit_rank() < 2 * count)
-        add_pairs_among_moved(job);
-    if (plan->has_pairs)
-        add_pairs_with_others(job);
+    const uint32_t for_pairs = UNITS_AT_ONCE * 5 / 8;
+    if (!plan->mesh_count || !for_pairs) {
+        add_direct_change(job, change);
+    } else if (change.rank < for_pairs) {
+        const struct change pairs = { change.first, change.count, change.rank, (uint8_t)for_pairs };
+        add_pairs_with_others(job, pairs);
+        TICK(9);
+    } else {
+        const struct change rest = { change.first, change.count, (uint8_t)(change.rank - for_pairs), (uint8_t)(UNITS_AT_ONCE - for_pairs) };
+        add_rows(job, rest);
+        TICK(5);
+        add_pairs_among_moved(job, rest);
+        TICK(6);
+    }
     for (uint32_t mesh = 0; mesh < plan->mesh_count; mesh++)
-        add_mesh(job, mesh, dealt);
+        add_mesh(job, change, mesh);
     if (has_waves(plan))
-        change_waves(job, false);
+        change_waves(job, change, false);
+    TICK(10);
 }
 
 /* The atom's old slot is left to nobody. */
@@ -54,58 +77,71 @@ ERG_FN void keep_charges(const struct erg_job *job, const struct moved *moved, u
     }
 }
 
-ERG_FN void switch_moved(struct erg_job *job)
+/* For one thread. */
+ERG_FN void switch_moved(struct erg_job *job, struct change change)
 {
-    const struct change *change = change_of(job);
-    for (const struct moved *moved = change->moved; moved < change->moved + change->count; moved++) {
-        uint32_t *bits = kept_presence(job) + moved->atom / 32, bit = 1U << moved->atom % 32;
+    for (const struct moved *moved = moved_of(job, change); moved < moved_of(job, change) + change.count; moved++) {
         if (moved->sides == 3)
             continue;
+        uint32_t *bits = kept_presence(job) + moved->atom / 32, bit = 1U << moved->atom % 32;
         *bits = moved->sides >> AFTER & 1 ? *bits | bit : *bits & ~bit;
         state_of(job)->all_present = false;
         job->present = kept_presence(job);
     }
 }
 
-/* The chain must have room. Follow it with worker_sync(). */
-ERG_APART void commit_change(struct erg_job *job)
+/* `ordinal` counts the atoms that are committed together. The chain must have room. */
+ERG_APART void commit_atom(const struct erg_job *job, const struct moved *moved, uint32_t ordinal)
+{
+    const struct chain_state *state = state_of(job);
+    UNROLLED
+    for (int axis = 0; axis < 3; axis++)
+        kept_positions(job)[(size_t)3 * moved->atom + axis] = moved->at[AFTER][axis];
+    if (job->binding.plan.cells.clusters)
+        make_stray(job, moved, chain_of(job)->first_stray + state->strays + ordinal);
+    if (job->binding.plan.mesh_count)
+        keep_charges(job, moved, state->charges + 2 * ordinal);
+}
+
+/* Follow it with worker_sync(). */
+ERG_FN void count_committed(const struct erg_job *job, uint32_t atoms)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    const struct change *change = change_of(job);
-    struct chain_state *state = state_of(job);
-    if (has_waves(plan))
-        change_waves(job, true);
-    EACH_OF_WORKER (k, change->count) {
-        const struct moved *moved = &change->moved[k];
-        UNROLLED
-        for (int axis = 0; axis < 3; axis++)
-            kept_positions(job)[(size_t)3 * moved->atom + axis] = moved->at[AFTER][axis];
-        if (plan->cells.clusters)
-            make_stray(job, moved, chain_of(job)->first_stray + state->strays + (uint32_t)k);
-        if (plan->mesh_count)
-            keep_charges(job, moved, state->charges + 2 * (uint32_t)k);
-    }
-    if (!plan->cells.clusters && !(plan->features & ERG_HAS_EWALD))
+    if (!keeps_anything(plan))
         return;
     worker_sync();
     EACH_OF_WORKER (once, 1) {
-        state->strays += plan->cells.clusters ? change->count : 0;
-        state->charges += plan->features & ERG_HAS_EWALD ? 2 * change->count : 0;
+        state_of(job)->strays += plan->cells.clusters ? atoms : 0;
+        state_of(job)->charges += plan->features & ERG_HAS_EWALD ? 2 * atoms : 0;
     }
 }
 
-ERG_FN void take_entries(const struct erg_job *job, const word *entries, uint32_t count)
+/* Follow it with worker_sync(). */
+ERG_FN void commit_whole_change(const struct erg_job *job, struct change change)
 {
-    begin_change(job, count);
+    if (has_waves(&job->binding.plan))
+        change_waves(job, change, true);
+    EACH_OF_WORKER (k, change.count)
+        commit_atom(job, moved_of(job, change) + k, (uint32_t)k);
+    count_committed(job, change.count);
+}
+
+ERG_FN struct change take_entries(const struct erg_job *job, const word *entries, uint32_t count)
+{
+    const struct change change = whole_change(count);
     EACH_OF_WORKER (k, count) {
         const word *entry = entries + 4 * k;
         const uint32_t atom = ERG_MIN((uint32_t)entry[3] & (ERG_ABSENT_AFTER - 1), job->binding.plan.atoms - 1);
-        struct moved *moved = describe_moved(job, (uint32_t)k, atom, !(entry[3] & ERG_ABSENT_AFTER));
+        struct moved *moved = moved_of(job, change) + k;
+        describe_moved(job, moved, atom, !(entry[3] & ERG_ABSENT_AFTER));
         UNROLLED
         for (int axis = 0; axis < 3; axis++)
             moved->at[AFTER][axis] = entry[axis];
     }
+    if (unit_rank() == LAST_UNIT_RANK)
+        clear_totals(job, change);
     worker_sync();
+    return change;
 }
 
 /* A parcel has put the start of the record where its copy goes. */
@@ -127,42 +163,45 @@ ERG_FN struct erg_trial_record read_trial(const struct erg_job *job, uint32_t in
     return record;
 }
 
-ERG_FN void answer_trial(const struct erg_job *job, uint32_t index)
+ERG_FN void answer_trial(const struct erg_job *job, uint32_t index, const int64_t *totals, bool room)
 {
-    EACH_OF_WORKER (k, ERG_TRIAL_WORDS) {
-        const double value = k == ERG_TRIAL_STATE    ? (double)ERG_ENDED
-                             : k == ERG_TRIAL_CHANGE ? change_of_energy(job)
-                             : k == ERG_TRIAL_STRAIN ? (double)job->totals[STRAIN_TOTAL]
-                                                     : (double)has_room(job, state_of(job));
-        put_answer(answer_of(job, index) + k, value);
-    }
+    const double change = change_of_energy(totals), strain = (double)totals[STRAIN_TOTAL];
+    EACH_OF_WORKER (k, ERG_TRIAL_WORDS)
+        put_answer(answer_of(job, index) + k, k == ERG_TRIAL_CHANGE ? change : k == ERG_TRIAL_STRAIN ? strain : k == ERG_TRIAL_ROOM ? (double)room : (double)ERG_ENDED);
 }
 
-/* The copy of the record lies after the totals. */
+/* The copy of the record lies in the worker's own scratch space, where the totals of a frame end. */
 ERG_FN void serve_trial(struct erg_job *job, uint32_t index)
 {
     char *copy = (char *)job->totals + ERG_SUMS_AT;
+    const struct chain_state *state = state_of(job);
+    bool room = has_room(job, state);
+    const bool ready = is_ready(state) && !(job->binding.plan.features & ERG_HAS_GB);
     const struct erg_trial_record record = read_trial(job, index, copy);
     const word *entries = (const word *)(copy + sizeof record);
-    const struct chain_state *state = state_of(job);
     const bool commits = record.commits && job->order.operation == ERG_LOCAL;
-    if (!area_is_at(job, record.head.expects) || !is_ready(state) || job->binding.plan.features & ERG_HAS_GB ||
-        (commits && !has_room(job, state))) {
+    if (!area_is_at(job, record.head.expects) || !ready || (commits && !room)) {
         answer_stale(job, index, ERG_TRIAL_WORDS);
         return;
     }
+    TICK(2);
     if (commits) {
-        take_entries(job, entries, record.commits);
+        const struct change committed = take_entries(job, entries, record.commits);
         EACH_OF_WORKER (once, 1)
-            switch_moved(job);
-        commit_change(job);
+            switch_moved(job, committed);
+        commit_whole_change(job, committed);
         worker_sync();
+        room = has_room(job, state);
+        TICK(3);
     }
-    take_entries(job, entries + 4 * record.commits, record.moves);
-    if (job->order.operation == ERG_LOCAL)
-        set_area_at(job, record.head.becomes);
+    const struct change change = take_entries(job, entries + 4 * record.commits, record.moves);
+    TICK(4);
     if (record.moves)
-        add_change(job);
+        add_whole_change(job, change);
     worker_sync();
-    answer_trial(job, index);
+    TICK(11);
+    answer_trial(job, index, totals_of(job, change), room);
+    if (job->order.operation == ERG_LOCAL && record.head.becomes != record.head.expects)
+        set_area_at(job, record.head.becomes);
+    TICK(12);
 }

@@ -93,6 +93,20 @@ static void draft_by_atom(struct erg_draft *draft, struct erg_chain_plan *chain)
     free(copied);
 }
 
+static bool rows_join_molecules(const struct erg_draft *draft, const int32_t *molecule_of)
+{
+    const struct erg_draft_unit *units = draft->units.items;
+    for (size_t u = 0; u < draft->units.count; u++) {
+        const struct erg_row_unit unit = units[u].unit.rows;
+        for (uint32_t k = ERG_BLOCK; k < erg__row_width(unit.kind) * ERG_BLOCK && !unit.whole; k++) {
+            const int32_t *sites = (const int32_t *)draft->sites.items + unit.sites;
+            if (molecule_of[sites[k]] != molecule_of[sites[k % ERG_BLOCK]])
+                return true;
+        }
+    }
+    return false;
+}
+
 static int draft_molecules(struct erg_draft *draft, struct erg_chain_plan *chain)
 {
     struct erg_molecules molecules;
@@ -100,6 +114,7 @@ static int draft_molecules(struct erg_draft *draft, struct erg_chain_plan *chain
     if (error)
         return error;
     const size_t bytes = draft->plan.atoms * sizeof(int32_t);
+    chain->moves_cross_by_pairs = !(draft->plan.features & ERG_HAS_EWALD) && !rows_join_molecules(draft, molecules.of_atom);
     chain->molecules = (uint32_t)molecules.count;
     chain->first = erg__draft_words(draft, molecules.first, (molecules.count + 1) * sizeof(int32_t));
     chain->members = erg__draft_words(draft, molecules.members, bytes);

@@ -21,6 +21,7 @@ struct erg_chain_plan {
     uint32_t exclusions;       /* struct erg_atom_exclusions */
     uint32_t copied_atoms;     /* by whole copy */
     uint32_t molecules, first, members, walk, parent, molecule_of;
+    uint32_t moves_cross_by_pairs; /* One molecule's move changes another's through their direct pairs alone. */
 
     /* In the area. */
     uint32_t state_at, kept_at, present_at, movers_at, charges_at, green_at[2];
