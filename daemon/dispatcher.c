@@ -7,6 +7,7 @@
 #include "protocol/spin.h"
 
 #include <errno.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -189,6 +190,7 @@ static void set_parked(struct erg_dispatcher *dispatcher, bool parked)
 static void park(struct erg_dispatcher *dispatcher)
 {
     stop_engine(dispatcher);
+    malloc_trim(0); /* free() gives back only the top of the heap. */
     set_parked(dispatcher, true);
     for (;;) {
         read_mail(dispatcher);

@@ -17,6 +17,13 @@ static void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+/* Call it before there is a second thread. */
+static void keep_the_heap_small(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 64 << 10); /* Fixed, so that large models and messages go back to the system. */
+    mallopt(M_ARENA_MAX, 1); /* nng starts two threads a core, and a heap for each would grow to its own peak. */
+}
+
 static int fail(void)
 {
     erg__log(LOG_ERR, "%s", erg__message());
@@ -34,7 +41,7 @@ int main(int argc, char **argv)
         return fail();
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
-    mallopt(M_MMAP_THRESHOLD, 64 << 10); /* Fixed, so that large models and messages go back to the system. */
+    keep_the_heap_small();
 
     static struct erg_server server;
     static struct erg_service service;

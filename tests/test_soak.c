@@ -136,6 +136,7 @@ static struct footprint settle_residents(pid_t residents[USERS], int control)
     struct footprint most = footprint_of(shared_daemon(), control);
     for (size_t i = 0; i < ERG_COUNT(allowances); i++)
         most.held[allowances[i].held] = INT64_MAX;
+    most.held[HELD_ANONYMOUS_KB] = most.held[HELD_SHARED_KB] = INT64_MAX; /* parts of the resident memory */
     return most;
 }
 

@@ -11,8 +11,8 @@
 #define REST_LIMIT_NS (30000 * ERG_NS_PER_MS)
 
 const char *const held_names[HELD_COUNT] = {
-    "resident kB",  "descriptors", "mappings", "threads", "device bytes",
-    "pinned bytes", "clients",     "handles",  "models",  "lanes",
+    "resident kB",  "anonymous kB", "shared kB", "descriptors", "mappings", "threads",
+    "device bytes", "pinned bytes", "clients",   "handles",     "models",   "lanes",
 };
 
 /* Counts the lines of a file in /proc that hold `words`, and gives the number that follows them in the last. */
@@ -26,6 +26,24 @@ static long long scan(pid_t pid, const char *name, const char *words, long long 
             *number = strtoll(found + strlen(words), NULL, 10);
     fclose(file);
     return count;
+}
+
+/* By mapping, since not every kernel has these sums in `status`. */
+static void read_mappings(long long *held, pid_t pid)
+{
+    FILE *file = fopen(text_of("/proc/%d/smaps", pid), "re");
+    require(file);
+    bool shared = false;
+    for (char line[PATH_MAX + 256], *rest; fgets(line, sizeof line, file) && (rest = strchr(line, ' '));)
+        if (rest[-1] != ':') { /* START-END rwxs */
+            shared = rest[4] == 's';
+            held[HELD_MAPPINGS]++;
+        } else if (strstr(line, "Anonymous:") == line) {
+            held[HELD_ANONYMOUS_KB] += strtoll(rest, NULL, 10);
+        } else if (shared && strstr(line, "Rss:") == line) {
+            held[HELD_SHARED_KB] += strtoll(rest, NULL, 10);
+        }
+    fclose(file);
 }
 
 static long long count_descriptors(pid_t pid)
@@ -50,7 +68,7 @@ static void read_status(long long *held, int control)
 
 struct footprint footprint_of(const struct daemon *daemon, int control)
 {
-    struct footprint footprint;
+    struct footprint footprint = { 0 };
     long long *held = footprint.held;
     if (!daemon_is_running(daemon))
         fail_test("ergd has ended. It wrote:\n%s", read_text(daemon->log));
@@ -58,7 +76,7 @@ struct footprint footprint_of(const struct daemon *daemon, int control)
     held[HELD_LANES] = scan(daemon->pid, "maps", "/memfd:ergd-lane", NULL);
     read_status(held, control);
     held[HELD_DESCRIPTORS] = count_descriptors(daemon->pid);
-    held[HELD_MAPPINGS] = scan(daemon->pid, "maps", "\n", NULL);
+    read_mappings(held, daemon->pid);
     require(scan(daemon->pid, "status", "VmRSS:", &held[HELD_RESIDENT_KB]) == 1);
     require(scan(daemon->pid, "status", "Threads:", &held[HELD_THREADS]) == 1);
     return footprint;

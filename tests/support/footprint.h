@@ -6,6 +6,8 @@
 
 enum held {
     HELD_RESIDENT_KB,
+    HELD_ANONYMOUS_KB, /* of those: heaps, stacks and the CPU engine's memory */
+    HELD_SHARED_KB,    /* of those: lanes, and what a driver maps. The rest is files. */
     HELD_DESCRIPTORS,
     HELD_MAPPINGS,
     HELD_THREADS,
