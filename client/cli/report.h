@@ -8,11 +8,10 @@
 
 #define SOCKET_SIZE 108
 
-/* Unless a socket is named, fills in that of the daemon which a client would use. So fetch_report() starts none. */
-int find_socket(const struct options *options, char socket[SOCKET_SIZE]);
 /* Asks over a connection of its own, so each call finds whichever daemon has the socket by then. An empty `socket` is
- * found as the options say, and filled in. Returns JSON to free(), or NULL and leaves the cause in erg_message(). */
-char *fetch_report(const struct options *options, char socket[SOCKET_SIZE]);
+ * found as the options say, and filled in; only with `may_start` does that start a private daemon. Returns JSON to
+ * free(), or NULL and leaves the cause in erg_message(). */
+char *fetch_report(const struct options *options, char socket[SOCKET_SIZE], bool may_start);
 
 static inline cJSON *member_of(const cJSON *object, const char *key)
 {

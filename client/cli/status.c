@@ -59,9 +59,7 @@ int run_status(const struct options *options)
 {
     char socket[SOCKET_SIZE] = "";
     bool only_watches = options->format == AS_WORKERS || options->format == AS_PROMETHEUS;
-    if (only_watches && find_socket(options, socket) != 0)
-        return EXIT_FAILURE;
-    char *json = fetch_report(options, socket);
+    char *json = fetch_report(options, socket, !only_watches);
     if (!json)
         return fail_with_library_message();
     int status = options->format == AS_JSON ? print_listing(json, AS_JSON) : print_view(json, socket, options->format);

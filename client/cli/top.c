@@ -31,7 +31,7 @@ struct top {
 
 static struct sample fetch(struct top *top)
 {
-    char *json = fetch_report(&top->options, top->socket);
+    char *json = fetch_report(&top->options, top->socket, false);
     struct sample sample = { .report = cJSON_Parse(json) };
     if (!sample.report)
         snprintf(sample.failure, sizeof sample.failure, "%s", json ? "out of memory" : erg_message());
@@ -151,8 +151,6 @@ int run_top(const struct options *options)
 {
     static struct top top; /* The fetching thread may be waiting for the daemon, so it is left to the exit. */
     top.options = *options;
-    if (find_socket(options, top.socket) != 0)
-        return EXIT_FAILURE;
     take(&top, fetch(&top));
     if (!top.report)
         return fail("%s", top.failure);

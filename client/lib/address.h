@@ -15,6 +15,7 @@ struct erg_address {
     enum erg_origin origin;
     char socket[ERG_PATH_SIZE];
     char engine[ERG_ENGINE_SIZE]; /* empty until known, if either will do */
+    bool may_start;               /* a private daemon, if none answers */
     bool known;                   /* A daemon has answered here, so its absence is taken for a restart. */
     uid_t owner;                  /* once it is known */
 };

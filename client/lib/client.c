@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-int erg_connect(erg_client **client, const char *socket, const char *engine)
+int erg__connect(erg_client **client, const char *socket, const char *engine, bool may_start)
 {
     if (!client)
         return ERG_NULL_ARGUMENT();
@@ -18,12 +18,17 @@ int erg_connect(erg_client **client, const char *socket, const char *engine)
         return ERG_NO_MEMORY();
     int error;
     if ((error = erg__default_timeout(&made->timeout_ms)) ||
-        (error = erg__find_daemon(&made->connection, socket, engine, erg__deadline(made->timeout_ms)))) {
+        (error = erg__find_daemon(&made->connection, socket, engine, may_start, erg__deadline(made->timeout_ms)))) {
         erg_disconnect(made);
         return error;
     }
     *client = made;
     return 0;
+}
+
+int erg_connect(erg_client **client, const char *socket, const char *engine)
+{
+    return erg__connect(client, socket, engine, true);
 }
 
 void erg_disconnect(erg_client *client)

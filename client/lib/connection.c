@@ -131,7 +131,7 @@ static int reach(struct erg_connection *connection)
     int state = erg__launcher_await(&connection->launcher);
     if (!state)
         state = meet(connection);
-    if (state == ERG_E_GONE && address->origin == ERG_PRIVATE_DAEMON) {
+    if (state == ERG_E_GONE && address->may_start) {
         erg__link_close(&connection->link);
         state = erg__launcher_start(&connection->launcher, address);
     } else if (state < 0 && (state != ERG_E_GONE || !address->known)) {
@@ -156,7 +156,7 @@ int erg__connection_advance(struct erg_connection *connection, erg_errand *erran
     connection->awaited = (struct erg_awaited){ .descriptor = connection->link.stream.socket, .until_ns = ERG_NEVER };
     if (!state && errand)
         state = errand(connection, subject);
-    if (state == ERG_E_GONE && (connection->address.known || connection->address.origin == ERG_PRIVATE_DAEMON)) {
+    if (state == ERG_E_GONE && (connection->address.known || connection->address.may_start)) {
         erg__connection_back_off(connection);
         return await_time(connection, connection->resume_ns);
     }
