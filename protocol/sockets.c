@@ -61,15 +61,27 @@ static unsigned long sharing_key(void)
     return key;
 }
 
-int erg__private_socket_path(char path[ERG_PATH_SIZE], const char *engine)
+static int private_path(char path[ERG_PATH_SIZE], const char *name)
 {
     char folder[PATH_MAX / 2], socket[PATH_MAX];
     (void)snprintf(folder, sizeof folder, "%s/ergd-%u", runtime_folder(), geteuid());
-    (void)snprintf(socket, sizeof socket, "%s/%s-%08lx.sock", folder, engine, sharing_key());
+    (void)snprintf(socket, sizeof socket, "%s/%s", folder, name);
     int error = erg__socket_path(path, socket);
     if (error)
         return ERG_FAIL(error, "%s; set XDG_RUNTIME_DIR to a shorter folder", erg__message());
     return erg__make_private_folder(folder);
+}
+
+int erg__private_socket_path(char path[ERG_PATH_SIZE], const char *engine)
+{
+    char name[ERG_PATH_SIZE];
+    (void)snprintf(name, sizeof name, "%s-%08lx.sock", engine, sharing_key());
+    return private_path(path, name);
+}
+
+int erg__choosing_lock_path(char path[ERG_PATH_SIZE])
+{
+    return private_path(path, "choosing.lock");
 }
 
 void erg__verdict_packet_init(struct erg_verdict_packet *packet)

@@ -16,6 +16,8 @@ int erg__socket_path(char path[ERG_PATH_SIZE], const char *text);
 const char *erg__socket_from_environment(void);
 /* The socket of this user's private daemon for an engine: "auto", "gpu" or "cpu". Makes and checks its folder. */
 int erg__private_socket_path(char path[ERG_PATH_SIZE], const char *engine);
+/* The file that this user's processes lock while they choose a service. Makes and checks the same folder. */
+int erg__choosing_lock_path(char path[ERG_PATH_SIZE]);
 /* Makes a folder with mode 0700, or checks that it is this user's own with that mode. */
 int erg__make_private_folder(const char *folder);
 

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #define SERVICE_FOLDER "/run/ergd"
@@ -16,6 +17,7 @@
 #define IDLE_LOAD 0.05
 
 #define ANSWER_NS (erg__patience_ns / 30) /* for one service, before the others are asked */
+#define TURN_NS (erg__patience_ns / 30)   /* for this user's other processes to choose */
 #define GAP_NS (erg__patience_ns / 20)    /* between a daemon's clean exit and its successor's first file */
 #define RESTART_NS (erg__patience_ns / 6) /* for a service that seems to be restarting */
 #define PAUSE_NS (50 * ERG_NS_PER_MS)
@@ -105,17 +107,46 @@ static void visit(struct survey *survey, const char *folder)
     }
 }
 
+/* A service counts those who are only looking at it, so a burst that looked all at once could all turn from the same
+ * one. A user's processes therefore take turns; the lock is each user's own, so that nobody can hold up another.
+ * Returns its descriptor, or -1. Without the lock the choice is merely less even. */
+static int take_turn(int64_t deadline)
+{
+    char path[ERG_PATH_SIZE];
+    if (erg__choosing_lock_path(path) < 0)
+        return -1;
+    int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
+    int64_t now = erg__now_ns(), until = now + ERG_MIN(TURN_NS, (deadline - now) / 2);
+    while (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK && (now = erg__now_ns()) < until)
+        erg__sleep_on(-1, 0, now + (int64_t)(ERG_NS_PER_MS * (1 + erg__jitter())));
+    return lock;
+}
+
+static void end_turn(int lock)
+{
+    if (lock < 0)
+        return;
+    (void)flock(lock, LOCK_UN); /* A child that another thread has forked would keep it. */
+    close(lock);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
 static void visit_all(struct survey *survey, const char *services)
 {
     struct dirent **entries = NULL;
-    int count = scandir(services, &entries, NULL, versionsort);
+    int count = scandir(services, &entries, is_visible, versionsort);
+    int lock = count > 1 ? take_turn(survey->deadline) : -1;
     for (int i = 0; i < count; i++) {
         char folder[PATH_MAX];
-        const char *name = entries[i]->d_name;
-        if (name[0] != '.' && snprintf(folder, sizeof folder, "%s/%s", services, name) < PATH_MAX)
+        if (snprintf(folder, sizeof folder, "%s/%s", services, entries[i]->d_name) < PATH_MAX)
             visit(survey, folder);
         free(entries[i]);
     }
+    end_turn(lock);
     free(entries);
 }
 
