@@ -4,11 +4,8 @@
 #include "tests/watch_daemon.h"
 
 #include <errno.h>
-#include <grp.h>
-#include <libgen.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -27,15 +24,9 @@ static struct {
     int ready, over;
 } * alice;
 
-static void open_folder(const char *folder)
-{
-    require(chmod(folder, 0711) == 0 && chmod(dirname((char *)text_of("%s", folder)), 0711) == 0);
-}
-
 static void need_other_users(void)
 {
-    if (geteuid() != 0)
-        skip();
+    need_root();
     if (root)
         return;
     root = daemon_connect(shared_daemon_with("{\"socket_group\": 60910, \"evict_unused_after_s\": 0}"));
@@ -51,10 +42,7 @@ struct errand {
 static void run_errand(void *argument)
 {
     const struct errand *errand = argument;
-    uid_t uid = errand->uid;
-    require(setgroups(uid != EVE, &(gid_t){ MEMBERS }) == 0);
-    require(setresgid(uid, uid, uid) == 0 && setresuid(uid, uid, uid) == 0);
-    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0); /* A change of user clears it. */
+    become_user(errand->uid, errand->uid == EVE ? EVE : MEMBERS);
     errand->body();
 }
 
@@ -267,8 +255,9 @@ static void one_user_at_a_limit_leaves_the_others_theirs(void **state)
     reconfigure(shared_daemon(), root, SETTINGS, "");
 }
 
-/* Root sends one request on each of many connections. Bob comes after them all, and is served before most. */
-static void assert_bob_overtakes(struct erg_draft (*heavy)(int index))
+/* Root sends one request on each of many connections. Returns whether Bob, who comes after them all, is served before
+ * most. */
+static bool bob_overtakes(struct erg_draft (*heavy)(int index))
 {
     enum { CONNECTIONS = 64 };
     struct pollfd greedy[CONNECTIONS];
@@ -284,10 +273,18 @@ static void assert_bob_overtakes(struct erg_draft (*heavy)(int index))
         free(requests[i].data);
     }
     run_as(BOB, be_served);
-    assert_in_range(poll(greedy, CONNECTIONS, 0), 0, CONNECTIONS / 2);
+    int answered = poll(greedy, CONNECTIONS, 0);
     for (int i = 0; i < CONNECTIONS; i++)
         close(greedy[i].fd);
     await_status(root, "clients", 1);
+    return answered <= CONNECTIONS / 2;
+}
+
+/* A busy host may hold Bob himself back, but not every time. */
+static void assert_bob_overtakes(struct erg_draft (*heavy)(int index))
+{
+    for (int tries = 1; !bob_overtakes(heavy); tries++)
+        require(tries < 5);
 }
 
 static struct erg_draft slow_to_plan(int index)

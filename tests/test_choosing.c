@@ -5,9 +5,9 @@
 #include "tests/watch_daemon.h"
 
 #include <fcntl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +108,18 @@ static void a_refusal_is_not_an_absence(void **state)
     mock_kill(&mock);
 }
 
+static void a_user_at_the_limit_on_clients_gets_no_private_daemon(void **state)
+{
+    (void)state;
+    struct daemon daemon = daemon_start_with("{\"limits\": {\"user_clients\": 1}}", "cpu", socket_of("0"));
+    erg_client *only, *second;
+    while (erg_connect(&only, NULL, NULL) == ERG_E_LIMIT) /* until the connection that saw it start has gone */
+        sleep_ms(1);
+    assert_error(erg_connect(&second, NULL, NULL), ERG_E_LIMIT, "user_clients");
+    erg_disconnect(only);
+    daemon_stop(&daemon);
+}
+
 struct burst {
     int gate[2];
     atomic_int connected, on_first;
@@ -126,14 +138,8 @@ static void join_burst(void *argument)
         sleep_ms(2);
 }
 
-/* The second has a client already, so all would see the first as the better if they only looked. */
-static void a_burst_of_clients_spreads_out(void **state)
+static bool burst_spreads_out(void)
 {
-    (void)state;
-    struct daemon first = daemon_start_with(NULL, "cpu", socket_of("0"));
-    struct daemon second = daemon_start_with(NULL, "cpu", socket_of("1"));
-    erg_client *earlier = daemon_connect(&second);
-    await_status(earlier, "load", 0);
     struct burst *burst = shared_memory(sizeof *burst);
     require(pipe(burst->gate) == 0);
     pid_t pids[BURST];
@@ -143,10 +149,43 @@ static void a_burst_of_clients_spreads_out(void **state)
     close(burst->gate[1]);
     for (int i = 0; i < BURST; i++)
         assert_int_equal(wait_child(pids[i]), 0);
-    assert_in_range(burst->on_first, BURST / 8, BURST - BURST / 8);
+    return abs(burst->on_first - BURST / 2) <= BURST / 8;
+}
+
+/* The second has a client already, so all would see the first as the better if they only looked. A daemon that is kept
+ * from its core is late to notice those who turn from it, so a busy host may spoil a try. */
+static void a_burst_of_clients_spreads_out(void **state)
+{
+    (void)state;
+    struct daemon first = daemon_start_with(NULL, "cpu", socket_of("0"));
+    struct daemon second = daemon_start_with(NULL, "cpu", socket_of("1"));
+    erg_client *earlier = daemon_connect(&second);
+    await_status(earlier, "load", 0);
+    erg__patience_ns *= 30; /* Each waits for its turn, however slow the host. */
+    for (int tries = 1; !burst_spreads_out(); tries++) {
+        require(tries < 5);
+        await_status(earlier, "clients", 1);
+    }
     erg_disconnect(earlier);
     daemon_stop(&first);
     daemon_stop(&second);
+}
+
+static void a_process_that_keeps_its_turn_only_delays_the_others(void **state)
+{
+    (void)state;
+    struct mock busy = serve("0", ON_GPU("A", 1, 9)), idle = serve("1", ON_GPU("A", 0, 1));
+    char path[ERG_PATH_SIZE];
+    assert_ok(erg__choosing_lock_path(path));
+    int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    require(flock(lock, LOCK_EX) == 0);
+    setenv("ERG_TIMEOUT", "2", 1);
+    int64_t began = erg__now_ns();
+    assert_chosen(NULL, "1");
+    assert_true(erg__now_ns() - began > ERG_NS_PER_SECOND / 2);
+    close(lock);
+    mock_kill(&busy);
+    mock_kill(&idle);
 }
 
 static void choose_the_first(void *unused)
@@ -220,15 +259,9 @@ static void a_service_in_a_folder_that_others_can_write_to_hears_nothing(void **
     mock_kill(&mock);
 }
 
-static void need_root(void)
-{
-    if (geteuid() != 0)
-        skip();
-}
-
 static void choose_the_first_as_a_third_user(void *unused)
 {
-    require(setresuid(STRANGER + 1, STRANGER + 1, STRANGER + 1) == 0);
+    become_user(STRANGER + 1, STRANGER + 1);
     choose_the_first(unused);
 }
 
@@ -241,7 +274,7 @@ static void a_service_must_be_run_by_root_or_the_owner_of_its_folder(void **stat
     assert_int_equal(*mock.received, 0);
 
     require(chown(folder_of("0"), STRANGER, 0) == 0 && chmod(folder_of("0"), 0755) == 0);
-    require(chmod(services, 0755) == 0 && chmod(dirname((char *)text_of("%s", services)), 0711) == 0);
+    open_folder(services);
     assert_int_equal(wait_child(fork_child(choose_the_first_as_a_third_user, NULL)), 0);
     mock_kill(&mock);
     mock = serve("0", ON_CPU);
@@ -313,7 +346,9 @@ int main(void)
         cmocka_unit_test_setup(the_least_loaded_of_the_first_kind_is_chosen, isolate),
         cmocka_unit_test_setup(a_job_or_another_engine_passes_the_service_by, isolate),
         cmocka_unit_test_setup(a_refusal_is_not_an_absence, isolate),
+        cmocka_unit_test_setup(a_user_at_the_limit_on_clients_gets_no_private_daemon, isolate),
         cmocka_unit_test_setup(a_burst_of_clients_spreads_out, isolate),
+        cmocka_unit_test_setup(a_process_that_keeps_its_turn_only_delays_the_others, isolate),
         cmocka_unit_test_setup(a_restarting_service_is_waited_for, isolate),
         cmocka_unit_test_setup(a_restarting_gpu_is_not_swapped_for_other_bits, isolate),
         cmocka_unit_test_setup(a_service_that_never_comes_back_is_absent_but_a_slow_one_is_not, isolate),

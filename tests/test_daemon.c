@@ -232,7 +232,7 @@ static void only_a_stale_socket_is_replaced(void **state)
     assert_contains(second.err, "another daemon");
     erg_disconnect(daemon_connect(&daemon));
 
-    kill_child(daemon.pid);
+    daemon_kill(&daemon);
     daemon = daemon_start_with(NULL, "cpu", daemon.socket);
     erg_client *client = daemon_connect(&daemon);
     assert_serves(client);
@@ -254,7 +254,7 @@ static void it_leaves_when_idle_but_not_while_it_keeps_a_model(void **state)
     client = daemon_connect(&daemon);
     assert_ok(erg_unload(client, id));
     erg_disconnect(client);
-    assert_int_equal(wait_child(daemon.pid), 0);
+    assert_int_equal(daemon_wait(&daemon), 0);
     assert_contains(read_text(daemon.log), "stopping: idle");
 }
 

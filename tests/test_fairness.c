@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define CROWD 6
@@ -31,7 +30,7 @@ static erg_handle *open_as(uid_t user, const struct daemon *daemon, const erg_mo
 /* Every bell is rung before the daemon sees any. Returns the frames that the crowd had done when the last was done. */
 static size_t race(const struct daemon *daemon, erg_handle **handles, const struct answers *answers)
 {
-    require(kill(daemon->pid, SIGSTOP) == 0);
+    freeze(daemon->pid);
     for (size_t k = 0; k <= CROWD; k++)
         assert_ok(erg_submit(handles[k], &answers[k].request));
     require(kill(daemon->pid, SIGCONT) == 0);
@@ -53,12 +52,11 @@ static size_t race(const struct daemon *daemon, erg_handle **handles, const stru
 static void test_a_user_with_one_client_keeps_up_with_a_user_with_six(void **state)
 {
     (void)state;
-    if (geteuid() != 0)
-        skip();
+    need_root();
     const struct recipe lengthy = { .name = "lengthy", .atoms = on_gpu() ? 24000 : 3000, .no_bonded = true };
     struct test_case input = case_make(&lengthy, FRAMES, seed_of(&lengthy));
     struct daemon daemon = daemon_start("{\"socket_mode\": \"0666\"}");
-    require(chmod(daemon.folder, 0755) == 0 && chmod(text_of("%s/..", daemon.folder), 0755) == 0);
+    open_folder(daemon.folder);
     erg_handle *handles[CROWD + 1];
     struct answers answers[CROWD + 1];
     for (size_t k = 0; k <= CROWD; k++) {

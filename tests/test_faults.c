@@ -106,50 +106,58 @@ static void assert_ends_in_fault(const struct daemon *daemon, erg_handle *handle
     assert_contains(line, fault->doing);
 }
 
-static void test_one_fault_costs_no_result(void **state)
+struct scene {
+    struct client victim, *bystanders;
+    struct daemon daemon;
+    erg_handle *handle; /* the victim's, with its request in flight */
+};
+
+static struct scene after_a_fault(void **state)
 {
     const struct fault *fault = ((const struct trial *)*state)->row;
-    struct client victim = client_for(fault->recipe, 1);
-    struct daemon daemon = start_faulty(fault->kind, fault->recipe, SOON);
-    struct client *bystanders = start_bystanders(&daemon);
-    erg_handle *handle = daemon_open(&daemon, victim.input.model, ERG_MIXED);
-    assert_ok(erg_submit(handle, &victim.got.request));
-    assert_ends_in_fault(&daemon, handle, fault);
+    struct scene scene = { .victim = client_for(fault->recipe, 1) };
+    scene.daemon = start_faulty(fault->kind, fault->recipe, SOON);
+    scene.bystanders = start_bystanders(&scene.daemon);
+    scene.handle = daemon_open(&scene.daemon, scene.victim.input.model, ERG_MIXED);
+    assert_ok(erg_submit(scene.handle, &scene.victim.got.request));
+    assert_ends_in_fault(&scene.daemon, scene.handle, fault);
+    return scene;
+}
 
-    daemon.options.environment = NULL;
-    daemon_restart(&daemon);
-    assert_ok(erg_wait(handle, -1));
-    assert_same_answers(&victim.got, &victim.want);
-    evaluate_rightly(&victim, handle);
-    assert_bystanders_go_on(bystanders);
-    erg_close(handle);
-    daemon_stop(&daemon);
-    case_free(&victim.input);
+static void end_scene(struct scene *scene)
+{
+    assert_bystanders_go_on(scene->bystanders);
+    erg_close(scene->handle);
+    daemon_stop(&scene->daemon);
+    case_free(&scene->victim.input);
+}
+
+static void test_one_fault_costs_no_result(void **state)
+{
+    struct scene scene = after_a_fault(state);
+
+    scene.daemon.options.environment = NULL;
+    daemon_restart(&scene.daemon);
+    assert_ok(erg_wait(scene.handle, -1));
+    assert_same_answers(&scene.victim.got, &scene.victim.want);
+    evaluate_rightly(&scene.victim, scene.handle);
+    end_scene(&scene);
 }
 
 static void test_the_second_fault_ends_the_request(void **state)
 {
-    const struct fault *fault = ((const struct trial *)*state)->row;
-    struct client victim = client_for(fault->recipe, 1);
-    struct daemon daemon = start_faulty(fault->kind, fault->recipe, SOON);
-    struct client *bystanders = start_bystanders(&daemon);
-    erg_handle *handle = daemon_open(&daemon, victim.input.model, ERG_MIXED);
-    assert_ok(erg_submit(handle, &victim.got.request));
-    assert_ends_in_fault(&daemon, handle, fault);
+    struct scene scene = after_a_fault(state);
 
-    daemon_restart(&daemon);
+    daemon_restart(&scene.daemon);
     for (size_t k = 0; k < BYSTANDERS; k++)
-        await_rounds(&bystanders[k], 1);
-    assert_error(erg_wait(handle, -1), ERG_E_FAULT, "");
-    assert_int_equal(daemon_wait(&daemon), 1);
+        await_rounds(&scene.bystanders[k], 1);
+    assert_error(erg_wait(scene.handle, -1), ERG_E_FAULT, "");
+    assert_int_equal(daemon_wait(&scene.daemon), 1);
     for (size_t k = 0; k < BYSTANDERS; k++) /* They were busy, so this shows that it ran alone. */
-        require(!strstr(read_text(daemon.log), text_of("pid %d,", bystanders[k].pid)));
+        require(!strstr(read_text(scene.daemon.log), text_of("pid %d,", scene.bystanders[k].pid)));
 
-    daemon_restart(&daemon);
-    assert_bystanders_go_on(bystanders);
-    erg_close(handle);
-    daemon_stop(&daemon);
-    case_free(&victim.input);
+    daemon_restart(&scene.daemon);
+    end_scene(&scene);
 }
 
 static const char *workers_once_busy(const struct daemon *daemon, erg_handle *handle)

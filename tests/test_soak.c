@@ -4,11 +4,9 @@
 #include "tests/support/footprint.h"
 #include "tests/support/mixed_load.h"
 
-#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SUITE_SECONDS 3
@@ -120,7 +118,7 @@ static void assert_flat(const struct footprint quiet[ROUNDS], struct allowance a
 static const struct daemon *start_daemon(double seconds)
 {
     const struct daemon *daemon = shared_daemon_with(text_of(CONFIG, LOAD_PARK_MS, seconds >= 60));
-    require(chmod(daemon->folder, 0711) == 0 && chmod(dirname((char *)text_of("%s", daemon->folder)), 0711) == 0);
+    open_folder(daemon->folder);
     return daemon;
 }
 

@@ -370,7 +370,7 @@ static void top_outlives_a_restart_and_a_daemon_that_does_not_answer(void **stat
     await_view(terminal, "OUT OF DATE");
     daemon_restart(&daemon);
     await_view(terminal, text_of("pid %d,", daemon.pid));
-    require(kill(daemon.pid, SIGSTOP) == 0);
+    freeze(daemon.pid);
     await_view(terminal, "OUT OF DATE: the daemon does not answer");
     assert_failed(run_erg("bench", ALA2, "--timeout=.05", "--socket", daemon.socket), 1, "within the timeout");
     require(kill(terminal->pid, SIGTERM) == 0);

@@ -62,12 +62,6 @@ static inline void assert_serves(erg_client *client)
     erg_close(handle);
 }
 
-/* Returns once every thread of the child has stopped. */
-static inline void freeze(pid_t child)
-{
-    require(kill(child, SIGSTOP) == 0 && waitpid(child, NULL, WUNTRACED) == child);
-}
-
 static inline void kill_child(pid_t child)
 {
     require(kill(child, SIGKILL) == 0);

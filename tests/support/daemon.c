@@ -75,9 +75,11 @@ static pid_t pid_in_status(erg_client *client)
 }
 
 /* A grandchild gets no signal at this program's death, so a pipe sends it one when either of its ends closes. */
-static void tie_grandchild(pid_t pid)
+static void tie_grandchild(struct daemon *daemon)
 {
-    int ends[2];
+    int *ends = daemon->tie, pid = daemon->pid;
+    for (int i = 0; i < 2 && ends[i]; i++) /* its predecessor's */
+        close(ends[i]);
     require(pipe2(ends, O_CLOEXEC) == 0);
     for (int i = 0; i < 2; i++)
         require(fcntl(ends[i], F_SETOWN, pid) == 0 && fcntl(ends[i], F_SETSIG, SIGKILL) == 0 &&
@@ -91,7 +93,7 @@ void daemon_restart(struct daemon *daemon)
     erg_client *client = await_answer(daemon);
     if (wrapper_for(daemon->options.engine)) {
         daemon->pid = pid_in_status(client);
-        tie_grandchild(daemon->pid);
+        tie_grandchild(daemon);
     }
     erg_disconnect(client);
 }

@@ -4,12 +4,10 @@
 #include "tests/support/by_hand.h"
 #include "tests/support/physics.h"
 
-#include <grp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #define BATCH_ATOMS 8000 /* in all the frames of the longest batch: several slots of a small model's lane */
@@ -86,10 +84,8 @@ struct load *load_prepare(void)
 static void begin(const struct load_client *client)
 {
     seed = client->seed;
-    if (client->user == getuid())
-        return;
-    require(setgroups(0, NULL) == 0 && setgid(client->user) == 0 && setuid(client->user) == 0);
-    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0); /* A change of user clears it. */
+    if (client->user != getuid())
+        become_user(client->user, client->user);
 }
 
 /* By the clock, so that all pause together. */

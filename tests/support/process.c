@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
+#include <grp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -58,6 +60,18 @@ pid_t fork_child(void (*body)(void *argument), void *argument)
     _exit(EXIT_SUCCESS);
 }
 
+void need_root(void)
+{
+    if (geteuid() != 0)
+        skip();
+}
+
+void become_user(uid_t user, gid_t group)
+{
+    require(setgroups(1, &group) == 0 && setresgid(user, user, user) == 0 && setresuid(user, user, user) == 0);
+    require(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0); /* A change of user clears it. */
+}
+
 int wait_child(pid_t pid)
 {
     int status;
@@ -71,6 +85,29 @@ bool is_running(pid_t child)
     siginfo_t ended = { 0 };
     require(waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) == 0);
     return ended.si_pid == 0;
+}
+
+/* One that has ended counts too. */
+static bool thread_has_stopped(const char *stat_path)
+{
+    char line[128] = "";
+    FILE *file = fopen(stat_path, "re");
+    if (!file)
+        return true;
+    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+    fclose(file);
+    return !name_end || strchr("TtZX", name_end[2]);
+}
+
+void freeze(pid_t pid)
+{
+    require(kill(pid, SIGSTOP) == 0);
+    glob_t threads;
+    require(glob(text_of("/proc/%d/task/*/stat", pid), GLOB_NOSORT, NULL, &threads) == 0);
+    for (size_t i = 0; i < threads.gl_pathc; i++)
+        while (!thread_has_stopped(threads.gl_pathv[i]))
+            usleep(100);
+    globfree(&threads);
 }
 
 void *shared_memory(size_t bytes)

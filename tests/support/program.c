@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -53,9 +54,10 @@ __attribute__((constructor)) static void start_program(void)
         perror(temp_root);
         _exit(EXIT_FAILURE);
     }
-    /* No test may reach the user's own daemons. */
+    /* No test may reach the user's own daemons, or the system's. */
     unsetenv("ERG_SOCKET");
     setenv("XDG_RUNTIME_DIR", temp_root, 1);
+    setenv("ERG_SERVICE_DIR", temp_folder(), 1);
 }
 
 __attribute__((destructor)) static void end_program(void)
@@ -95,6 +97,11 @@ const char *temp_folder(void)
     const char *folder = mkdtemp((char *)text_of("%s/XXXXXX", temp_root));
     require(folder);
     return folder;
+}
+
+void open_folder(const char *folder)
+{
+    require(chmod(folder, 0755) == 0 && chmod(temp_root, 0711) == 0);
 }
 
 const char *temp_file(const char *name, const char *text)

@@ -49,6 +49,8 @@ const char *text_of(const char *format, ...) __attribute__((format(printf, 1, 2)
 
 /* A new empty folder, with a path short enough to hold a socket. */
 const char *temp_folder(void);
+/* Lets other users into such a folder. */
+void open_folder(const char *folder);
 /* Writes a file of that name in a new folder, and returns its path. */
 const char *temp_file(const char *name, const char *text);
 /* A whole file, plain or gzipped. */
@@ -75,10 +77,16 @@ struct output run_program(const char *const argv[]);
 pid_t spawn_program(const char *const argv[], const char *out_path, const char *err_path);
 /* Runs `body` in a forked child. It may assert: the child's status is 0 only if `body` returned. */
 pid_t fork_child(void (*body)(void *argument), void *argument);
+/* Skips the test unless this is root. */
+void need_root(void);
+/* For a child of root. Its groups are the one with the user's number, and `group`. */
+void become_user(uid_t user, gid_t group);
 /* Returns the exit status, or 128 + the signal. */
 int wait_child(pid_t pid);
 /* One that has ended is left for wait_child(). */
 bool is_running(pid_t child);
+/* Returns once every thread of the process has stopped. It need not be a child. */
+void freeze(pid_t pid);
 /* Zeroed memory that children forked later share with their parent. */
 void *shared_memory(size_t bytes);
 bool has_sanitizer_report(const char *text);
@@ -98,6 +106,7 @@ struct daemon {
     pid_t child;                                /* what this program started: ergd, or its wrapper */
     const char *folder, *socket, *config, *log; /* paths; the log has both of its output streams */
     struct daemon_options options;
+    int tie[2]; /* under a wrapper, a pipe that ends it with this program */
 };
 
 /* $ERG_TEST_ENGINE, or "cpu". */
