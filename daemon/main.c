@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#define PRIVATE_LOCK_PATIENCE_MS 5000 /* The private daemon before this one may be just leaving. */
+#define AFTER_DRAIN_MS 1000
 
 /* Each handle takes up to four descriptors. */
 static void raise_descriptor_limit(void)
@@ -47,7 +47,9 @@ int main(int argc, char **argv)
     static struct erg_service service;
     if (erg__service_init(&service, &server, &options) < 0)
         return fail();
-    status = erg__server_start(&server, &config, options.private ? PRIVATE_LOCK_PATIENCE_MS : 0) < 0 ? fail() : 0;
+    /* The private daemon before this one may have only begun to leave. */
+    int lock_patience_ms = options.private ? 1000 * config.drain_s + AFTER_DRAIN_MS : 0;
+    status = erg__server_start(&server, &config, lock_patience_ms) < 0 ? fail() : 0;
     if (status == EXIT_SUCCESS) {
         erg__service_ready(&service);
         if (options.private)

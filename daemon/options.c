@@ -90,11 +90,13 @@ static int choose_socket(struct erg_config *config, const char *given)
 int erg__options_configure(const struct erg_options *options, struct erg_config *config)
 {
     *config = erg__config_defaults();
+    if (options->private)
+        config->exit_after_idle_s = PRIVATE_IDLE_S;
+    int error = options->config ? erg__config_read(config, options->config) : 0;
     if (options->private) {
         config->socket_mode = 0600;
-        config->exit_after_idle_s = PRIVATE_IDLE_S;
+        config->socket_group = (gid_t)-1;
     }
-    int error = options->config ? erg__config_read(config, options->config) : 0;
     if (options->engine >= 0)
         config->engine = options->engine;
     if (error || (error = choose_socket(config, options->socket)))

@@ -10,7 +10,6 @@
 #include "daemon/user.h"
 
 #include <nng/nng.h>
-#include <stdatomic.h>
 
 #define ERG_EPOCH_DIGITS 16
 
@@ -24,8 +23,8 @@ struct erg_server {
 
     struct erg_inbox inbox;
     uv_timer_t idle_timer;
-    bool draining;        /* New requests are refused with ERG_E_DAEMON, and those in flight go on. */
-    atomic_bool stopping; /* read by loads that wait for a thread */
+    bool draining; /* New requests are refused with ERG_E_DAEMON, and those in flight go on. */
+    bool stopping; /* The sockets are closed, and every client is dropped. */
 
     nng_socket control;
     bool control_listens;

@@ -1,5 +1,6 @@
 /* How liberg finds a daemon, and starts a private one. Each test has a runtime folder of its own. */
 #include "tests/support/springs.h"
+#include "tests/support/steering.h"
 #include "tests/watch_daemon.h"
 
 #include <errno.h>
@@ -8,6 +9,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -179,6 +181,49 @@ static void a_start_that_hangs_or_fails_is_bounded_by_the_timeout(void **state)
     end_private(client, SIGTERM);
 }
 
+/* It ends once the daemon serves, or has given up. */
+static pid_t start_by_hand(const char *socket, const char *config)
+{
+    const char *argv[] = {
+        built_path("bin/ergd"), "--private", "--engine=cpu", "--socket", socket, "--config", config, NULL
+    };
+    const char *log = text_of("%s.log", socket);
+    return spawn_program(argv, log, log);
+}
+
+static void no_config_opens_a_private_daemon_to_others(void **state)
+{
+    (void)state;
+    struct daemon daemon = { .socket = text_of("%s/ergd.sock", temp_folder()),
+                             .config = temp_file("ergd.json", "{\"socket_mode\": \"0666\"}") };
+    assert_int_equal(wait_child(start_by_hand(daemon.socket, daemon.config)), 0);
+    erg_client *client = daemon_connect(&daemon);
+    daemon.pid = (pid_t)status_of(client, "pid");
+    for (int reloads = 0; reloads < 2; reloads++) {
+        if (reloads)
+            reconfigure(&daemon, client, "'socket_mode': '0660', 'socket_group': 54321", "");
+        assert_int_equal(mode_of(daemon.socket), 0600);
+        assert_int_equal(mode_of(text_of("%s.lane", daemon.socket)), 0600);
+    }
+    end_private(client, SIGTERM);
+}
+
+/* The test holds the lock, as a daemon does until its drain is over. */
+static void a_successor_waits_for_as_long_as_a_drain_may_take(void **state)
+{
+    (void)state;
+    struct daemon daemon = { .socket = text_of("%s/ergd.sock", temp_folder()) };
+    int lock = open(text_of("%s.lock", daemon.socket), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    require(flock(lock, LOCK_EX) == 0);
+    pid_t patient = start_by_hand(daemon.socket, temp_file("ergd.json", "{\"drain_s\": 100}"));
+    sleep_ms(100);
+    assert_int_equal(wait_child(start_by_hand(daemon.socket, temp_file("ergd.json", "{\"drain_s\": 0}"))), 1);
+    assert_contains(read_text(text_of("%s.log", daemon.socket)), "another daemon");
+    close(lock);
+    assert_int_equal(wait_child(patient), 0);
+    end_private(daemon_connect(&daemon), SIGTERM);
+}
+
 static void each_job_has_its_own(void **state)
 {
     (void)state;
@@ -254,6 +299,8 @@ int main(void)
         cmocka_unit_test_setup(a_daemon_that_is_leaving_or_was_killed_is_replaced, isolate),
         cmocka_unit_test_setup(a_handle_starts_its_daemon_again_and_keeps_the_end_of_the_log, isolate),
         cmocka_unit_test_setup(a_start_that_hangs_or_fails_is_bounded_by_the_timeout, isolate),
+        cmocka_unit_test_setup(no_config_opens_a_private_daemon_to_others, isolate),
+        cmocka_unit_test_setup(a_successor_waits_for_as_long_as_a_drain_may_take, isolate),
         cmocka_unit_test_setup(each_job_has_its_own, isolate),
         cmocka_unit_test_setup(a_failed_start_gives_its_reason, isolate),
         cmocka_unit_test_setup(a_folder_that_others_can_enter_is_refused, isolate),
