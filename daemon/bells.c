@@ -73,6 +73,12 @@ static bool has_cancel(const struct erg_source *source, union erg_cancel *cancel
     return cancel->word != source->cancel_seen;
 }
 
+static bool has_ended_early(const struct erg_bells *bells, const struct erg_source *source)
+{
+    return bells->draining && source->continuing &&
+           __atomic_load_n(&source->head->none_follow, __ATOMIC_RELAXED) == source->bells_taken;
+}
+
 static void take_bell(struct erg_bells *bells, struct erg_source *source, union erg_bell bell)
 {
     source->bells_taken = bell.number;
@@ -111,6 +117,8 @@ static bool listen_to(struct erg_bells *bells, struct erg_source *source)
         confirm_cancel(source);
     else if (has_cancel(source, &cancel))
         begin_cancel(bells, source, cancel);
+    else if (has_ended_early(bells, source))
+        set_continuing(bells, source, false);
     else if (has_bell(bells, source, &bell))
         take_bell(bells, source, bell);
     else
@@ -154,7 +162,8 @@ static bool any_has_news(struct erg_bells *bells, const struct erg_sources *list
         union erg_bell bell;
         union erg_cancel cancel;
         erg__lane_announce_sleep(&source->head->dispatcher_asleep);
-        if (!source->broken && (has_cancel(source, &cancel) || has_bell(bells, source, &bell))) {
+        if (!source->broken &&
+            (has_cancel(source, &cancel) || has_ended_early(bells, source) || has_bell(bells, source, &bell))) {
             move_last(bells, source, true);
             return true;
         }

@@ -55,6 +55,12 @@ static void ring(struct erg_caller *caller, const struct run *run)
     caller->next_slot = (uint8_t)((run->slot + 1U) % caller->layout.slots);
 }
 
+static void say_none_follow(const struct erg_caller *caller)
+{
+    __atomic_store_n(&caller->head->none_follow, caller->rung, __ATOMIC_RELAXED);
+    erg__lane_wake(&caller->head->dispatcher_asleep, caller->socket);
+}
+
 void erg__caller_feed(struct erg_caller *caller)
 {
     /* A caller with one request at a time stays in the first slots, which keeps caches and page tables warm. */
@@ -67,6 +73,8 @@ void erg__caller_feed(struct erg_caller *caller)
         fill(caller, run);
         if (run->frames)
             ring(caller, run);
+        else
+            say_none_follow(caller);
         caller->sending += pending->sent == pending->request.frames;
     }
 }

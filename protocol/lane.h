@@ -73,7 +73,8 @@ union erg_cancel {
 struct erg_lane_head {
     alignas(ERG_CACHE_LINE) uint64_t bells[ERG_SLOTS];
     alignas(ERG_CACHE_LINE) uint32_t dispatcher_asleep;
-    uint64_t cancel; /* union erg_cancel */
+    uint32_t none_follow; /* a bell whose ERG_MORE_FOLLOW is void: the rest of its request needed no worker */
+    uint64_t cancel;      /* union erg_cancel */
     alignas(ERG_CACHE_LINE) uint32_t caller_asleep;
     /* The daemon writes the rest. */
     alignas(ERG_CACHE_LINE) uint64_t cancelled;

@@ -4,6 +4,7 @@
 #include "tests/watch_daemon.h"
 
 #include <glob.h>
+#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -366,6 +367,37 @@ static void a_drain_finishes_the_batches_in_flight(void **state)
     case_free(&loaded);
 }
 
+/* The first frame's bell says that more follow, but the second frame never goes to the daemon. */
+static void a_drain_does_not_wait_for_frames_that_are_never_sent(void **state)
+{
+    (void)state;
+    struct daemon daemon = daemon_start_with("{\"drain_s\": 30, \"park_after_ms\": 1}", "cpu", NULL);
+    struct test_case loaded = case_load("lj-fluid");
+    struct erg_request request = { 2, loaded.positions, loaded.boxes, .energies = allocate(2, sizeof(double)) };
+    erg_handle *invalid = daemon_open(&daemon, loaded.model, ERG_MIXED);
+    erg_handle *boxless = daemon_open(&daemon, loaded.model, ERG_MIXED);
+    require(loaded.frames >= 2);
+    *case_positions(&loaded, 1) = NAN;
+    assert_ok(erg_evaluate(invalid, &request));
+    assert_true(isnan(request.energies[1]));
+
+    size_t frames = erg__lane_layout(loaded.atoms).frames + 1; /* The bad box is the first of a second slot. */
+    double *positions = allocate(frames * loaded.atoms, sizeof(double[3])),
+           *boxes = allocate(frames, sizeof(double[9]));
+    for (size_t frame = 0; frame + 1 < frames; frame++) {
+        memcpy(positions + 3 * frame * loaded.atoms, loaded.positions, loaded.atoms * sizeof(double[3]));
+        memcpy(boxes + 9 * frame, loaded.boxes, sizeof(double[9]));
+    }
+    request = (struct erg_request){ frames, positions, boxes, .energies = allocate(frames, sizeof(double)) };
+    assert_error(erg_evaluate(boxless, &request), ERG_E_BOX, text_of("frame %zu", frames - 1));
+
+    daemon_stop(&daemon);
+    assert_null(strstr(read_text(daemon.log), "abandoning"));
+    erg_close(invalid);
+    erg_close(boxless);
+    case_free(&loaded);
+}
+
 static void assert_drain_is_cut_short(const char *config, int second_signal, const char *words)
 {
     struct manager manager = listen_as_manager("");
@@ -476,6 +508,7 @@ int main(void)
         cmocka_unit_test(a_parked_daemon_feeds_the_watchdog_and_no_count_shows_its_self_test),
         cmocka_unit_test(a_reload_applies_a_good_file_and_nothing_of_a_bad_one),
         cmocka_unit_test(a_drain_finishes_the_batches_in_flight),
+        cmocka_unit_test(a_drain_does_not_wait_for_frames_that_are_never_sent),
         cmocka_unit_test(a_drain_ends_at_its_time_limit_or_a_second_signal),
         cmocka_unit_test(a_line_has_what_its_reader_does_not_add),
         cmocka_unit_test(the_units_have_the_settings_that_the_promises_rest_on),
