@@ -4,15 +4,18 @@
 #include "daemon/served_handle.h"
 
 #include <errno.h>
+#include <linux/sockios.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define ACCEPT_PAUSE_MS 50
+#define UNREAD_LOOK_MS 250
 
-/* A connection that has yet to show its whole token. */
+/* A connection that has yet to show its whole token, or to read the descriptor of a lane that has ended. */
 struct erg_visitor {
     LIST_ENTRY(erg_visitor) link;
     struct erg_asker asker;
@@ -45,6 +48,12 @@ static bool send_verdict(int socket, int error, int descriptor)
     return sendmsg(socket, &packet.header, MSG_DONTWAIT | MSG_NOSIGNAL) == sizeof packet.verdict;
 }
 
+static bool has_unread(int socket)
+{
+    int bytes;
+    return ioctl(socket, SIOCOUTQ, &bytes) == 0 && bytes > 0;
+}
+
 static void on_lane_closed(void *handle)
 {
     erg__served_handle_close(handle);
@@ -62,13 +71,13 @@ static void start_lane(struct erg_wait *wait)
         erg__served_handle_close(handle);
 }
 
-/* From here on the socket's bytes are the dispatcher's to read. */
+/* From here on the socket's bytes are the dispatcher's to read. No lane is served before its descriptor is read. */
 static void on_lane_mapped(void *owner)
 {
     struct erg_served_handle *handle = owner;
     int socket = handle->lane->socket;
     char byte;
-    if (recv(socket, &byte, 1, MSG_DONTWAIT) != 1 ||
+    if (recv(socket, &byte, 1, MSG_DONTWAIT) != 1 || has_unread(socket) ||
         erg__watch_start(&handle->lane_watch, socket, UV_DISCONNECT, on_lane_closed, handle) < 0) {
         erg__served_handle_close(handle);
         return;
@@ -146,8 +155,20 @@ static int identify(struct erg_server *server, int socket, struct erg_asker *ask
         return ERG_NO_MEMORY();
     *asker = (struct erg_asker){ user, who.pid };
     if (user->visitors >= user->handles + erg__limit(server, ERG_LIMIT_WAITING_CONNECTIONS))
-        return erg__refuse(*asker, ERG_LIMIT_WAITING_CONNECTIONS, "that many of this user's have shown no token");
+        return erg__refuse(*asker, ERG_LIMIT_WAITING_CONNECTIONS,
+                           "that many of this user's have shown no token, or not read their lane");
     return 0;
+}
+
+static struct erg_visitor *add_visitor(struct erg_asker asker, int socket)
+{
+    struct erg_visitor *visitor = malloc(sizeof *visitor);
+    if (!visitor)
+        return NULL;
+    *visitor = (struct erg_visitor){ .asker = asker, .socket = socket };
+    LIST_INSERT_HEAD(&asker.user->server->visitors, visitor, link);
+    asker.user->visitors++;
+    return visitor;
 }
 
 static void receive_visitor(struct erg_server *server, int socket)
@@ -155,16 +176,35 @@ static void receive_visitor(struct erg_server *server, int socket)
     struct erg_asker asker = { 0 };
     struct erg_visitor *visitor = NULL;
     int error = identify(server, socket, &asker);
-    if (error || !(visitor = malloc(sizeof *visitor))) {
+    if (error || !(visitor = add_visitor(asker, socket))) {
         turn_away(socket, error ? error : ERG_NO_MEMORY());
         return;
     }
-    *visitor = (struct erg_visitor){ .asker = asker, .socket = socket };
-    LIST_INSERT_HEAD(&server->visitors, visitor, link);
-    asker.user->visitors++;
     if ((error = erg__alarm_set(&visitor->deadline, server->config.handshake_ms, on_deadline, visitor)) ||
         (error = erg__watch_start(&visitor->watch, socket, UV_READABLE, on_token_bytes, visitor)))
         refuse_visitor(visitor, error);
+}
+
+static void close_once_read(void *owner)
+{
+    struct erg_visitor *visitor = owner;
+    if (!has_unread(visitor->socket) ||
+        erg__alarm_set(&visitor->deadline, UNREAD_LOOK_MS, close_once_read, visitor) < 0)
+        close(free_visitor(visitor));
+}
+
+/* A descriptor that was sent and never read counts against the daemon's RLIMIT_NOFILE, even once this end is closed.
+ * So the connection counts against its user until the peer has read or closed, for which there is no event. */
+void erg__handover_see_off(struct erg_user *user, int socket)
+{
+    struct erg_visitor *visitor = NULL;
+    if (user->server->stopping || !has_unread(socket) ||
+        !(visitor = add_visitor((struct erg_asker){ user, 0 }, socket))) {
+        close(socket);
+        return;
+    }
+    shutdown(socket, SHUT_RDWR);
+    close_once_read(visitor);
 }
 
 static void open_door(void *server);

@@ -6,6 +6,8 @@
 #include "daemon/server.h"
 
 int erg__handover_listen(struct erg_server *server);
+/* Takes the socket of a lane that ended before it was served. */
+void erg__handover_see_off(struct erg_user *user, int socket);
 /* Removes the socket. It is safe whether or not it listens. */
 void erg__handover_stop(struct erg_server *server);
 

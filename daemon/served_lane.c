@@ -1,5 +1,6 @@
 #include "daemon/served_lane.h"
 
+#include "daemon/handover.h"
 #include "daemon/room.h"
 
 #include <errno.h>
@@ -16,8 +17,10 @@ static void destroy(struct erg_served_lane *lane)
         munmap(lane->memory, lane->bytes);
     if (lane->file >= 0)
         close(lane->file);
-    if (lane->socket >= 0)
+    if (lane->port)
         close(lane->socket);
+    else if (lane->socket >= 0)
+        erg__handover_see_off(lane->claim->user, lane->socket);
     erg__claim_end_lane(lane->claim);
     lane->server->users.lanes_gone++;
     erg__room_changed(lane->server);

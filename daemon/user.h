@@ -15,7 +15,7 @@ struct erg_user {
     struct erg_server *server;
     uid_t uid;
     size_t clients, surplus; /* connections within the limit on clients, and past it */
-    size_t visitors;         /* connections that have yet to show a token */
+    size_t visitors;         /* connections to the lane socket that have no lane */
     size_t handles;
     atomic_size_t message_bytes; /* of requests, their answers and unread replies; nng's threads count too */
     LIST_HEAD(, erg_claim) claims;

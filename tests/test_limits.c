@@ -1,10 +1,13 @@
 /* Each limit, running out of memory and descriptors, and eviction. One daemon gets a new config for each test. */
 #include "protocol/sockets.h"
+#include "tests/support/footprint.h"
 #include "tests/support/steering.h"
 #include "tests/watch_daemon.h"
 
+#include <linux/sockios.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -391,6 +394,52 @@ static const char *lane_path(void)
     return text_of("%s" ERG_LANE_SUFFIX, shared_daemon()->socket);
 }
 
+/* Not every kernel tells a sender what is unread. */
+static void need_unread_bytes(void)
+{
+    int ends[2], unread = 0;
+    require(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && write(ends[0], "", 1) == 1);
+    (void)ioctl(ends[0], SIOCOUTQ, &unread);
+    close(ends[0]);
+    close(ends[1]);
+    if (!unread)
+        skip();
+}
+
+static int verdict_on_a_wrong_token(void)
+{
+    struct hand_lane stranger = { .socket = hand_dial(lane_path()) };
+    (void)hand_send(stranger.socket, (char[ERG_TOKEN_BYTES]){ 0 }, ERG_TOKEN_BYTES);
+    int verdict = hand_lane_verdict(&stranger);
+    close(stranger.socket);
+    return verdict;
+}
+
+static void descriptors_that_are_never_read_are_bounded(void **state)
+{
+    (void)state;
+    need_unread_bytes();
+    int unread[WAITING_CONNECTIONS], observer = hand_connect(shared_daemon());
+    struct footprint before = footprint_unused();
+    before.held[HELD_CLIENTS] = 1;
+    before.held[HELD_DESCRIPTORS] = footprint_await(shared_daemon(), observer, before).held[HELD_DESCRIPTORS];
+    for (size_t i = 0; i < ERG_COUNT(unread); i++) {
+        struct hand_lane lane = hand_lane_open(shared_daemon(), spring, HAND_SENT_TOKEN);
+        require(poll(&(struct pollfd){ lane.socket, POLLIN, 0 }, 1, -1) == 1);
+        unread[i] = lane.socket;
+        if (i % 2) /* as if it had mapped the lane */
+            require(hand_send(lane.socket, "", 1) && poll(&(struct pollfd){ lane.socket, POLLRDHUP, 0 }, 1, -1) == 1);
+        close(lane.control);
+    }
+    await_status(client, "handles", 0);
+    assert_limit(verdict_on_a_wrong_token(), "waiting_connections", WAITING_CONNECTIONS);
+    for (size_t i = 0; i < ERG_COUNT(unread); i++)
+        close(unread[i]);
+    footprint_await(shared_daemon(), observer, before);
+    assert_int_equal(verdict_on_a_wrong_token(), ERG_E_UNKNOWN);
+    close(observer);
+}
+
 static void handshakes_that_never_end_are_bounded_and_timed_out(void **state)
 {
     (void)state;
@@ -520,6 +569,7 @@ int main(void)
         fresh_test(only_so_many_unused_models_stay),
         fresh_test(a_loaded_model_loses_its_device_memory_but_not_its_id),
         fresh_test(running_out_of_memory_fails_that_request_alone),
+        fresh_test(descriptors_that_are_never_read_are_bounded),
         fresh_test(handshakes_that_never_end_are_bounded_and_timed_out),
         fresh_test(with_no_descriptor_to_spare_connections_wait_and_nothing_spins),
         fresh_test(a_thousand_clients_with_a_handle_each_are_served),
