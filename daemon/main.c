@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#define PRIVATE_LOCK_PATIENCE_MS 5000 /* The private daemon before this one may be just leaving. */
+#define AFTER_DRAIN_MS 1000
 
 /* Each handle takes up to four descriptors. */
 static void raise_descriptor_limit(void)
@@ -15,6 +15,13 @@ static void raise_descriptor_limit(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+/* Call it before there is a second thread. */
+static void keep_the_heap_small(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 64 << 10); /* Fixed, so that large models and messages go back to the system. */
+    mallopt(M_ARENA_MAX, 1); /* nng starts two threads a core, and a heap for each would grow to its own peak. */
 }
 
 static int fail(void)
@@ -34,13 +41,15 @@ int main(int argc, char **argv)
         return fail();
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
-    mallopt(M_MMAP_THRESHOLD, 64 << 10); /* Fixed, so that large models and messages go back to the system. */
+    keep_the_heap_small();
 
     static struct erg_server server;
     static struct erg_service service;
     if (erg__service_init(&service, &server, &options) < 0)
         return fail();
-    status = erg__server_start(&server, &config, options.private ? PRIVATE_LOCK_PATIENCE_MS : 0) < 0 ? fail() : 0;
+    /* The private daemon before this one may have only begun to leave. */
+    int lock_patience_ms = options.private ? 1000 * config.drain_s + AFTER_DRAIN_MS : 0;
+    status = erg__server_start(&server, &config, lock_patience_ms) < 0 ? fail() : 0;
     if (status == EXIT_SUCCESS) {
         erg__service_ready(&service);
         if (options.private)

@@ -4,11 +4,9 @@
 #include "tests/support/footprint.h"
 #include "tests/support/mixed_load.h"
 
-#include <libgen.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define SUITE_SECONDS 3
@@ -120,7 +118,7 @@ static void assert_flat(const struct footprint quiet[ROUNDS], struct allowance a
 static const struct daemon *start_daemon(double seconds)
 {
     const struct daemon *daemon = shared_daemon_with(text_of(CONFIG, LOAD_PARK_MS, seconds >= 60));
-    require(chmod(daemon->folder, 0711) == 0 && chmod(dirname((char *)text_of("%s", daemon->folder)), 0711) == 0);
+    open_folder(daemon->folder);
     return daemon;
 }
 
@@ -136,6 +134,7 @@ static struct footprint settle_residents(pid_t residents[USERS], int control)
     struct footprint most = footprint_of(shared_daemon(), control);
     for (size_t i = 0; i < ERG_COUNT(allowances); i++)
         most.held[allowances[i].held] = INT64_MAX;
+    most.held[HELD_ANONYMOUS_KB] = most.held[HELD_SHARED_KB] = INT64_MAX; /* parts of the resident memory */
     return most;
 }
 
