@@ -176,28 +176,6 @@ static void mc_writes_a_trajectory_and_holds_frozen_molecules(void **state)
     case_free(&got);
 }
 
-/* A chain of 200 atoms, and one atom more. */
-static void mc_warns_of_molecules_too_large_to_move(void **state)
-{
-    (void)state;
-    const char *particles = "", *bonds = "", *frame = "201\n\n";
-    for (int atom = 0; atom <= 200; atom++) {
-        particles = text_of("%s<Particle mass='12.011'/>", particles);
-        frame = text_of("%sC %d 0 0\n", frame, atom);
-        if (atom < 199)
-            bonds = text_of("%s<Bond p1='%d' p2='%d' d='.1' k='1e5'/>", bonds, atom, atom + 1);
-    }
-    const char *system = temp_file(
-        "chain.xml", text_of("<System version='1'><Particles>%s</Particles><Forces><Force version='2' usesPeriodic='0' "
-                             "type='HarmonicBondForce'><Bonds>%s</Bonds></Force></Forces></System>",
-                             particles, bonds));
-    const char *path = new_path("chain.pdb");
-    assert_failed(erg("mc", system, temp_file("chain.xyz", frame), "--moves", "10", WARM, "--out", path), 0,
-                  "warning: 1 of its 2 molecules will not be moved");
-    assert_contains(read_text(path), "HETATM  200 C200 MOL     1     199.000   0.000   0.000  1.00  0.00           C");
-    assert_contains(read_text(path), "HETATM  201  C     C     2 ");
-}
-
 static void pdb_keeps_names(void **state)
 {
     (void)state;
@@ -214,6 +192,34 @@ static void pdb_keeps_names(void **state)
     }
     succeeded(erg("mc", FILES("ala2-pme"), "--moves", "1", WARM, "--out", second));
     assert_contains(read_text(second), "\nHETATM   24  H1  HOH     2    ");
+    assert_null(strstr(read_text(second), "MODEL"));
+}
+
+/* More atoms than a PDB can number. The first 200 are more than a sweep can move, or a residue can name. */
+static void pdb_keeps_its_columns_at_large_counts(void **state)
+{
+    (void)state;
+    enum { ATOMS = 100100 };
+    const char *system = new_path("rod.xml"), *frames = new_path("rod.xyz"), *path = new_path("rod.pdb");
+    FILE *xml = fopen(system, "w"), *xyz = fopen(frames, "w");
+    require(xml && xyz);
+    fputs("<System version='1'><Particles>", xml);
+    fprintf(xyz, "%d\n\n", ATOMS);
+    for (int atom = 0; atom < ATOMS; atom++) {
+        fputs("<Particle mass='28.086'/>", xml);
+        fprintf(xyz, "Si %.2f 0 0\n", atom * 0.05);
+    }
+    fputs("</Particles><Forces><Force type='HarmonicBondForce' version='2' usesPeriodic='0'><Bonds>", xml);
+    for (int atom = 1; atom < 200; atom++)
+        fprintf(xml, "<Bond p1='%d' p2='%d' d='.1' k='1e5'/>", atom - 1, atom);
+    fputs("</Bonds></Force></Forces></System>", xml);
+    require(fclose(xml) == 0 && fclose(xyz) == 0);
+    assert_failed(erg("mc", system, frames, "--moves", "1", WARM, "--out", path), 0,
+                  "warning: 1 of its 99901 molecules will not be moved");
+    const char *text = read_text(path);
+    assert_contains(text, "\nHETATM   99 SI99 MOL     1       4.900   0.000   0.000  1.00  0.00          SI  \n"
+                          "HETATM  100 SI1  MOL     2 ");
+    assert_contains(text, "\nHETATM    0 SI    SI  9803    4999.950 ");
 }
 
 /* The pair is 0.4 nm apart only through the vector a, which points along (3, 4, 0). */
@@ -344,7 +350,7 @@ int main(void)
         cmocka_unit_test(minimize_warns_of_frames_that_did_not_converge),
         cmocka_unit_test(mc_writes_the_bits_of_liberg),
         cmocka_unit_test(mc_writes_a_trajectory_and_holds_frozen_molecules),
-        cmocka_unit_test(mc_warns_of_molecules_too_large_to_move),
+        cmocka_unit_test(pdb_keeps_its_columns_at_large_counts),
         cmocka_unit_test(pdb_keeps_names),
         cmocka_unit_test(pdb_turns_the_atoms_with_their_box),
         cmocka_unit_test(a_failure_leaves_the_old_file),

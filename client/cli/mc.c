@@ -158,6 +158,7 @@ static int sample(struct run *run, struct erg_chains *chains, uint8_t *fixed)
     if ((status = check_system(run)) || (status = run_make_room(run, chains->count)) || (status = read_starts(run)) ||
         (status = run_start(run)))
         return status;
+    run->writer.has_one_frame = chains->count == 1 && !run->options->every;
     chains->positions = run->positions;
     chains->boxes = run_boxes(run);
     run->progress = progress_begin("moves");

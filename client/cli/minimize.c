@@ -80,6 +80,7 @@ static void read_batch(struct minimizing *work)
     run->leg.first = (double)work->first;
     run->leg.count = (double)work->frames;
     bool is_all = work->first == 0 && work->frames < work->room;
+    run->writer.has_one_frame = is_all && work->frames == 1;
     run->leg.from_share = run->leg.to_share;
     run->leg.to_share = is_all ? 1 : cursor_progress(&run->cursor);
 }

@@ -4,6 +4,7 @@
 #include "client/formats/element_check.h"
 #include "client/formats/input.h"
 #include "protocol/cell.h"
+#include "protocol/model.h"
 
 #include <math.h>
 #include <string.h>
@@ -55,15 +56,18 @@ int check_pdb_frame(const struct writer *writer, const struct frame *frame)
 }
 
 /* A name's second column is that of a symbol's last letter, unless it needs all four. */
-static void write_atom(gzFile out, size_t atom, const struct erg_atom_name *name, const double at[3])
+static void write_atom(const struct writer *writer, size_t atom, const double at[3])
 {
+    const struct erg_atom_name *name = &writer->names[atom];
+    const struct erg_rows *masses = &writer->source->model->tables[ERG_MASSES];
+    bool may_be_guessed = !name->element && masses->values[atom] > 0; /* from its name, which a virtual site's cannot */
     char symbol[3], padded[8];
     erg__element_symbol(symbol, name->element);
     symbol[1] = erg__upper(symbol[1]);
     snprintf(padded, sizeof padded, "%s%s", strlen(name->atom) < 4 && !symbol[1] ? " " : "", name->atom);
-    gzprintf(out, "%-6s%5zu %-4s %-4s%s   %8.3f%8.3f%8.3f  1.00  0.00          %2s  \n",
+    gzprintf(writer->file.stream, "%-6s%5zu %-4s %-4s%s   %8.3f%8.3f%8.3f  1.00  0.00          %2s  \n",
              name->hetero ? "HETATM" : "ATOM", (atom + 1) % SERIALS, padded, name->residue, name->residue_id, at[0],
-             at[1], at[2], name->element ? symbol : "");
+             at[1], at[2], may_be_guessed ? "" : symbol);
 }
 
 void write_pdb_frame(const struct writer *writer, const struct frame *frame)
@@ -75,13 +79,15 @@ void write_pdb_frame(const struct writer *writer, const struct frame *frame)
     if (frame->box && erg__cell_init(&cell, frame->box, 0) == 0)
         gzprintf(out, "CRYST1%9.3f%9.3f%9.3f%7.2f%7.2f%7.2f P 1           1\n", edge(&cell, 0), edge(&cell, 1),
                  edge(&cell, 2), angle(&cell, 1, 2), angle(&cell, 0, 2), angle(&cell, 0, 1));
-    gzprintf(out, "MODEL %8zu\n", writer->frames + 1);
+    if (!writer->has_one_frame)
+        gzprintf(out, "MODEL %8zu\n", writer->frames + 1);
     for (size_t atom = 0; atom < writer->source->atoms; atom++) {
         double at[3];
         place(at, &cell, &frame->positions[3 * atom]);
-        write_atom(out, atom, &writer->names[atom], at);
+        write_atom(writer, atom, at);
         if (writer->ends_chain[atom])
             gzputs(out, "TER   \n");
     }
-    gzputs(out, "ENDMDL\n");
+    if (!writer->has_one_frame)
+        gzputs(out, "ENDMDL\n");
 }

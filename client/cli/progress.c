@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #define REDRAW_NS 100000000
+#define LEAST_SHARE 1e-6 /* from which the time left can be guessed */
 #define BAR "########################"
 #define ERASE_REST "\033[K"
 
@@ -43,7 +44,7 @@ void progress_show(struct progress *progress, size_t done, double share)
         return;
     double seconds = (double)(now - progress->began_ns) / 1e9;
     int width = (int)sizeof BAR - 1;
-    if (share > 0)
+    if (share > LEAST_SHARE)
         fprintf(stderr, "\r[%-*.*s] %3.0f%%  %zu %s, %.0f a second, %.0f s left" ERASE_REST, width,
                 (int)(share * width), BAR, 100 * share, done, progress->things, (double)done / seconds,
                 seconds / share - seconds);

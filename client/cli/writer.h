@@ -17,6 +17,7 @@ struct writer {
     const struct source *source;
     struct whole_file file;
     bool as_pdb;
+    bool has_one_frame;          /* The owner may promise that, and PDB then has no MODEL. */
     size_t frames;               /* written so far */
     struct erg_atom_name *names; /* for a cursor to fill */
     int32_t *molecule_of;
