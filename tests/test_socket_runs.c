@@ -77,9 +77,9 @@ static const cJSON *finish(nng_ctx context)
     return reply.head;
 }
 
-static void await_progress(const char *id)
+static void await_progress(const char *id, double share)
 {
-    while (json_number(ask_handle("progress", ""), "share_done") == 0)
+    while (json_number(ask_handle("progress", ""), "share_done") <= share)
         sleep_ms(1);
 }
 
@@ -322,7 +322,7 @@ static void a_cancelled_sweep_gives_the_state_reached(void **state)
     (void)state;
     const char *id = open_for("sweeps", TRIO, ERG_DOUBLE);
     nng_ctx first = start(HEAD(ENDLESS, id), NULL, 0);
-    await_progress(id);
+    await_progress(id, 0);
     nng_ctx second = start(HEAD(ENDLESS, id), NULL, 0);
     while (json_number(ask_handle("progress", ""), "requests") < 2)
         sleep_ms(1);
@@ -334,7 +334,7 @@ static void a_cancelled_sweep_gives_the_state_reached(void **state)
     assert_near(item("counts", 0), 100, 0);
 
     first = start(HEAD(ENDLESS, id), NULL, 0);
-    await_progress(id);
+    await_progress(id, 0);
     served(ask_handle("release", ""));
     assert_refused(finish(first), "unknown", "released");
 }
@@ -342,19 +342,18 @@ static void a_cancelled_sweep_gives_the_state_reached(void **state)
 static void a_cancelled_minimisation_gives_the_state_reached(void **state)
 {
     (void)state;
-    enum { FRAMES = 25000 };
+    const size_t frames = 25000;
     struct test_case loaded = case_load("ala2-obc");
     const size_t width = 3 * loaded.atoms;
-    double *positions = allocate(FRAMES * width, sizeof(double)), energy;
-    for (size_t frame = 0; frame < FRAMES; frame++)
+    double *positions = allocate(frames * width, sizeof(double)), energy;
+    for (size_t frame = 0; frame < frames; frame++)
         memcpy(positions + frame * width, loaded.positions, width * sizeof(double));
     const char *id = open_loaded("minima", loaded.model, ERG_DOUBLE);
-    const size_t frames = FRAMES;
     nng_ctx run = start(HEAD("\"minimize\",\"handle\":\"%s\",\"frames\":%zu,\"positions\":{\"count\":%zu},"
                              "\"tolerance\":1e-4",
                              id, frames, frames * width),
                         positions, 8 * frames * width);
-    await_progress(id);
+    await_progress(id, 5.0 / frames);
     ask_handle("cancel", "");
     assert_refused(finish(run), "cancelled", "");
     const double *reached = binary_array("positions", frames * width, 8),
@@ -375,7 +374,7 @@ static void a_drain_ends_a_run_with_the_state_reached(void **state)
     require(connect_script_to(&daemon) == 0);
     const char *id = open_for("sweeps", TRIO, ERG_DOUBLE);
     nng_ctx run = start(HEAD(ENDLESS, id), NULL, 0);
-    await_progress(id);
+    await_progress(id, 0);
     kill(daemon.pid, SIGTERM);
     finish(run);
     assert_state_reached();

@@ -159,7 +159,9 @@ static int minimize(struct run *run)
     struct minimizing work = { .run = run, .room = MIN(BATCH_ATOMS / run->source.atoms + 1, MAX_BATCH_FRAMES) };
     run->progress = progress_begin("frames");
     work.minima = calloc(work.room, sizeof *work.minima);
-    int status = work.minima ? run_make_room(run, work.room) : fail("out of memory");
+    if (!work.minima)
+        return fail("out of memory");
+    int status = run_make_room(run, work.room);
     if (!status)
         status = minimize_batches(&work);
     free(work.minima);
