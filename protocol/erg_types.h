@@ -181,7 +181,7 @@ struct erg_chains {
 };
 
 struct erg_minimum {
-    int32_t status;    /* enum erg_status */
+    int32_t status;    /* enum erg_status; ERG_INVALID also if the constraints cannot be met */
     int32_t converged; /* 1 if the tolerance was reached */
     uint32_t steps;    /* evaluations */
     double energy, rms_force;
@@ -190,7 +190,7 @@ struct erg_minimum {
 /* L-BFGS for each of some frames, within the model's constraints. */
 struct erg_minimization {
     size_t frames;
-    double *positions;          /* [frames][atoms][3], replaced by the minima */
+    double *positions;          /* [frames][atoms][3], replaced by the minima that are ERG_OK */
     const double *boxes;        /* as in struct erg_request */
     const uint8_t *frozen;      /* [atoms], 1 for those that stay where they are; or NULL */
     double tolerance;           /* of the RMS force, in kJ/mol/nm; 0 is 10 */

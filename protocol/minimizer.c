@@ -10,13 +10,16 @@
 #define BELL_NS (100 * ERG_NS_PER_MS)
 #define FIRST_ROUNDS 4
 #define MOST_ROUNDS 4096
+/* A fault deep in a run comes back each time, yet the bell that is sent again is only stale and is never blamed. */
+#define MOST_VAIN_STARTS 20
 #define NO_NUMBER UINT32_MAX /* A record that expects it is stale, and so fills a gap at no cost. */
 
 /* One record of a slot. */
 struct seat {
     bool taken;
     size_t frame;
-    double first_squares, share_done;
+    double first_squares, share_done, most_steps_made;
+    uint32_t vain_starts; /* since it last got further than before */
 };
 
 struct slot {
@@ -39,7 +42,7 @@ struct erg_minimizer {
     struct erg_minimization call;
     size_t next_frame;
     double frames_done;
-    bool more_promised;
+    bool more_promised, given_up;
     uint8_t queue[ERG_SLOTS]; /* the slots in flight, from the oldest */
     uint32_t oldest, in_flight;
     struct slot slots[ERG_SLOTS];
@@ -77,6 +80,11 @@ static double share_reached(const struct erg_minimum_rules *rules, struct seat *
     return fmin(fmax(by_forces, answer[ERG_MINIMUM_STEPS] / (double)rules->most_steps), 1);
 }
 
+static bool is_stopping(const struct erg_minimizer *self)
+{
+    return self->driver.stop_asked || self->given_up;
+}
+
 static void take_answer(struct erg_minimizer *self, struct slot *slot, size_t index)
 {
     struct seat *seat = &slot->seats[index];
@@ -84,7 +92,13 @@ static void take_answer(struct erg_minimizer *self, struct slot *slot, size_t in
     const double *answer = answer_at(self, slot, index);
     const bool stale = answer[ERG_MINIMUM_STATE] == ERG_STALE;
     record->head.expects = stale ? 0 : record->head.becomes;
-    if (answer[ERG_MINIMUM_STATE] != ERG_ENDED && !self->driver.stop_asked) {
+    if (stale) {
+        self->given_up |= ++seat->vain_starts == MOST_VAIN_STARTS;
+    } else if (answer[ERG_MINIMUM_STEPS] > seat->most_steps_made) {
+        seat->most_steps_made = answer[ERG_MINIMUM_STEPS];
+        seat->vain_starts = 0;
+    }
+    if (answer[ERG_MINIMUM_STATE] != ERG_ENDED && !is_stopping(self)) {
         note_progress(self, seat, stale ? 0 : share_reached(&record->rules, seat, answer));
         return;
     }
@@ -169,7 +183,7 @@ static int advance(struct erg_driver *driver, struct erg_caller *caller)
     if (self->in_flight)
         take_oldest(self);
     for (struct slot *slot = self->slots; slot < self->slots + self->layout.slots; slot++) {
-        if (!slot->rung && !driver->stop_asked)
+        if (!slot->rung && !is_stopping(self))
             fill(self, slot);
         if (!slot->rung && slot->taken)
             ring(self, slot, caller);
@@ -179,6 +193,9 @@ static int advance(struct erg_driver *driver, struct erg_caller *caller)
     driver->share_done = self->call.frames ? fmin(self->frames_done / (double)self->call.frames, 1) : 1;
     if (self->in_flight)
         return 0;
+    if (self->given_up)
+        return ERG_FAIL(ERG_E_DAEMON, "the daemon was replaced %d times before the minimisation got any further",
+                        MOST_VAIN_STARTS);
     return driver->stop_asked ? ERG_FAIL(ERG_E_CANCELLED, "the minimisation was cancelled") : 1;
 }
 
@@ -186,7 +203,7 @@ static void abandon(struct erg_driver *driver)
 {
     struct erg_minimizer *self = ERG_CONTAINER(driver, struct erg_minimizer, driver);
     self->in_flight = 0;
-    self->more_promised = false;
+    self->more_promised = self->given_up = false;
     for (struct slot *slot = self->slots; slot < self->slots + ERG_SLOTS; slot++)
         if (slot->rung || slot->taken)
             *slot = (struct slot){ 0 };

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define LEAST_SPAN_NM 4
+/* Of the tolerance. OpenMM ends at 0.58 of it or below, and a search that ended higher would leave higher minima. */
+#define AIMED_SHARE 0.25
 
 int erg__minimum_codec_init(struct erg_minimum_codec *codec, const struct erg_model *model,
                             enum erg_precision precision)
@@ -92,9 +94,8 @@ bool erg__minimum_write(struct erg_minimum_codec *codec, const struct erg_minimi
         return false;
     }
     *flags = (fit == ERG_FITS_WIDE ? ERG_WIDE : 0) | (codec->frames.cell.sheared ? ERG_SHEARED : 0);
-    /* As in OpenMM, the tolerance bounds the RMS of whole forces, not just of their components. */
     record->rules = (struct erg_minimum_rules){
-        .enough = call->tolerance * call->tolerance * movers,
+        .enough = pow(AIMED_SHARE * call->tolerance, 2) * 3 * movers,
         .movers = movers,
         .most_steps = call->most_steps ? call->most_steps : UINT32_MAX,
     };
@@ -124,13 +125,14 @@ void erg__minimum_read(struct erg_minimum_codec *codec, const struct erg_minimiz
                        const struct erg_minimum_record *record, const double *answer)
 {
     const enum erg_status status = (enum erg_status)answer[ERG_MINIMUM_STATUS];
-    const double squares = answer[ERG_MINIMUM_SQUARES], unsound = status == ERG_CLASH ? INFINITY : NAN;
+    const double unsound = status == ERG_CLASH ? INFINITY : NAN;
+    const double rms = status == ERG_OK ? sqrt(answer[ERG_MINIMUM_SQUARES] / (3 * record->rules.movers)) : unsound;
     call->minima[frame] = (struct erg_minimum){
         .status = status,
-        .converged = status == ERG_OK && squares <= record->rules.enough,
+        .converged = rms <= call->tolerance,
         .steps = (uint32_t)answer[ERG_MINIMUM_STEPS],
         .energy = status == ERG_OK ? answer[ERG_MINIMUM_ENERGY] : unsound,
-        .rms_force = status == ERG_OK ? sqrt(squares / (3 * record->rules.movers)) : unsound,
+        .rms_force = rms,
     };
     if (status == ERG_OK)
         move_atoms(codec, enter_frame(&codec->frames, call, frame),

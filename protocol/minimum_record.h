@@ -9,7 +9,7 @@
 
 /* Lengths are in nm, along the axes of cell.h. */
 struct erg_minimum_rules {
-    double enough; /* the sum of the squares of the forces at which it has converged */
+    double enough; /* the sum of the squares of the forces at which it ends */
     double movers; /* how many atoms move */
     uint64_t most_steps;
     double origin[3];             /* from which the positions are measured */

@@ -64,6 +64,7 @@ ERG_RARE void start_descent(const struct erg_job *job, const struct erg_minimum_
     EACH_OF_WORKER (once, 1) {
         state->rules = record->rules;
         state->status = ERG_INVALID;
+        state->least_softness = descent_plan(job)->least_softness;
     }
     set_area_at(job, record->head.becomes);
 }

@@ -18,9 +18,12 @@ ERG_RARE void load_chunk(const struct erg_job *job, struct erg_range places)
     EACH_OF_WORKER (k, places.count) {
         const uint32_t place = places.first + (uint32_t)k, atom = listed[place].atom;
         ((struct erg_triple *)descent_point(job, 0))[place] = atom == ERG_NO_ATOM ? triple_of(0, 0, 0) : given[atom];
-        moves_of(job)[place] = atom != ERG_NO_ATOM && moves[atom];
+        const bool moving = atom != ERG_NO_ATOM && moves[atom];
+        moves_of(job)[place] = moving;
+        for (size_t axis = 0; axis < 3; axis++)
+            descent_vector(job, ERG_SOFTNESS_VECTOR)[(size_t)3 * place + axis] = moving ? listed[place].softness : 0;
     }
-    for (uint32_t which = 0; which < ERG_DESCENT_VECTORS; which++) {
+    for (uint32_t which = 0; which < ERG_SOFTNESS_VECTOR; which++) {
         scalar *vector = descent_vector(job, which) + (size_t)3 * places.first;
         EACH_OF_WORKER (k, 3 * places.count)
             vector[k] = 0;
@@ -52,6 +55,7 @@ ERG_FN void take_step(const struct erg_job *job, struct erg_range places)
         UNROLLED
         for (int which = 0; which < ERG_GRADIENT_VECTORS; which++)
             step = fused(K(descent->weights[which]), load_real(vectors + which * stride + first), step);
+        step *= load_real(vectors + ERG_SOFTNESS_VECTOR * stride + first);
         step = K(shrink) * larger(smaller(step, K(cap)), K(-cap));
         for (uint32_t lane = 0; lane < LANES; lane++)
             to[first + lane] = from[first + lane] + (double)LANE(step, lane);
@@ -173,18 +177,20 @@ ERG_FN void note_trial_pair(const struct erg_job *job, struct erg_range places, 
     scalar *after = descent_vector(job, ERG_GRADIENT_VECTORS + (best ^ 1));
     scalar *steps = descent_vector(job, ERG_STEP_VECTORS + spare);
     scalar *changes = descent_vector(job, ERG_CHANGE_VECTORS + spare);
-    const uint8_t *moves = moves_of(job);
+    scalar *plain = descent_vector(job, ERG_PLAIN_GRADIENT);
+    const scalar *softnesses = descent_vector(job, ERG_SOFTNESS_VECTOR);
     bool strained = false, far = false;
     EACH_OF_WORKER (k, 3 * places.count) {
         const uint32_t at = 3 * places.first + (uint32_t)k;
-        const double moving = moves[at / 3], old = before[at];
-        const double gradient = moving * within(-forces[at], LARGEST_GRADIENT);
-        const double moved = moving * within(to[at] - from[at], ERG_MAX_COORDINATE);
-        after[at] = (scalar)gradient;
-        changes[at] = (scalar)(gradient - old);
-        steps[at] = (scalar)moved;
-        strained |= fabs(gradient) > STRAINED_FORCE;
-        far |= fabs(moved) > FAR_STEP;
+        const scalar softness = softnesses[at], old = before[at], moving = softness > 0;
+        const scalar gradient = moving * (scalar)within(-forces[at], LARGEST_GRADIENT);
+        const scalar moved = moving * (scalar)within(to[at] - from[at], ERG_MAX_COORDINATE);
+        plain[at] = gradient;
+        after[at] = softness * gradient;
+        changes[at] = softness * gradient - old;
+        steps[at] = softness > 0 ? moved / softness : 0;
+        strained |= gradient * gradient > (scalar)(STRAINED_FORCE * STRAINED_FORCE);
+        far |= moved * moved > (scalar)(FAR_STEP * FAR_STEP);
     }
     note_sighting(job, ERG_STRAINED, strained);
     note_sighting(job, ERG_WENT_FAR, far);
@@ -197,14 +203,15 @@ ERG_FN void multiply_chunk(const struct erg_job *job, struct erg_range places, u
     const uint32_t s = ERG_STEP_VECTORS + spare, y = ERG_CHANGE_VECTORS + spare;
     const uint32_t before = ERG_GRADIENT_VECTORS + best, after = ERG_GRADIENT_VECTORS + (best ^ 1);
     for (uint32_t product = unit_rank(); product < ERG_PRODUCTS; product += UNITS_AT_ONCE) {
-        const uint32_t left = product < ERG_AFTER_AFTER    ? product
-                              : product == ERG_AFTER_AFTER ? after
-                              : product == ERG_Y_Y         ? y
-                                                           : s;
-        const uint32_t right = product <= ERG_AFTER_AFTER ? after
-                               : product == ERG_S_BEFORE  ? before
-                               : product == ERG_S_S       ? s
-                                                          : y;
+        const uint32_t plain = ERG_PLAIN_GRADIENT;
+        const uint32_t left = product < ERG_SQUARES    ? product
+                              : product == ERG_SQUARES ? plain
+                              : product == ERG_Y_Y     ? y
+                                                       : s;
+        const uint32_t right = product < ERG_SQUARES     ? after
+                               : product == ERG_S_BEFORE ? before
+                               : product == ERG_S_Y      ? y
+                                                         : left;
         const scalar *a = descent_vector(job, left) + (size_t)3 * places.first;
         const scalar *b = descent_vector(job, right) + (size_t)3 * places.first;
         real sums[3] = { K(0), K(0), K(0) }; /* Three loads at once, and three chains of additions. */

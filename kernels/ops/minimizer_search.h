@@ -1,7 +1,7 @@
 /* The minimiser's decisions, which need only a round's products: whether to keep the trial point, and where to try
  * next. They work on a copy of the state in the worker's own memory. */
 
-#define FIRST_GAMMA 1e-6  /* nm^2 mol/kJ: a stable step for chemical bonds */
+#define FIRST_GAMMA 1e-5  /* nm^2 mol/kJ: a stable step, in scaled coordinates */
 #define STRAINED_CAP 0.02 /* nm along each axis */
 #define USUAL_CAP 0.05
 #define JIGGLE 0.02
@@ -35,7 +35,7 @@ ERG_FN void keep_trial_point(struct descent_copy *copy, double energy, enum erg_
     state->best ^= 1;
     state->status = status;
     state->energy = energy;
-    state->squares = copy->products[ERG_AFTER_AFTER];
+    state->squares = copy->products[ERG_SQUARES];
     state->strained =
         status != ERG_OK || (state->sightings[ERG_STRAINED] && state->steps - state->sound_since < MOST_STRAINED_STEPS);
     state->failures = 0;
@@ -89,7 +89,7 @@ ERG_FN void press_on(struct descent_copy *copy, double energy)
         state->gamma = FIRST_GAMMA;
     }
     /* Where all the atoms have far to go, the cap follows them. */
-    const double square = ss / state->rules.movers;
+    const double square = ss * state->least_softness * state->least_softness / state->rules.movers;
     state->cap = state->strained ? STRAINED_CAP : square > USUAL_CAP * USUAL_CAP / 4 ? 2 * sqrt(square) : USUAL_CAP;
 }
 

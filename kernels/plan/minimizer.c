@@ -3,18 +3,22 @@
 
 #include "kernels/plan/draft.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #define LEAST_CHUNK 192 /* places: about one component for each thread of a block */
 #define MOST_CHUNKS 1024
 #define MOST_COLOURS 64
-#define PLACE_WORK 15 /* in each of the two stages */
+#define LIQUID_STIFFNESS 2e4 /* kJ/mol/nm^2, that an atom's neighbours give it */
+#define ARM_SQUARED 0.03     /* nm^2: turns an angle's constant into a stiffness, averaged over directions */
+#define PLACE_WORK 15        /* in each of the two stages */
 
 struct atom {
     uint32_t group;                   /* towards the first atom that it is tied to */
     uint32_t network;                 /* the first that constraints alone tie it to */
     uint32_t links, knot, size, next; /* These four are kept by such first atoms. */
     uint32_t place, chunk;
+    double stiffness; /* that its bonded rows give it, in a typical direction */
     uint64_t colours; /* of the rows so far that name it */
 };
 
@@ -31,6 +35,7 @@ struct cutter {
     const struct erg_rows *constraints;
     struct erg_virtual *virtual_sites;
     struct atom *atoms;
+    float least_softness;
     struct erg_list tables[TABLES];
 };
 
@@ -114,14 +119,29 @@ static uint32_t cut_chunks(struct cutter *cutter)
     return ERG_ROUND_UP(end, ERG_BLOCK);
 }
 
+static void add_stiffness(const struct cutter *cutter, enum erg_table table, const double shares[3])
+{
+    const struct erg_rows *rows = &cutter->draft->model->tables[table];
+    const size_t width = (size_t)erg__tables[table].atoms;
+    for (size_t k = 0; k < rows->count * width; k++)
+        cutter->atoms[rows->atoms[k]].stiffness += shares[k % width] * fabs(rows->values[2 * (k / width) + 1]);
+}
+
 static void list_places(struct cutter *cutter, uint32_t count)
 {
     const int32_t *copies = cutter->draft->topology.copy_site;
     struct erg_place *places = APPEND(cutter, PLACES, struct erg_place, count);
     for (uint32_t place = 0; places && place < count; place++)
         places[place].atom = ERG_NO_ATOM;
-    for (uint32_t atom = 0; places && atom < cutter->draft->plan.atoms; atom++)
-        places[cutter->atoms[atom].place] = (struct erg_place){ atom, copies ? (uint32_t)copies[atom] : 0 };
+    add_stiffness(cutter, ERG_BONDS, (const double[3]){ 0.5, 0.5 });
+    add_stiffness(cutter, ERG_UREY_BRADLEYS, (const double[3]){ 0.5, 0.5 });
+    add_stiffness(cutter, ERG_ANGLES, (const double[3]){ 1 / ARM_SQUARED, 2 / ARM_SQUARED, 1 / ARM_SQUARED });
+    cutter->least_softness = 1;
+    for (uint32_t atom = 0; places && atom < cutter->draft->plan.atoms; atom++) {
+        const float softness = (float)(1 / sqrt(1 + cutter->atoms[atom].stiffness / LIQUID_STIFFNESS));
+        places[cutter->atoms[atom].place] = (struct erg_place){ atom, copies ? (uint32_t)copies[atom] : 0, softness };
+        cutter->least_softness = fminf(cutter->least_softness, softness);
+    }
 }
 
 static void add_to_knot(struct erg_knot *knot, const uint32_t ends[2], double square, uint32_t link)
@@ -265,7 +285,8 @@ static void finish(struct cutter *cutter)
     const size_t chunks = cutter->tables[CHUNKS].count, places = cutter->tables[PLACES].count;
     const size_t vector_bytes = 3 * places * sizeof(double);
     struct erg_minimizer_plan plan = { (uint32_t)chunks, (uint32_t)places,
-                                       .periodic = erg__model_is_periodic(draft->model) };
+                                       .periodic = erg__model_is_periodic(draft->model),
+                                       .least_softness = cutter->least_softness };
     plan.chunks = KEEP(cutter, CHUNKS, struct erg_chunk);
     plan.places = KEEP(cutter, PLACES, struct erg_place);
     plan.knots = KEEP(cutter, KNOTS, struct erg_knot);

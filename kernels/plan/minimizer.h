@@ -2,7 +2,10 @@
  *
  * Its vectors list the atoms in an order of their own, by places, and are cut into chunks that no constraint or virtual
  * site crosses. A worker takes a whole chunk. Products are summed in each chunk and then over the chunks, so the plan
- * alone fixes their bits. */
+ * alone fixes their bits.
+ *
+ * Steps and gradients are kept in scaled coordinates, in which atoms that stiff bonds hold and atoms of a liquid are
+ * about equally soft. Otherwise the bonds would limit the steps of all. */
 #ifndef ERG_PLAN_MINIMIZER_H
 #define ERG_PLAN_MINIMIZER_H
 
@@ -13,22 +16,26 @@
 #define ERG_PAIRS_KEPT 12
 #define ERG_PAIR_SLOTS (ERG_PAIRS_KEPT + 1) /* One is for the step that is being tried. */
 
-/* The vectors, of reals: each slot's step, each slot's change of gradient, and the gradients at both points. */
+/* The vectors, of reals: each slot's step, each slot's change of gradient, the gradients at both points, the trial
+ * point's before scaling, and each component's softness, which is 0 if it does not move. */
 enum {
     ERG_STEP_VECTORS = 0,
     ERG_CHANGE_VECTORS = ERG_PAIR_SLOTS,
     ERG_GRADIENT_VECTORS = 2 * ERG_PAIR_SLOTS,
-    ERG_DESCENT_VECTORS = ERG_GRADIENT_VECTORS + 2
+    ERG_PLAIN_GRADIENT = ERG_GRADIENT_VECTORS + 2,
+    ERG_SOFTNESS_VECTOR,
+    ERG_DESCENT_VECTORS
 };
 
 /* A round's products: each step and each change with the new gradient, and then these, of the step s that was tried,
- * its change y, and the gradients before and after it. */
-enum { ERG_AFTER_AFTER = ERG_GRADIENT_VECTORS, ERG_S_BEFORE, ERG_S_S, ERG_S_Y, ERG_Y_Y, ERG_PRODUCTS };
+ * its change y, the gradient before it, and the plain one. */
+enum { ERG_SQUARES = ERG_GRADIENT_VECTORS, ERG_S_BEFORE, ERG_S_S, ERG_S_Y, ERG_Y_Y, ERG_PRODUCTS };
 
 #define ERG_NO_ATOM UINT32_MAX /* Such places pad a chunk to a multiple of ERG_BLOCK. */
 
 struct erg_place {
     uint32_t atom, copy; /* the site of its whole copy, or 0 */
+    float softness;      /* nm for a unit of its scaled coordinates: at most 1 */
 };
 
 #define ERG_KNOT_LINKS 3
@@ -59,6 +66,7 @@ struct erg_chunk {
 
 struct erg_minimizer_plan {
     uint32_t chunk_count, place_count, periodic;
+    float least_softness;
     uint32_t chunks, places, knots, links, sites, locals, colours;            /* among the plan's sites */
     uint32_t state_at, moves_at, points_at, vectors_at, products_at, work_at; /* in the area */
 };
@@ -86,7 +94,8 @@ struct erg_descent {
     double energy, squares;
     uint32_t ended, pairs, failures, escapes;
     double length; /* of the next step, beside the one that the model of curvature asks for */
-    double gamma;  /* the inverse curvature that is assumed where no pair says otherwise */
+    double least_softness;
+    double gamma; /* the inverse curvature that is assumed where no pair says otherwise */
     uint32_t sound_since, progress_at;
     double progress_energy, progress_squares;
 
