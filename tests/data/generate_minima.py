@@ -1,4 +1,4 @@
-"""Makes minima.json: where OpenMM's LocalEnergyMinimizer ends from seeded starts. Needs OpenMM: `python minima.py`."""
+"""Makes minima.json: where OpenMM ends from seeded starts. Needs OpenMM: `python generate_minima.py`."""
 
 import gzip
 import json
