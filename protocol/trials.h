@@ -29,7 +29,7 @@ int erg__trials_status(const struct erg_trials *trials);
 
 /* The rest need no lane. */
 
-int erg__trials_commit(struct erg_trials *trials, size_t candidate);
+int erg__trials_commit(struct erg_trials *trials, size_t index);
 /* The state, with its virtual sites in place and `present` not NULL; or an error if there is none. It changes with the
  * next commit, set or replacement. */
 int erg__trials_state(const struct erg_trials *trials, const struct erg_state **state);

@@ -15,7 +15,8 @@
 #define NARROW_LOSS 2e-6
 #define WIDE_LOSS 1e-13
 
-#define BIAS 0.03 /* At most this share of a commit's deviation has the same sign each time. */
+#define WEAK_COUPLING 1.0 /* kJ/mol nm, of two small charges */
+#define BIAS 0.03         /* At most this share of a commit's deviation has the same sign each time. */
 #define ATOMS_PER_NM3 100.0
 #define SHARE_OF_TOLERANCE 0.25
 
@@ -42,6 +43,16 @@ bool erg__trials_can_afford(double variance, double strain, double change)
 {
     double tolerance = 1e-3 + 1e-5 * fabs(change), loss = NARROW_LOSS * strain;
     return DEVIATIONS * DEVIATIONS * variance + loss * loss <= tolerance * tolerance;
+}
+
+/* A change that strain does not explain may be two charges very close together. At coupling / energy apart, a step of
+ * their words changes the energy by energy^2 step / coupling. */
+double erg__trials_variance_of_contact(const struct erg_mapping *mapping, double strain, double change)
+{
+    const double(*vectors)[3] = mapping->cell.vectors;
+    double span = mapping->periodic ? ERG_MAX(vectors[0][0], ERG_MAX(vectors[1][1], vectors[2][2])) : mapping->span;
+    double energy = fabs(change) - strain, most = energy * energy * span * 0x1p-32 / WEAK_COUPLING;
+    return energy > 0 && isfinite(energy) ? most * most / (DEVIATIONS * DEVIATIONS) : 0;
 }
 
 void erg__trials_weigh(struct candidate *candidate, double strain, bool wide)

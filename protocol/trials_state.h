@@ -8,7 +8,7 @@
 
 #define JOURNAL_COMMITS 4096
 #define JOURNAL_ENTRIES 16384
-#define WIDE_ENTRY_BYTES sizeof(uint64_t[4])
+#define WIDE_ENTRY_BYTES ((size_t)32)
 
 /* Where a candidate is evaluated. The first two are chains, in the slots of those numbers. */
 enum way {
@@ -145,6 +145,8 @@ struct erg_tail_parts erg__trials_absence_after(struct erg_trials *trials, const
 void erg__trials_estimate_noise(float *variances, const struct erg_model *model);
 /* Whether narrow arithmetic is sure enough to give a change of that size within the stated accuracy. */
 bool erg__trials_can_afford(double variance, double strain, double change);
+/* What narrow words may add to a change that is large. */
+double erg__trials_variance_of_contact(const struct erg_mapping *mapping, double strain, double change);
 /* Turns a candidate's `variance` from the first estimate into that of its answer. */
 void erg__trials_weigh(struct candidate *candidate, double strain, bool wide);
 /* Makes the running energy that of the state after the candidate. */

@@ -257,6 +257,22 @@ static void test_hard_places(void **state)
     walk_end(&walk);
 }
 
+/* With no Lennard-Jones to keep them apart, a step of the words is a large share of their distance. */
+static void test_bare_charges(void **state)
+{
+    struct test_case input = case_blank(2, 1);
+    add_row(input.model, ERG_NONBONDED, NULL, VALUES(0.4, 0.1, 0));
+    add_row(input.model, ERG_NONBONDED, NULL, VALUES(-0.4, 0.1, 0));
+    input.positions[3] = 0.5;
+    struct walk walk = walk_start(shared_daemon(), input, precision_of(state));
+    for (int k = 0; k < 30; k++) {
+        double r = 2e-5 * pow(1.3, k), want = -0.16 * COULOMB_CONSTANT * (1 / r - 1 / 0.5);
+        const struct erg_move move = { ERG_MOVE_ATOMS, 1, ATOMS(1), .positions = VALUES(r, 0, 0) };
+        assert_near(change_of(walk.handle, move), want, 1e-3 + 1e-5 * fabs(want));
+    }
+    walk_end(&walk);
+}
+
 static void test_clashes(void **state)
 {
     double x[4] = { 0, 0.4, 0.8, 1.2 }, energy;
@@ -289,6 +305,7 @@ int main(void)
     add_test_in_each_precision("only sites may be invalid", test_only_sites_may_be_invalid, NULL);
     add_test_in_each_precision("invalid candidates", test_invalid_candidates, NULL);
     add_test_in_each_precision("near clashes and far places", test_hard_places, NULL);
+    add_test_in_each_precision("bare charges", test_bare_charges, NULL);
     add_test_in_each_precision("clashes", test_clashes, NULL);
     return run_added_tests();
 }
