@@ -80,6 +80,7 @@ static void read_batch(struct minimizing *work)
     run->leg.first = (double)work->first;
     run->leg.count = (double)work->frames;
     bool is_all = work->first == 0 && work->frames < work->room;
+    run->writer.has_one_frame = is_all && work->frames == 1;
     run->leg.from_share = run->leg.to_share;
     run->leg.to_share = is_all ? 1 : cursor_progress(&run->cursor);
 }
@@ -158,7 +159,9 @@ static int minimize(struct run *run)
     struct minimizing work = { .run = run, .room = MIN(BATCH_ATOMS / run->source.atoms + 1, MAX_BATCH_FRAMES) };
     run->progress = progress_begin("frames");
     work.minima = calloc(work.room, sizeof *work.minima);
-    int status = work.minima ? run_make_room(run, work.room) : fail("out of memory");
+    if (!work.minima)
+        return fail("out of memory");
+    int status = run_make_room(run, work.room);
     if (!status)
         status = minimize_batches(&work);
     free(work.minima);
