@@ -128,7 +128,7 @@ static int describe(struct erg_engine *engine)
         .item_bytes = 8192,
         .item_work = (uint32_t)(SLICE_NS / work_ns),
         .piece_work = 30000,
-        .round_work = 250000,
+        .round_work = 600000,
         .piece_lines = 16,
         .worker_bytes = (uint32_t)(ERG_GPU_STASH_BYTES + engine->local_bytes),
     };

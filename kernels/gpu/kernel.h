@@ -11,9 +11,7 @@
 #define ERG_GPU_STASH_PLANES 5
 #define ERG_GPU_STASH_WIDTH (ERG_BLOCK + ERG_TURN_GROUP)
 #define ERG_GPU_STASH_BYTES (ERG_GPU_THREADS / ERG_BLOCK * ERG_GPU_STASH_PLANES * ERG_GPU_STASH_WIDTH * 16)
-static_assert(ERG_GPU_STASH_BYTES >= ERG_LEAST_WORKER_BYTES, "the stash serves as the worker's memory");
-/* For clusters, which only a gang has, the warps take this much, local scratch space included. Every device has it. */
-#define ERG_GPU_GANG_BYTES (60 << 10)
+static_assert(ERG_GPU_STASH_BYTES >= ERG_WORKER_BYTES_APART, "the local scratch space follows the stash");
 
 /* The kernel's one argument. */
 struct erg_gpu_arguments {

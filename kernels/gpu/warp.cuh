@@ -8,7 +8,7 @@
 #define WHOLE_WARP 0xffffffffU
 #define UNIT_THREADS WARP
 #define UNITS_AT_ONCE (ERG_GPU_THREADS / WARP)
-#define UNIT_BYTES (ERG_GPU_GANG_BYTES / UNITS_AT_ONCE)
+#define UNIT_BYTES (ERG_LEAST_WORKER_BYTES / UNITS_AT_ONCE)
 #define SIFTS 3 /* rounds of loads that a search keeps in flight */
 
 #define EACH_ROW(row, count) for (uint32_t row = thread_rank(), once = 1; once; once = 0)

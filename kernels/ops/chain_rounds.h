@@ -144,12 +144,13 @@ ERG_FN void keep_green(const struct erg_job *job)
 {
     for (uint32_t m = 0; m < job->binding.plan.mesh_count; m++) {
         const struct erg_mesh *mesh = &job->binding.plan.meshes[m];
-        const uint32_t length = mesh->size[2], pitch = length + ERG_GREEN_PADDING;
-        const scalar *from = potential_of(job, mesh);
-        scalar *to = (scalar *)(job->area + chain_of(job)->green_at[m]);
-        for (uint32_t x = 0; x < mesh->size[0]; x++, from += mesh->size[1] * length, to += mesh->size[1] * pitch)
-            EACH_CELL_LOADING (y, mesh->size[1], z, pitch)
-                to[y * pitch + z] = from[y * length + round_ring(z, length)];
+        const uint32_t *size = mesh->size, lines = ERG_GREEN_SIZE(mesh, 1), pitch = ERG_GREEN_SIZE(mesh, 2);
+        for (uint32_t x = 0; x < ERG_GREEN_SIZE(mesh, 0); x++) {
+            const scalar *from = potential_of(job, mesh) + x % size[0] * size[1] * size[2];
+            scalar *to = (scalar *)(job->area + chain_of(job)->green_at[m]) + x * lines * pitch;
+            EACH_CELL_LOADING (y, lines, z, pitch)
+                to[y * pitch + z] = from[round_ring(y, size[1]) * size[2] + round_ring(z, size[2])];
+        }
     }
 }
 

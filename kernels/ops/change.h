@@ -6,12 +6,12 @@
 #define PADDED_SPAN ERG_ROUND_UP(MESH_SPAN, LANES)
 #define LANES_A_UNIT (UNIT_THREADS * LANES)
 #define ATOMS_A_SEARCH 4
+#define CHARGES_AT_ONCE 8
 #define PROPOSALS 96
 #define STIFF_ENERGY 256
 #define LARGE_ENERGY 1024
 
-/* A sweep works on several small changes at once. Each has this many of the moved atoms' places. */
-#define ATOMS_A_SMALL_CHANGE 8
+/* A sweep works on several small changes at once. Each has ERG_SMALL_MOLECULE of the moved atoms' places. */
 #define CHANGES_AT_ONCE ERG_MAX(UNITS_AT_ONCE, 4)
 
 enum side { BEFORE, AFTER };
@@ -29,10 +29,13 @@ struct change {
     uint8_t first, count, rank, units;
 };
 
+/* Some of the change's own charges, and after them one other that meets them. */
 struct mesh_room {
-    scalar past[ERG_ROUND_UP(6, LANES)];
-    uint32_t first[6];
-    scalar weights[6][ERG_SPLINE_ORDER - 1 + PADDED_SPAN]; /* two atoms' axes, each after four zeros */
+    scalar past[ERG_ROUND_UP(3 * CHARGES_AT_ONCE, LANES)];
+    uint32_t first[CHARGES_AT_ONCE + 1][3];
+    scalar weights[CHARGES_AT_ONCE + 1];
+    scalar splines[CHARGES_AT_ONCE][3][ERG_SPLINE_ORDER];
+    scalar padded[3][ERG_SPLINE_ORDER - 1 + PADDED_SPAN]; /* the other's splines, between zeros */
     scalar spans[3][PADDED_SPAN];
 };
 
@@ -51,7 +54,7 @@ union unit_room {
 struct workbench {
     struct moved moved[ERG_MAX_MOVED];
     int64_t totals[CHANGES_AT_ONCE][CHANGE_TOTALS];
-    uint32_t claimed[2]; /* pairs of charges, on each mesh */
+    uint32_t claimed[2]; /* tasks, on each mesh */
     union unit_room rooms[UNITS_AT_ONCE];
 
     /* A sweep's. */
@@ -61,8 +64,9 @@ struct workbench {
     uint32_t ordinals[CHANGES_AT_ONCE]; /* of each one's first atom among those accepted, or UINT32_MAX */
     uint32_t settled, accepted_atoms;
 };
+static_assert(offsetof(struct workbench, proposals) <= ERG_WORKER_BYTES_APART, "a trial leaves its record alone");
 static_assert(sizeof(struct workbench) <= ERG_LEAST_WORKER_BYTES, "it fits in a worker's memory");
-static_assert(CHANGES_AT_ONCE * ATOMS_A_SMALL_CHANGE <= ERG_MAX_MOVED, "small changes share the moved atoms' places");
+static_assert(CHANGES_AT_ONCE * ERG_SMALL_MOLECULE <= ERG_MAX_MOVED, "small changes share the moved atoms' places");
 
 ERG_FN struct workbench *bench_of(const struct erg_job *job)
 {
@@ -76,7 +80,7 @@ ERG_FN struct moved *moved_of(const struct erg_job *job, struct change change)
 
 ERG_FN int64_t *totals_of(const struct erg_job *job, struct change change)
 {
-    return bench_of(job)->totals[change.first / ATOMS_A_SMALL_CHANGE];
+    return bench_of(job)->totals[change.first / ERG_SMALL_MOLECULE];
 }
 
 /* A change that has the whole worker. */

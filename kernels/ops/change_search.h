@@ -2,7 +2,7 @@
  * jump. Each unit sifts its share of the candidates into a list, and meets what passes. */
 
 #define TOGETHER 0.4 /* in cutoffs */
-#define FEW_PAIRS 40 /* for each lane: to meet so many takes less time than to sift them */
+#define FEW_PAIRS 8  /* for each lane: to meet so many takes less time than to sift them */
 
 ERG_FN struct search_room *search_room_of(const struct erg_job *job)
 {

@@ -68,18 +68,18 @@ ERG_FN void make_one_move(const struct erg_job *job, const struct proposal *prop
 
 ERG_FN struct change small_change(const struct proposal *proposals, uint32_t k)
 {
-    const struct change change = { (uint8_t)(k * ATOMS_A_SMALL_CHANGE), (uint8_t)proposals[k].count, 0, 1 };
+    const struct change change = { (uint8_t)(k * ERG_SMALL_MOLECULE), (uint8_t)proposals[k].count, 0, 1 };
     return change;
 }
 
-/* The lanes take the earlier changes' atoms, on each side. `widest` is the most that any of those has. */
+/* The lanes take the earlier changes' atoms, on each side. `widest` is the most that any can have. */
 ERG_FN void add_crossings(const struct erg_job *job, const struct proposal *proposals, uint32_t k, uint32_t widest)
 {
     for (uint32_t done = 0; done < 2 * widest * k; done += LANES_A_UNIT) {
         word_lanes indices = splat_word(0), wanted = splat_word(0);
         for (uint32_t lane = 0, n = done + thread_rank(); lane < LANES && n < 2 * widest * k; lane++, n++) {
             const uint32_t j = quotient(n, 2 * widest), within = n - j * 2 * widest;
-            LANE(indices, lane) = 2 * ATOMS_A_SMALL_CHANGE * j + within;
+            LANE(indices, lane) = 2 * ERG_SMALL_MOLECULE * j + within;
             LANE(wanted, lane) = within < 2 * proposals[j].count;
         }
         const struct parts parts = meet_moved(job, group_of(small_change(proposals, k)), indices, has_bit(wanted, 0));
@@ -89,7 +89,7 @@ ERG_FN void add_crossings(const struct erg_job *job, const struct proposal *prop
         for (uint32_t lane = 0; lane < LANES; lane++) {
             const int64_t part = LANE(flags, lane) == 0 ? NO_CROSSING : LANE(indices, lane) % 2 == AFTER ? LANE(fine, lane) : -LANE(fine, lane);
             if (part)
-                add_total(&bench_of(job)->crossings[LANE(indices, lane) / (2 * ATOMS_A_SMALL_CHANGE)][k], part);
+                add_total(&bench_of(job)->crossings[LANE(indices, lane) / (2 * ERG_SMALL_MOLECULE)][k], part);
         }
     }
 }
@@ -161,9 +161,10 @@ ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposa
 ERG_APART uint32_t make_next_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t left, struct gain *gain)
 {
     const bool several = chain_of(job)->moves_cross_by_pairs && state_of(job)->rules.movers >= LEAST_MOVERS;
-    uint32_t count = 0, widest = 1;
-    for (; several && count < ERG_MIN(left, CHANGES_AT_ONCE) && proposals[count].count <= ATOMS_A_SMALL_CHANGE; count++)
-        widest = ERG_MAX(widest, proposals[count].count);
+    const uint32_t widest = chain_of(job)->widest_small;
+    uint32_t count = several ? ERG_MIN(left, CHANGES_AT_ONCE) : 0;
+    for (uint32_t k = chain_of(job)->all_small ? 0 : count; k--;)
+        count = proposals[k].count > ERG_SMALL_MOLECULE ? k : count;
     TICK(15);
     if (count)
         return make_small_moves(job, proposals, count, widest, gain);

@@ -27,7 +27,7 @@ ERG_FN void add_direct_change(const struct erg_job *job, struct change change)
     TICK(9);
 }
 
-/* Each task is a long chain of waits. So with a mesh, half of the units take the pairs and the rest start on the other
+/* Each task is a long chain of waits. So with a mesh, most units take the pairs and the rest start on the other
  * tasks. Follow it with worker_sync(). */
 ERG_APART void add_whole_change(const struct erg_job *job, struct change change)
 {

@@ -9,7 +9,7 @@
 
 #define LEAST_STRAYS 256
 #define WAVE_COMMITS 8192    /* charges, after which the waves' sums are made afresh */
-#define PAIR_OF_CHARGES 400. /* as in erg_planned.work, for a worker */
+#define PAIR_OF_CHARGES 300. /* as in erg_planned.work, for a worker */
 #define WARPS_A_WORKER 16
 
 static bool keeps_a_chain(const struct erg_plan *plan)
@@ -115,6 +115,12 @@ static int draft_molecules(struct erg_draft *draft, struct erg_chain_plan *chain
         return error;
     const size_t bytes = draft->plan.atoms * sizeof(int32_t);
     chain->moves_cross_by_pairs = !(draft->plan.features & ERG_HAS_EWALD) && !rows_join_molecules(draft, molecules.of_atom);
+    chain->widest_small = chain->all_small = 1;
+    for (size_t k = 0; k < molecules.count; k++) {
+        uint32_t atoms = (uint32_t)(molecules.first[k + 1] - molecules.first[k]);
+        chain->widest_small = atoms <= ERG_SMALL_MOLECULE ? ERG_MAX(chain->widest_small, atoms) : chain->widest_small;
+        chain->all_small &= atoms <= ERG_SMALL_MOLECULE || atoms > ERG_MAX_MOVED;
+    }
     chain->molecules = (uint32_t)molecules.count;
     chain->first = erg__draft_words(draft, molecules.first, (molecules.count + 1) * sizeof(int32_t));
     chain->members = erg__draft_words(draft, molecules.members, bytes);
@@ -138,9 +144,9 @@ static void lay_out_area(struct erg_draft *draft, struct erg_chain_plan *chain)
     size_t charges = plan->mesh_count ? chain->charge_room + 2 * ERG_MAX_MOVED : 0;
     chain->charges_at = erg__draft_scratch(draft, charges * sizeof(uint64_t[4]));
     for (uint32_t m = 0; m < plan->mesh_count; m++) {
-        const uint32_t *size = plan->meshes[m].size;
-        chain->green_at[m] =
-            erg__draft_scratch(draft, sizeof(double) * size[0] * size[1] * (size[2] + ERG_GREEN_PADDING));
+        const struct erg_mesh *mesh = &plan->meshes[m];
+        size_t points = (size_t)ERG_GREEN_SIZE(mesh, 0) * ERG_GREEN_SIZE(mesh, 1) * ERG_GREEN_SIZE(mesh, 2);
+        chain->green_at[m] = erg__draft_scratch(draft, points * sizeof(double));
     }
 }
 

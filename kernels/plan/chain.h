@@ -6,8 +6,10 @@
 #include "protocol/chain_record.h"
 
 #define ERG_CHAIN_STATE_BYTES 512
+#define ERG_SMALL_MOLECULE 8 /* atoms at most, for a sweep to move several at once */
 #define ERG_TRIAL_PARCEL_BYTES 192
-#define ERG_GREEN_PADDING 24 /* Each line along z runs on round its ring, for vectors to be read from any point. */
+/* A Green's function runs on round its ring along each axis, so that no index wraps. Along z, vectors are read. */
+#define ERG_GREEN_SIZE(mesh, axis) ((mesh)->size[axis] + ((axis) == 2 ? 24 : 2 * (ERG_SPLINE_ORDER - 1)))
 
 /* The rows of one unit that name an atom. */
 struct erg_atom_rows {
@@ -22,6 +24,7 @@ struct erg_chain_plan {
     uint32_t copied_atoms;     /* by whole copy */
     uint32_t molecules, first, members, walk, parent, molecule_of;
     uint32_t moves_cross_by_pairs; /* One molecule's move changes another's through their direct pairs alone. */
+    uint32_t widest_small, all_small; /* the most atoms of a small molecule, and whether every mover is one */
 
     /* In the area. */
     uint32_t state_at, kept_at, present_at, movers_at, charges_at, green_at[2];
