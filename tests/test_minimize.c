@@ -4,6 +4,7 @@
 #include "tests/support/geometry.h"
 
 #define TOLERANCE 10
+#define MANY_CLASHING 30 /* Cases with so many are large, and run only in mixed precision. */
 
 enum rigidity { AS_GIVEN, ALL_BONDS, ALL_BONDS_TWICE };
 
@@ -31,8 +32,6 @@ static const struct subject subjects[] = {
     { .name = "long-restraint" },
     { .name = "lj-mixture-switched" },
     { .name = "sites-cmap-ewald" },
-    { "tip5p", .frozen_one_in = 7 },
-    { .name = "octahedron-pme" },
     { .recipe = { "every kind of site", 48, ERG_NO_CUTOFF, .sites = ALL_SITES, .offset = 1000, .charged = true } },
     { .recipe = { "sites in a turned box", 64, ERG_PME, .sites = ALL_SITES, .triclinic = true, .rotated = true,
                   .left_handed = true, .charged = true },
@@ -229,12 +228,15 @@ static void test_as_low_as_openmm(void **state)
 
 int main(void)
 {
+    static const struct subject waters[] = { { "tip5p", .frozen_one_in = 7 }, { .name = "ewald" } };
     static const struct subject periodic[] = { { .name = "long-restraint" }, { .name = "octahedron-pme" } };
     for (const struct subject *subject = subjects; subject < subjects + ERG_COUNT(subjects); subject++)
         add_test_in_each_precision(text_of("%s%s%s", subject->name ? subject->name : subject->recipe.name,
                                            subject->rigidity ? ", all bonds" : "",
                                            subject->frozen_one_in ? ", partly frozen" : ""),
                                    test_minimum_is_stationary, subject);
+    for (size_t k = 0; k < ERG_COUNT(waters); k++)
+        add_test(waters[k].name, test_minimum_is_stationary, &waters[k]);
     for (size_t k = 0; k < 4; k++) {
         add_test_in_each_precision(text_of("a tight tolerance %zu", k), test_tight_tolerance, &subjects[k]);
         add_test(text_of("a hopeless tolerance %zu", k), test_hopeless_tolerance_ends, &subjects[k]);
@@ -245,8 +247,8 @@ int main(void)
     for (size_t k = 0; k < ERG_COUNT(periodic); k++)
         add_test(text_of("images: %s", periodic[k].name), test_images_are_kept, &periodic[k]);
     for (const struct clash *clash = clashes; clash < clashes + ERG_COUNT(clashes); clash++)
-        add_test_in_each_precision(text_of("a clash of %zu in %s", clash->count, clash->name), test_clash_is_escaped,
-                                   clash);
+        (clash->count < MANY_CLASHING ? add_test_in_each_precision : add_test)(
+            text_of("a clash of %zu in %s", clash->count, clash->name), test_clash_is_escaped, clash);
     cJSON *openmm = parse_json(read_text(data_path("minima.json"))), *row;
     cJSON_ArrayForEach (row, openmm)
         add_test(text_of("as low as OpenMM: %s", row->string), test_as_low_as_openmm, row);

@@ -60,7 +60,8 @@ ERG_FN void take_step(const struct erg_job *job, struct erg_range places)
         for (uint32_t lane = 0; lane < LANES; lane++)
             to[first + lane] = from[first + lane] + (double)LANE(step, lane);
         for (uint32_t at = first; jiggle != 0 && at < first + LANES; at++)
-            to[at] += moves_of(job)[at / 3] * jiggle * scrambled(at + descent->steps * (uint32_t)stride);
+            if (moves_of(job)[at / 3])
+                to[at] += jiggle * scrambled(at + descent->steps * (uint32_t)stride);
     }
     worker_sync();
 }

@@ -13,8 +13,10 @@
 #define LINK_FORCE_SHARE 1e-8     /* of the squared tolerance, that may be left along a link */
 #define LINK_FORCE_ROUNDING 1e-24 /* the same, of the square of its forces */
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare. */
 #define EACH_KNOT_LINK(k) UNROLLED for (int k = 0; k < ERG_KNOT_LINKS; k++)
 #define EACH_KNOT_PLACE(a) UNROLLED for (int a = 0; a < ERG_KNOT_PLACES; a++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct knot_system {
     struct erg_triple bonds[ERG_KNOT_LINKS];

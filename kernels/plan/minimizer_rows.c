@@ -37,9 +37,9 @@ static void list_knots(struct cutter *cutter)
 {
     for (size_t place = 0; place < cutter->tables[PLACES].count; place++) {
         const uint32_t index = ITEMS(cutter, PLACES, struct erg_place)[place].atom;
-        struct atom *atom = index == ERG_NO_ATOM ? NULL : &cutter->atoms[index];
-        if (!atom || !atom->links || atom->links > ERG_KNOT_LINKS)
+        if (index == ERG_NO_ATOM || !cutter->atoms[index].links || cutter->atoms[index].links > ERG_KNOT_LINKS)
             continue;
+        struct atom *atom = &cutter->atoms[index];
         struct erg_range *knots = &ITEMS(cutter, CHUNKS, struct erg_chunk)[atom->chunk].knots;
         atom->knot = (uint32_t)cutter->tables[KNOTS].count;
         knots->first = atom->knot - knots->count++;

@@ -52,8 +52,8 @@ double free_rms_force(const struct test_case *input, const double *positions, co
     double *mapped = allocate(count, sizeof(double)), *direction = allocate(count, sizeof(double));
     double components = 0, last = INFINITY;
     for (size_t k = 0; k < count; k++) {
-        forces[k] *= moves[k / 3];
-        components += moves[k / 3];
+        forces[k] = moves[k / 3] ? forces[k] : 0;
+        components = moves[k / 3] ? components + 1 : components;
     }
     for (size_t turn = 0; turn < 10 * count; turn++) {
         through_constraints(&input->model->tables[ERG_CONSTRAINTS], positions, moves, forces, mapped, input->atoms);
