@@ -7,8 +7,8 @@
 
 #define SEARCHED 0 /* atoms: just enough for the engine to search for neighbours */
 #define CHAINS 2
-#define MOVES 600
-#define VOLUME_INTERVAL 40
+#define MOVES 300
+#define VOLUME_INTERVAL 25
 
 static const struct recipe recipes[] = {
     { "no cutoff", 45, ERG_NO_CUTOFF, .cmaps = true, .impropers = true, .urey_bradleys = true },

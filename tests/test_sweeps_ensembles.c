@@ -12,6 +12,12 @@
 #define STANDARD_ERRORS 4
 #define INTERVALS 20000
 
+#ifdef __SANITIZE_ADDRESS__
+#define SANITIZED true /* The liquid then takes long, and reaches no other code. */
+#else
+#define SANITIZED false
+#endif
+
 #define SIGMA 0.3
 #define EPSILON 5.0
 #define PAIR_CUTOFF 0.45
@@ -240,6 +246,7 @@ int main(void)
     add_test_in_each_precision("a pair's mean energy in a skewed box", test_pair, skewed);
     add_test_in_each_precision("a pair's mean volume", test_pair_at_constant_pressure, NULL);
     add_test_in_each_precision("a dipole beside a fixed charge", test_dipole_beside_a_charge, NULL);
-    add_test("NIST's Lennard-Jones liquid", test_nist_liquid, NULL);
+    if (!SANITIZED)
+        add_test("NIST's Lennard-Jones liquid", test_nist_liquid, NULL);
     return run_added_tests();
 }
