@@ -68,21 +68,26 @@ static union erg_order enlist(struct erg_schedule *schedule, struct erg_task *ta
 {
     struct erg_assignment *assignment = &schedule->workers[worker];
     union erg_order order = task->order;
-    if (assignment->stale || (order.operation && task->source->last_worker != worker + 1U))
+    struct erg_source *source = task->source;
+    if (assignment->stale ||
+        (order.operation && (assignment->source != source || assignment->changes != source->changes)))
         order.flags |= ERG_REFRESH;
-    task->source->last_worker = task->source->workers || task->gang ? 0 : worker + 1U;
+    /* A worker knows of its own change, unless another is at work on the lane too. */
+    source->changes += order.operation != ERG_LOOK;
+    const bool knows = order.operation == ERG_LOOK ? source->live_tasks == 1 : !source->workers && !task->gang;
     if (assignment->recalled)
         erg__schedule_recall(schedule, worker, false);
     *assignment = (struct erg_assignment){
         .task = task,
         .gang = task->gang,
-        .source = task->source,
+        .source = source,
         .began_ns = schedule->now_ns,
+        .changes = source->changes - !knows,
         .tag = (uint8_t)(assignment->tag + 1),
     };
     schedule->busy[worker / 64] |= UINT64_C(1) << worker % 64;
     schedule->busy_count++;
-    task->source->workers++;
+    source->workers++;
     order.first_frame = (uint16_t)task->handed_out;
     if (task->gang) {
         task->gang->members++;

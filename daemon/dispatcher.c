@@ -115,6 +115,8 @@ static void read_mail(struct erg_dispatcher *dispatcher)
         TAILQ_INSERT_TAIL(&dispatcher->open, port, link);
         erg__bells_add(&dispatcher->bells, &port->source);
         erg__schedule_refresh(&dispatcher->schedule);
+        if (dispatcher->engine->relaunches && dispatcher->running)
+            pause_within(dispatcher, 0);
     }
     for (struct erg_port *port; (port = SLIST_FIRST(&dispatcher->leaving));) {
         SLIST_REMOVE_HEAD(&dispatcher->leaving, leaving);
@@ -142,7 +144,8 @@ static bool pause_if_due(struct erg_dispatcher *dispatcher)
         return false;
     if (!dispatcher->schedule.busy_count) {
         stop_engine(dispatcher);
-    } else if (late_ns > dispatcher->patience_ns && !dispatcher->engine->longest_run_ns) {
+    } else if (late_ns > dispatcher->patience_ns && !dispatcher->engine->longest_run_ns &&
+               !dispatcher->engine->relaunches) {
         dispatcher->pause_at_ns += late_ns + UNPIN_DELAY_NS;
         dispatcher->patience_ns *= 2;
     }

@@ -9,6 +9,7 @@ struct erg_assignment {
     struct erg_gang *gang;
     struct erg_source *source;
     int64_t began_ns;
+    uint64_t changes; /* of the source, that this worker's caches know of */
     uint8_t tag;
     bool stale, recalled;
 };

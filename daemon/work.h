@@ -59,7 +59,7 @@ struct erg_source {
     uint32_t workers;      /* that hold one of its orders, and may read its binding, tables and lane */
     uint32_t least_spread; /* raised when an item overruns, and lowered again with each task done */
     uint32_t pulse;
-    uint32_t last_worker; /* + 1, if it had the last order and no other was out; its caches are then good */
+    uint64_t changes; /* orders that may have changed its areas */
     struct erg_turn turn;
 
     /* The shape for an idle engine of the last bell, which most callers ring again and again. */

@@ -23,6 +23,7 @@ struct erg_engine {
     size_t memory_bytes;    /* all that the device, or the host, has */
     int64_t caller_spin_ns; /* how long a caller does well to spin before it sleeps */
     int64_t longest_run_ns; /* between start() and stop(), or 0 for no limit */
+    bool relaunches;        /* It must be started again before it touches a new lane. */
     size_t local_bytes;     /* of scratch space in each worker, for jobs that it does alone */
     int private_copies;     /* of the sums, after the scratch space of a lane; allocate() leaves them zero */
     struct erg_grain grain;

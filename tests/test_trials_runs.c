@@ -59,8 +59,7 @@ static struct test_case water_with_pme(void)
     return water;
 }
 
-/* The handle takes fresh totals, which would hide a fault in the changes. So their plain sum is checked as well, over
- * stretches too short for the last bits of single precision to add up. */
+/* The handle takes fresh totals, which would hide a fault in the changes. So their plain sum is checked as well. */
 static void test_running_energy(void **state)
 {
     const char *given = getenv("ERG_TEST_MOVES");
@@ -68,15 +67,17 @@ static void test_running_energy(void **state)
     const size_t moves = (given ? strtoul(given, NULL, 10) : STRETCH) / (precision == ERG_DOUBLE ? 4 : 1);
     watchdog(120 + (unsigned)(moves / 1000));
     struct walk walk = walk_start(shared_daemon(), water_with_pme(), precision);
+    struct tally tally = { .sum = walk_energy(&walk, &walk.now).energy };
     for (size_t done = 0; done < moves; done += STRETCH) {
         const size_t stretch = ERG_MIN(moves - done, STRETCH);
-        struct tally tally = { .sum = walk_energy(&walk, &walk.now).energy };
+        tally.accepted = 0;
         for (size_t move = 0; move < stretch; move++)
             try_a_move(&walk, false, &tally);
         require(tally.accepted >= stretch / 10 && tally.accepted <= stretch - stretch / 10);
         struct known_energy fresh = walk_energy(&walk, &walk.now);
         if (given)
-            print_message("%zu accepted, whose sum is off by %g kJ/mol\n", tally.accepted, tally.sum - fresh.energy);
+            print_message("after %zu moves the sum is off by %g of %g kJ/mol\n", done + stretch,
+                          tally.sum - fresh.energy, fresh.tolerance);
         assert_near(tally.sum, fresh.energy, fresh.tolerance);
         assert_state(&walk);
     }

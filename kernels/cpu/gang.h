@@ -36,6 +36,7 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define thread_rank() 0U
 #define unit_sync() ((void)0)
 #define worker_sync() ((void)0)
+#define any_of_worker(condition) (condition)
 #define total_of_threads(value) (value)
 #define long_total_of_threads(value) (value)
 #define total_before_thread(value) 0U

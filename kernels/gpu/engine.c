@@ -192,6 +192,7 @@ int erg__gpu_engine_create(struct erg_engine **engine)
     gpu->engine = (struct erg_engine){
         .name = "gpu",
         .caller_spin_ns = 1000000,
+        .relaunches = getenv("ERG_RELAUNCH"), /* compute-sanitizer knows only the memory that there was at a launch. */
         .allocate = allocate,
         .release = release,
         .upload = upload,

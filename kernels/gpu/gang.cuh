@@ -163,8 +163,8 @@ ERG_FN void begin_slice(struct erg_job *job)
 
 ERG_FN bool slice_is_over(const struct erg_job *job)
 {
-    return __syncthreads_or(threadIdx.x == 0 &&
-                            (uint32_t)clock() - job->joined_at > job->order.slice_us * CYCLES_A_MICROSECOND);
+    return any_of_worker(threadIdx.x == 0 &&
+                         (uint32_t)clock() - job->joined_at > job->order.slice_us * CYCLES_A_MICROSECOND);
 }
 
 /* For the first warp, whose thread 0 has just claimed the ticket in `counter`. Every earlier ticket is held by a

@@ -130,9 +130,6 @@ static __global__ void __launch_bounds__(ERG_GPU_THREADS, 1) resident(const stru
         if (unit_rank() == 0)
             take_order(arguments);
         __syncthreads();
-#ifdef PROFILE // TICK
-        if (job_has(&job, ERG_EXIT) && blockIdx.x == 0 && threadIdx.x == 0) { printf("P"); for (int n = 0; n < 32; n++) if (tick_n[0][n] + tick_n[1][n]) { printf(" %d:%llu/%llu(%llu)", n, tick_sum[0][n] / (tick_n[0][n] + !tick_n[0][n]), tick_sum[1][n] / (tick_n[1][n] + !tick_n[1][n]), tick_n[0][n]); tick_sum[0][n] = tick_sum[1][n] = tick_n[0][n] = tick_n[1][n] = 0; } printf("\n"); } // TICK
-#endif // TICK
         if (job_has(&job, ERG_EXIT))
             return;
         if (!job.order.spread)

@@ -54,6 +54,12 @@ ERG_FN void worker_sync()
     __syncthreads();
 }
 
+/* It is a worker_sync() too. */
+ERG_FN bool any_of_worker(bool condition)
+{
+    return __syncthreads_or(condition);
+}
+
 ERG_FN uint4 *unit_memory(const struct erg_job *)
 {
     return block_memory + unit_rank() * (UNIT_BYTES / sizeof(uint4));

@@ -13,7 +13,6 @@
 ERG_APART void chain_serve_locally(struct erg_job *job)
 {
     uint32_t frame_at = 0;
-    TICK(0);
     EACH_OF_WORKER (once, 1) {
         frame_at = job->binding.plan.frame_at;
         job->scratch = job->area;
@@ -21,7 +20,6 @@ ERG_APART void chain_serve_locally(struct erg_job *job)
         job->present = state_of(job)->all_present ? NULL : kept_presence(job);
     }
     worker_sync();
-    TICK(1);
     if (job->binding.plan.use == ERG_FOR_SWEEPS)
         serve_sweep(job);
     for (uint32_t record = 0; job->binding.plan.use == ERG_FOR_TRIALS && record < job->order.frames; record++) {

@@ -225,19 +225,11 @@ ERG_FN bool end_round(const struct erg_job *job, struct erg_step step)
 
 ERG_APART bool chain_stage(struct erg_job *job, struct erg_step step, uint32_t stage)
 {
-    TICK(31);
-    if (stage == 0) {
-        bool r = step.frame == 0 && begin_rounds(job);
-        TICK(24);
-        return r;
-    }
-    if (stage == LAST_STAGE) {
-        bool r = end_round(job, step);
-        TICK(26);
-        return r;
-    }
+    if (stage == 0)
+        return step.frame == 0 && begin_rounds(job);
+    if (stage == LAST_STAGE)
+        return end_round(job, step);
     write_frame(job, step);
-    TICK(25);
     return false;
 }
 

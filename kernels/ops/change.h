@@ -15,7 +15,14 @@
 #define CHANGES_AT_ONCE ERG_MAX(UNITS_AT_ONCE, 4)
 
 enum side { BEFORE, AFTER };
-enum { FINE_TOTAL, COARSE_TOTAL, STRAIN_TOTAL, CLASH_TOTALS /* by side */, WALL_TOTAL = CLASH_TOTALS + 2, CHANGE_TOTALS };
+enum {
+    FINE_TOTAL,
+    COARSE_TOTAL,
+    STRAIN_TOTAL,
+    CLASH_TOTALS /* by side */,
+    WALL_TOTAL = CLASH_TOTALS + 2,
+    CHANGE_TOTALS
+};
 
 struct moved {
     alignas(16) word at[2][3];
@@ -54,6 +61,7 @@ union unit_room {
 struct workbench {
     struct moved moved[ERG_MAX_MOVED];
     int64_t totals[CHANGES_AT_ONCE][CHANGE_TOTALS];
+    uint32_t list_lengths[UNITS_AT_ONCE];
     uint32_t claimed[2]; /* tasks, on each mesh */
     union unit_room rooms[UNITS_AT_ONCE];
 
@@ -94,14 +102,16 @@ ERG_FN struct change whole_change(uint32_t count)
 ERG_FN void describe_moved(const struct erg_job *job, struct moved *to, uint32_t atom, bool present_after)
 {
     const struct erg_chain_plan *chain = chain_of(job);
-    const struct erg_atom_exclusions excluded = ((const struct erg_atom_exclusions *)(sites_of(job) + chain->exclusions))[atom];
+    const struct erg_atom_exclusions excluded =
+        ((const struct erg_atom_exclusions *)(sites_of(job) + chain->exclusions))[atom];
     const int32_t *rows = sites_of(job) + chain->first_rows + atom;
     const word *at = positions_of(job) + (size_t)3 * atom;
     const struct moved moved = {
         { { at[0], at[1], at[2] }, { 0, 0, 0 } },
         atom,
         (uint32_t)(!has_absences(job) || atom_is_present(job, atom)) << BEFORE | (uint32_t)present_after << AFTER,
-        { column_of(job, ERG_CHARGE)[atom], column_of(job, ERG_HALF_SIGMA)[atom], column_of(job, ERG_TWICE_ROOT_EPSILON)[atom] },
+        { column_of(job, ERG_CHARGE)[atom], column_of(job, ERG_HALF_SIGMA)[atom],
+          column_of(job, ERG_TWICE_ROOT_EPSILON)[atom] },
         { excluded.window[0], excluded.window[1] },
         excluded.far_first,
         excluded.far_end,
@@ -203,6 +213,7 @@ ERG_FN void hand_in_sum(int64_t *totals, integers sum)
 /* Once every unit has handed in its sums. */
 ERG_FN double change_of_energy(const int64_t *totals)
 {
-    const double change = (double)totals[COARSE_TOTAL] * ERG_COARSE_STEP + (double)totals[FINE_TOTAL] * (1 / ERG_FINE_STEPS);
+    const double change =
+        (double)totals[COARSE_TOTAL] * ERG_COARSE_STEP + (double)totals[FINE_TOTAL] * (1 / ERG_FINE_STEPS);
     return totals[CLASH_TOTALS + AFTER] || change >= ERG_CLASH_ENERGY ? (double)INFINITY : change;
 }

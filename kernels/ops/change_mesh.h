@@ -29,8 +29,10 @@ ERG_FN struct charge charge_of(const struct erg_job *job, const struct erg_mesh 
     return charge;
 }
 
-/* Puts `count` charges from `index` on in the room, from `place` on. Their splines go to rows that lie `pitch` apart. */
-ERG_FN void take_charges(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t own, uint32_t index, uint32_t count, uint32_t place, scalar *splines, uint32_t pitch)
+/* Puts `count` charges from `index` on in the room, from `place` on. Their splines go to rows that lie `pitch` apart.
+ */
+ERG_FN void take_charges(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t own, uint32_t index,
+                         uint32_t count, uint32_t place, scalar *splines, uint32_t pitch)
 {
     struct mesh_room *room = &bench_of(job)->rooms[unit_rank()].mesh;
     unit_sync();
@@ -68,7 +70,8 @@ ERG_FN void find_spans(struct mesh_room *room, uint32_t place)
 }
 
 /* Spread over the unit's lanes. Each thread takes a z, and every few y. */
-ERG_FN real green_between(const struct mesh_room *room, uint32_t place, const struct erg_mesh *mesh, const scalar *green)
+ERG_FN real green_between(const struct mesh_room *room, uint32_t place, const struct erg_mesh *mesh,
+                          const scalar *green)
 {
     const uint32_t pitch = ERG_GREEN_SIZE(mesh, 2), plane = ERG_GREEN_SIZE(mesh, 1) * pitch;
     const uint32_t vectors = PADDED_SPAN / LANES, lines = ERG_MAX(UNIT_THREADS / vectors, 1);
@@ -76,7 +79,8 @@ ERG_FN real green_between(const struct mesh_room *room, uint32_t place, const st
     UNROLLED
     for (int axis = 0; axis < 3; axis++) {
         const uint32_t size = mesh->size[axis];
-        start[axis] = on_ring(on_ring(room->first[OTHER][axis] + 2 * size - room->first[place][axis] - PADDING, size), size);
+        start[axis] =
+            on_ring(on_ring(room->first[OTHER][axis] + 2 * size - room->first[place][axis] - PADDING, size), size);
     }
     real total = K(0);
     EACH_THREAD (k, lines * vectors) {
@@ -105,7 +109,8 @@ ERG_FN scalar potential_at(const struct mesh_room *room, const struct erg_mesh *
     scalar total = 0;
     EACH_THREAD (k, ERG_SPLINE_ORDER * ERG_SPLINE_ORDER) {
         const uint32_t x = k / ERG_SPLINE_ORDER, y = k % ERG_SPLINE_ORDER;
-        const scalar *line = potential + (on_ring(first[0] + x, size[0]) * size[1] + on_ring(first[1] + y, size[1])) * size[2];
+        const scalar *line =
+            potential + (on_ring(first[0] + x, size[0]) * size[1] + on_ring(first[1] + y, size[1])) * size[2];
         scalar along = 0;
         UNROLLED
         for (uint32_t z = 0; z < ERG_SPLINE_ORDER; z++)
@@ -130,7 +135,8 @@ ERG_FN real energy_of_other(const struct erg_job *job, uint32_t which, uint32_t 
         if (room->weights[k] == 0)
             continue;
         find_spans(room, k);
-        potential = fused(green_between(room, k, mesh, green), splat(k == place ? room->weights[k] / 2 : room->weights[k]), potential);
+        potential = fused(green_between(room, k, mesh, green),
+                          splat(k == place ? room->weights[k] / 2 : room->weights[k]), potential);
     }
     return potential * splat(room->weights[OTHER]);
 }

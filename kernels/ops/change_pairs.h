@@ -1,5 +1,7 @@
 /* What a change does to the pairs: the lanes hold other atoms, and meet the moved ones in turn. */
 
+#define STIFF_CHARGES_NM 0.01 /* Two charges this close are as stiff, for their energy, as Lennard-Jones. */
+
 /* Some of a change's atoms, on the sides that have a bit. `first` counts from the worker's first moved atom. */
 struct group {
     uint8_t first, count, sides, unused;
@@ -23,16 +25,19 @@ struct other {
     mask exists;
 };
 
-ERG_FN void meet_one(struct sweep sweep, struct tally *tally, const struct moved *moved, const word at[3], const struct other *other, mask included)
+ERG_FN void meet_one(struct sweep sweep, struct tally *tally, const struct moved *moved, const word at[3],
+                     const struct other *other, mask included)
 {
-    const struct atom a = { position_of(at), { splat(moved->value[0]), splat(moved->value[1]), splat(moved->value[2]) } };
+    const struct atom a = { position_of(at),
+                            { splat(moved->value[0]), splat(moved->value[1]), splat(moved->value[2]) } };
     struct gains unused = no_gains();
     const struct pair pair = { &a, &other->atom, &unused, &unused, other->exists, included };
     meet(sweep, tally, pair);
 }
 
 /* `blank` is a tally with nothing in it. */
-ERG_FN struct parts meet_group(unsigned features, const struct tally *blank, struct group group, const struct other *other)
+ERG_FN struct parts meet_group(unsigned features, const struct tally *blank, struct group group,
+                               const struct other *other)
 {
     const struct erg_job *job = blank->job;
     const struct sweep sweep = { ERG_UNIT_PAIRS, features, false };
@@ -58,8 +63,10 @@ ERG_FN struct parts meet_group(unsigned features, const struct tally *blank, str
     UNROLLED
     for (int side = BEFORE; side <= AFTER; side++) {
         const struct tally *tally = &tallies[side];
-        parts.stiff[side] = kept_if(other->exists, tally->lj);
-        parts.energy[side] = either(less(K(1 / ERG_CLASH_DISTANCE), tally->closest), K(INFINITY), kept_if(other->exists, tally->lj + tally->electric));
+        parts.stiff[side] =
+            kept_if(other->exists, fused(size_of(tally->electric), tally->closest * K(STIFF_CHARGES_NM), tally->lj));
+        parts.energy[side] = either(less(K(1 / ERG_CLASH_DISTANCE), tally->closest), K(INFINITY),
+                                    kept_if(other->exists, tally->lj + tally->electric));
     }
     return parts;
 }
@@ -91,8 +98,11 @@ ERG_FN struct other listed_others(const struct erg_job *job, const int32_t *list
     }
     other.atoms = load_indices(list);
     const struct atom atom = {
-        { gather_words(positions_of(job), 3 * other.atoms), gather_words(positions_of(job) + 1, 3 * other.atoms), gather_words(positions_of(job) + 2, 3 * other.atoms) },
-        { load_column(job, ERG_CHARGE, atoms_named(other.atoms)), load_column(job, ERG_HALF_SIGMA, atoms_named(other.atoms)), load_column(job, ERG_TWICE_ROOT_EPSILON, atoms_named(other.atoms)) },
+        { gather_words(positions_of(job), 3 * other.atoms), gather_words(positions_of(job) + 1, 3 * other.atoms),
+          gather_words(positions_of(job) + 2, 3 * other.atoms) },
+        { load_column(job, ERG_CHARGE, atoms_named(other.atoms)),
+          load_column(job, ERG_HALF_SIGMA, atoms_named(other.atoms)),
+          load_column(job, ERG_TWICE_ROOT_EPSILON, atoms_named(other.atoms)) },
     };
     other.atom = atom;
     other.exists = has_absences(job) ? exists & are_present(job, other.atoms) : exists;
@@ -109,7 +119,8 @@ ERG_FN struct other others_from(const struct erg_job *job, uint32_t first, mask 
 }
 
 /* Meets the unit's list, or with a `length` of 0 its share of all the atoms. */
-ERG_FN void walk_others(const struct erg_job *job, struct change change, struct group group, uint32_t length, const unsigned features)
+ERG_FN void walk_others(const struct erg_job *job, struct change change, struct group group, uint32_t length,
+                        const unsigned features)
 {
     const int32_t *list = bench_of(job)->rooms[unit_rank()].search.list + thread_rank();
     const uint32_t end = length ? length : job->binding.plan.atoms, stride = (length ? 1 : change.units) * LANES_A_UNIT;
@@ -175,7 +186,8 @@ ERG_FN void add_pairs_among_moved(const struct erg_job *job, struct change chang
         integers sum = no_sum();
         for (uint32_t done = 0; done < 2 * index; done += LANES_A_UNIT) {
             const word_lanes others = lane_numbers() + done;
-            struct parts parts = meet_moved(job, group, others + 2 * (word)change.first, below(others, splat_word(2 * index)));
+            struct parts parts =
+                meet_moved(job, group, others + 2 * (word)change.first, below(others, splat_word(2 * index)));
             UNROLLED
             for (int side = BEFORE; side <= AFTER; side++) {
                 const mask same = has_bit(others ^ (word)(1 - side), 0);

@@ -2,8 +2,8 @@
  * that moves. */
 
 /* A bit for each side on which the lanes' rows count for moved atom `index`. `rows` are those that name it. */
-ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change, const int32_t *sites, uint32_t width, uint32_t rows,
-                                uint32_t index)
+ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change, const int32_t *sites, uint32_t width,
+                                uint32_t rows, uint32_t index)
 {
     const struct moved *moved = moved_of(job, change);
     word_lanes counted = splat_word(0);
@@ -21,8 +21,8 @@ ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change,
     return counted;
 }
 
-ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, struct change change, const int32_t *sites, uint32_t width,
-                              uint32_t rows, int side)
+ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, struct change change,
+                              const int32_t *sites, uint32_t width, uint32_t rows, int side)
 {
     const struct moved *moved = moved_of(job, change);
     const struct row_frame frame = { cell_of(job, false), is_sheared(job) };
@@ -32,7 +32,8 @@ ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, 
         const int32_t *column = sites + ERG_MIN(k, width - 1) * ERG_BLOCK;
         at[k] = gather_positions(positions_of(job), column);
         for (uint32_t lane = 0; lane < LANES && side == AFTER && k < width; lane++) {
-            const uint32_t index = rows >> lane & 1 ? index_among(moved, change.count, (uint32_t)column[lane]) : change.count;
+            const uint32_t index =
+                rows >> lane & 1 ? index_among(moved, change.count, (uint32_t)column[lane]) : change.count;
             if (index < change.count)
                 set_lane(&at[k], lane, moved[index].at[AFTER]);
         }
@@ -41,7 +42,8 @@ ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, 
     arms_between(arms, &frame, at, (int)ERG_MIN(width, 4));
 }
 
-ERG_FN real energy_of_rows(const struct erg_job *job, struct change change, struct erg_row_unit unit, uint32_t row, uint32_t rows, int side)
+ERG_FN real energy_of_rows(const struct erg_job *job, struct change change, struct erg_row_unit unit, uint32_t row,
+                           uint32_t rows, int side)
 {
     const int32_t *sites = sites_of(job) + unit.sites + row;
     const scalar *values = reals_of(job) + unit.values + row;
@@ -62,19 +64,22 @@ ERG_FN real energy_of_rows(const struct erg_job *job, struct change change, stru
     return either(less(square(arms[0]), least), K(INFINITY), terms[0].energy + electric);
 }
 
-ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change, struct erg_atom_rows named, uint32_t index)
+ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change, struct erg_atom_rows named,
+                                uint32_t index)
 {
     const struct erg_row_unit unit = ((const union erg_unit *)job->binding.tables)[named.unit].rows;
     integers sum = no_sum();
     EACH_ROW (row, unit.count) {
         const uint32_t rows = named.rows >> row;
-        const word_lanes sides = sides_of_rows(job, change, sites_of(job) + unit.sites + row, erg__row_width(unit.kind), rows, index);
+        const word_lanes sides =
+            sides_of_rows(job, change, sites_of(job) + unit.sites + row, erg__row_width(unit.kind), rows, index);
         struct parts parts = parts_after(K(0));
         NOT_UNROLLED
         for (int side = BEFORE; side <= AFTER; side++) {
             const mask counts = has_bit(sides, side);
             parts.energy[BEFORE] = parts.stiff[BEFORE] = parts.energy[AFTER];
-            parts.energy[AFTER] = parts.stiff[AFTER] = some(counts) ? kept_if(counts, energy_of_rows(job, change, unit, row, rows, side)) : K(0);
+            parts.energy[AFTER] = parts.stiff[AFTER] =
+                some(counts) ? kept_if(counts, energy_of_rows(job, change, unit, row, rows, side)) : K(0);
         }
         add_parts(totals_of(job, change), &sum, parts);
     }
@@ -89,7 +94,9 @@ ERG_FN void add_rows(const struct erg_job *job, struct change change)
     for (uint32_t index = 0; index < change.count; index++) {
         const uint32_t first = moved[index].first_rows, count = moved[index].end_rows - first;
         for (; ahead < count; ahead += change.units)
-            add_unit_of_rows(job, change, ((const struct erg_atom_rows *)(sites_of(job) + chain_of(job)->rows))[first + ahead], index);
+            add_unit_of_rows(job, change,
+                             ((const struct erg_atom_rows *)(sites_of(job) + chain_of(job)->rows))[first + ahead],
+                             index);
         ahead -= count;
     }
 }

@@ -28,6 +28,40 @@ ERG_FN void meet_listed(const struct erg_job *job, struct search *search)
     search->length = 0;
 }
 
+/* Where the whole worker searches, the units' last lists are dealt out again, so that none takes a round more than it
+ * must. Long ones are even enough. */
+ERG_FN void even_out_lists(const struct erg_job *job, struct search *search)
+{
+    struct workbench *bench = bench_of(job);
+    bench->list_lengths[unit_rank()] = search->length;
+    worker_sync();
+    const struct run own = { (uint32_t)(thread_rank() * sizeof *bench->rooms / sizeof(int32_t)),
+                             thread_rank() < UNITS_AT_ONCE ? bench->list_lengths[thread_rank()] : 0, UINT32_MAX, 0 };
+    const struct runs all = join_runs(own);
+    const uint32_t first = unit_rank() * UNIT_THREADS;
+    int32_t entries[2] = { 0, 0 };
+    const bool fits = all.length && all.length <= 2 * UNITS_AT_ONCE * UNIT_THREADS;
+    UNROLLED
+    for (uint32_t k = 0; k < 2; k++)
+        if (fits && first + k * UNITS_AT_ONCE * UNIT_THREADS < all.length) {
+            const word_lanes along =
+                lesser_word(lane_numbers() + (first + k * UNITS_AT_ONCE * UNIT_THREADS), splat_word(all.length - 1));
+            entries[k] =
+                ((const int32_t *)bench
+                     ->rooms)[offsetof(struct search_room, list) / sizeof(int32_t) + LANE(slots_along(&all, along), 0)];
+        }
+    worker_sync();
+    if (!fits)
+        return;
+    search->length = 0;
+    UNROLLED
+    for (uint32_t k = 0; k < 2; k++) {
+        const uint32_t before = ERG_MIN(first + k * UNITS_AT_ONCE * UNIT_THREADS, all.length);
+        search_room_of(job)->list[k * UNIT_THREADS + thread_rank()] = entries[k];
+        search->length += ERG_MIN(all.length - before, UNIT_THREADS);
+    }
+}
+
 /* Returns where the list goes on, once there is room in it for another round of sifting. */
 ERG_FN int32_t *make_room(const struct erg_job *job, struct search *search)
 {
@@ -46,7 +80,8 @@ ERG_FN void sift_every_atom(const struct erg_job *job, struct search *search, co
         struct quads place[SIFTS];
         UNROLLED
         for (uint32_t k = 0; k < SIFTS; k++) {
-            const struct position at = load_positions(positions + 3 * ERG_MIN(first + k * stride + thread_rank(), atoms));
+            const struct position at =
+                load_positions(positions + 3 * ERG_MIN(first + k * stride + thread_rank(), atoms));
             const struct quads quads = { { at.x, at.y, at.z, at.z } };
             place[k] = quads;
         }
@@ -54,7 +89,8 @@ ERG_FN void sift_every_atom(const struct erg_job *job, struct search *search, co
         UNROLLED
         for (uint32_t k = 0; k < SIFTS; k++) {
             const word_lanes atom = lane_numbers() + (first + k * stride);
-            passed += append_lanes(list + passed, passes(&search->sieve, place[k]) & below(atom, splat_word(atoms)), atom);
+            passed +=
+                append_lanes(list + passed, passes(&search->sieve, place[k]) & below(atom, splat_word(atoms)), atom);
         }
         search->length += passed;
     }
@@ -105,19 +141,25 @@ ERG_FN void sift_sorted(const struct erg_job *job, struct search *search, const 
 ERG_APART void search_near(const struct erg_job *job, struct change change, struct group group, scalar radius)
 {
     const word *at = bench_of(job)->moved[group.first].at[group.sides >> BEFORE & 1 ? BEFORE : AFTER];
-    const scalar *steps = cell_words_of(job), reach = (reals_of(job)[ERG_CUTOFF_LENGTH] + radius) * (scalar)REACH_MARGIN;
+    const scalar *steps = cell_words_of(job),
+                 reach = (reals_of(job)[ERG_CUTOFF_LENGTH] + radius) * (scalar)REACH_MARGIN;
     const scalar narrowest = ERG_MIN(ERG_MIN(steps[ERG_CELL_STEP_X], steps[ERG_CELL_STEP_Y]), steps[ERG_CELL_STEP_Z]);
     /* In a sheared box, a separation is sure to be the nearest only up to half of the least width. */
     const bool sifts = !is_sheared(job) || 2 * reach < narrowest * (scalar)WORD_RANGE;
     const struct vector none = vector_of(K(0), K(0), K(0));
-    struct search search = { change, group, { cell_of(job, false), is_sheared(job), position_of(at), none, none, splat(sifts ? reach * reach : (scalar)INFINITY) }, 0 };
+    struct search search = { change,
+                             group,
+                             { cell_of(job, false), is_sheared(job), position_of(at), none, none,
+                               splat(sifts ? reach * reach : (scalar)INFINITY) },
+                             0 };
     if (job->binding.plan.cells.clusters)
         sift_sorted(job, &search, at, reach);
     else if (is_sheared(job))
         sift_every_atom(job, &search, true);
     else
         sift_every_atom(job, &search, false);
-    TICK(8);
+    if (UNITS_AT_ONCE > 1 && change.units == UNITS_AT_ONCE)
+        even_out_lists(job, &search);
     if (search.length)
         meet_listed(job, &search);
 }
@@ -129,7 +171,8 @@ ERG_FN void measure_group(const struct erg_job *job, const struct moved *moved, 
     unit_sync();
     EACH_THREAD (k, 2 * count) {
         const word *from = k ? moved[0].at[k % 2] : moved[0].at[AFTER];
-        const real r2 = square(separation(&cell, is_sheared(job), position_of(moved[k / 2].at[k % 2]), position_of(from)));
+        const real r2 =
+            square(separation(&cell, is_sheared(job), position_of(moved[k / 2].at[k % 2]), position_of(from)));
         const scalar reach = moved[k / 2].sides >> k % 2 & 1 ? LANE(r2 * inverse_root(r2), 0) : 0;
         reaches[k] = moved[k / 2].sides == moved[0].sides ? reach : (scalar)INFINITY;
     }
@@ -154,7 +197,6 @@ ERG_FN uint32_t search_for_group(const struct erg_job *job, struct change change
     const scalar jump = reaches[0];
     const bool jointly = moved->sides == 3 && jump < near;
     struct group group = { (uint8_t)(change.first + first), (uint8_t)count, 0, 0 };
-    TICK(7);
     NOT_UNROLLED
     for (uint32_t left = moved->sides; left; left -= group.sides) {
         group.sides = (uint8_t)(jointly ? left : left & -left);

@@ -27,13 +27,6 @@
 #define UNROLLED_FOR_REGISTERS NOT_UNROLLED
 #endif
 
-#if defined(__CUDACC__) && defined(PROFILE) // TICK
-#include <stdio.h> // TICK
-static __shared__ uint32_t tick_last[2]; static __device__ unsigned long long tick_sum[2][32], tick_n[2][32]; // TICK
-#define TICK(n) do { if (threadIdx.x % 480 == 0) { int w = threadIdx.x != 0; uint32_t t = clock(); if (n != 0 && n != 31) { atomicAdd(&tick_sum[w][n], t - tick_last[w]); atomicAdd(&tick_n[w][n], 1); } tick_last[w] = clock(); } } while (0)
-#else // TICK
-#define TICK(n)
-#endif // TICK
 /* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */
 #define ERG_ONE_DONE (UINT64_C(1) << 32)
 #define ERG_DONE(counter) ((uint32_t)((counter) >> 32))

@@ -87,7 +87,9 @@ ERG_FN void add_crossings(const struct erg_job *job, const struct proposal *prop
         const integers fine = fine_change(&parts, small);
         const real flags = kept_if(small, K(1));
         for (uint32_t lane = 0; lane < LANES; lane++) {
-            const int64_t part = LANE(flags, lane) == 0 ? NO_CROSSING : LANE(indices, lane) % 2 == AFTER ? LANE(fine, lane) : -LANE(fine, lane);
+            const int64_t part = LANE(flags, lane) == 0             ? NO_CROSSING
+                                 : LANE(indices, lane) % 2 == AFTER ? LANE(fine, lane)
+                                                                    : -LANE(fine, lane);
             if (part)
                 add_total(&bench_of(job)->crossings[LANE(indices, lane) / (2 * ERG_SMALL_MOLECULE)][k], part);
         }
@@ -119,7 +121,8 @@ ERG_FN void settle_moves(struct workbench *bench, const struct proposal *proposa
 }
 
 /* Returns how many it has settled, which is at least one. Follow it with worker_sync(). */
-ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t count, uint32_t widest, struct gain *gain)
+ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t count,
+                                 uint32_t widest, struct gain *gain)
 {
     struct workbench *bench = bench_of(job);
     for (uint32_t k = unit_rank(); k < count; k += UNITS_AT_ONCE) {
@@ -130,7 +133,6 @@ ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposa
             bench->crossings[j][k] = 0;
     }
     worker_sync();
-    TICK(16);
     for (uint32_t k = unit_rank(); k < count; k += UNITS_AT_ONCE) {
         const struct change change = small_change(proposals, k);
         check_wall(job, change);
@@ -141,31 +143,27 @@ ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposa
         unit_sync();
         bench->changes[k] = change_for_sweep(&proposals[k], totals_of(job, change));
     }
-    TICK(17);
     worker_sync();
-    TICK(18);
     if (unit_rank() == 0)
         settle_moves(bench, proposals, count, gain);
     worker_sync();
-    TICK(19);
     const uint32_t settled = bench->settled;
     for (uint32_t k = unit_rank(); k < settled; k += UNITS_AT_ONCE)
         EACH_THREAD (atom, bench->ordinals[k] != UINT32_MAX ? proposals[k].count : 0)
             commit_atom(job, moved_of(job, small_change(proposals, k)) + atom, bench->ordinals[k] + atom);
     count_committed(job, bench->accepted_atoms);
-    TICK(20);
     return settled;
 }
 
 /* Makes some of the next `left` moves, and returns how many. Follow it with worker_sync(). */
-ERG_APART uint32_t make_next_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t left, struct gain *gain)
+ERG_APART uint32_t make_next_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t left,
+                                   struct gain *gain)
 {
     const bool several = chain_of(job)->moves_cross_by_pairs && state_of(job)->rules.movers >= LEAST_MOVERS;
     const uint32_t widest = chain_of(job)->widest_small;
     uint32_t count = several ? ERG_MIN(left, CHANGES_AT_ONCE) : 0;
     for (uint32_t k = chain_of(job)->all_small ? 0 : count; k--;)
         count = proposals[k].count > ERG_SMALL_MOLECULE ? k : count;
-    TICK(15);
     if (count)
         return make_small_moves(job, proposals, count, widest, gain);
     make_one_move(job, proposals, gain);
@@ -178,11 +176,9 @@ ERG_FN bool make_moves(const struct erg_job *job, uint32_t count)
     struct chain_state *state = state_of(job);
     struct proposal *proposals = bench_of(job)->proposals;
     struct gain gain = { 0, state->total, state->largest };
-    TICK(13);
     EACH_OF_WORKER (k, count)
         propose_molecule(job, &proposals[k], state->rules.first_move + state->moves + k);
     worker_sync();
-    TICK(14);
     uint32_t made = 0;
     bool goes_on = true;
     while (goes_on && made < count) {
@@ -227,7 +223,8 @@ ERG_FN void serve_sweep(struct erg_job *job)
     for (bool goes_on = !sends; goes_on && has_moves_left(job, state) && next_round(job, state) == NO_ROUND;) {
         const uint64_t left = state->last_move - state->rules.first_move - state->moves;
         /* Which moves go together decides the last bits, so batches end at fixed counts, wherever a slice did. */
-        goes_on = make_moves(job, (uint32_t)ERG_MIN(ERG_MIN(left, PROPOSALS - state->moves % PROPOSALS), moves_before_volume(state)));
+        goes_on = make_moves(
+            job, (uint32_t)ERG_MIN(ERG_MIN(left, PROPOSALS - state->moves % PROPOSALS), moves_before_volume(state)));
     }
     EACH_OF_WORKER (once, 1)
         answer_chain(job);

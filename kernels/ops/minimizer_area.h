@@ -1,11 +1,5 @@
 /* A minimiser's tables and area (plan/minimizer.h), and what its stages share. */
 
-#ifdef __CUDACC__
-#define any_of_worker(condition) (__syncthreads_or(condition) != 0)
-#else
-#define any_of_worker(condition) (condition)
-#endif
-
 #define DESCENT_TABLE(job, type, name) ((const type *)(sites_of(job) + descent_plan(job)->name))
 
 ERG_FN const struct erg_minimizer_plan *descent_plan(const struct erg_job *job)

@@ -18,13 +18,10 @@ ERG_FN bool has_waves(const struct erg_plan *plan)
 ERG_FN void add_direct_change(const struct erg_job *job, struct change change)
 {
     add_rows(job, change);
-    TICK(5);
     if (!job->binding.plan.has_pairs)
         return;
     add_pairs_among_moved(job, change);
-    TICK(6);
     add_pairs_with_others(job, change);
-    TICK(9);
 }
 
 /* Each task is a long chain of waits. So with a mesh, most units take the pairs and the rest start on the other
@@ -38,19 +35,16 @@ ERG_APART void add_whole_change(const struct erg_job *job, struct change change)
     } else if (change.rank < for_pairs) {
         const struct change pairs = { change.first, change.count, change.rank, (uint8_t)for_pairs };
         add_pairs_with_others(job, pairs);
-        TICK(9);
     } else {
-        const struct change rest = { change.first, change.count, (uint8_t)(change.rank - for_pairs), (uint8_t)(UNITS_AT_ONCE - for_pairs) };
+        const struct change rest = { change.first, change.count, (uint8_t)(change.rank - for_pairs),
+                                     (uint8_t)(UNITS_AT_ONCE - for_pairs) };
         add_rows(job, rest);
-        TICK(5);
         add_pairs_among_moved(job, rest);
-        TICK(6);
     }
     for (uint32_t mesh = 0; mesh < plan->mesh_count; mesh++)
         add_mesh(job, change, mesh);
     if (has_waves(plan))
         change_waves(job, change, false);
-    TICK(10);
 }
 
 /* The atom's old slot is left to nobody. */
@@ -167,7 +161,10 @@ ERG_FN void answer_trial(const struct erg_job *job, uint32_t index, const int64_
 {
     const double change = change_of_energy(totals), strain = (double)totals[STRAIN_TOTAL];
     EACH_OF_WORKER (k, ERG_TRIAL_WORDS)
-        put_answer(answer_of(job, index) + k, k == ERG_TRIAL_CHANGE ? change : k == ERG_TRIAL_STRAIN ? strain : k == ERG_TRIAL_ROOM ? (double)room : (double)ERG_ENDED);
+        put_answer(answer_of(job, index) + k, k == ERG_TRIAL_CHANGE   ? change
+                                              : k == ERG_TRIAL_STRAIN ? strain
+                                              : k == ERG_TRIAL_ROOM   ? (double)room
+                                                                      : (double)ERG_ENDED);
 }
 
 /* The copy of the record lies in the worker's own scratch space, where the totals of a frame end. */
@@ -184,7 +181,6 @@ ERG_FN void serve_trial(struct erg_job *job, uint32_t index)
         answer_stale(job, index, ERG_TRIAL_WORDS);
         return;
     }
-    TICK(2);
     if (commits) {
         const struct change committed = take_entries(job, entries, record.commits);
         EACH_OF_WORKER (once, 1)
@@ -192,16 +188,12 @@ ERG_FN void serve_trial(struct erg_job *job, uint32_t index)
         commit_whole_change(job, committed);
         worker_sync();
         room = has_room(job, state);
-        TICK(3);
     }
     const struct change change = take_entries(job, entries + 4 * record.commits, record.moves);
-    TICK(4);
     if (record.moves)
         add_whole_change(job, change);
     worker_sync();
-    TICK(11);
     answer_trial(job, index, totals_of(job, change), room);
     if (job->order.operation == ERG_LOCAL && record.head.becomes != record.head.expects)
         set_area_at(job, record.head.becomes);
-    TICK(12);
 }

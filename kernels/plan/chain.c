@@ -114,7 +114,8 @@ static int draft_molecules(struct erg_draft *draft, struct erg_chain_plan *chain
     if (error)
         return error;
     const size_t bytes = draft->plan.atoms * sizeof(int32_t);
-    chain->moves_cross_by_pairs = !(draft->plan.features & ERG_HAS_EWALD) && !rows_join_molecules(draft, molecules.of_atom);
+    chain->moves_cross_by_pairs =
+        !(draft->plan.features & ERG_HAS_EWALD) && !rows_join_molecules(draft, molecules.of_atom);
     chain->widest_small = chain->all_small = 1;
     for (size_t k = 0; k < molecules.count; k++) {
         uint32_t atoms = (uint32_t)(molecules.first[k + 1] - molecules.first[k]);

@@ -23,7 +23,7 @@ struct erg_chain_plan {
     uint32_t exclusions;       /* struct erg_atom_exclusions */
     uint32_t copied_atoms;     /* by whole copy */
     uint32_t molecules, first, members, walk, parent, molecule_of;
-    uint32_t moves_cross_by_pairs; /* One molecule's move changes another's through their direct pairs alone. */
+    uint32_t moves_cross_by_pairs;    /* One molecule's move changes another's through their direct pairs alone. */
     uint32_t widest_small, all_small; /* the most atoms of a small molecule, and whether every mover is one */
 
     /* In the area. */

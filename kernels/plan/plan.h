@@ -15,9 +15,9 @@
 #define ERG_HARMONIC_GROUP 4 /* a torsion's harmonics come in multiples of this */
 #define ERG_CLUSTER 8        /* atoms that share one list of neighbours */
 #define ERG_BINS_A_CLUSTER 4
-#define ERG_COUNT_STRIDE 8           /* between the counts of columns, which every worker adds to at once */
+#define ERG_COUNT_STRIDE 8                /* between the counts of columns, which every worker adds to at once */
 #define ERG_LEAST_WORKER_BYTES (60 << 10) /* of memory that any engine gives a worker ... */
-#define ERG_WORKER_BYTES_APART 46080 /* ... of which this much is never its own scratch space too */
+#define ERG_WORKER_BYTES_APART 46080      /* ... of which this much is never its own scratch space too */
 #define ERG_SPLINE_ORDER 5
 #define ERG_SPREAD_BATCH 4096 /* atoms whose charges one word of a plane can sum */
 /* Of a worker's memory, for the atoms of a batch that touch a plane. */
