@@ -119,15 +119,15 @@ ERG_FN struct position load_positions(const word *from)
 
 ERG_FN struct position gather_positions(const word *positions, const int32_t *sites)
 {
-    struct position at = { 0 };
+    word_lanes x = { 0 }, y = { 0 }, z = { 0 };
 #pragma GCC unroll 16
     for (int lane = 0; lane < LANES; lane++) {
         const word *from = positions + 3 * (size_t)sites[lane];
-        at.x[lane] = from[0];
-        at.y[lane] = from[1];
-        at.z[lane] = from[2];
+        x[lane] = from[0];
+        y[lane] = from[1];
+        z[lane] = from[2];
     }
-    return at;
+    return (struct position){ x, y, z };
 }
 
 #include "kernels/cpu/instructions.h"
