@@ -18,7 +18,7 @@ static void report(struct watcher *watcher, struct erg_driver *driver)
 }
 
 int erg__handle_drive(struct erg_handle *handle, enum erg_use use, struct erg_driver *driver,
-                      const struct erg_watcher *user)
+                      const struct erg_watcher *watcher)
 {
     struct erg_handle *side;
     int state = erg__handle_side(handle, use, &side);
@@ -26,15 +26,15 @@ int erg__handle_drive(struct erg_handle *handle, enum erg_use use, struct erg_dr
         driver->abandon(driver);
         return state;
     }
-    struct watcher watcher = { user, 0 };
+    struct watcher reports = { watcher, 0 };
     driver->stop_asked = false;
     while (!(state = driver->advance(driver, side->caller))) {
         if ((state = erg__handle_finish_oldest(side))) {
             driver->abandon(driver);
             return state;
         }
-        if (user && user->progress)
-            report(&watcher, driver);
+        if (watcher && watcher->progress)
+            report(&reports, driver);
     }
     return ERG_MIN(state, 0);
 }
