@@ -31,7 +31,8 @@ CUDA_INCLUDES := $(patsubst -I%,-isystem %,$(call cuda_setting,INCLUDES))
 KERNELS_LIBS += $(call cuda_setting,LIBRARIES) -lcudart_static -lstdc++ -ldl -lrt
 KERNELS_TIDY_FLAGS += $(CUDA_INCLUDES)
 
-CUDA_ARCH ?= $(shell $(NVCC) --list-gpu-code | sed 's/sm_//' | awk '$$1 >= 75' | sort -n)
+# A device runs the code of a lower minor version, so these cover every discrete GPU from Turing on.
+CUDA_ARCH ?= $(filter $(shell $(NVCC) --list-gpu-code | sed 's/sm_//'),75 80 86 90 100 120)
 CUDA_ARCH := $(CUDA_ARCH)
 # The source uses nothing past Turing, so one PTX serves them all. It is kept too, for devices newer than the toolkit.
 CUDA_BASE := compute_$(firstword $(CUDA_ARCH))
