@@ -88,6 +88,7 @@ static void spoil(cJSON *request, uint64_t *seed)
     if (count == 1)
         return;
     const struct node node = nodes[1 + random_below(seed, count - 1)];
+    require(node.item != NULL);
     const size_t way = random_below(seed, 8);
     cJSON *other = way ? parse_json(SPOILT[random_below(seed, ERG_COUNT(SPOILT))]) : cJSON_Duplicate(node.item, true);
     if (way == 1) {
