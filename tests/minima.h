@@ -7,11 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-static inline double *copy_of(const double *values, size_t count)
-{
-    return memcpy(allocate(count, sizeof *values), values, count * sizeof *values);
-}
-
 /* The frames become so many copies of the first, each coordinate moved by up to `noise`. */
 static inline void scatter_starts(struct test_case *input, size_t frames, double noise, uint64_t seed)
 {
@@ -31,7 +26,7 @@ static inline struct erg_minimization call_for(const struct test_case *input, do
 {
     return (struct erg_minimization){
         .frames = input->frames,
-        .positions = copy_of(input->positions, input->frames * 3 * input->atoms),
+        .positions = copy_of(input->positions, input->frames * input->atoms * sizeof(double[3])),
         .boxes = input->boxes,
         .tolerance = tolerance,
         .minima = allocate(input->frames, sizeof(struct erg_minimum)),

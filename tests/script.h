@@ -4,9 +4,21 @@
 
 #include "tests/watch_daemon.h"
 
+#include <math.h>
 #include <nng/nng.h>
 #include <nng/protocol/reqrep0/req.h>
 #include <string.h>
+
+/* Three atoms with sigma 0.3 nm and epsilon 1 kJ/mol, a cutoff of 1 nm and a box of 3 nm. */
+#define TRIO                                                                                                           \
+    "{\"atoms\":3,\"box\":[3,0,0,0,3,0,0,0,3],\"settings\":{\"method\":2,\"dispersion_correction\":0},"                \
+    "\"tables\":{\"nonbonded\":{\"values\":[[0,0.3,1],[0,0.3,1],[0,0.3,1]]}}}"
+
+/* Of two of them. */
+static inline double lennard_jones(double distance)
+{
+    return 4 * (pow(0.3 / distance, 12) - pow(0.3 / distance, 6));
+}
 
 static nng_socket script;
 static struct {

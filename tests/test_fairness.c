@@ -14,11 +14,6 @@
 #define PILE_SPACING 1e-4
 #define ATTRACTION 1e-4
 
-static bool on_gpu(void)
-{
-    return strcmp(test_engine(), "gpu") == 0;
-}
-
 static erg_handle *open_as(uid_t user, const struct daemon *daemon, const erg_model *model)
 {
     require(seteuid(user) == 0);

@@ -196,7 +196,7 @@ static void test_a_kill_blames_nobody(void **state)
 
 int main(void)
 {
-    const char *crash = strcmp(test_engine(), "gpu") == 0 ? "the resident kernel" : "a worker crashed";
+    const char *crash = on_gpu() ? "the resident kernel" : "a worker crashed";
     const char *hang = "no progress for 500 ms";
     const struct fault faults[] = {
         { "trap", &meshed, crash, "phase 1 of" },

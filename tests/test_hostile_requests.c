@@ -7,10 +7,6 @@
 #define SPOILINGS 600
 #define MOST_NODES 256
 
-/* Three atoms with sigma 0.3 nm and epsilon 1 kJ/mol, of which two are within the cutoff. */
-#define TRIO                                                                                                           \
-    "{\"atoms\":3,\"box\":" BOX ",\"settings\":{\"method\":2,\"dispersion_correction\":0},"                            \
-    "\"tables\":{\"nonbonded\":{\"values\":[[0,0.3,1],[0,0.3,1],[0,0.3,1]]}}}"
 #define BOX "[3,0,0,0,3,0,0,0,3]"
 #define PLACES "\"positions\":[[0,0,0],[0.4,0,0],[1.5,1.5,1.5]]"
 #define SET_STATE "\"op\":\"set_state\"," PLACES ",\"box\":" BOX ",\"present\":[1,1,0]"
@@ -132,8 +128,7 @@ static void spoilt_requests_are_served_or_refused(void **state)
 
     exchange(text_of("{\"protocol\":1,\"handle\":\"%s\",%s}", id, use->check), NULL, 0);
     const cJSON *energy = cJSON_GetObjectItem(reply.head, use->energy_key);
-    assert_near(cJSON_GetNumberValue(cJSON_IsArray(energy) ? energy->child : energy),
-                4 * (pow(0.75, 12) - pow(0.75, 6)), 1e-4);
+    assert_near(cJSON_GetNumberValue(cJSON_IsArray(energy) ? energy->child : energy), lennard_jones(0.4), 1e-4);
 }
 
 int main(void)

@@ -4,19 +4,10 @@
 
 #include <math.h>
 
-/* Three atoms with sigma 0.3 nm and epsilon 1 kJ/mol, a cutoff of 1 nm and a box of 3 nm. */
-#define TRIO                                                                                                           \
-    "{\"atoms\":3,\"box\":[3,0,0,0,3,0,0,0,3],\"settings\":{\"method\":2,\"dispersion_correction\":0},"                \
-    "\"tables\":{\"nonbonded\":{\"values\":[[0,0.3,1],[0,0.3,1],[0,0.3,1]]}}}"
 #define PLACES "[[0,0,0],[0.4,0,0],[1.5,1.5,1.5]]"
 #define RULES "\"seed\":1,\"temperature\":100"
 #define ENDLESS "\"sweep\",\"handle\":\"%s\",\"positions\":" PLACES ",\"moves\":1e15," RULES
 #define ask_handle(op, rest, ...) ask("\"" op "\",\"handle\":\"%s\"" rest, id, ##__VA_ARGS__)
-
-static double lennard_jones(double distance)
-{
-    return 4 * (pow(0.3 / distance, 12) - pow(0.3 / distance, 6));
-}
 
 static const cJSON *served(const cJSON *head)
 {

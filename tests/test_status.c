@@ -162,7 +162,7 @@ static void rows_that_would_not_fit_are_counted(void **state)
 /* Ions on a lattice with no cutoff, so many that a frame takes tens of milliseconds or more. */
 static struct test_case slow_case(size_t frames)
 {
-    size_t side = strcmp(test_engine(), "gpu") == 0 ? 60 : 28;
+    size_t side = on_gpu() ? 60 : 28;
     struct test_case made = { .atoms = side * side * side, .frames = frames };
     double(*values)[3] = allocate(made.atoms, sizeof *values);
     made.positions = allocate(frames * made.atoms * 3, sizeof(double));

@@ -37,7 +37,7 @@ static struct test_case make(const struct recipe *row)
 {
     struct recipe recipe = *row;
     if (recipe.atoms == SEARCHED)
-        recipe.atoms = strcmp(test_engine(), "gpu") == 0 ? 3003 : 903;
+        recipe.atoms = on_gpu() ? 3003 : 903;
     return case_make(&recipe, CHAINS, seed_of(&recipe));
 }
 

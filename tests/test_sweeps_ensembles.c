@@ -225,7 +225,7 @@ static void test_nist_liquid(void **state)
     for (size_t atom = 0; atom < atoms; atom++) /* A simple cubic lattice melts at once. */
         for (size_t axis = 0, rest = atom; axis < 3; axis++, rest /= across)
             input.positions[3 * atom + axis] = side * (double)(rest % across) / (double)across;
-    const bool at_length = strcmp(test_engine(), "gpu") == 0 || getenv("ERG_TEST_LONG");
+    const bool at_length = on_gpu() || getenv("ERG_TEST_LONG");
     const struct erg_sweep sweep = { 5000, 5, temperature * EPSILON / GAS_CONSTANT, .translation = 0.15 * SIGMA };
     const struct sampling how = { sweep, at_length ? 256 : 8, 30, at_length ? 40 : 24, energy_of };
     struct mean got = sample(&input, &how, ERG_MIXED);

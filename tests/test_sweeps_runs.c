@@ -26,11 +26,6 @@ static struct test_case make(const struct run *run)
     return case_make(&run->recipe, FRAMES, seed_of(&run->recipe));
 }
 
-static bool on_gpu(void)
-{
-    return strcmp(test_engine(), "gpu") == 0;
-}
-
 /* The most are more than a lane holds at once. Some need wide words or a shear, and so cannot share a bell. */
 static void test_number_of_chains(void **state)
 {

@@ -21,6 +21,11 @@ const char *test_engine(void)
     return engine && *engine ? engine : "cpu";
 }
 
+bool on_gpu(void)
+{
+    return strcmp(test_engine(), "gpu") == 0;
+}
+
 /* Only daemons of the engine under test are wrapped: compute-sanitizer fails a program that never uses CUDA. */
 static const char *wrapper_for(const char *engine)
 {

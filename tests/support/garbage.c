@@ -28,7 +28,7 @@ const struct known *known_kind(const struct trial *trial)
     if (kind->known)
         return kind->known;
     if (kind->recipe.atoms == SEARCHED)
-        kind->recipe.atoms = strcmp(test_engine(), "gpu") == 0 ? 3003 : 903;
+        kind->recipe.atoms = on_gpu() ? 3003 : 903;
     struct test_case input = case_make(&kind->recipe, 1, seed_of(&kind->recipe));
     if (kind->restrained)
         add_row(input.model, ERG_BONDS, ATOMS(3, 60), VALUES(0.5, 10));

@@ -79,6 +79,11 @@ void *allocate(size_t count, size_t size)
     return block->data;
 }
 
+void *copy_of(const void *from, size_t bytes)
+{
+    return memcpy(allocate(bytes, 1), from, bytes);
+}
+
 const char *text_of(const char *format, ...)
 {
     va_list arguments, again;

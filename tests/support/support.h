@@ -45,6 +45,7 @@ void watchdog(unsigned seconds);
 void sleep_ms(int milliseconds);
 /* Zeroed memory that lives until the program ends, so that a failed assertion leaks nothing. */
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+void *copy_of(const void *from, size_t bytes) __attribute__((returns_nonnull));
 const char *text_of(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 
 /* A new empty folder, with a path short enough to hold a socket. */
@@ -111,6 +112,7 @@ struct daemon {
 
 /* $ERG_TEST_ENGINE, or "cpu". */
 const char *test_engine(void);
+bool on_gpu(void);
 /* Starts ergd with test_engine() and waits until it answers. `config` is the text of its config file, or NULL. */
 struct daemon daemon_start(const char *config);
 /* The same, with a chosen engine and socket. Either may be NULL for the usual. */

@@ -11,11 +11,6 @@
 #define MANY 100
 #define MAX_ATTEMPTS 100
 
-static void *copy_of(const void *from, size_t bytes)
-{
-    return memcpy(allocate(bytes, 1), from, bytes);
-}
-
 static struct scene scene_copy(const struct walk *walk, const struct scene *scene)
 {
     struct scene copy = *scene;
