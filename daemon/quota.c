@@ -50,7 +50,7 @@ static struct erg_holding add_up(const struct erg_user *user, const struct erg_w
     else
         sum.amounts[ERG_LIMIT_USER_HANDLES] += !wish->keep;
     if (!wish->keep && !(wish->stored && wish->stored->program))
-        sum.amounts[ERG_LIMIT_USER_PINNED_BYTES] += erg__lane_layout(wish->atoms).bytes;
+        sum.amounts[ERG_LIMIT_USER_PINNED_BYTES] += erg__lane_layout(ERG_CELL_WORDS + 3 * wish->atoms, 0).bytes;
     return sum;
 }
 

@@ -18,4 +18,8 @@
 #define ERG_MAX_PARAMETER 1e12     /* the size of any other value */
 #define ERG_GB_RADIUS_OFFSET 0.009 /* nm: the default of ERG_GB_OFFSET */
 
+#define ERG_MAX_PARAMETERS 1024 /* global ones */
+#define ERG_MAX_CUSTOMS 1024
+#define ERG_MAX_WIDTH 16 /* atoms or centroids in a custom force's row */
+
 #endif

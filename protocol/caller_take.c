@@ -54,7 +54,7 @@ static bool take_forces(struct erg_caller *caller, const struct run *run, double
 static bool take_details(struct erg_caller *caller, const struct run *run)
 {
     const struct erg_request *request = &run->pending->request;
-    double *details = in_slot(caller, run, caller->layout.details + run->answered * ERG_DETAILS_BYTES);
+    double *details = in_slot(caller, run, caller->layout.details + run->answered * caller->layout.details_bytes);
     if ((request->terms && !erg__take_reals(caller->details, details, true, ERG_TERM_COUNT, &caller->taken.terms)) ||
         (needs_forces(request) && !take_forces(caller, run, details)))
         return false;
@@ -78,7 +78,8 @@ static void retire(struct erg_caller *caller, const struct run *run)
     const struct erg_request *request = &run->pending->request;
     memset(in_slot(caller, run, caller->layout.energies), ERG_PENDING_BYTE, run->frames * sizeof(double));
     if (request->terms || request->virials)
-        memset(in_slot(caller, run, caller->layout.details), ERG_PENDING_BYTE, run->frames * ERG_DETAILS_BYTES);
+        memset(in_slot(caller, run, caller->layout.details), ERG_PENDING_BYTE,
+               run->frames * caller->layout.details_bytes);
     if (!needs_forces(request))
         return;
     erg__caller_reset_spent(caller, SIZE_MAX);

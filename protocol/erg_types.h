@@ -74,6 +74,10 @@ enum erg_table {
     ERG_OUT_OF_PLANE_SITES, /* 4 atoms; w12, w13, w_cross:  r1 + w12 r12 + w13 r13 + w_cross r12 x r13 */
     ERG_LOCAL_SITES,        /* 1 atom; x, y, z in the local frame that its rows of the next table give */
     ERG_LOCAL_SITE_PARENTS, /* 2 atoms, a site and one parent; the parent's weight in the origin, x axis and y axis */
+
+    /* Each row adds a global parameter, named by its index, times these to the values of an atom or an exception. */
+    ERG_ATOM_OFFSETS,      /* 1 atom; parameter, charge, sigma, epsilon */
+    ERG_EXCEPTION_OFFSETS, /* no atoms; a row of ERG_EXCEPTIONS, parameter, charge product, sigma, epsilon */
 };
 
 /* For a bonded row: take the nearest image even where it does not follow chemical bonds. */
@@ -116,6 +120,59 @@ enum erg_setting {
     ERG_LJPME_NZ,
 };
 
+/* Each is OpenMM's force of that name, and its expressions mean what they do there. */
+enum erg_custom_kind {
+    ERG_CUSTOM_BOND,
+    ERG_CUSTOM_ANGLE,
+    ERG_CUSTOM_TORSION,
+    ERG_CUSTOM_EXTERNAL,
+    ERG_CUSTOM_NONBONDED,
+    ERG_CUSTOM_COMPOUND_BOND,
+    ERG_CUSTOM_CENTROID_BOND,
+};
+
+/* A natural spline that is zero outside its range, a periodic spline, or a table that rounds its arguments. */
+enum erg_function_kind { ERG_CONTINUOUS, ERG_CONTINUOUS_PERIODIC, ERG_DISCRETE };
+
+struct erg_function {
+    const char *name;
+    enum erg_function_kind kind;
+    size_t dimensions, size[3];
+    double low[3], high[3]; /* of a spline */
+    const double *values;   /* The first index runs fastest. */
+};
+
+struct erg_atom_set {
+    size_t count;
+    const int32_t *atoms;
+    const double *weights; /* of a centroid; NULL for the masses */
+};
+
+/* A force whose energy is an expression. What its kind has no use for stays zero. */
+struct erg_custom {
+    enum erg_custom_kind kind;
+    const char *name, *energy;
+    unsigned flags; /* 0 or ERG_PERIODIC */
+
+    /* A nonbonded force has a row for each atom, and a width of 0. A centroid bond names sets in place of atoms. */
+    size_t rows, width, columns;
+    const int32_t *atoms;            /* [rows][width] */
+    const char *const *column_names; /* the parameters that each row has */
+    const double *values;            /* [rows][columns] */
+
+    size_t function_count, set_count;
+    const struct erg_function *functions;
+    const struct erg_atom_set *sets; /* Centroids; or for a nonbonded force, two for each interaction group. */
+
+    /* A nonbonded force's own. */
+    enum erg_method method;         /* up to ERG_CUTOFF_PERIODIC */
+    double cutoff, switch_distance; /* The second counts only if `switched`. */
+    int switched, long_range_correction;
+    size_t exclusion_count, computed_count;
+    const int32_t *exclusions;                           /* [exclusion_count][2] */
+    const char *const *computed_names, *const *computed; /* values of each atom, as expressions of its parameters */
+};
+
 /* Frames to evaluate, and where the answers go. Every array stays the caller's, and must stay valid and untouched
  * until the request is complete. */
 struct erg_request {
@@ -127,6 +184,12 @@ struct erg_request {
     double *terms;           /* [frames][erg_model_terms()], or NULL */
     double *forces;          /* [frames][atoms][3], or NULL */
     double *virials;         /* [frames][3][3], or NULL: minus the derivative of the energy by strain */
+
+    const double *parameters; /* [frames][erg_model_parameters()], or NULL for the handle's own values */
+    double *derivatives;      /* [frames][erg_model_parameters()], or NULL: of the energy, by each */
+    /* If not 0, every frame is evaluated in so many states. `parameters` is then [states][erg_model_parameters()],
+     * `energies` and `statuses` are [frames][states], and there can be no other output. */
+    size_t states;
 };
 
 /* Watches a long call. `progress` is called about 50 times a second on the caller's thread, with the share done from 0

@@ -17,7 +17,7 @@ int erg__codec_init(struct erg_codec *codec, const struct erg_model *model)
 {
     *codec = (struct erg_codec){
         .periodic = erg__model_is_periodic(model),
-        .cutoff = erg__model_has_pairs(model) ? model->settings[ERG_CUTOFF] : 0,
+        .cutoff = erg__model_reach(model),
     };
     memcpy(codec->model_box, model->box, sizeof model->box);
     int error = erg__topology_init(&codec->topology, model);

@@ -8,22 +8,24 @@
 #define SLOT_INPUT_BYTES 32768 /* enough to spread a bell's cost over a hundred small frames */
 #define HUGE_FRAME_BYTES (2 << 20)
 
-struct erg_lane_layout erg__lane_layout(size_t sites)
+struct erg_lane_layout erg__lane_layout(size_t frame_words, size_t extras)
 {
-    size_t frame_bytes = ERG_ROUND_UP((ERG_CELL_WORDS + 3 * sites) * sizeof(float), ERG_CACHE_LINE);
+    size_t frame_bytes = ERG_ROUND_UP(frame_words * sizeof(float), ERG_CACHE_LINE);
+    size_t details_bytes = (ERG_DETAILS + extras) * sizeof(double);
     size_t frames = ERG_MAX(2, SLOT_INPUT_BYTES / frame_bytes);
     size_t slots = frames > 2 ? ERG_SLOTS : frame_bytes < HUGE_FRAME_BYTES ? ERG_SLOTS / 2 : 2;
     size_t input = ERG_ROUND_UP(sizeof(struct erg_lane_head), ERG_BUS_LINE);
     size_t energies = input + ERG_ROUND_UP(frames * frame_bytes, ERG_BUS_LINE);
     size_t forces = energies + ERG_ROUND_UP(frames * sizeof(double), ERG_BUS_LINE);
     size_t details = forces + ERG_ROUND_UP(frames * frame_bytes, ERG_BUS_LINE);
-    size_t slot_bytes = details + ERG_ROUND_UP(frames * ERG_DETAILS_BYTES, ERG_BUS_LINE) - input;
+    size_t slot_bytes = details + ERG_ROUND_UP(frames * details_bytes, ERG_BUS_LINE) - input;
     return (struct erg_lane_layout){
         .frames = (uint32_t)frames,
         .frame_bytes = (uint32_t)frame_bytes,
         .energies = (uint32_t)energies,
         .input = (uint32_t)input,
         .details = (uint32_t)details,
+        .details_bytes = (uint32_t)details_bytes,
         .forces = (uint32_t)forces,
         .slots = (uint32_t)slots,
         .slot_bytes = (uint32_t)slot_bytes,

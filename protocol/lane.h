@@ -18,6 +18,7 @@
 
 /* A frame is ERG_CELL_WORDS reals, then x, y and z of each site in fixed point, in words of 4 bytes or, if it is
  * wide, of 8. Its forces come back as reals of the same size. A site is an atom or a whole copy of one (topology.h).
+ * A model with custom forces or offsets adds the words of variables.h.
  *
  * In a periodic frame a position is its fractions of the box vectors, so a difference of two wraps by itself. */
 enum erg_cell_word {
@@ -29,7 +30,8 @@ enum erg_cell_word {
     ERG_CELL_Z_TO_X,
     ERG_CELL_STEP_WHOLE, /* the step of the whole copies, which never wrap */
     ERG_CELL_INVERSE_VOLUME,
-    ERG_CELL_WORDS
+    ERG_CELL_ORIGIN, /* x, y and z from which words that never wrap count, if a custom force reads coordinates */
+    ERG_CELL_WORDS = ERG_CELL_ORIGIN + 4
 };
 
 enum erg_request_flag {
@@ -90,18 +92,18 @@ struct erg_lane_layout {
     uint32_t frames;                           /* narrow frames that a slot holds; it holds half as many wide ones */
     uint32_t frame_bytes;                      /* between narrow frames, and between their forces */
     uint32_t input, energies, details, forces; /* offsets in the lane, for slot 0; the answers end the slot */
+    uint32_t details_bytes;                    /* between frames' details */
     uint32_t answer_bytes;                     /* between the answers of records, which lie at `energies` */
     uint32_t slots, slot_bytes, bytes;         /* Large frames have fewer than ERG_SLOTS. */
 };
 
 /* A frame's details are doubles: each term, one unused, and the virial's xx, yy, zz, xy, xz and yz. The virial is
- * worked out only along with the forces. */
+ * worked out only along with the forces. The extras of variables.h follow. */
 #define ERG_VIRIAL (ERG_TERM_COUNT + 1)
 #define ERG_VIRIAL_PARTS 6
 #define ERG_DETAILS (ERG_VIRIAL + ERG_VIRIAL_PARTS)
-#define ERG_DETAILS_BYTES (ERG_DETAILS * sizeof(double))
 
-struct erg_lane_layout erg__lane_layout(size_t sites);
+struct erg_lane_layout erg__lane_layout(size_t frame_words, size_t extras);
 
 /* Sets this side's flag. Look for work once more after it, and only then sleep. */
 void erg__lane_announce_sleep(uint32_t *asleep);

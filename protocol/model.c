@@ -30,6 +30,8 @@ const struct erg_table_shape erg__tables[ERG_TABLE_COUNT] = {
     [ERG_OUT_OF_PLANE_SITES] = { "out_of_plane_sites", 4, 3, false, false },
     [ERG_LOCAL_SITES] = { "local_sites", 1, 3, false, false },
     [ERG_LOCAL_SITE_PARENTS] = { "local_site_parents", 2, 3, false, false },
+    [ERG_ATOM_OFFSETS] = { "atom_offsets", 1, 4, false, false },
+    [ERG_EXCEPTION_OFFSETS] = { "exception_offsets", 0, 5, false, true },
 };
 
 const char *const erg__setting_names[ERG_SETTING_COUNT] = {
@@ -74,6 +76,7 @@ const char *const erg__term_names[ERG_TERM_COUNT] = {
     [ERG_TERM_DISPERSION] = "dispersion",
     [ERG_TERM_GB] = "gb",
     [ERG_TERM_SURFACE] = "surface",
+    [ERG_TERM_CUSTOM] = "custom",
 };
 
 static const double default_settings[ERG_SETTING_COUNT] = {
@@ -252,6 +255,16 @@ bool erg__model_equal(const struct erg_model *a, const struct erg_model *b)
 bool erg__model_has_pairs(const struct erg_model *model)
 {
     return model->tables[ERG_NONBONDED].count || model->tables[ERG_LJ_TYPES].count || model->tables[ERG_GB].count;
+}
+
+double erg__model_reach(const struct erg_model *model)
+{
+    const double *settings = model->settings;
+    double reach = erg__model_has_pairs(model) && settings[ERG_METHOD] != ERG_NO_CUTOFF ? settings[ERG_CUTOFF] : 0;
+    for (size_t k = 0; k < model->custom_count; k++)
+        if (model->customs[k].given.method != ERG_NO_CUTOFF)
+            reach = ERG_MAX(reach, model->customs[k].given.cutoff);
+    return reach;
 }
 
 const struct erg_table_shape *erg__model_periodic_table(const struct erg_model *model)

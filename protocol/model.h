@@ -5,7 +5,7 @@
 #include "protocol/base.h"
 #include "protocol/bounds.h"
 
-#define ERG_TABLE_COUNT (ERG_LOCAL_SITE_PARENTS + 1)
+#define ERG_TABLE_COUNT (ERG_EXCEPTION_OFFSETS + 1)
 #define ERG_SETTING_COUNT (ERG_LJPME_NZ + 1)
 
 /* The parts of an energy. A model has some of them, and reports those in this order. */
@@ -24,6 +24,7 @@ enum erg_term {
     ERG_TERM_DISPERSION,
     ERG_TERM_GB,
     ERG_TERM_SURFACE,
+    ERG_TERM_CUSTOM, /* all custom forces together. Users see each by its own name. */
     ERG_TERM_COUNT
 };
 
@@ -51,12 +52,26 @@ enum erg_use { ERG_FOR_ENERGIES, ERG_FOR_TRIALS, ERG_FOR_SWEEPS, ERG_FOR_MINIMA,
 
 extern const char *const erg__use_names[ERG_USE_COUNT];
 
+struct erg_parameter {
+    char *name;
+    double value; /* its default */
+};
+
+struct erg_custom_force {
+    struct erg_custom given; /* The model owns all that it points to. */
+    struct erg_compiled *compiled;
+};
+
 struct erg_model {
     size_t atoms;
     double settings[ERG_SETTING_COUNT];
     double box[9]; /* all zeros: none */
     struct erg_rows tables[ERG_TABLE_COUNT];
+    struct erg_parameter *parameters;
+    struct erg_custom_force *customs;
+    size_t parameter_count, custom_count;
     enum erg_use use;
+    bool editable; /* Each frame brings every atom's row of ERG_NONBONDED (variables.h). */
 
     /* What a reader has learnt besides. It is neither copied, compared nor sent. */
     uint8_t *elements; /* [atoms], or NULL */
@@ -71,6 +86,10 @@ int erg__model_add(struct erg_model *model, enum erg_table table, size_t rows, c
 int erg__model_set(struct erg_model *model, enum erg_setting setting, double value);
 int erg__model_set_box(struct erg_model *model, const double box[9]);
 
+int erg__model_add_parameter(struct erg_model *model, const char *name, double value);
+int erg__model_find_parameter(const struct erg_model *model, const char *name);
+int erg__model_add_custom(struct erg_model *model, const struct erg_custom *custom);
+
 /* The rules that span rows, tables and settings. Nothing evaluates a model that has not passed. */
 int erg__model_validate(const struct erg_model *model);
 
@@ -78,9 +97,11 @@ int erg__model_copy(struct erg_model **copy, const struct erg_model *model);
 bool erg__model_equal(const struct erg_model *a, const struct erg_model *b);
 void erg__model_free(struct erg_model *model);
 
-/* Whether the model has a force between all pairs of atoms, and so whether its method applies. */
+/* Whether the model has a built-in force between all pairs of atoms, and so whether its method applies. */
 bool erg__model_has_pairs(const struct erg_model *model);
-/* Whether the energy depends on a box: periodic pairs, or a bonded row that is ERG_PERIODIC. */
+/* The longest cutoff of any force, or 0. */
+double erg__model_reach(const struct erg_model *model);
+/* Whether the energy depends on a box: periodic pairs, a row that is ERG_PERIODIC, or periodicdistance(). */
 bool erg__model_is_periodic(const struct erg_model *model);
 /* The reciprocal sum of an Ewald method, chosen as OpenMM would where the settings leave it open. */
 struct erg_mesh_choice {
@@ -90,7 +111,8 @@ struct erg_mesh_choice {
 /* For a valid model. `dispersion` asks for ERG_LJPME's second mesh. */
 struct erg_mesh_choice erg__model_mesh(const struct erg_model *model, bool dispersion);
 
-/* Fills `terms` with those that the model has, in order, and returns how many. */
+/* Fills `terms` with the built-in ones that the model has, in order, and returns how many. Users see a term for each
+ * custom force after those. */
 size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT]);
 
 #endif

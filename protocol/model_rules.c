@@ -26,6 +26,7 @@ struct range {
 #define INDEX(name, count) { name, 0, (count) - 1, WHOLE }
 #define WEIGHT SIGNED("weights", MAX_WEIGHT)
 #define OFFSET SIGNED("offsets", ERG_MAX_LENGTH)
+#define PARAMETER INDEX("parameter indices", ERG_MAX_PARAMETERS)
 #define ALPHA { "Ewald coefficients", 0, MAX_INVERSE_LENGTH, CLOSED }
 #define MESH_SIZE { "mesh sizes", 0, ERG_MAX_MESH, WHOLE }
 // clang-format on
@@ -57,6 +58,10 @@ static const struct range column_ranges[ERG_TABLE_COUNT][MAX_VALUES] = {
     [ERG_OUT_OF_PLANE_SITES] = { WEIGHT, WEIGHT, WEIGHT },
     [ERG_LOCAL_SITES] = { OFFSET, OFFSET, OFFSET },
     [ERG_LOCAL_SITE_PARENTS] = { WEIGHT, WEIGHT, WEIGHT },
+    [ERG_ATOM_OFFSETS] = { PARAMETER, SIGNED("charges", ERG_MAX_CHARGE), OFFSET, ANY("epsilons") },
+    [ERG_EXCEPTION_OFFSETS] = { INDEX("exception indices", ERG_MAX_ROWS), PARAMETER,
+                                SIGNED("charge products", (ERG_MAX_CHARGE) * (ERG_MAX_CHARGE)), OFFSET,
+                                ANY("epsilons") },
 };
 
 static const struct range setting_ranges[ERG_SETTING_COUNT] = {

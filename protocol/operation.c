@@ -1,5 +1,7 @@
 #include "protocol/operation.h"
 
+#include "protocol/variables.h"
+
 #define SITES_A_SLOT 48000
 #define MANY_SITES 20000
 #define HUGE_SITES 100000
@@ -36,8 +38,10 @@ static struct erg_lane_layout record_layout(struct erg_record_shape shape)
 
 struct erg_lane_layout erg__layout_for(const struct erg_model *model, size_t sites)
 {
-    if (model->use == ERG_FOR_ENERGIES)
-        return erg__lane_layout(sites);
+    if (model->use == ERG_FOR_ENERGIES) {
+        const struct erg_variables variables = erg__variables_of(model, sites);
+        return erg__lane_layout(variables.frame_words, variables.extras);
+    }
     struct erg_record_shape shape = model->use == ERG_FOR_TRIALS   ? erg__trial_shape(model->atoms, sites)
                                     : model->use == ERG_FOR_SWEEPS ? erg__sweep_shape(model->atoms, sites)
                                                                    : erg__minimum_shape(model->atoms, sites);

@@ -48,6 +48,16 @@ ERG_API int erg_model_add(erg_model *model, enum erg_table table, size_t rows, c
 ERG_API int erg_model_set(erg_model *model, enum erg_setting setting, double value);
 /* The box for requests that bring none: the vectors a, b and c. */
 ERG_API int erg_model_set_box(erg_model *model, const double box[9]);
+/* Declares a global parameter, and returns its index. */
+ERG_API int erg_model_add_parameter(erg_model *model, const char *name, double default_value);
+/* Compiles a copy of the force. The global parameters that it names must have been declared. */
+ERG_API int erg_model_add_custom(erg_model *model, const struct erg_custom *custom);
+/* How many global parameters there are, and each one's name and default, in the order of a request's `parameters`. */
+ERG_API size_t erg_model_parameters(const erg_model *model);
+ERG_API const char *erg_model_parameter_name(const erg_model *model, size_t parameter);
+ERG_API double erg_model_parameter_default(const erg_model *model, size_t parameter);
+/* Returns its index. */
+ERG_API int erg_model_find_parameter(const erg_model *model, const char *name);
 ERG_API size_t erg_model_atoms(const erg_model *model);
 /* 1 if the model's energy depends on a box, else 0. */
 ERG_API int erg_model_is_periodic(const erg_model *model);
@@ -109,6 +119,11 @@ ERG_API void erg_close(erg_handle *handle);
 /* Replaces $ERG_TIMEOUT for this handle; negative is none. A blocking call that takes longer gives ERG_E_TIMEOUT. If
  * the daemon is away for longer, submitted requests end with ERG_E_DAEMON. The handle stays usable after either. */
 ERG_API int erg_set_timeout(erg_handle *handle, int timeout_ms);
+
+/* These two change only this handle, and for all its calls. No request may be in flight. */
+ERG_API int erg_set_parameter(erg_handle *handle, const char *name, double value);
+/* Replaces some atoms' rows of ERG_NONBONDED with values[count][3]: charge, sigma and epsilon. */
+ERG_API int erg_set_atoms(erg_handle *handle, size_t count, const int32_t *atoms, const double *values);
 
 /* Evaluates one frame. `box` and `forces` may be NULL. Returns its enum erg_status, or an error. */
 ERG_API int erg_energy(erg_handle *handle, const double *positions, const double *box, double *energy, double *forces);

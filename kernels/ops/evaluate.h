@@ -173,7 +173,9 @@ ERG_FN void write_totals(const struct erg_job *job, struct erg_step step)
         double value = bounded_total(job, total);
         energy += total < ERG_VIRIAL ? value : 0;
         if (total >= ERG_VIRIAL || (total < ERG_TERM_COUNT && job_has(job, ERG_WITH_TERMS)))
-            put_answer((double *)in_lane(job, step, job->binding.layout.details, ERG_DETAILS_BYTES) + total, value);
+            put_answer((double *)in_lane(job, step, job->binding.layout.details, job->binding.layout.details_bytes) +
+                           total,
+                       value);
     }
     energy = total_of_terms(energy);
     EACH_TERM (once, 1)

@@ -8,13 +8,21 @@
 
 /* The classes of OpenMM that may hold each term. */
 static const char *const force_classes[ERG_TERM_COUNT] = {
-    [ERG_TERM_BOND] = "HarmonicBondForce",         [ERG_TERM_ANGLE] = "HarmonicAngleForce",
-    [ERG_TERM_TORSION] = "PeriodicTorsionForce",   [ERG_TERM_RB_TORSION] = "RBTorsionForce",
-    [ERG_TERM_UREY_BRADLEY] = "HarmonicBondForce", [ERG_TERM_IMPROPER] = "CustomTorsionForce",
-    [ERG_TERM_CMAP] = "CMAPTorsionForce",          [ERG_TERM_LJ] = "NonbondedForce",
-    [ERG_TERM_COULOMB] = "NonbondedForce",         [ERG_TERM_LJ14] = "NonbondedForce",
-    [ERG_TERM_COULOMB14] = "NonbondedForce",       [ERG_TERM_DISPERSION] = "NonbondedForce",
-    [ERG_TERM_GB] = "GBSAOBCForce CustomGBForce",  [ERG_TERM_SURFACE] = "GBSAOBCForce CustomGBForce",
+    [ERG_TERM_BOND] = "HarmonicBondForce",
+    [ERG_TERM_ANGLE] = "HarmonicAngleForce",
+    [ERG_TERM_TORSION] = "PeriodicTorsionForce",
+    [ERG_TERM_RB_TORSION] = "RBTorsionForce",
+    [ERG_TERM_UREY_BRADLEY] = "HarmonicBondForce",
+    [ERG_TERM_IMPROPER] = "CustomTorsionForce",
+    [ERG_TERM_CUSTOM] = "Custom",
+    [ERG_TERM_CMAP] = "CMAPTorsionForce",
+    [ERG_TERM_LJ] = "NonbondedForce",
+    [ERG_TERM_COULOMB] = "NonbondedForce",
+    [ERG_TERM_LJ14] = "NonbondedForce",
+    [ERG_TERM_COULOMB14] = "NonbondedForce",
+    [ERG_TERM_DISPERSION] = "NonbondedForce",
+    [ERG_TERM_GB] = "GBSAOBCForce CustomGBForce",
+    [ERG_TERM_SURFACE] = "GBSAOBCForce CustomGBForce",
 };
 
 struct answers answers_prepare(const struct test_case *input, size_t first, size_t count, enum outputs outputs)
