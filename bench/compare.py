@@ -2,33 +2,28 @@
 """Measures ergd and OpenMM in one run, and says which of ergd's speed targets are met."""
 
 import argparse
-import gzip
 import json
 import os
 import statistics
-import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+import custom
 from harness import (
     BenchError,
     Case,
     Daemon,
     add_folder_options,
     find_cases,
-    peer_environment,
     row,
     run,
     run_script,
     start_daemon,
     verdict,
 )
-
-OUTPUTS = {"energy": (), "forces": ("--forces",)}
+from timing import OUTPUTS, Bench, cores
 
 # Median microseconds on an H100, for the energy and for the energy with forces.
 GPU_TARGETS_US = {
@@ -58,54 +53,9 @@ DEVICE_BYTES_AN_ATOM = 2000
 IDLE_MB = 20
 
 SMALLEST = "ala2-vacuum"
-# Above this, neither OpenMM's Reference platform nor one of its threads comes near its CPU platform on all cores.
-MAX_SERIAL_ATOMS = 1000
 MAX_CROWDED_ATOMS = 3000
 EVAL_RUNS = 9
 HOLD_S = 1.0  # long enough for nvidia-smi to see an open handle
-
-
-@dataclass(frozen=True)
-class Bench:
-    found: dict[str, Case]
-    chosen: list[str] | None
-    seconds: float
-    batch: int
-    peer: Path | None
-
-    def named(self, names: Iterable[str]) -> Iterator[Case]:
-        for name in names:
-            if name in self.found:
-                yield self.found[name]
-            else:
-                print(f"{name:<18}not found: give its parent folder with --reference", flush=True)
-
-    def cases(self) -> Iterator[Case]:
-        return self.named(self.chosen or GPU_TARGETS_US)
-
-    def smallest(self) -> Case:
-        return self.found[SMALLEST]
-
-    def time(self, daemon: Daemon, case: Case, *options: object) -> dict[str, float]:
-        figures = json.loads(daemon.erg("bench", *case.files, "--json", "--seconds", self.seconds, *options))
-        return {key: float(figures[key]) for key in ("p50_us", "p99_us", "per_second")}
-
-    def openmm(self, daemon: Daemon, case: Case, platforms: dict[str, list[str]]) -> dict[str, Any]:
-        """The timer's figures for each platform; none without a peer."""
-        if not self.peer:
-            return {}
-        daemon.await_idle()
-        env = peer_environment()
-        with tempfile.TemporaryDirectory() as folder:
-            plain = [Path(folder) / file.stem for file in case.files]
-            for packed, file in zip(case.files, plain, strict=True):
-                file.write_bytes(gzip.decompress(packed.read_bytes()))
-            timer = [self.peer / "openmm-timer", self.peer / "lib/plugins", *plain, self.seconds]
-            return {name: json.loads(run(*timer, *words, env=env)) for name, words in platforms.items()}
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 def gpu_latency(bench: Bench, daemon: Daemon) -> None:
@@ -113,8 +63,8 @@ def gpu_latency(bench: Bench, daemon: Daemon) -> None:
     row(
         "case", "output", "OpenMM p50", "OpenMM p99", "ergd p50", "ergd p99", "speed-up", "target p50", "", "p99<=2 p50"
     )
-    for case in bench.cases():
-        peer = bench.openmm(daemon, case, {"CUDA": ["CUDA", "Precision=mixed", "UseBlockingSync=false"]})
+    for case in bench.cases(GPU_TARGETS_US):
+        peer = bench.openmm(daemon, case)
         for (output, options), target in zip(OUTPUTS.items(), GPU_TARGETS_US[case.name], strict=True):
             ours = bench.time(daemon, case, *options)
             p50, p99 = ours["p50_us"], ours["p99_us"]
@@ -133,18 +83,15 @@ def gpu_throughput(bench: Bench, daemon: Daemon) -> None:
         (f"{GPU_CLIENTS} clients", ("--clients", GPU_CLIENTS), GPU_CLIENTS_PER_SECOND),
         (f"batches of {bench.batch}", ("--batch", bench.batch), GPU_BATCH_PER_SECOND),
     ):
-        rate = bench.time(daemon, bench.smallest(), *options)["per_second"]
+        rate = bench.time(daemon, bench.found[SMALLEST], *options)["per_second"]
         row(label, f"{rate:,.0f}", f"{target:,.0f}", verdict(rate >= target))
 
 
 def cpu_latency(bench: Bench, daemon: Daemon) -> None:
     """One blocking call in microseconds, against OpenMM's fastest choice of platform and threads on the same cores"""
     row("case", "output", "platform", "OpenMM p50", "ergd p50", "ergd p99", "speed-up", f"target {CPU_SPEED_UP}")
-    for case in bench.cases():
-        platforms = {f"CPU x{cores()}": ["CPU", f"Threads={cores()}"]}
-        if case.atoms <= MAX_SERIAL_ATOMS:
-            platforms |= {"CPU x1": ["CPU", "Threads=1"], "Reference": ["Reference"]}
-        peer = bench.openmm(daemon, case, platforms)
+    for case in bench.cases(GPU_TARGETS_US):
+        peer = bench.openmm(daemon, case)
         for output, options in OUTPUTS.items():
             ours = bench.time(daemon, case, *options)
             times = f"{ours['p50_us']:.2f}", f"{ours['p99_us']:.2f}"
@@ -160,7 +107,7 @@ def cpu_crowd(bench: Bench, daemon: Daemon) -> None:
     """Energies a second as clients crowd the cores, and the share kept of the better of the two lighter loads"""
     counts = 1, cores(), CLIENTS_A_CORE * cores()
     row("clients", *counts, "kept", f"target {CROWDED_SHARE:.0%}")
-    for case in (case for case in bench.cases() if case.atoms <= MAX_CROWDED_ATOMS):
+    for case in (case for case in bench.cases(GPU_TARGETS_US) if case.atoms <= MAX_CROWDED_ATOMS):
         rates = [bench.time(daemon, case, "--clients", count)["per_second"] for count in counts]
         kept = rates[-1] / max(rates[:-1])
         row(case.name, *(f"{rate:,.0f}" for rate in rates), f"{kept:.0%}", verdict(kept >= CROWDED_SHARE))
@@ -169,7 +116,7 @@ def cpu_crowd(bench: Bench, daemon: Daemon) -> None:
 def far_frames(bench: Bench, daemon: Daemon) -> None:
     """Median microseconds on one frame with noise, and on unrelated frames"""
     row("case", "output", "near", "far", "extra", f"target {FAR_EXTRA:.0%}")
-    for case in bench.cases():
+    for case in bench.cases(GPU_TARGETS_US):
         for output, options in OUTPUTS.items():
             near, far = (bench.time(daemon, case, *options, *more)["p50_us"] for more in ((), ("--far",)))
             extra = far / near - 1
@@ -194,7 +141,7 @@ def device_bytes_in_use() -> int:
 
 def device_memory(bench: Bench, daemon: Daemon) -> None:
     """What a model and one open handle add to the memory that nvidia-smi shows in use"""
-    daemon.erg("eval", *bench.smallest().files)
+    daemon.erg("eval", *bench.found[SMALLEST].files)
     row("case", "atoms", "MB", "bytes/atom", f"target {DEVICE_BYTES_AN_ATOM}")
     before = device_bytes_in_use()
     for case in bench.named(TEN_TIMES_THE_ATOMS):
@@ -218,7 +165,7 @@ def time_eval_ms(daemon: Daemon, case: Case) -> float:
 def eval_time(bench: Bench, daemon: Daemon) -> None:
     """The whole of `erg eval`, from files to energies, on a daemon that is running but parked, in milliseconds"""
     row("case", "median", "slowest", "target")
-    for case in bench.named(name for name in EVAL_MS if not bench.chosen or name in bench.chosen):
+    for case in bench.cases(EVAL_MS):
         times = [time_eval_ms(daemon, case) for _ in range(EVAL_RUNS)]
         median, target = statistics.median(times), EVAL_MS[case.name]
         row(case.name, f"{median:.1f}", f"{max(times):.1f}", target, verdict(median < target))
@@ -226,7 +173,7 @@ def eval_time(bench: Bench, daemon: Daemon) -> None:
 
 def idle_memory(bench: Bench, daemon: Daemon) -> None:
     """Resident megabytes of an idle daemon that has served requests"""
-    daemon.erg("eval", *bench.smallest().files)
+    daemon.erg("eval", *bench.found[SMALLEST].files)
     daemon.await_idle()
     resident = daemon.resident_mb()
     row("engine", "resident", "target")
@@ -241,11 +188,15 @@ SECTIONS: dict[str, Callable[[Bench, Daemon], None]] = {
     "gpu-scaling": scaling,
     "gpu-throughput": gpu_throughput,
     "gpu-eval": eval_time,
+    "gpu-custom": custom.latency,
+    "gpu-states": custom.states,
     "cpu-latency": cpu_latency,
     "cpu-far": far_frames,
     "cpu-scaling": scaling,
     "cpu-crowd": cpu_crowd,
     "cpu-eval": eval_time,
+    "cpu-custom": custom.latency,
+    "cpu-states": custom.states,
     "cpu-memory": idle_memory,
 }
 
@@ -254,7 +205,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; or gpu or cpu (default: all that this host can run)")
-    add("--case", action="append", choices=list(GPU_TARGETS_US), help="only this case; may be repeated")
+    add("--case", action="append", choices=[*GPU_TARGETS_US, *custom.CASES], help="only this case; may be repeated")
     add("--seconds", type=float, default=0.4, help="for each measurement (default: %(default)s)")
     add("--no-peer", action="store_true", help="leave OpenMM out")
     add("--cores", type=int, help="use only so many cores, for both programs")

@@ -67,6 +67,7 @@ class Daemon:
     program: Path
     socket: Path
     pid: int
+    engine: str
 
     def erg(self, *arguments: object) -> str:
         return run(self.program, *arguments, "--socket", self.socket)
@@ -96,7 +97,7 @@ def start_daemon(build: Path, engine: str, **settings: object) -> Iterator[Daemo
         command = [str(build / "bin/ergd"), "--config", str(config), "--engine", engine, "--socket", str(socket)]
         with subprocess.Popen(command, stdout=log, stderr=log) as process:
             try:
-                daemon = Daemon(build / "bin/erg", socket, process.pid)
+                daemon = Daemon(build / "bin/erg", socket, process.pid, engine)
                 daemon.await_idle()
                 yield daemon
             except BenchError as error:

@@ -1,25 +1,29 @@
 /* Times OpenMM as a program that owns its coordinates would call it: setPositions(), then getState().
  *
- *   openmm-timer [--minimize] PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...
+ *   openmm-timer [--minimize | --states=FILE] PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...
  *
  * SYSTEM is plain System XML and COORDS plain XYZ, whose first frame gets fresh noise from call to call, as in
  * `erg bench`. With --minimize, LocalEnergyMinimizer comes between the two calls, and takes the frames in turn until
- * they or the seconds run out. Prints one line of JSON. bench/compare.py and bench/minima.py run it. */
+ * they or the seconds run out. With --states, each line of FILE is a state, as NAME=VALUE words, and a call loops over
+ * them with setParameter() and getState(). Prints one line of JSON. bench/compare.py and bench/minima.py run it. */
 #include <OpenMM.h>
 
 #include <algorithm>
 #include <chrono>
 #include <fstream>
 #include <iostream>
+#include <iterator>
 #include <limits>
 #include <memory>
 #include <random>
+#include <sstream>
 
 namespace
 {
 
 using Clock = std::chrono::steady_clock;
 using Positions = std::vector<OpenMM::Vec3>;
+using States = std::vector<std::map<std::string, double>>;
 
 constexpr double NM_PER_ANGSTROM = 0.1;
 constexpr double NOISE_NM = 5e-4; /* small enough for OpenMM to keep its neighbour list */
@@ -28,6 +32,7 @@ constexpr size_t MIN_CALLS = 3;
 constexpr double WARM_UP_SHARE = 0.1;
 constexpr double TOLERANCE = 10;
 constexpr int WARM_UP_ITERATIONS = 3;
+constexpr std::string_view MINIMIZE = "--minimize", STATES = "--states=";
 
 enum Argument { PLUGINS = 1, SYSTEM, COORDS, SECONDS, PLATFORM, FIRST_PROPERTY };
 
@@ -68,22 +73,34 @@ std::vector<Positions> with_noise(const Positions &positions)
     return variants;
 }
 
-std::map<std::string, std::string> parse_properties(char **words)
+std::map<std::string, std::string> parse_assignments(const std::vector<std::string> &words)
 {
-    std::map<std::string, std::string> properties;
-    for (; *words; words++) {
-        std::string word = *words;
+    std::map<std::string, std::string> values;
+    for (const std::string &word : words) {
         size_t equals = word.find('=');
         if (equals == std::string::npos)
-            throw std::runtime_error(word + " is not PROPERTY=VALUE");
-        properties[word.substr(0, equals)] = word.substr(equals + 1);
+            throw std::runtime_error(word + " is not NAME=VALUE");
+        values[word.substr(0, equals)] = word.substr(equals + 1);
     }
-    return properties;
+    return values;
+}
+
+States read_states(const std::string &path)
+{
+    std::ifstream file = open_file(path);
+    States states;
+    for (std::string line; std::getline(file, line);) {
+        std::istringstream words(line);
+        states.emplace_back();
+        for (const auto &[name, value] : parse_assignments({ std::istream_iterator<std::string>(words), {} }))
+            states.back()[name] = std::stod(value);
+    }
+    return states;
 }
 
 /* The microseconds that each call took. */
-std::vector<double> time_calls(OpenMM::Context &context, const std::vector<Positions> &variants, int outputs,
-                               double seconds)
+std::vector<double> time_calls(OpenMM::Context &context, const std::vector<Positions> &variants, const States &states,
+                               int outputs, double seconds)
 {
     std::vector<double> latencies;
     Clock::time_point now = Clock::now();
@@ -91,17 +108,22 @@ std::vector<double> time_calls(OpenMM::Context &context, const std::vector<Posit
     while (now < deadline || latencies.size() < MIN_CALLS) {
         Clock::time_point before = now;
         context.setPositions(variants[latencies.size() % variants.size()]);
-        context.getState(outputs);
+        for (const auto &state : states) {
+            for (const auto &[name, value] : state)
+                context.setParameter(name, value);
+            context.getState(outputs);
+        }
         now = Clock::now();
         latencies.push_back(std::chrono::duration<double, std::micro>(now - before).count());
     }
     return latencies;
 }
 
-std::string measure(OpenMM::Context &context, const std::vector<Positions> &variants, int outputs, double seconds)
+std::string measure(OpenMM::Context &context, const std::vector<Positions> &variants, const States &states, int outputs,
+                    double seconds)
 {
-    time_calls(context, variants, outputs, WARM_UP_SHARE * seconds);
-    std::vector<double> latencies = time_calls(context, variants, outputs, seconds);
+    time_calls(context, variants, states, outputs, WARM_UP_SHARE * seconds);
+    std::vector<double> latencies = time_calls(context, variants, states, outputs, seconds);
     std::sort(latencies.begin(), latencies.end());
     auto percentile = [&latencies](size_t n) { return std::to_string(latencies[latencies.size() * n / 100]); };
     return R"({"p50_us":)" + percentile(50) + R"(,"p99_us":)" + percentile(99) + "}";
@@ -124,40 +146,44 @@ std::string measure_minima(OpenMM::Context &context, Positions frame, std::ifstr
     return R"({"seconds":)" + std::to_string(spent) + R"(,"energies":[)" + energies + "]}";
 }
 
-void run(char **argv, bool minimizes)
+void run(int argc, char **argv, const std::string &option)
 {
     OpenMM::Platform::loadPluginsFromDirectory(argv[PLUGINS]);
     std::ifstream xml = open_file(argv[SYSTEM]);
     std::unique_ptr<OpenMM::System> system(OpenMM::XmlSerializer::deserialize<OpenMM::System>(xml));
     OpenMM::VerletIntegrator unused(0.001);
     OpenMM::Context context(*system, unused, OpenMM::Platform::getPlatformByName(argv[PLATFORM]),
-                            parse_properties(argv + FIRST_PROPERTY));
+                            parse_assignments({ argv + FIRST_PROPERTY, argv + argc }));
     std::ifstream coordinates = open_file(argv[COORDS]);
     const Positions first = read_frame(coordinates);
     if (first.empty())
         throw std::runtime_error(std::string(argv[COORDS]) + " is not an XYZ file");
     double seconds = std::stod(argv[SECONDS]);
-    if (minimizes) {
+    if (option == MINIMIZE) {
         std::cout << measure_minima(context, first, coordinates, seconds) << '\n';
         return;
     }
     std::vector<Positions> variants = with_noise(first);
-    std::string energy = measure(context, variants, OpenMM::State::Energy, seconds);
-    std::string forces = measure(context, variants, OpenMM::State::Energy | OpenMM::State::Forces, seconds);
-    std::cout << R"({"energy":)" << energy << R"(,"forces":)" << forces << "}\n";
+    const States states = option.empty() ? States(1) : read_states(option.substr(STATES.size()));
+    std::cout << R"({"energy":)" << measure(context, variants, states, OpenMM::State::Energy, seconds);
+    if (option.empty())
+        std::cout << R"(,"forces":)"
+                  << measure(context, variants, states, OpenMM::State::Energy | OpenMM::State::Forces, seconds);
+    std::cout << "}\n";
 }
 
 } // namespace
 
 int main(int argc, char **argv)
 {
-    const bool minimizes = argc > 1 && std::string(argv[1]) == "--minimize";
-    if (argc - minimizes < FIRST_PROPERTY) {
-        std::cerr << "usage: openmm-timer [--minimize] PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...\n";
+    const bool has_option = argc > 1 && (argv[1] == MINIMIZE || std::string_view(argv[1]).rfind(STATES, 0) == 0);
+    if (argc - has_option < FIRST_PROPERTY) {
+        std::cerr << "usage: openmm-timer [--minimize | --states=FILE] PLUGINS SYSTEM COORDS SECONDS PLATFORM "
+                     "[PROPERTY=VALUE]...\n";
         return 2;
     }
     try {
-        run(argv + minimizes, minimizes);
+        run(argc - has_option, argv + has_option, has_option ? argv[1] : "");
     } catch (const std::exception &error) {
         std::cerr << "openmm-timer: " << error.what() << '\n';
         for (const std::string &failure : OpenMM::Platform::getPluginLoadFailures())
