@@ -26,6 +26,15 @@ int erg__caller_submit(struct erg_caller *caller, const struct erg_request *requ
 int erg__caller_poll(struct erg_caller *caller, bool arm);
 int erg__caller_wait(struct erg_caller *caller, int timeout_ms);
 
+/* The caller's own values, on a lane for energies. They need no lane, and an error changes nothing. The two that set
+ * them refuse while a request is in flight. */
+
+/* All of the model's global parameters, which start at their defaults. */
+const double *erg__caller_parameters(const struct erg_caller *caller);
+int erg__caller_set_parameters(struct erg_caller *caller, const double *parameters);
+/* erg.h describes it as erg_set_atoms(). The model must be editable. */
+int erg__caller_set_atoms(struct erg_caller *caller, size_t count, const int32_t *atoms, const double *values);
+
 /* One bell on a lane for operations. It ends as a request of one frame does. Its arrays must last until then. */
 struct erg_exchange {
     uint8_t operation, slot; /* No other exchange in flight may have the slot. */
