@@ -321,3 +321,18 @@ size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_T
             terms[count++] = term;
     return count;
 }
+
+size_t erg__model_term_count(const struct erg_model *model)
+{
+    enum erg_term terms[ERG_TERM_COUNT];
+    return erg__model_terms(model, terms) + model->custom_count;
+}
+
+const char *erg__model_term_name(const struct erg_model *model, size_t term)
+{
+    enum erg_term terms[ERG_TERM_COUNT];
+    size_t built_in = erg__model_terms(model, terms);
+    if (term < built_in)
+        return erg__term_names[terms[term]];
+    return term - built_in < model->custom_count ? model->customs[term - built_in].term : NULL;
+}

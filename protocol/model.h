@@ -60,6 +60,11 @@ struct erg_parameter {
 struct erg_custom_force {
     struct erg_custom given; /* The model owns all that it points to. */
     struct erg_compiled *compiled;
+    char *term; /* its name, made unlike any other term's */
+    /* All that was given, with no pointers: equal forces have equal bytes. `given` points into this and `pointers`. */
+    char *image;
+    size_t image_bytes;
+    void *pointers;
 };
 
 struct erg_model {
@@ -86,9 +91,19 @@ int erg__model_add(struct erg_model *model, enum erg_table table, size_t rows, c
 int erg__model_set(struct erg_model *model, enum erg_setting setting, double value);
 int erg__model_set_box(struct erg_model *model, const double box[9]);
 
+/* erg.h describes these too. In the model's copy of a force, only a nonbonded one has a width of 0 or a method; its
+ * sets rise with no repeats, and its switch and correction are on only if its method uses them. Every centroid has
+ * weights, which add up to 1. A force may have no rows. */
 int erg__model_add_parameter(struct erg_model *model, const char *name, double value);
 int erg__model_find_parameter(const struct erg_model *model, const char *name);
 int erg__model_add_custom(struct erg_model *model, const struct erg_custom *custom);
+/* Later forces move down by one. */
+void erg__model_remove_custom(struct erg_model *model, size_t force);
+/* Whether a global parameter may have this value. */
+int erg__check_parameter(const char *name, double value);
+/* For a valid model: makes `values` the defaults unless it is NULL, folds the offsets into their rows, and clears
+ * `editable`. A model for any use but ERG_FOR_ENERGIES must go through this. A failure leaves it as it was. */
+int erg__model_fix_parameters(struct erg_model *model, const double *values);
 
 /* The rules that span rows, tables and settings. Nothing evaluates a model that has not passed. */
 int erg__model_validate(const struct erg_model *model);
@@ -114,5 +129,8 @@ struct erg_mesh_choice erg__model_mesh(const struct erg_model *model, bool dispe
 /* Fills `terms` with the built-in ones that the model has, in order, and returns how many. Users see a term for each
  * custom force after those. */
 size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT]);
+/* The terms that users see. A name is printable UTF-8, or NULL past the last. */
+size_t erg__model_term_count(const struct erg_model *model);
+const char *erg__model_term_name(const struct erg_model *model, size_t term);
 
 #endif

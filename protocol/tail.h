@@ -34,6 +34,19 @@ struct erg_tail_parts erg__tail_absence_after(struct erg_tail *tail, const struc
 struct erg_tail_parts erg__tail_absence_of(struct erg_tail *tail, const struct erg_molecules *molecules,
                                            const uint8_t *present);
 
+/* The next three are for a model that is ERG_FOR_ENERGIES, with every atom present. Its tail leaves the custom forces
+ * to long_range.h. */
+
+/* Replaces some atoms' rows of ERG_NONBONDED with rows[count][3], in time that follows those atoms. The tail's bits
+ * then depend only on the rows that it has, and not on how it came by them. */
+void erg__tail_set_rows(struct erg_tail *tail, size_t count, const int32_t *atoms, const double *rows);
+/* All terms together. */
+struct erg_tail_parts erg__tail_total(const struct erg_tail *tail);
+/* The total's derivative as the atoms' rows change at rates[count][3]. An atom may be listed more than once. With a
+ * dispersion correction it is not finite where an epsilon of 0 changes, since pairs take its root. */
+struct erg_tail_parts erg__tail_slope(const struct erg_tail *tail, size_t count, const int32_t *atoms,
+                                      const double *rates);
+
 static inline double erg__tail_energy(struct erg_tail_parts parts, double inverse_volume)
 {
     return parts.fixed + parts.by_volume * inverse_volume;

@@ -50,14 +50,12 @@ int erg_model_is_periodic(const erg_model *model)
 
 size_t erg_model_terms(const erg_model *model)
 {
-    enum erg_term terms[ERG_TERM_COUNT];
-    return model ? erg__model_terms(model, terms) : 0;
+    return model ? erg__model_term_count(model) : 0;
 }
 
 const char *erg_model_term_name(const erg_model *model, size_t term)
 {
-    enum erg_term terms[ERG_TERM_COUNT];
-    return model && term < erg__model_terms(model, terms) ? erg__term_names[terms[term]] : NULL;
+    return model ? erg__model_term_name(model, term) : NULL;
 }
 
 int erg_model_molecules(const erg_model *model, int32_t *molecule_of)
