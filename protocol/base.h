@@ -14,6 +14,9 @@
 #define ERG_CONTAINER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 #define ERG_CACHE_LINE 64
 
+#define ERG_GAS_CONSTANT 8.31446261815324e-3 /* kJ/mol/K */
+#define ERG_BAR 0.0602214076                 /* kJ/mol/nm^3 */
+
 void erg__set_message(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* This thread's last message. */
 const char *erg__message(void);

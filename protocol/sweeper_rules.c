@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-#define GAS_CONSTANT 8.31446261815324e-3 /* kJ/mol/K */
-#define BAR 0.0602214076                 /* kJ/mol/nm^3 */
-
 #define DEFAULT_TRANSLATION 0.02
 #define DEFAULT_ROTATION 0.3
 #define DEFAULT_VOLUME_STEP 0.01
@@ -99,8 +96,8 @@ int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep *
         .seed = { (uint32_t)sweep->seed, (uint32_t)(sweep->seed >> 32) },
         .volume_interval = sweep->volume_interval,
         .walled = !sweeper->loader.codec.periodic,
-        .kt = GAS_CONSTANT * sweep->temperature,
-        .pressure = sweep->volume_interval ? BAR * sweep->pressure : 0,
+        .kt = ERG_GAS_CONSTANT * sweep->temperature,
+        .pressure = sweep->volume_interval ? ERG_BAR * sweep->pressure : 0,
         .translation = or_default(sweep->translation, DEFAULT_TRANSLATION),
         .turn = tan(rotation / 2),
         .log_volume = or_default(sweep->volume_step, DEFAULT_VOLUME_STEP),
