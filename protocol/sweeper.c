@@ -27,7 +27,11 @@ static int make_room(struct erg_sweeper *sweeper, const struct erg_model *model)
     sweeper->layout = erg__layout_for(&for_sweeps, sweeper->loader.codec.topology.sites);
     sweeper->movers = calloc(sweeper->loader.molecules.count, sizeof *sweeper->movers);
     sweeper->copy.positions = calloc(model->atoms, sizeof(double[3]));
-    bool made = sweeper->movers && sweeper->copy.positions;
+    sweeper->reviewed_positions = calloc(model->atoms, sizeof(double[3]));
+    sweeper->buckets = calloc(model->atoms, sizeof(int32_t[BUCKETS_AN_ATOM]));
+    sweeper->next_in_bucket = calloc(model->atoms, sizeof(int32_t));
+    bool made = sweeper->movers && sweeper->copy.positions && sweeper->reviewed_positions && sweeper->buckets &&
+                sweeper->next_in_bucket;
     for (struct group *group = sweeper->groups; group < sweeper->groups + sweeper->layout.slots; group++) {
         group->records = calloc(sweeper->layout.frames, sweeper->layout.frame_bytes);
         group->answers = calloc(sweeper->layout.frames, sweeper->layout.answer_bytes);
@@ -68,6 +72,9 @@ void erg__sweeper_free(struct erg_sweeper *sweeper)
     free(sweeper->movers);
     free(sweeper->queue);
     free(sweeper->copy.positions);
+    free(sweeper->reviewed_positions);
+    free(sweeper->buckets);
+    free(sweeper->next_in_bucket);
     free(sweeper);
 }
 

@@ -15,6 +15,14 @@ static double *positions_of(const struct erg_sweeper *sweeper, size_t chain)
     return sweeper->chains.positions + 3 * sweeper->atoms * chain;
 }
 
+static struct erg_state state_of(const struct erg_sweeper *sweeper, size_t chain)
+{
+    struct erg_state state = { .positions = positions_of(sweeper, chain), .present = sweeper->present };
+    const double *boxes = sweeper->chains.boxes;
+    memcpy(state.box, boxes ? boxes + 9 * chain : sweeper->loader.codec.model_box, sizeof state.box);
+    return state;
+}
+
 static int set_limits(struct erg_sweep_rules *rules, const struct erg_mapping *mapping, double cutoff)
 {
     const double(*vectors)[3] = mapping->cell.vectors;
@@ -35,8 +43,7 @@ int erg__sweeper_load(struct erg_sweeper *sweeper, struct member *member, struct
 {
     const struct erg_codec *codec = &sweeper->loader.codec;
     const size_t chain = member->turn.chain;
-    struct erg_state state = { .positions = positions_of(sweeper, chain), .present = sweeper->present };
-    memcpy(state.box, sweeper->chains.boxes ? sweeper->chains.boxes + 9 * chain : codec->model_box, sizeof state.box);
+    const struct erg_state state = state_of(sweeper, chain);
     int error = erg__chain_load(&sweeper->loader, &state, sweeper->always_wide, record, &member->mapping);
     if (error == ERG_INVALID)
         error = ERG_FAIL(ERG_E_ARGUMENT, "a coordinate is not finite, or is past %g nm", ERG_MAX_COORDINATE);
@@ -87,11 +94,11 @@ static void unload_molecule(const struct unloading *from, size_t molecule)
     }
 }
 
-static void unload_positions(struct erg_sweeper *sweeper, const struct member *member, double *answer)
+/* `positions` holds those that were loaded. */
+static void unload_positions(struct erg_sweeper *sweeper, const struct erg_mapping *mapping, double *answer,
+                             double *positions)
 {
-    const struct erg_mapping *mapping = &member->mapping;
     struct erg_virtual *sites = sweeper->loader.codec.virtual_sites;
-    double *positions = positions_of(sweeper, member->turn.chain);
     const double *before =
         sites && mapping->periodic ? erg__virtual_place(sites, &mapping->cell, positions) : positions;
     const struct unloading from = {
@@ -113,7 +120,7 @@ void erg__sweeper_unload(struct erg_sweeper *sweeper, const struct member *membe
 {
     const size_t index = member->turn.chain;
     const double scale = answer[ERG_CHAIN_SCALE];
-    unload_positions(sweeper, member, answer);
+    unload_positions(sweeper, &member->mapping, answer, positions_of(sweeper, index));
     for (size_t k = 0; sweeper->rules.volume_interval && k < 9; k++)
         sweeper->chains.boxes[9 * index + k] *= scale;
     struct erg_chain *chain = &sweeper->chains.chains[index];
@@ -122,4 +129,21 @@ void erg__sweeper_unload(struct erg_sweeper *sweeper, const struct member *membe
     chain->volumes_accepted += (uint64_t)answer[ERG_CHAIN_VOLUMES_ACCEPTED];
     const double inverse_volume = erg__mapping_inverse_volume(&member->mapping) / (scale * scale * scale);
     chain->energy = answer[ERG_CHAIN_TOTAL] + erg__tail_energy(sweeper->absence, inverse_volume);
+}
+
+int erg__sweeper_load_review(struct erg_sweeper *sweeper, const struct member *member, double *answer,
+                             struct erg_chain_record *record)
+{
+    struct erg_state state = state_of(sweeper, member->turn.chain);
+    state.positions = memcpy(sweeper->reviewed_positions, state.positions, sweeper->atoms * sizeof(double[3]));
+    unload_positions(sweeper, &member->mapping, answer, state.positions);
+    for (size_t k = 0; k < 9; k++)
+        state.box[k] *= answer[ERG_CHAIN_SCALE];
+    struct erg_mapping mapping;
+    int error = erg__chain_load(&sweeper->loader, &state, true, record, &mapping);
+    if (error)
+        return ERG_FAIL(ERG_E_FAULT, "the daemon gave chain %u back with a box or a position that is not valid",
+                        member->turn.chain);
+    record->wishes |= ERG_TOTALS;
+    return erg__mapping_flags(&mapping);
 }

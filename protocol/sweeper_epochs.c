@@ -45,9 +45,12 @@ static void fail(struct erg_sweeper *sweeper, int error)
 
 static bool ends_the_call(const struct erg_sweeper *sweeper, const struct group *group)
 {
-    bool ends = group->stage == SENDING && !sweeper->queued;
-    for (size_t k = 0; k < group->count; k++)
-        ends &= record_of(sweeper, group, k)->last_move == group->members[k].turn.last_move;
+    bool ends = group->stage >= SENDING && !sweeper->queued;
+    for (size_t k = 0; ends && k < group->count; k++) {
+        const struct member *member = &group->members[k];
+        const uint64_t before = sweeper->chains.chains[member->turn.chain].moves;
+        ends = before + (uint64_t)answer_of(group, k)[ERG_CHAIN_MOVES] == member->turn.last_move && !member->doubtful;
+    }
     return ends;
 }
 
@@ -55,21 +58,22 @@ static void ring(struct erg_sweeper *sweeper, struct erg_caller *caller, struct 
                  enum erg_operation operation)
 {
     const bool loads = record_of(sweeper, group, 0)->wishes & ERG_LOADS;
+    const bool reviews = group->stage == REVIEWING, ends = ends_the_call(sweeper, group);
     const struct erg_record_head head = { loads ? 0 : group->sequence, group->sequence % UINT32_MAX + 1 };
     group->sequence = head.becomes;
     for (size_t k = 0; k < group->count; k++)
         record_of(sweeper, group, k)->head = head;
-    group->answer_words = ERG_CHAIN_WORDS + (group->stage == SENDING ? 3 * sweeper->atoms : 0);
+    group->answer_words = ERG_CHAIN_WORDS + (group->stage >= SENDING ? 3 * sweeper->atoms : 0);
     const struct erg_exchange exchange = {
         .operation = operation,
         .slot = (uint8_t)(group - sweeper->groups),
-        .flags = group->flags | (ends_the_call(sweeper, group) ? 0 : ERG_MORE_FOLLOW),
-        .records = (uint16_t)group->count,
+        .flags = group->flags | (ends ? 0 : ERG_MORE_FOLLOW),
+        .records = reviews ? 1 : (uint16_t)group->count,
         .input = group->records,
         .stride = sweeper->layout.frame_bytes,
         .bytes = loads ? sweeper->load_bytes : sizeof(struct erg_chain_record),
-        .answers = group->answers,
-        .answer_words = group->answer_words,
+        .answers = reviews ? group->review : group->answers,
+        .answer_words = reviews ? ERG_CHAIN_WORDS : group->answer_words,
     };
     sweeper->in_flight[sweeper->rung++ % ERG_SLOTS] = group;
     erg__caller_exchange(caller, &exchange);
@@ -140,6 +144,34 @@ static void dissolve(struct erg_sweeper *sweeper, struct group *group, bool stal
     group->moves = 0;
 }
 
+/* Once the positions are here. Nothing is unloaded until every total is good, so a failure leaves none that is not. */
+static void review_or_dissolve(struct erg_sweeper *sweeper, struct erg_caller *caller, struct group *group)
+{
+    if (group->stage == REVIEWING)
+        answer_of(group, group->reviewed)[ERG_CHAIN_TOTAL] = group->review[ERG_CHAIN_TOTAL];
+    for (size_t k = 0; group->stage == SENDING && !(group->flags & ERG_WIDE) && k < group->count; k++)
+        group->members[k].doubtful = erg__sweeper_has_contact(sweeper, &group->members[k].mapping, answer_of(group, k));
+    size_t k = 0;
+    while (k < group->count && !group->members[k].doubtful)
+        k++;
+    if (k == group->count) {
+        dissolve(sweeper, group, false);
+        return;
+    }
+    int flags =
+        erg__sweeper_load_review(sweeper, &group->members[k], answer_of(group, k), record_of(sweeper, group, 0));
+    if (flags < 0) {
+        fail(sweeper, flags);
+        dissolve(sweeper, group, true);
+        return;
+    }
+    group->members[k].doubtful = false;
+    group->reviewed = k;
+    group->stage = REVIEWING;
+    group->flags = (uint8_t)flags;
+    ring(sweeper, caller, group, ERG_ROUNDS);
+}
+
 static void hear(struct erg_sweeper *sweeper, struct erg_caller *caller, struct group *group)
 {
     bool stale = false, under_way = false, needs_rounds = false;
@@ -152,8 +184,12 @@ static void hear(struct erg_sweeper *sweeper, struct erg_caller *caller, struct 
         group->moves += answer[ERG_CHAIN_MOVES];
         record_of(sweeper, group, k)->wishes = 0;
     }
-    if (stale || group->stage == SENDING) {
-        dissolve(sweeper, group, stale);
+    if (stale) {
+        dissolve(sweeper, group, true);
+        return;
+    }
+    if (group->stage >= SENDING) {
+        review_or_dissolve(sweeper, caller, group);
         return;
     }
     if (group->stage == MOVING && (!under_way || is_stopping(sweeper))) {

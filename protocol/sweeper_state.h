@@ -5,6 +5,8 @@
 #include "protocol/sweeper.h"
 #include "protocol/tail.h"
 
+#define BUCKETS_AN_ATOM 8 /* in the search for contacts */
+
 /* A chain with moves still to make. */
 struct turn {
     uint32_t chain;
@@ -15,19 +17,24 @@ struct turn {
 struct member {
     struct turn turn;
     struct erg_mapping mapping;
+    bool doubtful; /* Its total may not be that of the positions that it will hand back. */
 };
 
 /* The chains that share a slot for one epoch. */
 struct group {
     size_t count; /* 0 while the slot is free */
     struct member members[ERG_MOST_RECORDS];
-    enum { MOVING, SETTLING, SENDING } stage; /* To settle is to take fresh totals where they are needed. */
+    /* To settle is to take fresh totals where they are needed. To review is to take those of the doubtful members, one
+     * at a time and in double precision, from the positions that they have sent. */
+    enum { MOVING, SETTLING, SENDING, REVIEWING } stage;
     uint8_t flags;
     uint32_t sequence;
     double moves; /* made so far */
     char *records;
     double *answers;
-    size_t answer_words; /* of each record, in the last exchange */
+    size_t answer_words; /* of each record, in the last exchange but for reviews */
+    size_t reviewed;
+    double review[ERG_CHAIN_WORDS];
 };
 
 struct erg_sweeper {
@@ -38,6 +45,8 @@ struct erg_sweeper {
     size_t atoms;
     bool always_wide;
     uint64_t longest_epoch;
+    double *reviewed_positions;
+    int32_t *buckets, *next_in_bucket;
 
     /* One call's. */
     struct erg_chains chains;
@@ -66,8 +75,14 @@ int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep *
 
 /* sweeper_chains.c: between the caller's arrays and a lane. The first gives the flags for its bells, or an error. */
 int erg__sweeper_load(struct erg_sweeper *sweeper, struct member *member, struct erg_chain_record *record);
-/* Takes an answer to ERG_SENDS, and spoils its positions. */
+/* Takes an answer to ERG_SENDS, and moves its positions to other images. */
 void erg__sweeper_unload(struct erg_sweeper *sweeper, const struct member *member, double *answer);
+/* Loads, with wide words, what unloading that answer would give. The caller's arrays stay as they are. */
+int erg__sweeper_load_review(struct erg_sweeper *sweeper, const struct member *member, double *answer,
+                             struct erg_chain_record *record);
+
+/* sweeper_contacts.c: whether an answer to ERG_SENDS has two atoms too close together for narrow words. */
+bool erg__sweeper_has_contact(struct erg_sweeper *sweeper, const struct erg_mapping *mapping, const double *answer);
 
 /* sweeper_epochs.c */
 int erg__sweeper_advance(struct erg_driver *driver, struct erg_caller *caller);

@@ -193,6 +193,56 @@ static void test_overlapping_start(void **state)
     case_free(&input);
 }
 
+/* Every other atom is fixed, between the steps of the engine's words. The rest fall onto them, as bare charges do. */
+static void test_collapsed_charges(void **state)
+{
+    const struct trial *trial = *state;
+    const double *box = trial->row;
+    struct test_case input = case_blank(4, 24);
+    input.boxes = box ? allocate(input.frames, sizeof(double[9])) : NULL;
+    assert_ok(erg_model_set(input.model, ERG_METHOD, box ? ERG_CUTOFF_PERIODIC : ERG_NO_CUTOFF));
+    for (size_t atom = 0; atom < input.atoms; atom++)
+        add_row(input.model, ERG_NONBONDED, NULL, VALUES(atom % 2 ? -0.5 : 0.5, 0.3, 0));
+    for (size_t frame = 0; box && frame < input.frames; frame++)
+        memcpy(case_box(&input, frame), box, sizeof(double[9]));
+    uint64_t seed = 1;
+    for (size_t k = 0; k < 3 * input.atoms * input.frames; k++)
+        input.positions[k] = random_between(&seed, -0.002, 0.002) + (k / 6 % 2 ? 0.3 : 0);
+    const struct erg_chains chains = chains_of(&input, input.frames);
+    struct erg_sweep sweep = { 400, 1, 300, 0.001, .fixed = (const uint8_t[]){ 1, 0, 1, 0 } };
+    for (int round = 0; round < 3; round++) {
+        sweep_alone(&input, &sweep, &chains, trial->precision);
+        assert_running_energies(&chains, &input, trial->precision);
+        sweep = (struct erg_sweep){ 20, 1, 300, 0.001, .volume_interval = box && round ? 5 : 0, .pressure = 1e-3 };
+    }
+    case_free(&input);
+}
+
+/* Two four-site waters, whose sites wander from their parents as they turn. */
+static void test_wandering_sites(void **state)
+{
+    (void)state;
+    static const double water[4][3] = { { 0, 0, 0 }, { 0.0757, 0.0586, 0 }, { -0.0757, 0.0586, 0 }, { 0, 0.0125, 0 } };
+    static const double charges[4] = { 0, 0.524, 0.524, -1.048 };
+    struct test_case input = case_blank(8, 1);
+    for (int32_t atom = 0, first = 0; atom < 8; first = ++atom / 4 * 4) {
+        add_row(input.model, ERG_NONBONDED, NULL, VALUES(charges[atom - first], 0.3164, atom == first ? 0.68 : 0));
+        for (int32_t other = first; other < atom; other++)
+            add_row(input.model, ERG_EXCEPTIONS, ATOMS(other, atom), VALUES(0, 1, 0));
+        if (atom == first + 3)
+            add_row(input.model, ERG_AVERAGE_SITES, ATOMS(atom, first, first + 1, first + 2),
+                    VALUES(0.7866, 0.1067, 0.1067));
+        else if (atom > first)
+            add_row(input.model, ERG_CONSTRAINTS, ATOMS(first, atom), VALUES(0.0957));
+        for (int32_t k = 0; k < 3; k++)
+            input.positions[3 * atom + k] = water[atom - first][k] + (first && k == 0 ? 0.32 : 0);
+    }
+    const struct erg_chains chains = chains_of(&input, 2);
+    sweep_alone(&input, &(struct erg_sweep){ 32768, 1, 150, 0.01, .rotation = 0.1 }, &chains, ERG_MIXED);
+    assert_running_energies(&chains, &input, ERG_MIXED);
+    case_free(&input);
+}
+
 /* Against a state that is set afresh, in double precision. */
 static void test_state_with_absent_molecules(void **state)
 {
@@ -266,6 +316,10 @@ int main(void)
     add_test_in_each_precision("walls recede", test_walls_recede, NULL);
     add_test_in_each_precision("a start with a vast energy", test_overlapping_start, VALUES(0.05));
     add_test_in_each_precision("a start with a clash", test_overlapping_start, VALUES(0));
+    add_test_in_each_precision("collapsed charges with no box", test_collapsed_charges, NULL);
+    add_test_in_each_precision("collapsed charges in a skewed box", test_collapsed_charges,
+                               VALUES(50, 0, 0, 20, 40, 0, -10, 15, 30));
+    add_test("wandering sites", test_wandering_sites, NULL);
     add_test_in_each_precision("trials and sweeps share the state", test_trials_and_sweeps_share_the_state, NULL);
     return run_added_tests();
 }

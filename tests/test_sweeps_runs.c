@@ -9,7 +9,8 @@
 #define WATCHED_EVERY_MS 20
 #define FOR_EVER (UINT64_C(1) << 50)
 
-/* Each run is longer than an epoch. The second spreads until it needs wide words. */
+/* Each run is longer than an epoch. The second spreads until it needs wide words, and in the last bare
+ * charges collapse. */
 static const struct run {
     struct recipe recipe;
     struct erg_sweep sweep;
@@ -19,6 +20,7 @@ static const struct run {
     { { "PME and volume moves", 48, ERG_PME, .triclinic = true, .sites = ALL_SITES, .mesh = { 8, 9, 10 } },
       { 1100, 3, 500, .volume_interval = 4, .pressure = 100 } },
     { { "GB", 32, ERG_NO_CUTOFF, .gb = true }, { 600, 4, .temperature = 500 } },
+    { { "collapse", 16, ERG_NO_CUTOFF, .no_bonded = true }, { 33000, 2, .temperature = 500 } },
 };
 
 static struct test_case make(const struct run *run)
