@@ -78,11 +78,6 @@ struct erg_driver *erg__trials_driver(struct erg_trials *trials)
     return &trials->driver;
 }
 
-const struct erg_molecules *erg__trials_molecules(const struct erg_trials *trials)
-{
-    return &trials->loader.molecules;
-}
-
 int erg__trials_status(const struct erg_trials *trials)
 {
     return trials->status;

@@ -11,7 +11,6 @@ struct erg_trials;
 int erg__trials_create(struct erg_trials **trials, const struct erg_model *model, enum erg_precision precision);
 void erg__trials_free(struct erg_trials *trials);
 struct erg_driver *erg__trials_driver(struct erg_trials *trials);
-const struct erg_molecules *erg__trials_molecules(const struct erg_trials *trials);
 
 /* Each checks its arguments and borrows the arrays. Unless it fails, the driver must then be run. */
 int erg__trials_begin_set(struct erg_trials *trials, const double *positions, const double *box, const uint8_t *present,
