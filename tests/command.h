@@ -24,11 +24,6 @@ static inline const char *periodic_pair(void)
         "</Force></Forces></System>");
 }
 
-static inline double pair_energy(double distance)
-{
-    return 4 * (pow(0.3 / distance, 12) - pow(0.3 / distance, 6));
-}
-
 static inline const char *pair_frame(const char *comment, double angstroms)
 {
     return text_of("2\n%s\nAr 0 0 0\nAr %.6f 0 0\n", comment, angstroms);

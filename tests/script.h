@@ -14,12 +14,6 @@
     "{\"atoms\":3,\"box\":[3,0,0,0,3,0,0,0,3],\"settings\":{\"method\":2,\"dispersion_correction\":0},"                \
     "\"tables\":{\"nonbonded\":{\"values\":[[0,0.3,1],[0,0.3,1],[0,0.3,1]]}}}"
 
-/* Of two of them. */
-static inline double lennard_jones(double distance)
-{
-    return 4 * (pow(0.3 / distance, 12) - pow(0.3 / distance, 6));
-}
-
 static nng_socket script;
 static struct {
     cJSON *head;

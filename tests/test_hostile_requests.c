@@ -128,7 +128,7 @@ static void spoilt_requests_are_served_or_refused(void **state)
 
     exchange(text_of("{\"protocol\":1,\"handle\":\"%s\",%s}", id, use->check), NULL, 0);
     const cJSON *energy = cJSON_GetObjectItem(reply.head, use->energy_key);
-    assert_near(cJSON_GetNumberValue(cJSON_IsArray(energy) ? energy->child : energy), lennard_jones(0.4), 1e-4);
+    assert_near(cJSON_GetNumberValue(cJSON_IsArray(energy) ? energy->child : energy), pair_energy(0.4), 1e-4);
 }
 
 int main(void)

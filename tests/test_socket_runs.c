@@ -79,26 +79,26 @@ static void trials_give_the_closed_form(void **state)
     (void)state;
     const char *id = open_for("trials", TRIO, ERG_DOUBLE);
     served(ask_handle("set_state", ",\"positions\":" PLACES ",\"present\":[1,1,0]"));
-    assert_near(json_number(reply.head, "energy"), lennard_jones(0.4), 1e-6);
+    assert_near(json_number(reply.head, "energy"), pair_energy(0.4), 1e-6);
     served(ask_handle("trial", ",\"moves\":[{\"atoms\":[1],\"positions\":[[0,0.35,0]]},{\"delete\":0},"
                                "{\"insert\":2,\"positions\":[-0.5,0,0]},{\"atoms\":[1],\"positions\":[0,0,0]},"
                                "{\"atoms\":[1],\"positions\":[1e30,0,0]},{\"box\":[3.3,0,0,0,3.3,0,0,0,3.3]}]"));
-    assert_near(item("changes", 0), lennard_jones(0.35) - lennard_jones(0.4), 1e-6);
-    assert_near(item("changes", 1), -lennard_jones(0.4), 1e-6);
-    assert_near(item("changes", 2), lennard_jones(0.5) + lennard_jones(0.9), 1e-6);
-    assert_near(item("changes", 5), lennard_jones(0.44) - lennard_jones(0.4), 1e-6);
+    assert_near(item("changes", 0), pair_energy(0.35) - pair_energy(0.4), 1e-6);
+    assert_near(item("changes", 1), -pair_energy(0.4), 1e-6);
+    assert_near(item("changes", 2), pair_energy(0.5) + pair_energy(0.9), 1e-6);
+    assert_near(item("changes", 5), pair_energy(0.44) - pair_energy(0.4), 1e-6);
     assert_true(cJSON_IsNull(inline_item("changes", 3)) && cJSON_IsNull(inline_item("changes", 4)));
     assert_same_bits(json_numbers(reply.head, "statuses", 6), VALUES(0, 0, 0, ERG_CLASH, ERG_INVALID, 0), 6);
 
     /* Only the commit that rides on it makes this deletion possible. */
     served(ask_handle("trial", ",\"commit\":2,\"moves\":[{\"delete\":2},{\"delete\":1}]"));
-    assert_near(item("changes", 1), -lennard_jones(0.4) - lennard_jones(0.9), 1e-6);
+    assert_near(item("changes", 1), -pair_energy(0.4) - pair_energy(0.9), 1e-6);
     served(ask_handle("commit", ",\"candidate\":1"));
     served(ask_handle("widom", ",\"molecule\":1,\"positions\":[[[0.45,0,0]],[[1.5,1.5,1.5]]]"));
-    assert_near(item("changes", 0), lennard_jones(0.45) + lennard_jones(0.95), 1e-6);
+    assert_near(item("changes", 0), pair_energy(0.45) + pair_energy(0.95), 1e-6);
     assert_near(item("changes", 1), 0, 1e-6);
     served(ask_handle("get_state", ""));
-    assert_near(json_number(reply.head, "energy"), lennard_jones(0.5), 1e-6);
+    assert_near(json_number(reply.head, "energy"), pair_energy(0.5), 1e-6);
     assert_near(item("positions", 6), -0.5, 0);
     assert_same_bits(json_numbers(reply.head, "present", 3), VALUES(1, 0, 1), 3);
 }
@@ -302,7 +302,7 @@ static void assert_state_reached(void)
         double squared = 0;
         for (int axis = 0; axis < 3; axis++)
             squared += pow(remainder(at[3 * i + axis] - at[3 * ((i + 1) % 3) + axis], 3), 2);
-        energy += squared < 1 ? lennard_jones(sqrt(squared)) : 0;
+        energy += squared < 1 ? pair_energy(sqrt(squared)) : 0;
     }
     assert_near(item("energies", 0), energy, 1e-3);
     assert_true(item("counts", 0) > 0 && item("counts", 0) < 1e15 && at[6] != 1.5);
@@ -387,7 +387,7 @@ static void the_copy_for_a_use_is_counted_and_evicted(void **state)
     await_status(client, "models", 1);
     const char *id = open_for("energies", loaded, ERG_DOUBLE);
     served(ask_handle("evaluate", ",\"positions\":" PLACES));
-    assert_near(item("energies", 0), lennard_jones(0.4), 1e-6);
+    assert_near(item("energies", 0), pair_energy(0.4), 1e-6);
     erg_disconnect(client);
     daemon_stop(&daemon);
 }

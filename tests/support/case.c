@@ -156,6 +156,11 @@ double case_tolerance(const struct test_case *loaded, size_t frame, enum erg_pre
     return energy_tolerance(precision, size, loaded->atoms);
 }
 
+double pair_energy(double distance)
+{
+    return 4 * (pow(0.3 / distance, 12) - pow(0.3 / distance, 6));
+}
+
 double energy_tolerance(enum erg_precision precision, double size, size_t atoms)
 {
     return precision == ERG_MIXED ? 5e-6 * size + 1e-4 * sqrt((double)atoms) : 1e-8 * size + 1e-6;

@@ -167,6 +167,9 @@ double case_total(const struct test_case *loaded, size_t frame);
 const cJSON *case_terms(const struct test_case *loaded, size_t frame);
 double case_tolerance(const struct test_case *loaded, size_t frame, enum erg_precision precision);
 
+/* Of two Lennard-Jones atoms with sigma 0.3 nm and epsilon 1 kJ/mol. */
+double pair_energy(double distance);
+
 /* The stated accuracy, for a frame whose terms have sizes that add up to `size`. */
 double energy_tolerance(enum erg_precision precision, double size, size_t atoms);
 /* The stated accuracy of forces, as a relative RMS. */
