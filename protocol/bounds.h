@@ -18,6 +18,14 @@
 #define ERG_MAX_PARAMETER 1e12     /* the size of any other value */
 #define ERG_GB_RADIUS_OFFSET 0.009 /* nm: the default of ERG_GB_OFFSET */
 
+/* For the expressions of one custom force. */
+#define ERG_MAX_EXPRESSION 65536         /* bytes: the energy and the computed values together */
+#define ERG_MAX_NESTING 200              /* brackets, calls, and operators that wait for their right side */
+#define ERG_MAX_NODES 131072             /* distinct subexpressions of all passes, derivatives included */
+#define ERG_MAX_COMPILER_STEPS (1 << 21) /* visits to nodes */
+#define ERG_MAX_INSTRUCTIONS 16384       /* for the energy, forces and derivatives together */
+#define ERG_MAX_TABLE_ENTRIES (1 << 23)  /* one for each point of a discrete function, about four for a spline's */
+
 #define ERG_MAX_PARAMETERS 1024 /* global ones */
 #define ERG_MAX_CUSTOMS 1024
 #define ERG_MAX_WIDTH 16 /* atoms or centroids in a custom force's row */
