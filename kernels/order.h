@@ -74,8 +74,6 @@ struct erg_parcel {
     alignas(2 * ERG_CACHE_LINE) uint32_t pieces[ERG_PARCEL_PIECES][ERG_PIECE_WORDS + 1];
 };
 
-#define ERG_PIECES_OF(sites) ERG_CEIL_DIV(ERG_CELL_WORDS + 3 * (sites), ERG_PIECE_WORDS)
-
 #ifndef __CUDACC__
 /* Release: the worker sees all that the dispatcher has seen. */
 static inline void erg__post(struct erg_mailbox *mailbox, union erg_order order, uint8_t tag)

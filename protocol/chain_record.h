@@ -10,6 +10,9 @@
 
 #define ERG_MAX_MOVED 128 /* atoms in a change whose cost follows them */
 
+/* Whether every move needs a whole frame evaluated: with GB, or with very many interaction groups. */
+bool erg__moves_are_whole(const struct erg_model *model);
+
 /* A lane for trials has two slots, each with one chain. */
 #define ERG_TRIAL_SLOTS 2
 #define ERG_MOST_CANDIDATES 128 /* in one bell */
@@ -17,7 +20,7 @@
 /* ERG_LOCAL (one record) and ERG_LOOK on a lane for trials. The chain must be ready. `commits` entries follow, which
  * are applied first, and then `moves` entries, whose change of energy is the answer. Each run is in rising order of
  * atom, and has at most ERG_MAX_MOVED. ERG_LOOK ignores commits. No atom may be in a molecule that has a whole copy,
- * and the model may not have GB. A commit needs `room` in the last answer. */
+ * and the model's moves may not be whole. A commit needs `room` in the last answer. */
 struct erg_trial_record {
     struct erg_record_head head;
     uint32_t commits, moves;

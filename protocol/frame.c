@@ -1,5 +1,6 @@
 #include "protocol/frame.h"
 
+#include "protocol/compiled.h"
 #include "protocol/fixed.h"
 #include "protocol/lane.h"
 #include "protocol/model_rules.h"
@@ -12,6 +13,34 @@
 #define NARROW_MAX_SPAN_NM 256.0
 /* Separations reach twice as far as positions do, and have a sign. */
 #define SPAN_IN_REACHES 4
+#define NEAR_NM 8.0 /* A float holds such a coordinate to 2.4e-7 nm. */
+
+/* With no `located` it only counts. One member stands for a centroid. */
+static size_t list_located(int32_t *located, const struct erg_model *model)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < model->custom_count; k++) {
+        const struct erg_custom *given = &model->customs[k].given;
+        const size_t points = model->customs[k].compiled->reads_coordinates ? given->rows * given->width : 0;
+        for (size_t point = 0; located && point < points; point++)
+            located[count + point] = given->kind == ERG_CUSTOM_CENTROID_BOND ? given->sets[given->atoms[point]].atoms[0]
+                                                                             : given->atoms[point];
+        count += points;
+    }
+    return count;
+}
+
+/* Without a box the first atom is the origin, so it counts too. */
+static int find_located(struct erg_codec *codec, const struct erg_model *model)
+{
+    const size_t count = list_located(NULL, model);
+    if (!count)
+        return 0;
+    if (!(codec->located = calloc(count + 1, sizeof *codec->located)))
+        return ERG_NO_MEMORY();
+    codec->located_count = list_located(codec->located, model) + !codec->periodic;
+    return 0;
+}
 
 int erg__codec_init(struct erg_codec *codec, const struct erg_model *model)
 {
@@ -23,6 +52,8 @@ int erg__codec_init(struct erg_codec *codec, const struct erg_model *model)
     int error = erg__topology_init(&codec->topology, model);
     if (!error)
         error = erg__virtual_create(&codec->virtual_sites, model);
+    if (!error)
+        error = find_located(codec, model);
     if (!error && codec->topology.steps) {
         codec->walked = calloc(codec->topology.steps, sizeof *codec->walked);
         codec->whole = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);
@@ -38,6 +69,7 @@ void erg__codec_fini(struct erg_codec *codec)
 {
     erg__topology_fini(&codec->topology);
     erg__virtual_free(codec->virtual_sites);
+    free(codec->located);
     free(codec->walked);
     free(codec->whole);
     free(codec->copy_forces);
@@ -59,9 +91,14 @@ int erg__codec_use_box(struct erg_codec *codec, const double *box)
         return 0;
     if (same_box(box, (const double[9]){ 0 }))
         return ERG_FAIL(ERG_E_BOX, "the model is periodic, and there is no box: give one");
-    int error = erg__cell_init(&codec->cell, box, codec->cutoff);
+    struct erg_cell cell;
+    int error = erg__cell_init(&cell, box, codec->cutoff);
     if (error)
         return error;
+    if (cell.turned && codec->located)
+        return ERG_FAIL(ERG_E_BOX,
+                        "a custom force reads coordinates, so the box needs a along x and b in the xy plane");
+    codec->cell = cell;
     memcpy(codec->box, box, sizeof codec->box);
     codec->has_cell = true;
     return 0;
@@ -145,12 +182,28 @@ static void write_cell(void *frame, const double (*vectors)[3], double step, boo
     write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]), wide);
 }
 
+static void write_origin(void *frame, const double origin[3], bool wide)
+{
+    for (int k = 0; k < 3; k++)
+        write_real(frame, ERG_CELL_ORIGIN + k, origin[k], wide);
+}
+
+/* The stated accuracy widens with the atoms, so a large model may fill its own room. */
+bool erg__frame_is_far(const struct erg_codec *codec, const double *positions)
+{
+    double furthest = 0;
+    for (size_t k = 0; k < 3 * codec->located_count; k++)
+        furthest = ERG_MAX(furthest, fabs(positions[3 * (size_t)codec->located[k / 3] + k % 3]));
+    return furthest > NEAR_NM && furthest * furthest * furthest > (double)codec->topology.atoms;
+}
+
 void erg__frame_write_open(void *to, bool wide, const double *positions, size_t atoms, const double origin[3],
                            double span)
 {
     memset(to, 0, ERG_CELL_WORDS * sizeof(float) << wide);
     for (int k = 0; k < 3; k++)
         write_real(to, ERG_CELL_STEP_X + k, (wide ? 0x1p-64 : 0x1p-32) * span, wide);
+    write_origin(to, origin, wide);
     (void)erg__fix_scaled(erg__frame_site(to, 0, wide), wide, positions, atoms, origin,
                           (const double[]){ 1 / span, 1 / span, 1 / span });
 }
@@ -165,7 +218,11 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
         memset(to, 0, ERG_CELL_WORDS * sizeof(double));
     else
         memset(to, 0, ERG_CELL_WORDS * sizeof(float));
+    if (codec->located && !wide && erg__frame_is_far(codec, positions))
+        return isinf(erg__reach(positions, atoms)) ? ERG_FITS_NOT : ERG_FITS_WIDE;
     if (!codec->periodic) {
+        if (codec->located)
+            write_origin(to, positions, wide);
         enum erg_fit fit = write_open(erg__frame_site(to, 0, wide), positions, atoms, wide, &span);
         for (int k = 0; k < 3; k++)
             write_real(to, ERG_CELL_STEP_X + k, step * span, wide);
@@ -177,6 +234,7 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
         return fit;
     make_whole(codec, (const double(*)[3])positions);
     fit = write_open(erg__frame_site(to, atoms, wide), *codec->whole, copies, wide, &span);
+    write_origin(to, *codec->whole, wide);
     write_real(to, ERG_CELL_STEP_WHOLE, step * span, wide);
     return fit;
 }

@@ -13,6 +13,9 @@ struct erg_codec {
     double cutoff; /* 0 where no pair is periodic */
     double model_box[9];
 
+    int32_t *located; /* atoms whose coordinates a custom force reads, or NULL */
+    size_t located_count;
+
     bool has_cell;
     double box[9]; /* what `cell` was made from */
     struct erg_cell cell;
@@ -29,9 +32,12 @@ int erg__codec_use_box(struct erg_codec *codec, const double *box);
 
 enum erg_fit {
     ERG_FITS_NARROW,
-    ERG_FITS_WIDE, /* too spread out for 32 bits: it goes in double precision, whatever was asked for */
+    ERG_FITS_WIDE, /* too spread out or too far away for 32 bits: it goes in double precision, whatever was asked for */
     ERG_FITS_NOT,  /* invalid */
 };
+
+/* Whether a custom force reads a coordinate that is too large for a float. */
+bool erg__frame_is_far(const struct erg_codec *codec, const double *positions);
 
 /* Writes a frame, wide or not, if it fits. A frame that does not leaves rubbish. With `wide`, every valid frame fits
  * and gives ERG_FITS_WIDE. */

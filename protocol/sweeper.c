@@ -7,13 +7,13 @@
 /* The moves of an epoch, which should far outweigh its loading. All are powers of two. */
 #define PAIRS_EPOCH 32768
 #define EWALD_EPOCH 4096
-#define GB_EPOCH 256
+#define WHOLE_EPOCH 256
 #define MOST_MOVES (UINT64_C(1) << 62)
 
 static uint64_t longest_epoch(const struct erg_model *model)
 {
-    if (model->tables[ERG_GB].count)
-        return GB_EPOCH;
+    if (erg__moves_are_whole(model))
+        return WHOLE_EPOCH;
     uint64_t moves = model->settings[ERG_METHOD] >= ERG_EWALD ? EWALD_EPOCH : PAIRS_EPOCH;
     while (moves < model->atoms / 4)
         moves *= 2;

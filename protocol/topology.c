@@ -1,5 +1,7 @@
 #include "protocol/topology.h"
 
+#include "protocol/compiled.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,18 +20,58 @@ static bool is_chemical(const int32_t *atoms, double length, double k, const str
     return length <= EXCLUDED_BOND_MAX_NM && erg__graph_joins(exceptions, atoms[0], atoms[1]);
 }
 
+/* The exceptions, and the exclusions of every custom force. */
+static int find_exclusions(struct erg_graph *excluded, const struct erg_model *model)
+{
+    const struct erg_rows *exceptions = &model->tables[ERG_EXCEPTIONS];
+    size_t most = exceptions->count + 1, count = exceptions->count;
+    for (size_t k = 0; k < model->custom_count; k++)
+        most += model->customs[k].given.exclusion_count;
+    int32_t(*pairs)[2] = calloc(most, sizeof *pairs);
+    if (!pairs)
+        return ERG_NO_MEMORY();
+    if (count)
+        memcpy(pairs, exceptions->atoms, count * sizeof *pairs);
+    for (size_t k = 0; k < model->custom_count; k++) {
+        const struct erg_custom *given = &model->customs[k].given;
+        if (given->exclusion_count)
+            memcpy(pairs + count, given->exclusions, given->exclusion_count * sizeof *pairs);
+        count += given->exclusion_count;
+    }
+    int error = erg__graph_init(excluded, model->atoms, *pairs, count);
+    free(pairs);
+    return error;
+}
+
+/* With no `pairs` it only counts. */
+static size_t list_custom_bonds(int32_t (*pairs)[2], const struct erg_model *model, const struct erg_graph *excluded)
+{
+    size_t count = 0;
+    for (size_t k = 0; k < model->custom_count; k++) {
+        const struct erg_custom *given = &model->customs[k].given;
+        for (size_t row = 0; given->kind == ERG_CUSTOM_BOND && row < given->rows; row++) {
+            const int32_t *atoms = given->atoms + 2 * row;
+            if (!erg__graph_joins(excluded, atoms[0], atoms[1]))
+                continue;
+            if (pairs)
+                memcpy(pairs[count], atoms, sizeof *pairs);
+            count++;
+        }
+    }
+    return count;
+}
+
 int erg__chemical_bonds(struct erg_graph *chemical, const struct erg_model *model)
 {
     const struct erg_rows *bonds = &model->tables[ERG_BONDS];
-    const struct erg_rows *exception_rows = &model->tables[ERG_EXCEPTIONS];
     struct erg_graph exceptions;
-    int error = erg__graph_init(&exceptions, model->atoms, exception_rows->atoms, exception_rows->count);
+    int error = find_exclusions(&exceptions, model);
     if (error)
         return error;
     /* A virtual site is bonded to its parents, and the site stands first in its rows. */
     static const enum erg_table JOINING[] = { ERG_CONSTRAINTS, ERG_PAIR_SITES, ERG_AVERAGE_SITES,
                                               ERG_OUT_OF_PLANE_SITES, ERG_LOCAL_SITE_PARENTS };
-    size_t most = bonds->count + 1, count = 0;
+    size_t most = bonds->count + list_custom_bonds(NULL, model, &exceptions) + 1, count = 0;
     for (size_t t = 0; t < ERG_COUNT(JOINING); t++)
         most += model->tables[JOINING[t]].count * (size_t)(erg__tables[JOINING[t]].atoms - 1);
     int32_t(*pairs)[2] = calloc(most, sizeof *pairs);
@@ -43,6 +85,7 @@ int erg__chemical_bonds(struct erg_graph *chemical, const struct erg_model *mode
     for (size_t row = 0; pairs && row < bonds->count; row++)
         if (is_chemical(bonds->atoms + 2 * row, bonds->values[2 * row], bonds->values[2 * row + 1], &exceptions))
             memcpy(pairs[count++], bonds->atoms + 2 * row, sizeof *pairs);
+    count += pairs ? list_custom_bonds(pairs + count, model, &exceptions) : 0;
     error = pairs ? erg__graph_init(chemical, model->atoms, *pairs, count) : ERG_NO_MEMORY();
     free(pairs);
     erg__graph_fini(&exceptions);
@@ -59,6 +102,13 @@ static bool within_two_bonds(const struct erg_graph *chemical, int32_t a, int32_
     return false;
 }
 
+static void give_copies(struct erg_topology *topology, const int32_t *atoms, size_t count)
+{
+    for (size_t k = 0; k < count; k++)
+        if (!topology->copy_site[atoms[k]])
+            topology->copy_site[atoms[k]] = (int32_t)topology->sites++;
+}
+
 static int mark_long_rows(struct erg_topology *topology, const struct erg_graph *chemical, const struct erg_rows *rows,
                           enum erg_table table)
 {
@@ -70,9 +120,44 @@ static int mark_long_rows(struct erg_topology *topology, const struct erg_graph 
         const int32_t *atoms = rows->atoms + width * row;
         for (size_t k = 1; k < width && !rows->periodic[row]; k++)
             is_long[row] |= !within_two_bonds(chemical, atoms[k - 1], atoms[k]);
-        for (size_t k = 0; k < width && is_long[row]; k++)
-            if (!topology->copy_site[atoms[k]])
-                topology->copy_site[atoms[k]] = (int32_t)topology->sites++;
+        give_copies(topology, atoms, is_long[row] ? width : 0);
+    }
+    return 0;
+}
+
+static bool custom_row_is_long(const struct erg_graph *chemical, const struct erg_custom_force *force, size_t row)
+{
+    const struct erg_compiled *compiled = force->compiled;
+    if (force->given.kind == ERG_CUSTOM_CENTROID_BOND || compiled->absolute)
+        return true;
+    const int32_t *atoms = force->given.atoms + row * force->given.width;
+    for (size_t k = 0; k < compiled->input_count && !(force->given.flags & ERG_PERIODIC); k++) {
+        const struct erg_geometric_input *input = &compiled->inputs[k];
+        for (int point = 0; input->kind <= ERG_IN_DIHEDRAL && point <= input->kind - ERG_IN_DISTANCE; point++)
+            if (!within_two_bonds(chemical, atoms[input->of[point]], atoms[input->of[point + 1]]))
+                return true;
+    }
+    return false;
+}
+
+static int mark_long_custom_rows(struct erg_topology *topology, const struct erg_graph *chemical,
+                                 const struct erg_model *model)
+{
+    if (!(topology->custom_is_long = calloc(model->custom_count + 1, sizeof *topology->custom_is_long)))
+        return ERG_NO_MEMORY();
+    topology->custom_count = model->custom_count;
+    for (size_t k = 0; k < model->custom_count; k++) {
+        const struct erg_custom *given = &model->customs[k].given;
+        const bool centroids = given->kind == ERG_CUSTOM_CENTROID_BOND;
+        uint8_t *is_long = topology->custom_is_long[k] = calloc(given->rows + 1, 1);
+        if (!is_long)
+            return ERG_NO_MEMORY();
+        for (size_t row = 0; given->width && row < given->rows; row++) {
+            is_long[row] = custom_row_is_long(chemical, &model->customs[k], row);
+            give_copies(topology, given->atoms + row * given->width, is_long[row] && !centroids ? given->width : 0);
+        }
+        for (size_t set = 0; centroids && set < given->set_count; set++)
+            give_copies(topology, given->sets[set].atoms, given->sets[set].count);
     }
     return 0;
 }
@@ -120,6 +205,8 @@ int erg__topology_init(struct erg_topology *topology, const struct erg_model *mo
     for (int table = 0; !error && table < ERG_TABLE_COUNT; table++)
         if (erg__tables[table].bonded)
             error = mark_long_rows(topology, &chemical, &model->tables[table], table);
+    if (!error)
+        error = mark_long_custom_rows(topology, &chemical, model);
     if (!error && topology->sites > topology->atoms)
         error = plan_walk(topology, &chemical);
     erg__graph_fini(&chemical);
@@ -132,6 +219,9 @@ void erg__topology_fini(struct erg_topology *topology)
 {
     for (int table = 0; table < ERG_TABLE_COUNT; table++)
         free(topology->is_long[table]);
+    for (size_t k = 0; k < topology->custom_count; k++)
+        free(topology->custom_is_long[k]);
+    free(topology->custom_is_long);
     free(topology->copy_site);
     free(topology->walk);
     *topology = (struct erg_topology){ 0 };

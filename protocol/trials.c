@@ -39,7 +39,7 @@ int erg__trials_create(struct erg_trials **trials, const struct erg_model *model
         return ERG_NO_MEMORY();
     made->driver = (struct erg_driver){ .advance = erg__trials_advance, .abandon = erg__trials_abandon };
     made->wide = precision == ERG_DOUBLE;
-    made->has_gb = model->tables[ERG_GB].count;
+    made->moves_are_whole = erg__moves_are_whole(model);
     int error;
     if ((error = erg__chain_loader_init(&made->loader, model)) || (error = erg__tail_create(&made->tail, model)) ||
         (made->loader.codec.virtual_sites && (error = erg__chemical_bonds(&made->bonds, model))) ||
@@ -111,7 +111,8 @@ void erg__trials_copy_state(const struct erg_trials *trials, struct erg_state *t
 int erg__trials_write_frame(struct erg_trials *trials, const struct erg_state *state, struct erg_tail_parts absence)
 {
     struct erg_mapping mapping;
-    int status = erg__chain_load(&trials->loader, state, trials->wide || !trials->has_gb, trials->frame, &mapping);
+    int status =
+        erg__chain_load(&trials->loader, state, trials->wide || !trials->moves_are_whole, trials->frame, &mapping);
     if (status)
         return status;
     struct erg_chain_record *record = trials->frame;

@@ -211,7 +211,7 @@ int erg__trials_add(struct erg_trials *trials, const struct erg_move *move)
     struct candidate *candidate = &list->items[list->count++];
     *candidate = (struct candidate){
         .kind = move->kind,
-        .small = move->kind != ERG_MOVE_BOX && !trials->has_gb,
+        .small = move->kind != ERG_MOVE_BOX && !trials->moves_are_whole,
         .molecule = move->molecule,
         .first = list->placed_count,
         .change = NAN,

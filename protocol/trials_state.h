@@ -67,7 +67,7 @@ struct erg_trials {
     struct erg_graph bonds; /* if there are virtual sites */
     bool *has_copy;         /* by molecule */
     float *variances;       /* by atom: what narrow arithmetic adds to a change that moves it */
-    bool wide, has_gb;
+    bool wide, moves_are_whole;
 
     bool has_state;
     struct erg_state state, spare;

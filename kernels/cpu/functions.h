@@ -1,6 +1,14 @@
 /* Transcendental functions. Part of real.h. They come from glibc's libmvec, or lane by lane from libm on
  * the baseline, except the two that floats need inside pair loops, where a call would spill every register. */
 
+#define LANE_BY_LANE(ours, name, parameters, arguments)                                                                \
+    ERG_FN real ours parameters                                                                                        \
+    {                                                                                                                  \
+        for (int lane = 0; lane < LANES; lane++)                                                                       \
+            x[lane] = BY_TYPE(name##f, name) arguments;                                                                \
+        return x;                                                                                                      \
+    }
+
 #if VECTOR_BYTES > 16
 #if VECTOR_BYTES == 64
 #define LIBMVEC(arguments, name) __asm__("_ZGVeN" BY_TYPE("16", "8") arguments "_" #name BY_TYPE("f", ""))
@@ -8,24 +16,30 @@
 #define LIBMVEC(arguments, name) __asm__("_ZGVdN" BY_TYPE("8", "4") arguments "_" #name BY_TYPE("f", ""))
 #endif
 #define OF_ONE(ours, name) real ours(real x) LIBMVEC("v", name);
-real arc_tangent(real y, real x) LIBMVEC("vv", atan2);
+#define OF_TWO(ours, name) real ours(real x, real y) LIBMVEC("vv", name);
 #else
-#define OF_ONE(ours, name)                                                                                             \
-    ERG_FN real ours(real x)                                                                                           \
-    {                                                                                                                  \
-        for (int lane = 0; lane < LANES; lane++)                                                                       \
-            x[lane] = name(x[lane]);                                                                                   \
-        return x;                                                                                                      \
-    }
-
-ERG_FN real arc_tangent(real y, real x)
-{
-    for (int lane = 0; lane < LANES; lane++)
-        x[lane] = BY_TYPE(atan2f, atan2)(y[lane], x[lane]);
-    return x;
-}
+#define OF_ONE(ours, name) LANE_BY_LANE(ours, name, (real x), (x[lane]))
+#define OF_TWO(ours, name) LANE_BY_LANE(ours, name, (real x, real y), (x[lane], y[lane]))
 #endif
 
+/* The C library's function of that name, for any argument. */
+#define LIBRARY(name) library_##name
+
+LANE_BY_LANE(library_sqrt, sqrt, (real x), (x[lane]))
+LANE_BY_LANE(library_floor, floor, (real x), (x[lane]))
+OF_ONE(library_exp, exp)
+OF_ONE(library_log, log)
+OF_ONE(library_sin, sin)
+OF_ONE(library_cos, cos)
+OF_ONE(library_tan, tan)
+OF_ONE(library_asin, asin)
+OF_ONE(library_acos, acos)
+OF_ONE(library_sinh, sinh)
+OF_ONE(library_cosh, cosh)
+OF_ONE(library_tanh, tanh)
+OF_ONE(library_erf, erf)
+OF_TWO(library_pow, pow)
+OF_TWO(arc_tangent, atan2)
 OF_ONE(complementary_error, erfc)
 #define exponential_of_product(constant, x) exponential((constant) * (x))
 
@@ -33,12 +47,11 @@ OF_ONE(complementary_error, erfc)
 #define LEAST_EXPONENT K(-60)
 
 #if ERG_DOUBLES
-OF_ONE(unbounded_exponential, exp)
-OF_ONE(logarithm, log)
+#define logarithm library_log
 
 ERG_FN real exponential(real x)
 {
-    return unbounded_exponential(larger(x, LEAST_EXPONENT));
+    return library_exp(larger(x, LEAST_EXPONENT));
 }
 #else
 #define MANTISSA_BITS 23

@@ -10,6 +10,7 @@
 #define UNITS_AT_ONCE 1
 #define SIFTS 1
 #define UNIT_BYTES 8192
+#define TILE_BYTES UNIT_BYTES
 #define PIECE_BYTES 64
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare. */
@@ -44,6 +45,9 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define count_threads(condition) ((uint32_t)(condition))
 #define quotient(dividend, divisor) ((dividend) / (divisor))
 #define unit_memory(job) ((job)->memory)
+#define tile_memory(job) ((job)->memory)
+#define own_array(array) (array)
+#define copy_from_host memcpy
 #define worker_memory(job) ((job)->memory)
 #define gang_scratch(job) ((job)->scratch)
 #define count_one(count) __atomic_fetch_add(count, 1, __ATOMIC_RELAXED)

@@ -135,5 +135,5 @@ ERG_FN void add_rounded(signed_word *array, word_lanes indices, real values, mas
     __asm__("" : "+m"(addends), "+m"(places)); /* Loading a lane is quicker than extracting it. */
     UNROLLED
     for (int lane = 0; lane < LANES; lane++)
-        array[places[lane]] += addends[lane];
+        ((word *)array)[places[lane]] += (word)addends[lane]; /* Weights from a lane may be anything, so it may wrap. */
 }

@@ -95,6 +95,16 @@ ERG_FN void copy_piece(char *to, const char *from)
     *(uint4 *)to = load_from_host(from);
 }
 
+/* Both ends and the size are multiples of PIECE_BYTES. */
+ERG_FN void copy_from_host(void *to, const char *from, const size_t bytes)
+{
+    UNROLLED
+    for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+        const uint4 piece = load_from_host(from + done);
+        memcpy((char *)to + done, &piece, sizeof piece);
+    }
+}
+
 ERG_FN void clear_piece(char *to)
 {
     *(uint4 *)to = make_uint4(0, 0, 0, 0);

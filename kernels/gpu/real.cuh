@@ -88,6 +88,7 @@ typedef word word_lanes;
 #define inverse_root(x) rsqrt(x)
 #define arc_tangent(y, x) atan2(y, x)
 #define complementary_error(x) erfc(x)
+#define LIBRARY(name) name
 #define splat_word(value) ((word)(value))
 #define whole_part(x) ((word)(uint32_t)(x))
 #define load_indices(from) ((word)(uint32_t) * (from))

@@ -16,7 +16,7 @@ ERG_FN int planes_in(struct sweep sweep)
 
 ERG_FN uint4 *warp_stash()
 {
-    return block_memory + unit_rank() * ERG_GPU_STASH_PLANES * ERG_GPU_STASH_WIDTH;
+    return tile_memory(NULL);
 }
 
 /* The first atoms stand again at the end, so that a group of turns needs one address. */

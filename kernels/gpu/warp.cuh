@@ -9,6 +9,7 @@
 #define UNIT_THREADS WARP
 #define UNITS_AT_ONCE (ERG_GPU_THREADS / WARP)
 #define UNIT_BYTES (ERG_LEAST_WORKER_BYTES / UNITS_AT_ONCE)
+#define TILE_BYTES (ERG_GPU_STASH_BYTES / UNITS_AT_ONCE)
 #define SIFTS 3 /* rounds of loads that a search keeps in flight */
 
 #define EACH_ROW(row, count) for (uint32_t row = thread_rank(), once = 1; once; once = 0)
@@ -63,6 +64,19 @@ ERG_FN bool any_of_worker(bool condition)
 ERG_FN uint4 *unit_memory(const struct erg_job *)
 {
     return block_memory + unit_rank() * (UNIT_BYTES / sizeof(uint4));
+}
+
+/* Unlike unit_memory(), it is clear of the other warps' tiles and of the local scratch space. */
+ERG_FN uint4 *tile_memory(const struct erg_job *)
+{
+    return block_memory + unit_rank() * (TILE_BYTES / sizeof(uint4));
+}
+
+/* For a thread's own array. Knowing its kind and alignment lets a batch move in one instruction. */
+template <class T> ERG_FN T *own_array(T *array)
+{
+    __builtin_assume(__isLocal(array));
+    return (T *)__builtin_assume_aligned(array, sizeof(uint4));
 }
 
 ERG_FN uint4 *worker_memory(const struct erg_job *)

@@ -48,7 +48,7 @@ ERG_FN struct cells cells_of(const struct erg_job *job)
 ERG_FN int folds_along(const struct erg_job *job, uint32_t axis)
 {
     scalar cells = (scalar)job->binding.plan.cells.size[axis] * (scalar)(axis == 2 ? 1. / ERG_BINS_A_CLUSTER : 1);
-    scalar widest = cells * (scalar)WIDEST_CELL_IN_CUTOFFS * reals_of(job)[ERG_CUTOFF_LENGTH];
+    scalar widest = cells * (scalar)WIDEST_CELL_IN_CUTOFFS * reals_of(job)[ERG_REACH];
     scalar length = cell_words_of(job)[ERG_CELL_STEP_X + axis] * (scalar)WORD_RANGE;
     int folds = 0;
     for (; length > widest && folds < WORD_BITS - 2; folds++)

@@ -89,7 +89,7 @@ ERG_FN uint32_t moves_before_volume(const struct chain_state *state)
 ERG_APART enum round next_round(const struct erg_job *job, const struct chain_state *state)
 {
     const bool moves = has_moves_left(job, state), volume = moves && !moves_before_volume(state);
-    const bool whole = volume || (moves && job->binding.plan.features & ERG_HAS_GB);
+    const bool whole = volume || (moves && job->binding.plan.moves_are_whole);
     const bool local = state->wishes & ERG_READIES || (moves && !whole);
     if (local && state->outdated & GREEN_IS_OUTDATED)
         return GREEN_ROUND;

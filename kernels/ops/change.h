@@ -4,7 +4,6 @@
 #define NEAR_LIST (4 * SIFTED_AT_ONCE < 160 ? 160 : 2 * SIFTED_AT_ONCE)
 #define MESH_SPAN (2 * ERG_SPLINE_ORDER - 1) /* the distances between two atoms' points, along an axis */
 #define PADDED_SPAN ERG_ROUND_UP(MESH_SPAN, LANES)
-#define LANES_A_UNIT (UNIT_THREADS * LANES)
 #define ATOMS_A_SEARCH 4
 #define CHARGES_AT_ONCE 8
 #define PROPOSALS 96

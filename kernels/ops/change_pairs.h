@@ -16,7 +16,8 @@ ERG_FN struct group group_of(struct change change)
 ERG_FN unsigned features_of_pairs(const struct erg_job *job)
 {
     const unsigned of_plan = ERG_HAS_CUTOFF | ERG_HAS_SWITCH | MESH_FEATURES | ERG_HAS_LJ_TABLE;
-    return (job->binding.plan.features & of_plan) | (is_sheared(job) ? ERG_HAS_SHEAR : 0);
+    return (job->binding.plan.features & of_plan) | (is_sheared(job) ? ERG_HAS_SHEAR : 0) |
+           (job->binding.plan.changed_count ? ERG_HAS_CUSTOM_PAIRS : 0);
 }
 
 struct other {
@@ -43,8 +44,12 @@ ERG_FN struct parts meet_group(unsigned features, const struct tally *blank, str
     const struct sweep sweep = { ERG_UNIT_PAIRS, features, false };
     struct tally tallies[2] = { *blank, *blank };
     const struct moved *moved = bench_of(job)->moved + group.first;
+    const bool custom = features & ERG_HAS_CUSTOM_PAIRS, built_in = !custom || job->binding.plan.has_pairs;
+    const struct parts of_custom =
+        custom ? meet_custom(job, moved, group.count, group.sides, other->atom.at, other->atoms, other->exists)
+               : parts_after(K(0));
     NOT_UNROLLED
-    for (const struct moved *end = moved + group.count; moved < end; moved++) {
+    for (const struct moved *end = moved + group.count; built_in && moved < end; moved++) {
         mask included = outside_window(other->exists, moved->window, other->atoms, moved->atom - ERG_BLOCK);
         NOT_UNROLLED
         for (uint32_t k = moved->far_first; k < moved->far_end; k++)
@@ -67,6 +72,10 @@ ERG_FN struct parts meet_group(unsigned features, const struct tally *blank, str
             kept_if(other->exists, fused(size_of(tally->electric), tally->closest * K(STIFF_CHARGES_NM), tally->lj));
         parts.energy[side] = either(less(K(1 / ERG_CLASH_DISTANCE), tally->closest), K(INFINITY),
                                     kept_if(other->exists, tally->lj + tally->electric));
+        if (custom) {
+            parts.stiff[side] = parts.stiff[side] + of_custom.stiff[side];
+            parts.energy[side] = parts.energy[side] + of_custom.energy[side];
+        }
     }
     return parts;
 }
@@ -136,6 +145,13 @@ ERG_FN void walk_others(const struct erg_job *job, struct change change, struct 
     hand_in_sum(totals_of(job, change), sum);
 }
 
+/* Apart, so that its calls cost the other loops no registers. */
+ERG_APART void meet_others_with_customs(const struct erg_job *job, struct change change, struct group group,
+                                        uint32_t length)
+{
+    walk_others(job, change, group, length, features_of_pairs(job));
+}
+
 ERG_APART void meet_others(const struct erg_job *job, struct change change, struct group group, uint32_t length)
 {
     const unsigned features = features_of_pairs(job), common = ERG_DOUBLES ? ~0U : features;
@@ -145,8 +161,10 @@ ERG_APART void meet_others(const struct erg_job *job, struct change change, stru
         walk_others(job, change, group, length, SWITCHED);
     else if (common == SCREENED)
         walk_others(job, change, group, length, SCREENED);
+    else if (features & ERG_HAS_CUSTOM_PAIRS)
+        meet_others_with_customs(job, change, group, length);
     else
-        walk_others(job, change, group, length, features);
+        walk_others(job, change, group, length, features & ~(unsigned)ERG_HAS_CUSTOM_PAIRS);
 }
 
 /* Lane n holds moved atom `indices[n] / 2` on side `indices[n] % 2`, if it is present there. */
@@ -180,7 +198,7 @@ ERG_FN bool excludes_those_before(const struct moved *moved, uint32_t index)
 ERG_FN void add_pairs_among_moved(const struct erg_job *job, struct change change)
 {
     for (uint32_t index = change.units - change.rank; index < change.count; index += change.units) {
-        if (excludes_those_before(moved_of(job, change), index))
+        if (!job->binding.plan.changed_count && excludes_those_before(moved_of(job, change), index))
             continue;
         const struct group group = { (uint8_t)(change.first + index), 1, 3, 0 };
         integers sum = no_sum();

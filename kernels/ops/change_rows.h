@@ -1,5 +1,5 @@
-/* What a change does to the bonded rows, exceptions and excluded pairs. Each row is counted for the first of its atoms
- * that moves. */
+/* What a change does to the bonded and custom rows, exceptions and excluded pairs. Each row is counted for the first of
+ * its atoms that moves. */
 
 /* A bit for each side on which the lanes' rows count for moved atom `index`. `rows` are those that name it. */
 ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change, const int32_t *sites, uint32_t width,
@@ -21,23 +21,43 @@ ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change,
     return counted;
 }
 
+/* Where the lanes' sites are on that side. Only the `rows` that name a moved atom need be right. */
+ERG_FN struct position changed_positions(const struct erg_job *job, struct change change, const int32_t *sites,
+                                         uint32_t rows, int side)
+{
+    const struct moved *moved = moved_of(job, change);
+    struct position at = gather_positions(positions_of(job), sites);
+    for (uint32_t lane = 0; lane < LANES && side == AFTER; lane++) {
+        const uint32_t index =
+            rows >> lane & 1 ? index_among(moved, change.count, (uint32_t)sites[lane]) : change.count;
+        if (index < change.count)
+            set_lane(&at, lane, moved[index].at[AFTER]);
+    }
+    return at;
+}
+
+ERG_APART real energy_of_custom_rows(const struct erg_job *job, struct change change, struct erg_row_unit unit,
+                                     uint32_t row, uint32_t named, int side)
+{
+    struct custom_rows rows;
+    alignas(16) alignas(real) real slots[MACHINE_SLOTS];
+    start_custom_rows(&rows, job, unit);
+    for (size_t k = 0; k < unit.width; k++)
+        rows.at[k] = changed_positions(job, change, sites_of(job) + unit.sites + k * ERG_BLOCK + row, named, side);
+    fill_slots(job, &rows, reals_of(job) + unit.values + row, slots);
+    run_code(machine_of(job, rows.force), rows.force->energy.first, rows.force->energy.end, slots, 1);
+    return slots[rows.force->result_slot];
+}
+
 ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, struct change change,
                               const int32_t *sites, uint32_t width, uint32_t rows, int side)
 {
-    const struct moved *moved = moved_of(job, change);
     const struct row_frame frame = { cell_of(job, false), is_sheared(job) };
     struct position at[4];
     UNROLLED
-    for (uint32_t k = 0; k < 4; k++) {
-        const int32_t *column = sites + ERG_MIN(k, width - 1) * ERG_BLOCK;
-        at[k] = gather_positions(positions_of(job), column);
-        for (uint32_t lane = 0; lane < LANES && side == AFTER && k < width; lane++) {
-            const uint32_t index =
-                rows >> lane & 1 ? index_among(moved, change.count, (uint32_t)column[lane]) : change.count;
-            if (index < change.count)
-                set_lane(&at[k], lane, moved[index].at[AFTER]);
-        }
-    }
+    for (uint32_t k = 0; k < 4; k++)
+        at[k] =
+            changed_positions(job, change, sites + ERG_MIN(k, width - 1) * ERG_BLOCK, rows, k < width ? side : BEFORE);
     arms[1] = arms[2] = vector_of(K(0), K(0), K(0));
     arms_between(arms, &frame, at, (int)ERG_MIN(width, 4));
 }
@@ -45,6 +65,8 @@ ERG_FN void find_changed_arms(struct vector arms[3], const struct erg_job *job, 
 ERG_FN real energy_of_rows(const struct erg_job *job, struct change change, struct erg_row_unit unit, uint32_t row,
                            uint32_t rows, int side)
 {
+    if (unit.kind == ERG_UNIT_CUSTOM_ROWS)
+        return energy_of_custom_rows(job, change, unit, row, rows, side);
     const int32_t *sites = sites_of(job) + unit.sites + row;
     const scalar *values = reals_of(job) + unit.values + row;
     const uint32_t width = erg__row_width(unit.kind);
@@ -72,7 +94,7 @@ ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change,
     EACH_ROW (row, unit.count) {
         const uint32_t rows = named.rows >> row;
         const word_lanes sides =
-            sides_of_rows(job, change, sites_of(job) + unit.sites + row, erg__row_width(unit.kind), rows, index);
+            sides_of_rows(job, change, sites_of(job) + unit.sites + row, erg__width_of_unit(unit), rows, index);
         struct parts parts = parts_after(K(0));
         NOT_UNROLLED
         for (int side = BEFORE; side <= AFTER; side++) {

@@ -141,8 +141,7 @@ ERG_FN void sift_sorted(const struct erg_job *job, struct search *search, const 
 ERG_APART void search_near(const struct erg_job *job, struct change change, struct group group, scalar radius)
 {
     const word *at = bench_of(job)->moved[group.first].at[group.sides >> BEFORE & 1 ? BEFORE : AFTER];
-    const scalar *steps = cell_words_of(job),
-                 reach = (reals_of(job)[ERG_CUTOFF_LENGTH] + radius) * (scalar)REACH_MARGIN;
+    const scalar *steps = cell_words_of(job), reach = (reals_of(job)[ERG_REACH] + radius) * (scalar)REACH_MARGIN;
     const scalar narrowest = ERG_MIN(ERG_MIN(steps[ERG_CELL_STEP_X], steps[ERG_CELL_STEP_Y]), steps[ERG_CELL_STEP_Z]);
     /* In a sheared box, a separation is sure to be the nearest only up to half of the least width. */
     const bool sifts = !is_sheared(job) || 2 * reach < narrowest * (scalar)WORD_RANGE;
@@ -183,7 +182,7 @@ ERG_FN void measure_group(const struct erg_job *job, const struct moved *moved, 
 ERG_FN uint32_t search_for_group(const struct erg_job *job, struct change change, uint32_t first)
 {
     const struct moved *moved = moved_of(job, change) + first;
-    const scalar near = (scalar)TOGETHER * reals_of(job)[ERG_CUTOFF_LENGTH];
+    const scalar near = (scalar)TOGETHER * reals_of(job)[ERG_REACH];
     const uint32_t most = ERG_MIN(ATOMS_A_SEARCH, change.count - first);
     scalar *reaches = search_room_of(job)->reaches, radius = 0;
     measure_group(job, moved, most, reaches);
@@ -209,7 +208,7 @@ ERG_FN void add_pairs_with_others(const struct erg_job *job, struct change chang
 {
     const struct erg_plan *plan = &job->binding.plan;
     const bool few = !plan->cells.clusters && plan->atoms * 2 * change.count <= FEW_PAIRS * LANES_A_UNIT * change.units;
-    if (few || !(plan->features & ERG_HAS_CUTOFF)) {
+    if (few || !plan->changes_are_near) {
         meet_others(job, change, group_of(change), 0);
         return;
     }

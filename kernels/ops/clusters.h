@@ -40,12 +40,6 @@ ERG_FN scalar *value_of(struct member *member, int value)
     return value < GB_CHARGE ? &member->first_values[value] : &member->gb_values[value - GB_CHARGE];
 }
 
-ERG_FN struct position position_of(const word at[3])
-{
-    struct position position = { splat_word(at[0]), splat_word(at[1]), splat_word(at[2]) };
-    return position;
-}
-
 ERG_FN struct position position_in(struct quads place)
 {
     struct position position = { place.part[0], place.part[1], place.part[2] };

@@ -7,6 +7,12 @@
 #include "kernels/ops/mesh.h"
 #include "kernels/ops/sweeps.h"
 
+#include "kernels/ops/machine.h"
+
+#include "kernels/ops/custom_rows.h"
+
+#include "kernels/ops/custom_pairs.h"
+
 #include "kernels/ops/search.h"
 
 #include "kernels/ops/fft.h"
@@ -63,12 +69,18 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
         union erg_unit unit = units[u];
         if (!ERG_PLAIN && job->only && unit.kind < ERG_UNIT_BIN)
             continue;
+        if (parts_asked(job) && !wants_part(job, sites_of(job)[job->binding.plan.unit_parts + phase->first_unit + u]))
+            continue;
         if (unit.kind < ERG_UNIT_PAIRS)
             run_common_rows(job, unit.rows);
         else if (ERG_PLAIN || unit.kind < ERG_UNIT_IMPROPERS)
             run_tiles(job, unit.tiles);
-        else if (unit.kind < ERG_UNIT_BIN)
+        else if (unit.kind < ERG_UNIT_CUSTOM_ROWS)
             run_other_rows(job, unit.rows);
+        else if (unit.kind == ERG_UNIT_CUSTOM_ROWS)
+            run_custom_rows(job, unit.rows);
+        else if (unit.kind == ERG_UNIT_CUSTOM_PAIRS)
+            run_listed_pairs(job, unit.pairs);
         else
             run_span(job, unit.span);
     }
@@ -139,10 +151,13 @@ ERG_FN void read_frame(const struct erg_job *job, struct erg_step step)
 {
     const struct erg_plan *plan = &job->binding.plan;
     const char *frame = in_lane(job, step, job->binding.layout.input, frame_stride(job));
-    uint32_t pieces = ERG_CEIL_DIV((ERG_CELL_WORDS + 3 * plan->sites) * (uint32_t)sizeof(word), PIECE_BYTES);
+    uint32_t pieces = ERG_CEIL_DIV(
+        (ERG_PLAIN ? plan->variables.frame_words : erg__copied_words(plan)) * (uint32_t)sizeof(word), PIECE_BYTES);
     EACH_WORD (k, job_has(job, ERG_PARCEL) ? 0 : pieces, step, unit_rank())
         copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
     clear_sums(job, step);
+    if (has_variables(job))
+        read_variables(job, step, frame);
 }
 
 ERG_FN double read_total(const struct erg_job *job, int total)
@@ -195,6 +210,9 @@ ERG_FN void answer(const struct erg_job *job, struct erg_step step)
 {
     if (step.item == 0 && unit_rank() == LAST_UNIT_RANK)
         write_totals(job, step);
+    if (step.item == 0 && unit_rank() == 0 && extras_asked(job))
+        write_extras(job, (double *)in_lane(job, step, job->binding.layout.details, job->binding.layout.details_bytes) +
+                              ERG_DETAILS);
     if (!job_has(job, ERG_WITH_FORCES))
         return;
     scalar *forces = (scalar *)in_lane(job, step, job->binding.layout.forces, frame_stride(job));
@@ -212,7 +230,7 @@ ERG_FN enum erg_phase_kind kind_of_step(const struct erg_job *job, struct erg_st
 ERG_FN void run_units(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[ERG_MIN(step.phase, ERG_MAX_PHASES - 1)];
-    if (!ERG_PLAIN && phase->pieces)
+    if (!ERG_PLAIN && phase->pieces && wants_part(job, erg__part_of_meshes(&job->binding.plan)))
         step = run_pieces(job, step, phase);
     if (ERG_PLAIN || kind == ERG_PHASE_DEALT)
         run_dealt(job, step, phase);

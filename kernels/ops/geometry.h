@@ -1,5 +1,7 @@
 /* The frame in scratch space and the model's tables, and separations between fixed-point positions. */
 
+#define LANES_A_UNIT (UNIT_THREADS * LANES)
+
 ERG_FN const scalar *reals_of(const struct erg_job *job)
 {
     const struct erg_plan *plan = &job->binding.plan;
@@ -18,7 +20,18 @@ ERG_FN const int32_t *sites_of(const struct erg_job *job)
 
 ERG_FN const scalar *column_of(const struct erg_job *job, int column)
 {
-    return reals_of(job) + ERG_CONSTANTS + (size_t)column * job->binding.plan.padded;
+    const struct erg_plan *plan = &job->binding.plan;
+    const bool varies = !ERG_PLAIN && column < ERG_VARYING_COLUMNS && plan->columns_at;
+    return (varies ? (const scalar *)(job->scratch + plan->columns_at) : reals_of(job) + ERG_CONSTANTS) +
+           (size_t)column * plan->padded;
+}
+
+/* By atom, in the mesh's steps. */
+ERG_FN const scalar *weights_of(const struct erg_job *job, const struct erg_mesh *mesh)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    return plan->columns_at ? column_of(job, 0) + erg__varying_weights(plan, mesh != plan->meshes)
+                            : reals_of(job) + mesh->weights;
 }
 
 /* Which atom each lane holds: consecutive ones from `first`, or those named. */
@@ -115,6 +128,12 @@ ERG_FN bool atom_is_present(const struct erg_job *job, uint32_t atom)
 ERG_FN mask are_present(const struct erg_job *job, word_lanes atoms)
 {
     return has_bit(gather_words((const word *)job->present, atoms / WORD_BITS) >> atoms % WORD_BITS, 0);
+}
+
+ERG_FN struct position position_of(const word at[3])
+{
+    struct position position = { splat_word(at[0]), splat_word(at[1]), splat_word(at[2]) };
+    return position;
 }
 
 ERG_FN void set_lane(struct position *position, uint32_t lane, const word at[3])

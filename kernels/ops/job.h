@@ -4,6 +4,7 @@
 
 #include "kernels/order.h"
 #include "kernels/plan/chain.h"
+#include "kernels/plan/custom.h"
 #include "kernels/plan/minimizer.h"
 
 #define R123_USE_SSE 0 /* Philox needs none, and nvcc cannot read all of its headers. */

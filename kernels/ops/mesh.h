@@ -103,6 +103,7 @@ ERG_FN uint32_t list_touching(int32_t *list, const struct candidates *candidates
 struct patch {
     signed_word *words;
     uint32_t x, first_line, lines, pitch;
+    scalar fineness; /* how many of their steps make one of the mesh's */
 };
 
 #undef FINENESS
@@ -123,7 +124,7 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
     UNROLLED
     for (uint32_t a = 1; a < ERG_SPLINE_ORDER; a++)
         share = either(below(past, splat_word(a)), share, across.weight[a]);
-    share = share * gather_real(reals_of(job) + mesh->weights, atoms) * K(FINENESS);
+    share = share * gather_real(weights_of(job, mesh), atoms) * splat(patch->fineness);
     UNROLLED_FOR_REGISTERS
     for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
         const word_lanes line = y.offset[b] - patch->first_line;
@@ -208,7 +209,7 @@ ERG_APART void gather_forces(const struct erg_job *job, uint32_t first, uint32_t
             find_stencils(stencils, mesh, at);
             struct vector by = interpolate_gradient(potential_of(job, mesh), stencils);
             by = reciprocal_vector(&cell, by.x * K(mesh->size[0]), by.y * K(mesh->size[1]), by.z * K(mesh->size[2]));
-            by = scaled(by, gather_real(reals_of(job) + mesh->weights, atoms) * K(-mesh->step));
+            by = scaled(by, gather_real(weights_of(job, mesh), atoms) * K(-mesh->step));
             const real force[3] = { by.x, by.y, by.z };
             add_in_line(job, plan->slot_sums ? (int)plan->slot_sums : ERG_SUM_X, 3, first + row, force);
         }

@@ -138,7 +138,7 @@ ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposa
         check_wall(job, change);
         if (change.count)
             add_direct_change(job, change);
-        if (change.count && job->binding.plan.has_pairs)
+        if (change.count && changes_have_pairs(&job->binding.plan))
             add_crossings(job, proposals, k, widest);
         unit_sync();
         bench->changes[k] = change_for_sweep(&proposals[k], totals_of(job, change));

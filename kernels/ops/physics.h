@@ -18,5 +18,7 @@
 #include "kernels/ops/geometry.h"
 #include "kernels/ops/sums.h"
 
+#include "kernels/ops/variables.h"
+
 #include "kernels/ops/pairs.h"
 #include "kernels/ops/rows.h"

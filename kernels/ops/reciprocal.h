@@ -99,9 +99,11 @@ ERG_APART void spread_on_lines(const struct erg_job *job, const struct erg_mesh 
 {
     const struct candidates candidates = candidates_for(job, mesh, x);
     scalar *values = point_of(job, &lines, 0, 0);
-    const struct patch patch = { (signed_word *)worker_memory(job) + lines.spare, x, first_line, lines.count,
-                                 lines.pitch };
-    const scalar step = (scalar)mesh->step * (scalar)(1 / FINENESS);
+    const scalar fineness = (scalar)FINENESS / headroom_of(job, mesh);
+    const struct patch patch = {
+        (signed_word *)worker_memory(job) + lines.spare, x, first_line, lines.count, lines.pitch, fineness
+    };
+    const scalar step = (scalar)mesh->step / fineness;
     EACH_OF_WORKER (k, lines.part) {
         values[k] = values[lines.part + k] = 0;
         patch.words[k] = 0;

@@ -50,6 +50,17 @@ ERG_RARE word_lanes rows_present(const struct erg_job *job, const int32_t *sites
     return present;
 }
 
+/* About atom 1. */
+ERG_FN void add_row_virial(struct tensor *virial, const struct vector arms[3], const struct bonded *term,
+                           const int width)
+{
+    add_product(virial, arms[0], term->force[0]);
+    if (width > 2)
+        add_product(virial, width == 3 ? arms[1] : opposite(arms[1]), term->force[2]);
+    if (width > 3)
+        add_product(virial, minus(arms[2], arms[1]), term->force[3]);
+}
+
 ERG_FN void apply_forces(const struct erg_job *job, const int32_t *sites, int lanes, const struct vector arms[3],
                          const struct bonded *term, const int width)
 {
@@ -60,24 +71,21 @@ ERG_FN void apply_forces(const struct erg_job *job, const int32_t *sites, int la
         scatter_force(job, ERG_SUM_X, sites + k * ERG_BLOCK, lanes, term->force[k]);
     if (!wants_virial(job))
         return;
-    struct tensor virial = no_tensor(); /* about atom 1 */
-    add_product(&virial, arms[0], term->force[0]);
-    if (width > 2)
-        add_product(&virial, width == 3 ? arms[1] : opposite(arms[1]), term->force[2]);
-    if (width > 3)
-        add_product(&virial, minus(arms[2], arms[1]), term->force[3]);
+    struct tensor virial = no_tensor();
+    add_row_virial(&virial, arms, term, width);
     add_virial(job, virial);
 }
 
-/* An exception, or an excluded pair. Returns the Coulomb energy, beside the Lennard-Jones energy in `out`. */
-ERG_FN real pair_row(const struct erg_job *job, struct bonded *out, struct vector d, const scalar *values,
-                     const int kind)
+/* An exception has three values, and an excluded pair two. Returns the Coulomb energy, beside the Lennard-Jones energy
+ * in `out`. */
+ERG_FN real pair_row(const struct erg_job *job, struct bonded *out, struct vector d, struct vector values,
+                     const bool exception)
 {
-    real r2 = square(d), inverse_r = inverse_root(r2), qq = load_real(values), second = load_real(values + ERG_BLOCK);
+    real r2 = square(d), inverse_r = inverse_root(r2), qq = values.x, second = values.y;
     struct radial electric, lj = { K(0), K(0) };
-    if (kind == ERG_UNIT_EXCEPTIONS) {
+    if (exception) {
         electric = coulomb(inverse_r, qq);
-        lj = lennard_jones(inverse_r, second, load_real(values + 2 * ERG_BLOCK));
+        lj = lennard_jones(inverse_r, second, values.z);
     } else {
         electric = unscreened_coulomb(r2, inverse_r, qq, constant_of(job, ERG_ALPHA));
         if (job->binding.plan.features & ERG_HAS_DISPERSION_MESH)
@@ -104,7 +112,10 @@ ERG_FN real row_term(const struct erg_job *job, struct bonded *term, const struc
                      int harmonics, const int kind, const int width)
 {
     if (kind == ERG_UNIT_EXCEPTIONS || kind == ERG_UNIT_EXCLUDED)
-        return pair_row(job, term, arms[0], values, kind);
+        return pair_row(job, term, arms[0],
+                        vector_of(load_real(values), load_real(values + ERG_BLOCK),
+                                  kind == ERG_UNIT_EXCEPTIONS ? load_real(values + 2 * ERG_BLOCK) : K(0)),
+                        kind == ERG_UNIT_EXCEPTIONS);
     if (width == 2)
         bond_term(term, arms[0], load_real(values), load_real(values + ERG_BLOCK));
     else if (width == 3)
@@ -114,10 +125,32 @@ ERG_FN real row_term(const struct erg_job *job, struct bonded *term, const struc
     return K(0);
 }
 
+/* The values that this frame gives an exception or an excluded pair. The unit's padding gets none. */
+ERG_FN struct vector varied_values(const struct erg_job *job, struct erg_row_unit unit, uint32_t row,
+                                   const bool exception)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    const real counts = kept_if(below(lane_numbers() + (row - thread_rank()), splat_word(unit.count)), K(1));
+    if (exception) {
+        const scalar *words = cell_words_of(job) + plan->variables.exceptions;
+        const word_lanes at = ERG_EXCEPTION_WORDS * whole_part(load_real(reals_of(job) + unit.values + row));
+        return scaled(vector_of(gather_real(words, at), gather_real(words + 1, at), gather_real(words + 2, at)),
+                      counts);
+    }
+    const int32_t *sites = sites_of(job) + unit.sites + row;
+    const word_lanes a = load_indices(sites), b = load_indices(sites + ERG_BLOCK);
+    const scalar *charges = column_of(job, ERG_CHARGE), *roots = weights_of(job, &plan->meshes[1]);
+    const real step = splat((scalar)plan->meshes[1].step);
+    const real c6 = plan->mesh_count > 1 ? (gather_real(roots, a) * step) * (gather_real(roots, b) * step) : K(0);
+    return scaled(vector_of(gather_real(charges, a) * gather_real(charges, b), c6, K(0)), counts);
+}
+
 ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, const int kind, const int width)
 {
     const struct row_frame frame = frame_of_rows(job, unit);
-    const bool pairs = kind == ERG_UNIT_EXCEPTIONS || kind == ERG_UNIT_EXCLUDED;
+    const bool varied = kind == ERG_UNIT_VARIED_EXCEPTIONS || kind == ERG_UNIT_VARIED_EXCLUDED;
+    const bool exceptions = kind == ERG_UNIT_EXCEPTIONS || kind == ERG_UNIT_VARIED_EXCEPTIONS;
+    const bool pairs = varied || exceptions || kind == ERG_UNIT_EXCLUDED;
     real energy = K(0), electric = K(0);
     EACH_ROW (row, unit.count) {
         const int32_t *sites = sites_of(job) + unit.sites + row;
@@ -125,7 +158,8 @@ ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, con
         struct vector arms[3];
         find_arms(arms, job, &frame, sites, width);
         struct bonded term;
-        real charged = row_term(job, &term, arms, values, unit.harmonics, kind, width);
+        real charged = varied ? pair_row(job, &term, arms[0], varied_values(job, unit, row, exceptions), exceptions)
+                              : row_term(job, &term, arms, values, unit.harmonics, kind, width);
         real inverse_r = inverse_root(square(arms[0]));
         if (has_absences(job)) {
             const mask present = has_bit(rows_present(job, sites, width), 0);
@@ -133,13 +167,13 @@ ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, con
             charged = kept_if(present, charged);
             inverse_r = kept_if(present, inverse_r);
         }
-        if (kind == ERG_UNIT_EXCEPTIONS)
+        if (exceptions)
             check_closeness(job, inverse_r);
         energy = energy + term.energy;
         electric = electric + charged;
         apply_forces(job, sites, unit.count - (int)row, arms, &term, width);
     }
-    const int terms[2] = { unit.term, kind == ERG_UNIT_EXCEPTIONS ? ERG_TERM_COULOMB14 : ERG_TERM_COULOMB };
+    const int terms[2] = { unit.term, exceptions ? ERG_TERM_COULOMB14 : ERG_TERM_COULOMB };
     const real energies[2] = { energy, electric };
     add_energies(job, pairs ? 2 : 1, terms, energies);
 }
@@ -231,6 +265,10 @@ ERG_APART void run_other_rows(const struct erg_job *job, struct erg_row_unit uni
         bonded_rows(job, unit, ERG_UNIT_EXCLUDED, 2);
     else if (unit.kind == ERG_UNIT_IMPROPERS)
         bonded_rows(job, unit, ERG_UNIT_IMPROPERS, 4);
+    else if (unit.kind == ERG_UNIT_VARIED_EXCEPTIONS)
+        bonded_rows(job, unit, ERG_UNIT_VARIED_EXCEPTIONS, 2);
+    else if (unit.kind == ERG_UNIT_VARIED_EXCLUDED)
+        bonded_rows(job, unit, ERG_UNIT_VARIED_EXCLUDED, 2);
     else
         cmap_rows(job, unit);
 }

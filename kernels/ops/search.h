@@ -29,12 +29,6 @@ ERG_FN void load_members(const struct erg_job *job, struct cluster *cluster, str
     unit_sync();
 }
 
-/* Never NaN, whatever the caller wrote for a box. */
-ERG_FN scalar clamped(scalar value, scalar limit)
-{
-    return value > -limit ? (value < limit ? value : limit) : -limit;
-}
-
 /* Four turns are added, so that truncation rounds down. */
 ERG_FN scalar middle_in_cells(word coordinate, int folds, uint32_t cells)
 {
@@ -120,7 +114,7 @@ ERG_FN void bound_members(const struct erg_job *job, struct cluster_head *head, 
     head->centre[axis] = (scalar)0.5 * (low + high);
     head->half[axis] = (scalar)0.5 * (high - low);
     /* Offsets as floats lose digits in a cluster much wider than the cutoff. */
-    scalar cutoff = reals_of(job)[ERG_CUTOFF_LENGTH], furthest = ERG_MAX(high, -low);
+    scalar cutoff = reals_of(job)[ERG_REACH], furthest = ERG_MAX(high, -low);
     scalar width = cell_words_of(job)[ERG_CELL_STEP_X + axis] * (scalar)WORD_RANGE;
     head->fits[axis] = (furthest + cutoff) * (scalar)(2 * REACH_MARGIN) < width && furthest < 2 * cutoff;
 }
@@ -139,7 +133,7 @@ ERG_APART void prepare_cluster(const struct erg_job *job, uint32_t index, int ki
     load_members(job, cluster, listed);
     EACH_THREAD (axis, 3) {
         real normal = square(reciprocal_vector(&cell, K(axis == 0), K(axis == 1), K(axis == 2)));
-        find_cells(job, head, axis, reals_of(job)[ERG_CUTOFF_LENGTH] * LANE(normal * inverse_root(normal), 0));
+        find_cells(job, head, axis, reals_of(job)[ERG_REACH] * LANE(normal * inverse_root(normal), 0));
     }
     unit_sync();
     const struct sweep sweep = { kind, job->binding.plan.features, false };
@@ -232,7 +226,7 @@ ERG_FN struct sieve sieve_of(const struct erg_job *job, const struct cluster_hea
         position_of(head->origin),
         vector_of(splat(head->centre[0]), splat(head->centre[1]), splat(head->centre[2])),
         scaled(vector_of(splat(head->half[0]), splat(head->half[1]), splat(head->half[2])), K(REACH_MARGIN)),
-        sheared && sprawls(head) ? K(INFINITY) : constant_of(job, ERG_CUTOFF_SQUARED) * K(REACH_MARGIN),
+        sheared && sprawls(head) ? K(INFINITY) : constant_of(job, ERG_REACH_SQUARED) * K(REACH_MARGIN),
     };
     return sieve;
 }
@@ -330,14 +324,34 @@ ERG_APART void fill_list(const struct erg_job *job)
     unit_sync();
 }
 
+/* Whether the cluster's built-in pairs belong to the parts of the frame that are asked for. */
+ERG_RARE bool pairs_are_asked(const struct erg_job *job)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    const struct sieve sieve = sieve_of(job, &((const struct cluster *)unit_memory(job))->head, is_sheared(job));
+    bool varies = plan->columns_at && !plan->watched_count;
+    for (uint32_t done = 0; done < plan->watched_count; done += LANES_A_UNIT) {
+        const struct position at =
+            gather_positions(positions_of(job), sites_of(job) + plan->watched + done + thread_rank());
+        const struct quads place = { { at.x, at.y, at.z, at.z } };
+        varies |= some(passes(&sieve, place) & below(lane_numbers() + done, splat_word(plan->watched_count)));
+    }
+    return wants_part(job, count_threads(varies) ? ERG_OFFSET_PART : ERG_FIXED_PART);
+}
+
 /* All that lasts from one call to the next is in the cluster's head, which leaves each call every register. */
 ERG_FN void run_cluster(const struct erg_job *job, uint32_t index, int kind)
 {
     const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
     prepare_cluster(job, index, kind);
-    for (;;) {
+    const bool built_in =
+        job->binding.plan.has_pairs && (kind != ERG_UNIT_PAIRS || !parts_asked(job) || pairs_are_asked(job));
+    while (built_in || (job->binding.plan.searched_count && wants_part(job, ERG_FIXED_PART | ERG_STATES_PART))) {
         fill_list(job);
-        run_list(job, head->listed, kind, features_of(job) | (sprawls(head) ? ERG_IS_SPRAWLING : 0));
+        if (built_in)
+            run_list(job, head->listed, kind, features_of(job) | (sprawls(head) ? ERG_IS_SPRAWLING : 0));
+        if (job->binding.plan.searched_count && kind == ERG_UNIT_PAIRS)
+            run_searched_groups(job);
         if (head->next_column == SEARCHED)
             break;
         if (is_overdue(job, 0))

@@ -2,6 +2,7 @@
 
 #include "kernels/ops/change.h"
 
+#include "kernels/ops/change_custom.h"
 #include "kernels/ops/change_mesh.h"
 #include "kernels/ops/change_pairs.h"
 #include "kernels/ops/change_rows.h"
@@ -14,11 +15,16 @@ ERG_FN bool has_waves(const struct erg_plan *plan)
     return plan->features & ERG_HAS_EWALD && !plan->mesh_count;
 }
 
+ERG_FN bool changes_have_pairs(const struct erg_plan *plan)
+{
+    return plan->has_pairs || plan->changed_count;
+}
+
 /* A unit's share of all but the reciprocal sums. */
 ERG_FN void add_direct_change(const struct erg_job *job, struct change change)
 {
     add_rows(job, change);
-    if (!job->binding.plan.has_pairs)
+    if (!changes_have_pairs(&job->binding.plan))
         return;
     add_pairs_among_moved(job, change);
     add_pairs_with_others(job, change);
@@ -173,7 +179,7 @@ ERG_FN void serve_trial(struct erg_job *job, uint32_t index)
     char *copy = (char *)job->totals + ERG_SUMS_AT;
     const struct chain_state *state = state_of(job);
     bool room = has_room(job, state);
-    const bool ready = is_ready(state) && !(job->binding.plan.features & ERG_HAS_GB);
+    const bool ready = is_ready(state) && !job->binding.plan.moves_are_whole;
     const struct erg_trial_record record = read_trial(job, index, copy);
     const word *entries = (const word *)(copy + sizeof record);
     const bool commits = record.commits && job->order.operation == ERG_LOCAL;

@@ -29,8 +29,8 @@ ERG_FN void sum_waves(const struct erg_job *job, const struct erg_mesh *mesh, st
             if (has_absences(job) && !atom_is_present(job, atom))
                 continue;
             phase_of(waves, position_of(positions_of(job) + (size_t)3 * atom), &sine, &cosine);
-            re = fused(splat(reals_of(job)[mesh->weights + atom]), cosine, re);
-            im = fused(splat(reals_of(job)[mesh->weights + atom]), sine, im);
+            re = fused(splat(weights_of(job, mesh)[atom]), cosine, re);
+            im = fused(splat(weights_of(job, mesh)[atom]), sine, im);
         }
         const integers words[2] = { to_integers(re), to_integers(im) };
         add_lines(job, job->sums + 2 * sums_coarse(job) + unit.first + row, mesh->lines, words, 2);
@@ -68,7 +68,7 @@ ERG_FN void push_atoms(const struct erg_job *job, const struct erg_mesh *mesh, s
             phase_of(wave, at, &sine, &cosine);
             push = plus_scaled(push, wave, fused(splat(weighed[k]), sine, -(splat(weighed[mesh->lines + k]) * cosine)));
         }
-        real charge = load_real(reals_of(job) + mesh->weights + unit.first + row) * K(mesh->step);
+        real charge = load_real(weights_of(job, mesh) + unit.first + row) * K(mesh->step);
         add_force_in_line(job, unit.first + row,
                           scaled(reciprocal_vector(&cell, push.x, push.y, push.z), K(4 * M_PI) * charge));
     }

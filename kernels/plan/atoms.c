@@ -11,7 +11,6 @@ static void set_cutoff_constants(double *constants, const struct erg_model *mode
 {
     const double *settings = model->settings;
     double cutoff = settings[ERG_CUTOFF], dielectric = settings[ERG_RF_DIELECTRIC];
-    constants[ERG_CUTOFF_LENGTH] = cutoff;
     constants[ERG_CUTOFF_SQUARED] = cutoff * cutoff;
     constants[ERG_FIELD_CURVE] = (dielectric - 1) / ((2 * dielectric + 1) * cutoff * cutoff * cutoff);
     constants[ERG_FIELD_SHIFT] = 3 * dielectric / ((2 * dielectric + 1) * cutoff);
@@ -41,12 +40,11 @@ static void set_gb_constants(double *constants, const double *settings)
 static void set_nonbonded(double *atom, const struct erg_draft *draft, size_t index)
 {
     const struct erg_rows *tables = draft->model->tables;
-    const double *row = tables[ERG_NONBONDED].values + 3 * index;
     size_t stride = draft->plan.padded;
-    atom[ERG_CHARGE * stride] = row[0] * sqrt(ERG_COULOMB);
-    /* The sigma of an atom with no epsilon is often a large placeholder, whose powers could overflow. */
-    atom[ERG_HALF_SIGMA * stride] = row[2] > 0 ? row[1] / 2 : 0;
-    atom[ERG_TWICE_ROOT_EPSILON * stride] = 2 * sqrt(row[2]);
+    double words[ERG_ATOM_WORDS];
+    erg__atom_words(tables[ERG_NONBONDED].values + 3 * index, words);
+    for (size_t k = 0; k < ERG_VARYING_COLUMNS; k++)
+        atom[k * stride] = words[k];
     if (tables[ERG_LJ_TYPES].count) {
         atom[ERG_TWICE_ROOT_EPSILON * stride] = 3 * tables[ERG_LJ_TYPES].values[index];
         atom[ERG_HALF_SIGMA * stride] =
@@ -101,13 +99,15 @@ int erg__draft_atoms(struct erg_draft *draft)
         return ERG_NO_MEMORY();
     if (draft->plan.features & ERG_HAS_CUTOFF)
         set_cutoff_constants(constants, model, draft->plan.features);
+    constants[ERG_REACH] = erg__reach_of_search(model);
+    constants[ERG_REACH_SQUARED] = constants[ERG_REACH] * constants[ERG_REACH];
     set_gb_constants(constants, model->settings);
     for (size_t atom = 0; atom < model->tables[ERG_NONBONDED].count; atom++)
         set_nonbonded(constants + ERG_CONSTANTS + atom, draft, atom);
     for (size_t atom = 0; gb && atom < padded; atom++)
         set_gb(constants + ERG_CONSTANTS + atom, draft, atom);
     draft_lookups(draft);
-    return erg__draft_tail(draft);
+    return draft->plan.variables.head ? 0 : erg__draft_tail(draft);
 }
 
 void erg__draft_born_selves(struct erg_draft *draft)

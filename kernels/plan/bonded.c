@@ -16,7 +16,7 @@ struct kind {
     enum erg_term term;
     uint32_t columns, work;
     /* Adds a model's row to a unit's, and returns how many harmonics it needs; -1 if it has no energy. NULL for
-     * excluded pairs, whose values come from their atoms. */
+     * rows whose values come from their atoms or from the frame. */
     int (*add)(double *columns, const double *values);
 };
 
@@ -37,9 +37,7 @@ static int add_improper(double *columns, const double *values)
 
 static int add_exception(double *columns, const double *values)
 {
-    columns[0] = ERG_COULOMB * values[0];
-    columns[1] = values[2] > 0 ? values[1] : 0;
-    columns[2] = 4 * values[2];
+    erg__exception_words(values, columns);
     return values[0] != 0 || values[2] != 0 ? 0 : -1;
 }
 
@@ -84,6 +82,8 @@ static const struct kind KINDS[] = {
     { ERG_UREY_BRADLEYS, ERG_UNIT_BONDS, ERG_TERM_UREY_BRADLEY, 2, 100, add_harmonic },
     { ERG_IMPROPERS, ERG_UNIT_IMPROPERS, ERG_TERM_IMPROPER, 3, 250, add_improper },
     { ERG_EXCEPTIONS, ERG_UNIT_EXCLUDED, ERG_TERM_LJ, 2, 170, NULL },
+    { ERG_EXCEPTIONS, ERG_UNIT_VARIED_EXCEPTIONS, ERG_TERM_LJ14, 1, 150, NULL },
+    { ERG_EXCEPTIONS, ERG_UNIT_VARIED_EXCLUDED, ERG_TERM_LJ, 0, 190, NULL },
 };
 
 /* A model's row that has energy. */
@@ -103,9 +103,30 @@ static int by_sites(const void *left, const void *right)
     return a->index - b->index;
 }
 
+static bool is_excluded(enum erg_unit_kind unit)
+{
+    return unit == ERG_UNIT_EXCLUDED || unit == ERG_UNIT_VARIED_EXCLUDED;
+}
+
+static bool row_varies(const struct erg_draft *draft, const struct kind *kind, size_t index)
+{
+    if (kind->table != ERG_EXCEPTIONS || !draft->atom_places)
+        return false;
+    const int32_t *atoms = draft->model->tables[ERG_EXCEPTIONS].atoms + 2 * index;
+    return is_excluded(kind->unit) ? draft->atom_places[atoms[0]] >= 0 || draft->atom_places[atoms[1]] >= 0
+                                   : draft->exception_places[index] >= 0;
+}
+
 static int add_row(double *columns, const struct erg_draft *draft, const struct kind *kind, size_t index)
 {
     const struct erg_rows *table = &draft->model->tables[kind->table];
+    const bool varied = kind->unit == ERG_UNIT_VARIED_EXCEPTIONS || kind->unit == ERG_UNIT_VARIED_EXCLUDED;
+    if (row_varies(draft, kind, index) != varied)
+        return -1;
+    if (varied) {
+        columns[0] = draft->exception_places[index];
+        return 0;
+    }
     if (kind->add)
         return kind->add(columns, table->values + index * (size_t)erg__tables[kind->table].values);
     const double *atoms = draft->model->tables[ERG_NONBONDED].values;
@@ -170,7 +191,7 @@ static void draft_block(struct erg_draft *draft, const struct kind *kind, const 
         .term = kind->term,
         .count = (uint8_t)block->count,
         .harmonics = (uint8_t)block->harmonics,
-        .whole = (uint32_t)block->first[0]->whole,
+        .whole = (uint16_t)block->first[0]->whole,
         .sites = (uint32_t)draft->sites.count,
         .values = (uint32_t)draft->values.count,
     };
@@ -189,7 +210,7 @@ static void draft_block(struct erg_draft *draft, const struct kind *kind, const 
 void erg__draft_bonded(struct erg_draft *draft)
 {
     for (const struct kind *kind = KINDS; kind < KINDS + ERG_COUNT(KINDS); kind++) {
-        if (kind->unit == ERG_UNIT_EXCLUDED && !(draft->plan.features & ERG_HAS_EWALD))
+        if (is_excluded(kind->unit) && !(draft->plan.features & ERG_HAS_EWALD))
             continue;
         struct row *rows = calloc(draft->model->tables[kind->table].count + 1, sizeof *rows);
         draft->out_of_memory |= !rows;

@@ -5,6 +5,7 @@
 #include "protocol/graph.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define MAX_COLUMNS 16384 /* Each adds up the counts of those before it. */
 #define MAX_SIDE 4096
@@ -30,10 +31,10 @@ static uint32_t cells_along(double width, double side, double most)
     return (uint32_t)fmax(1, fmin(round(width / side), most));
 }
 
-struct erg_cells erg__choose_cells(const struct erg_model *model, uint32_t features, struct erg_grain grain)
+struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_grain grain)
 {
     struct erg_cells cells = { 0 };
-    if (!(features & ERG_HAS_CUTOFF) || model->atoms <= grain.tile_atoms)
+    if (model->atoms <= grain.tile_atoms || erg__reach_of_search(model) == 0)
         return cells;
     double widths[3];
     find_widths(model, widths);
@@ -51,17 +52,19 @@ double erg__work_of_clusters(const struct erg_draft *draft, enum erg_unit_kind k
 {
     double widths[3], atoms = draft->plan.atoms;
     find_widths(draft->model, widths);
-    double reach = draft->model->settings[ERG_CUTOFF] / cluster_side(draft->model, widths) + 0.75;
+    double reach = erg__reach_of_search(draft->model) / cluster_side(draft->model, widths) + 0.75;
     double neighbours = fmin(ERG_CLUSTER * 4 * M_PI / 3 * pow(reach, 3), atoms) / 2;
-    double pairs = ERG_CLUSTER * neighbours / ERG_BLOCK * erg__work_of_a_pair(kind, draft->plan.features);
+    uint32_t a_pair = (draft->plan.has_pairs ? erg__work_of_a_pair(kind, draft->plan.features) : 0) +
+                      (kind == ERG_UNIT_PAIRS ? draft->searched_pair_work : 0);
+    double pairs = ERG_CLUSTER * neighbours / ERG_BLOCK * a_pair;
     return atoms / ERG_CLUSTER * (SEARCH_WORK + pairs);
 }
 
-void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusions *all)
+void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusions *all, const int32_t *pairs,
+                               size_t count)
 {
-    const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
     struct erg_graph graph;
-    if (!all || erg__graph_init(&graph, draft->plan.atoms, exceptions->atoms, exceptions->count)) {
+    if (!all || erg__graph_init(&graph, draft->plan.atoms, pairs, count)) {
         draft->out_of_memory = true;
         return;
     }
@@ -80,4 +83,13 @@ void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusio
     /* The rows that follow are read a cache line at a time. */
     erg__draft_append(draft, &draft->sites, ERG_BLOCK - draft->sites.count % ERG_BLOCK, sizeof(int32_t));
     erg__graph_fini(&graph);
+}
+
+uint32_t erg__draft_atom_exclusions(struct erg_draft *draft, const int32_t *pairs, size_t count)
+{
+    struct erg_atom_exclusions *all = calloc(draft->plan.atoms, sizeof *all);
+    erg__fill_atom_exclusions(draft, all, pairs, count);
+    const uint32_t start = erg__draft_words(draft, all, all ? draft->plan.atoms * sizeof *all : 0);
+    free(all);
+    return start;
 }

@@ -12,16 +12,11 @@
 #define PAIR_OF_CHARGES 300. /* as in erg_planned.work, for a worker */
 #define WARPS_A_WORKER 16
 
-static bool keeps_a_chain(const struct erg_plan *plan)
-{
-    return plan->use == ERG_FOR_TRIALS || plan->use == ERG_FOR_SWEEPS;
-}
-
 /* Every trial looks at all the strays, and a new sort takes a time that follows the atoms. */
 uint32_t erg__stray_slots(const struct erg_plan *plan)
 {
     uint32_t room = LEAST_STRAYS + (uint32_t)(4 * sqrt(plan->atoms));
-    return keeps_a_chain(plan) && plan->cells.clusters ? room + ERG_MAX_MOVED + 2 * ERG_BLOCK : 0;
+    return erg__keeps_a_chain(plan->use) && plan->cells.clusters ? room + ERG_MAX_MOVED + 2 * ERG_BLOCK : 0;
 }
 
 /* Each trial meets every charge committed since the potential was made, so the best count is the root of what making
@@ -34,13 +29,21 @@ static uint32_t room_for_charges(const struct erg_draft *draft)
     return (uint32_t)sqrt(work / (PAIR_OF_CHARGES * draft->plan.mesh_count));
 }
 
+/* The sites of each row that a change can meet. Rows of whole copies or centroids are left to whole frames. */
+static uint32_t changeable_width(const struct erg_draft *draft, struct erg_row_unit unit)
+{
+    const bool centroids =
+        unit.kind == ERG_UNIT_CUSTOM_ROWS && draft->model->customs[unit.force].given.kind == ERG_CUSTOM_CENTROID_BOND;
+    return unit.whole || centroids ? 0 : erg__width_of_unit(unit);
+}
+
 /* Only the first pass, with no `rows`, counts. Units come in order, so an atom's rows in one unit are neighbours. */
 static void list_rows(const struct erg_draft *draft, uint32_t *next, uint32_t *last_unit, struct erg_atom_rows *rows)
 {
     const struct erg_draft_unit *units = draft->units.items;
     for (uint32_t u = 0; u < draft->units.count; u++) {
         const struct erg_row_unit unit = units[u].unit.rows;
-        for (uint32_t k = 0; k < erg__row_width(unit.kind) * ERG_BLOCK && !unit.whole; k++) {
+        for (uint32_t k = 0; k < changeable_width(draft, unit) * ERG_BLOCK; k++) {
             const int32_t atom = ((const int32_t *)draft->sites.items)[unit.sites + k];
             if (k % ERG_BLOCK >= unit.count)
                 continue;
@@ -78,19 +81,13 @@ static int draft_rows(struct erg_draft *draft, struct erg_chain_plan *chain)
 static void draft_by_atom(struct erg_draft *draft, struct erg_chain_plan *chain)
 {
     const size_t atoms = draft->plan.atoms, copies = draft->plan.sites - atoms;
-    struct erg_atom_exclusions *exclusions = calloc(atoms, sizeof *exclusions);
-    int32_t *copied = calloc(copies + 1, sizeof *copied);
-    draft->out_of_memory |= !exclusions || !copied;
-    if (exclusions && copied) {
-        erg__fill_atom_exclusions(draft, exclusions);
-        for (size_t atom = 0; copies && atom < atoms; atom++)
-            if (draft->topology.copy_site[atom])
-                copied[(size_t)draft->topology.copy_site[atom] - atoms] = (int32_t)atom;
-        chain->exclusions = erg__draft_words(draft, exclusions, atoms * sizeof *exclusions);
-        chain->copied_atoms = erg__draft_words(draft, copied, copies * sizeof *copied);
-    }
-    free(exclusions);
-    free(copied);
+    const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
+    chain->exclusions = erg__draft_atom_exclusions(draft, exceptions->atoms, exceptions->count);
+    chain->copied_atoms = (uint32_t)draft->sites.count;
+    int32_t *copied = erg__draft_append(draft, &draft->sites, copies, sizeof *copied);
+    for (size_t atom = 0; copied && copies && atom < atoms; atom++)
+        if (draft->topology.copy_site[atom])
+            copied[(size_t)draft->topology.copy_site[atom] - atoms] = (int32_t)atom;
 }
 
 static bool rows_join_molecules(const struct erg_draft *draft, const int32_t *molecule_of)
@@ -98,7 +95,7 @@ static bool rows_join_molecules(const struct erg_draft *draft, const int32_t *mo
     const struct erg_draft_unit *units = draft->units.items;
     for (size_t u = 0; u < draft->units.count; u++) {
         const struct erg_row_unit unit = units[u].unit.rows;
-        for (uint32_t k = ERG_BLOCK; k < erg__row_width(unit.kind) * ERG_BLOCK && !unit.whole; k++) {
+        for (uint32_t k = ERG_BLOCK; k < changeable_width(draft, unit) * ERG_BLOCK; k++) {
             const int32_t *sites = (const int32_t *)draft->sites.items + unit.sites;
             if (molecule_of[sites[k]] != molecule_of[sites[k % ERG_BLOCK]])
                 return true;

@@ -24,10 +24,13 @@ struct erg_draft {
     struct erg_topology topology;
     struct erg_grain grain;
     struct erg_plan plan;
-    struct erg_list units;      /* of struct erg_draft_unit */
-    struct erg_list sites;      /* of int32_t */
-    struct erg_list values;     /* of double */
-    struct erg_list exclusions; /* of struct erg_tile_exclusions, or with cells of struct erg_atom_exclusions */
+    struct erg_list units;             /* of struct erg_draft_unit */
+    struct erg_list sites;             /* of int32_t */
+    struct erg_list values;            /* of double */
+    struct erg_list exclusions;        /* of struct erg_tile_exclusions, or with cells of struct erg_atom_exclusions */
+    struct erg_list searched, changed; /* of struct erg_searched_group */
+    int32_t *atom_places, *exception_places; /* as in protocol/variables.h, or NULL with no variables */
+    uint32_t searched_pair_work;             /* of the custom forces that the search serves */
     size_t scratch_bytes;
     double work, mesh_work; /* The second is part of the first. */
     bool out_of_memory;
@@ -59,14 +62,33 @@ void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind);
 uint32_t erg__work_of_a_pair(enum erg_unit_kind kind, uint32_t features);
 
 /* The shape of the cells. It needs nothing else of the draft, and is all zeros for a model that has tiles. */
-struct erg_cells erg__choose_cells(const struct erg_model *model, uint32_t features, struct erg_grain grain);
+struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_grain grain);
+/* The longest cutoff that a search would serve, or 0 if there can be none. */
+double erg__reach_of_search(const struct erg_model *model);
 /* `all` has a zeroed one for each atom, or is NULL for want of memory. */
-void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusions *all);
+void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusions *all, const int32_t *pairs,
+                               size_t count);
+/* The same, appended to the sites. Returns where they start. */
+uint32_t erg__draft_atom_exclusions(struct erg_draft *draft, const int32_t *pairs, size_t count);
 double erg__work_of_clusters(const struct erg_draft *draft, enum erg_unit_kind kind);
 
 /* The meshes' tables and words. For plain Ewald, the waves'. */
 void erg__draft_meshes(struct erg_draft *draft);
 void erg__draft_wave_units(struct erg_draft *draft, enum erg_unit_kind kind);
+
+bool erg__all_pairs_are_cut(const struct erg_model *model);
+
+struct erg_custom_plan;
+
+void erg__draft_customs(struct erg_draft *draft);
+void erg__draft_custom_pairs(struct erg_draft *draft, struct erg_custom_plan *force);
+uint32_t erg__work_of_code(const struct erg_compiled *compiled);
+/* For a force that would otherwise have so many units. */
+uint32_t erg__choose_sharers(const struct erg_draft *draft, const struct erg_custom_plan *force, size_t units);
+
+/* The first comes before any unit is drafted, and the second once all are in their phases. */
+int erg__draft_variables(struct erg_draft *draft);
+void erg__draft_parts(struct erg_draft *draft);
 
 /* Each operation comes last, once the frame's phases are in place after stages 0 and 1. It appends its tables and
  * scratch space, sets plan.operation, and may add stages and say how many items stage 1 can use. */

@@ -17,7 +17,10 @@ static double weight_of(const struct erg_draft *draft, bool dispersion, size_t a
 
 static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool dispersion)
 {
-    double largest = 0x1p-40;
+    /* Varying atoms bring their headroom to a mesh. The waves' sums have digits enough for any charge. */
+    double largest = !erg__atoms_vary(&draft->plan) ? 0x1p-40
+                     : draft->plan.mesh_count       ? ERG_LEAST_WEIGHT(dispersion)
+                                                    : ERG_GREATEST_CHARGE_WORD;
     for (size_t atom = 0; atom < draft->plan.atoms; atom++)
         largest = fmax(largest, fabs(weight_of(draft, dispersion, atom)));
     double atoms = draft->plan.atoms;

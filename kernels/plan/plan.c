@@ -2,6 +2,7 @@
 
 #include "kernels/order.h"
 #include "kernels/plan/chain.h"
+#include "protocol/chain_record.h"
 #include "protocol/model_rules.h"
 
 #include <assert.h>
@@ -96,7 +97,9 @@ static void draft_energy_phases(struct erg_draft *draft)
 {
     const struct erg_plan *plan = &draft->plan;
     bool sorted = plan->cells.clusters;
-    size_t bytes = 3 * sizeof(float) * plan->sites + plan->cleared_bytes / 16; /* Clearing is that much quicker. */
+    /* Clearing, and copying within the engine, are that much quicker than reading the lane. */
+    size_t bytes = sizeof(float) * (plan->variables.frame_words - ERG_CELL_WORDS) + plan->cleared_bytes / 16 +
+                   (plan->columns_at ? sizeof(float) * plan->atoms : 0);
     uint32_t items = (uint32_t)ERG_CEIL_DIV(bytes, draft->grain.item_bytes);
     if (plan->use) {
         erg__draft_stage(draft, 0, 1, 0);
@@ -112,6 +115,7 @@ static void draft_energy_phases(struct erg_draft *draft)
     }
     erg__draft_bonded(draft);
     erg__draft_cmaps(draft);
+    erg__draft_customs(draft);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_SUMS);
     if (sorted) {
         deal_units(draft, false);
@@ -121,7 +125,7 @@ static void draft_energy_phases(struct erg_draft *draft)
         draft_sweep(draft, ERG_UNIT_BORN_SUMS);
         erg__draft_born_selves(draft);
     }
-    if (erg__model_has_pairs(draft->model))
+    if (plan->has_pairs || plan->searched_count)
         draft_sweep(draft, ERG_UNIT_PAIRS);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_ENERGIES);
     deal_units(draft, false);
@@ -161,12 +165,18 @@ static struct erg_plan start_plan(const struct erg_model *model, size_t sites, s
         .atoms = (uint32_t)model->atoms,
         .sites = (uint32_t)sites,
         .use = model->use,
+        .periodic = erg__model_is_periodic(model),
         .has_pairs = erg__model_has_pairs(model),
+        .moves_are_whole = erg__moves_are_whole(model),
+        .changes_are_near = erg__all_pairs_are_cut(model),
+        .custom_count = (uint32_t)model->custom_count,
+        .variables = erg__variables_of(model, sites),
         .features = features_of(model),
         .worker_bytes = (grain.worker_bytes - ERG_BATCH_LIST_BYTES) / ERG_TABLE_ALIGNMENT * ERG_TABLE_ALIGNMENT,
     };
-    plan.cells = erg__choose_cells(model, plan.features, grain);
-    plan.padded = ERG_ROUND_UP(ERG_MAX(plan.sites, plan.cells.clusters * ERG_CLUSTER), ERG_BLOCK);
+    plan.cells = erg__choose_cells(model, grain);
+    const uint32_t with_extras = ERG_ROUND_UP(plan.sites, ERG_BLOCK) + plan.variables.extras;
+    plan.padded = ERG_ROUND_UP(ERG_MAX(with_extras, plan.cells.clusters * ERG_CLUSTER), ERG_BLOCK);
     plan.sums = plan.features & ERG_HAS_GB ? ERG_SUMS : ERG_SUM_SCREENING;
     if (plan.cells.clusters) {
         plan.slot_sums = plan.sums;
@@ -192,15 +202,17 @@ static void lay_out_scratch(struct erg_draft *draft)
     cells->members_at = erg__draft_scratch(draft, slots / ERG_CLUSTER * sizeof(uint32_t));
     cells->places_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
     cells->values_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
-    plan->frame_at =
-        erg__draft_scratch(draft, (ERG_CELL_WORDS + 3 * ((size_t)plan->padded + ERG_BLOCK)) * sizeof(double));
+    const size_t frame_words = ERG_MAX(ERG_CELL_WORDS + 3 * (size_t)plan->padded, erg__copied_words(plan));
+    plan->frame_at = erg__draft_scratch(draft, (frame_words + (size_t)3 * ERG_BLOCK) * sizeof(double));
+    if (erg__atoms_vary(plan))
+        plan->columns_at = erg__draft_scratch(draft, erg__varying_weights(plan, 2) * sizeof(double));
     plan->slopes_at = erg__draft_scratch(draft, plan->features & ERG_HAS_GB ? plan->padded * sizeof(double) : 0);
     for (struct erg_mesh *mesh = plan->meshes; mesh < plan->meshes + ERG_COUNT(plan->meshes); mesh++) {
         size_t across = mesh->size[0] * sizeof(double);
         mesh->spectrum_at = erg__draft_scratch(draft, across * mesh->lines * 2);
         mesh->potential_at = erg__draft_scratch(draft, across * mesh->size[1] * mesh->size[2]);
     }
-    plan->parcel_pieces = plan->use ? 0 : ERG_PIECES_OF(plan->sites);
+    plan->parcel_pieces = plan->use ? 0 : ERG_CEIL_DIV(erg__copied_words(plan), ERG_PIECE_WORDS);
     plan->parcel_at = plan->frame_at;
 }
 
@@ -228,14 +240,15 @@ static int draft_phases(struct erg_draft *draft, double work[2])
 {
     struct erg_plan *plan = &draft->plan;
     draft_energy_phases(draft);
-    if (plan->use == ERG_FOR_TRIALS || plan->use == ERG_FOR_SWEEPS)
+    if (erg__keeps_a_chain(plan->use))
         add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
     plan->phase_count[0] = plan->phase_count[1];
     work[0] = draft->work;
     if (plan->use == ERG_FOR_ENERGIES || plan->use == ERG_FOR_MINIMA)
         draft_force_phases(draft);
     int error = !plan->use ? 0 : plan->use == ERG_FOR_MINIMA ? erg__draft_minimizer(draft) : erg__draft_chain(draft);
-    plan->plain = !plan->use && is_plain(draft);
+    erg__draft_parts(draft);
+    plan->plain = !plan->use && !plan->variables.head && is_plain(draft);
     work[1] = FORCES_WORK_FACTOR * draft->work;
     return error;
 }
@@ -243,12 +256,14 @@ static int draft_phases(struct erg_draft *draft, double work[2])
 static int draft_all(struct erg_draft *draft, struct erg_planned *planned)
 {
     int error = erg__draft_atoms(draft);
-    if (error)
+    if (error || (error = erg__draft_variables(draft)))
         return error;
     erg__draft_meshes(draft);
+    const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
     if (draft->plan.cells.clusters)
         erg__fill_atom_exclusions(
-            draft, erg__draft_append(draft, &draft->exclusions, draft->plan.atoms, sizeof(struct erg_atom_exclusions)));
+            draft, erg__draft_append(draft, &draft->exclusions, draft->plan.atoms, sizeof(struct erg_atom_exclusions)),
+            exceptions->atoms, exceptions->count);
     else
         erg__draft_tile_exclusions(draft);
     lay_out_scratch(draft);
@@ -310,6 +325,9 @@ int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct
     free(draft.sites.items);
     free(draft.values.items);
     free(draft.exclusions.items);
+    free(draft.searched.items);
+    free(draft.changed.items);
+    free(draft.atom_places);
     erg__topology_fini(&draft.topology);
     return error;
 }

@@ -7,6 +7,7 @@
 #define ERG_PLAN_H
 
 #include "protocol/operation.h"
+#include "protocol/variables.h"
 
 #include <assert.h>
 
@@ -35,6 +36,10 @@ enum erg_unit_kind {
     ERG_UNIT_IMPROPERS, /* Other rows. */
     ERG_UNIT_CMAPS,
     ERG_UNIT_EXCLUDED,
+    ERG_UNIT_VARIED_EXCEPTIONS, /* These two take their values from the frame. */
+    ERG_UNIT_VARIED_EXCLUDED,
+    ERG_UNIT_CUSTOM_ROWS,
+    ERG_UNIT_CUSTOM_PAIRS,
     ERG_UNIT_BIN, /* Spans. */
     ERG_UNIT_SCAN,
     ERG_UNIT_PLACE,
@@ -44,7 +49,7 @@ enum erg_unit_kind {
     ERG_UNIT_WAVE_FORCES,
 };
 
-/* The atoms of a row; 0 for a unit that has no rows of them. */
+/* The atoms of a built-in row; 0 for a unit that has no rows of them. */
 #define erg__row_width(kind)                                                                                           \
     ((kind) == ERG_UNIT_BONDS || (kind) == ERG_UNIT_EXCEPTIONS || (kind) == ERG_UNIT_EXCLUDED ? 2U                     \
      : (kind) == ERG_UNIT_ANGLES                                                              ? 3U                     \
@@ -52,11 +57,31 @@ enum erg_unit_kind {
      : (kind) == ERG_UNIT_CMAPS                                                               ? 8U                     \
                                                                                               : 0U)
 
+/* A custom force's unit has a `sharer` and a `width` in place of the others (custom.h). */
 struct erg_row_unit {
-    uint8_t kind, term, count, harmonics;
-    uint32_t whole;  /* its sites are whole copies */
+    uint8_t kind, count;
+    union {
+        uint8_t term, sharer;
+    };
+    union {
+        uint8_t harmonics, width;
+    };
+    uint16_t whole; /* its sites are whole copies */
+    uint16_t force;
     uint32_t sites;  /* where its [width][ERG_BLOCK] sites start; for GB's self terms, the first atom */
     uint32_t values; /* where its [columns][ERG_BLOCK] reals start */
+};
+
+#define erg__width_of_unit(unit) ((unit).kind == ERG_UNIT_CUSTOM_ROWS ? (unit).width : erg__row_width((unit).kind))
+
+/* Which atom of a pair is an expression's first. ERG_RISING also leaves out the others that are not above a member. */
+enum erg_pair_order { ERG_MEMBERS_FIRST, ERG_OTHERS_FIRST, ERG_RISING, ERG_SEARCHED };
+
+/* A custom force between `count` atoms and `length` others. Both lists are among the sites. */
+struct erg_pair_unit {
+    uint8_t kind, count, sharer, order;
+    uint16_t length, force;
+    uint32_t members, others;
 };
 
 /* Turn t of a tile pairs row r with column (r + t) % ERG_BLOCK. A tile on the diagonal needs turns 1 to 16, and any
@@ -79,6 +104,7 @@ union erg_unit {
     struct erg_row_unit rows;
     struct erg_tile_unit tiles;
     struct erg_span_unit span;
+    struct erg_pair_unit pairs;
 };
 
 #define ERG_TILE_KEY(row_block, column_block) ((uint32_t)(row_block) << 16 | (uint32_t)(column_block))
@@ -102,7 +128,8 @@ struct erg_atom_exclusions {
 /* The table of reals starts with these, then has a column of plan.padded values for each erg_atom_column. */
 enum erg_constant {
     ERG_CUTOFF_SQUARED,
-    ERG_CUTOFF_LENGTH,
+    ERG_REACH_SQUARED, /* of the search: the longest cutoff that it serves */
+    ERG_REACH,
     ERG_FIELD_CURVE, /* the reaction field adds qq (curve r^2 - shift) */
     ERG_FIELD_SHIFT,
     ERG_SWITCH_START,
@@ -150,10 +177,11 @@ enum erg_feature {
     ERG_HAS_TANH = 1 << 7,
     ERG_HAS_SALT = 1 << 8,
     ERG_HAS_NECKS = 1 << 9,
-    ERG_HAS_SHEAR = 1 << 10, /* The last four are of one frame, request or cluster, not of a plan. */
+    ERG_HAS_SHEAR = 1 << 10, /* The last five are of one frame, request, cluster or change, not of a plan. */
     ERG_HAS_VIRIAL = 1 << 11,
     ERG_IS_SPRAWLING = 1 << 12, /* one image of a neighbour may not serve all of the cluster's atoms */
     ERG_HAS_ABSENCES = 1 << 13,
+    ERG_HAS_CUSTOM_PAIRS = 1 << 14,
 };
 
 /* A frame's integer sums, each an array of plan.padded. Those of GB may be absent. With clusters, three more follow
@@ -221,7 +249,9 @@ struct erg_plan {
     uint32_t operation;                /* among the sites: where the use's own plan starts */
     uint32_t parcel_pieces, parcel_at; /* how much of a frame or record can go as a parcel, and where it lands */
     uint32_t plain; /* It has no unit past the tiles, and its features have sweeps of their own (ops/sweeps.h). */
-    uint32_t has_pairs, features, sums, slot_sums, sum_words;
+    uint32_t periodic, has_pairs, features, sums, slot_sums, sum_words;
+    uint16_t moves_are_whole;                    /* as erg__moves_are_whole() says */
+    uint16_t changes_are_near;                   /* No pair is beyond the reach of the search. */
     uint32_t frame_at, slopes_at, scratch_bytes; /* An operation's area is that, with its own arrays at the end. */
     uint32_t cleared_bytes;                 /* after the coarse words: the structure factors, and the cells' counts */
     uint32_t lj_table, necks, neck_classes; /* the first two are among the reals */
@@ -231,7 +261,27 @@ struct erg_plan {
     uint32_t mesh_count, worker_bytes;
     struct erg_mesh meshes[2];
     struct erg_cells cells;
+
+    /* The rest are among the sites, and all 0 in a plan that has no use for them. */
+    uint32_t customs, custom_count, searched, searched_count; /* custom.h */
+    uint32_t changed, changed_count; /* a chain's: every interaction group, as the search has its own */
+    uint32_t unit_parts;             /* by unit: the sum of the parts that need it */
+    uint32_t atom_places;            /* as erg__place_atoms() gives them */
+    uint32_t watched, watched_count; /* the varying atoms, unless they are many */
+    uint32_t columns_at;             /* in scratch space, if atoms vary: their first columns, and then their weights */
+    struct erg_variables variables;
 };
+
+#define erg__keeps_a_chain(use) ((use) == ERG_FOR_TRIALS || (use) == ERG_FOR_SWEEPS)
+#define ERG_ALL_PARTS (ERG_FIXED_PART | ERG_OFFSET_PART | ERG_STATES_PART)
+#define ERG_VARYING_COLUMNS ERG_GB_CHARGE
+#define ERG_GREATEST_CHARGE_WORD (12 * ERG_MAX_CHARGE)
+/* Those of a frame that go to scratch space as they are. */
+#define erg__copied_words(plan) ((plan)->variables.head ? (plan)->variables.atoms : (plan)->variables.frame_words)
+#define erg__atoms_vary(plan) ((plan)->variables.head && (plan)->variables.frame_words > (plan)->variables.atoms)
+#define erg__part_of_meshes(plan) ((plan)->columns_at ? ERG_OFFSET_PART : ERG_FIXED_PART)
+/* In reals from `columns_at`. */
+#define erg__varying_weights(plan, mesh) (ERG_VARYING_COLUMNS * (plan)->padded + (mesh) * ((plan)->padded + ERG_BLOCK))
 
 /* A worker's private totals and sums, then a flag for each ERG_BLOCK of those words. */
 static inline size_t erg__private_bytes(const struct erg_plan *plan)

@@ -6,25 +6,48 @@ struct bonded {
 };
 
 /* `d` is atom 0 - atom 1. */
+ERG_FN void distance_forces(struct bonded *out, struct vector d, real slope_over_r)
+{
+    out->force[1] = scaled(d, slope_over_r);
+    out->force[0] = opposite(out->force[1]);
+}
+
 ERG_FN void bond_term(struct bonded *out, struct vector d, real length, real k)
 {
     real r2 = square(d), inverse_r = inverse_root(r2), stretch = fused(r2, inverse_r, -length), slope = k * stretch;
     out->energy = K(0.5) * slope * stretch;
-    out->force[1] = scaled(d, slope * inverse_r);
-    out->force[0] = opposite(out->force[1]);
+    distance_forces(out, d, slope * inverse_r);
 }
 
-/* `u` is atom 0 - atom 1, and `v` is atom 2 - atom 1. The arc tangent stays accurate near a straight line. */
-ERG_FN void angle_term(struct bonded *out, struct vector u, struct vector v, real angle, real k)
+/* `u` is atom 0 - atom 1, and `v` is atom 2 - atom 1. */
+struct corner {
+    struct vector u, v, normal;
+    real inverse_n, angle;
+};
+
+/* The arc tangent stays accurate near a straight line. */
+ERG_FN struct corner corner_of(struct vector u, struct vector v)
 {
     struct vector normal = cross(u, v);
     real n2 = square(normal), inverse_n = inverse_root(n2);
-    real bend = arc_tangent(n2 * inverse_n, dot(u, v)) - angle, slope = k * bend;
-    out->energy = K(0.5) * slope * bend;
-    normal = scaled(normal, slope * inverse_n);
-    out->force[0] = scaled(cross(normal, u), reciprocal(square(u)));
-    out->force[2] = scaled(cross(v, normal), reciprocal(square(v)));
+    struct corner out = { u, v, normal, inverse_n, arc_tangent(n2 * inverse_n, dot(u, v)) };
+    return out;
+}
+
+ERG_FN void angle_forces(struct bonded *out, const struct corner *corner, real slope)
+{
+    struct vector normal = scaled(corner->normal, slope * corner->inverse_n);
+    out->force[0] = scaled(cross(normal, corner->u), reciprocal(square(corner->u)));
+    out->force[2] = scaled(cross(corner->v, normal), reciprocal(square(corner->v)));
     out->force[1] = minus(opposite(out->force[0]), out->force[2]);
+}
+
+ERG_FN void angle_term(struct bonded *out, struct vector u, struct vector v, real angle, real k)
+{
+    const struct corner corner = corner_of(u, v);
+    real bend = corner.angle - angle, slope = k * bend;
+    out->energy = K(0.5) * slope * bend;
+    angle_forces(out, &corner, slope);
 }
 
 /* `f` is atom 0 - atom 1, `g` is 1 - 2 and `h` is 3 - 2, as in Blondel and Karplus's form of the gradient, which has

@@ -1,0 +1,210 @@
+/* A custom nonbonded force's pairs. A large interaction group takes them from the search, if the plan has one. Any
+ * other is listed: each unit has up to ERG_CLUSTER atoms, and a run of those that they meet. */
+#include "kernels/plan/custom.h"
+#include "kernels/plan/draft.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define LARGEST_LISTED_SET 256 /* Each of its atoms costs a pass over the other set. */
+#define LONGEST_RUN 8192
+#define SIFT_WORK 120 /* as in erg_planned.work, for a cluster and ERG_BLOCK others */
+#define PAIR_WORK 60
+
+/* A force with no interaction groups has one, of all atoms with all. */
+static size_t group_count(const struct erg_custom *given)
+{
+    return ERG_MAX(given->set_count / 2, 1);
+}
+
+static bool is_large(const struct erg_custom *given, size_t group)
+{
+    return given->method != ERG_NO_CUTOFF &&
+           (!given->set_count ||
+            ERG_MIN(given->sets[2 * group].count, given->sets[2 * group + 1].count) > LARGEST_LISTED_SET);
+}
+
+bool erg__all_pairs_are_cut(const struct erg_model *model)
+{
+    bool cut = !erg__model_has_pairs(model) || model->settings[ERG_METHOD] != ERG_NO_CUTOFF;
+    for (size_t k = 0; k < model->custom_count; k++)
+        cut &= model->customs[k].given.width || model->customs[k].given.method != ERG_NO_CUTOFF;
+    return cut;
+}
+
+/* A change finds all its pairs by the search. */
+double erg__reach_of_search(const struct erg_model *model)
+{
+    const bool built_in = erg__model_has_pairs(model);
+    if (built_in && model->settings[ERG_METHOD] == ERG_NO_CUTOFF)
+        return 0;
+    if (erg__keeps_a_chain(model->use))
+        return erg__model_reach(model);
+    double reach = built_in ? model->settings[ERG_CUTOFF] : 0;
+    for (size_t k = 0; k < model->custom_count; k++)
+        for (size_t group = 0; group < group_count(&model->customs[k].given); group++)
+            if (is_large(&model->customs[k].given, group))
+                reach = fmax(reach, model->customs[k].given.cutoff);
+    return reach;
+}
+
+static uint32_t work_of_a_pair(const struct erg_compiled *compiled)
+{
+    return PAIR_WORK + erg__work_of_code(compiled) / 2;
+}
+
+/* Returns where they start, or 0 if the force has no groups. */
+static uint32_t draft_sides(struct erg_draft *draft, const struct erg_custom *given, size_t group)
+{
+    if (!given->set_count)
+        return 0;
+    const uint32_t start = (uint32_t)draft->sites.count;
+    int32_t *sides = erg__draft_append(draft, &draft->sites, draft->plan.atoms, sizeof *sides);
+    for (size_t side = 0; sides && side < 2; side++) {
+        const struct erg_atom_set *set = &given->sets[2 * group + side];
+        for (size_t k = 0; k < set->count; k++)
+            sides[set->atoms[k]] |= ERG_FIRST_SET << side;
+    }
+    return start;
+}
+
+static void append_group(struct erg_draft *draft, struct erg_list *list, struct erg_searched_group group)
+{
+    struct erg_searched_group *added = erg__draft_append(draft, list, 1, sizeof *added);
+    if (added)
+        *added = group;
+}
+
+/* Atoms in rising order, among the sites. Sound ones follow them. */
+struct atoms {
+    uint32_t first, count;
+};
+
+/* Those that are in just these sets of the group. */
+static struct atoms list_atoms(struct erg_draft *draft, const struct erg_custom *given, size_t group, unsigned sides)
+{
+    struct atoms list = { (uint32_t)draft->sites.count, 0 };
+    const size_t own = sides == ERG_SECOND_SET;
+    const size_t most = given->set_count         ? given->sets[2 * group + own].count
+                        : sides == ERG_BOTH_SETS ? draft->plan.atoms
+                                                 : 0;
+    int32_t *to = erg__draft_append(draft, &draft->sites, most + ERG_BLOCK, sizeof *to);
+    for (size_t k = 0, j = 0; to && k < most; k++) {
+        const int32_t atom = given->set_count ? given->sets[2 * group + own].atoms[k] : (int32_t)k;
+        const struct erg_atom_set *other = given->set_count ? &given->sets[2 * group + !own] : NULL;
+        while (other && j < other->count && other->atoms[j] < atom)
+            j++;
+        if ((!other || (j < other->count && other->atoms[j] == atom)) == (sides == ERG_BOTH_SETS))
+            to[list.count++] = atom;
+    }
+    return list;
+}
+
+/* Every pair of an atom from each list, or of two from one list. The first list gives each pair's first atom. */
+struct product {
+    struct atoms members, others;
+    enum erg_pair_order order;
+};
+
+static struct product product_of(struct atoms first, struct atoms second)
+{
+    if (first.first == second.first)
+        return (struct product){ first, second, ERG_RISING };
+    return first.count <= second.count ? (struct product){ first, second, ERG_MEMBERS_FIRST }
+                                       : (struct product){ second, first, ERG_OTHERS_FIRST };
+}
+
+static void draft_product(struct erg_draft *draft, const struct erg_custom_plan *force, struct product product,
+                          uint32_t run)
+{
+    const uint32_t work = SIFT_WORK + ERG_CLUSTER * work_of_a_pair(draft->model->customs[force->index].compiled);
+    for (uint32_t member = 0; member < product.members.count; member += ERG_CLUSTER)
+        for (uint32_t other = product.order == ERG_RISING ? member + 1 : 0; other < product.others.count;
+             other += run) {
+            struct erg_pair_unit unit = {
+                .kind = ERG_UNIT_CUSTOM_PAIRS,
+                .force = (uint16_t)force->index,
+                .count = (uint8_t)ERG_MIN(ERG_CLUSTER, product.members.count - member),
+                .order = (uint8_t)product.order,
+                .length = (uint16_t)ERG_MIN(run, product.others.count - other),
+                .members = product.members.first + member,
+                .others = product.others.first + other,
+            };
+            for (; unit.sharer < force->sharers; unit.sharer++)
+                erg__draft_unit(draft, (union erg_unit){ .pairs = unit },
+                                unit.sharer ? 0 : work * ERG_CEIL_DIV(unit.length, ERG_BLOCK));
+        }
+}
+
+static void draft_group(struct erg_draft *draft, const struct erg_custom_plan *force, size_t group, uint32_t run)
+{
+    const struct erg_custom *given = &draft->model->customs[force->index].given;
+    const struct atoms first = list_atoms(draft, given, group, ERG_FIRST_SET);
+    const struct atoms second = list_atoms(draft, given, group, ERG_SECOND_SET);
+    const struct atoms both = list_atoms(draft, given, group, ERG_BOTH_SETS);
+    draft_product(draft, force, product_of(first, second), run);
+    draft_product(draft, force, product_of(first, both), run);
+    draft_product(draft, force, product_of(both, second), run);
+    draft_product(draft, force, product_of(both, both), run);
+}
+
+static bool is_searched(const struct erg_draft *draft, const struct erg_custom *given, size_t group)
+{
+    return draft->plan.cells.clusters && is_large(given, group);
+}
+
+/* Roughly how many meetings of a cluster with one other atom are listed. */
+static double listed_meetings(const struct erg_draft *draft, const struct erg_custom *given)
+{
+    double pairs = 0, atoms = draft->plan.atoms;
+    for (size_t group = 0; group < group_count(given); group++)
+        if (!is_searched(draft, given, group))
+            pairs += given->set_count ? (double)given->sets[2 * group].count * (double)given->sets[2 * group + 1].count
+                                      : atoms * atoms / 2;
+    return pairs / ERG_CLUSTER;
+}
+
+static void draft_atoms(struct erg_draft *draft, struct erg_custom_plan *force, const struct erg_custom_force *custom)
+{
+    const struct erg_custom *given = &custom->given;
+    const size_t atoms = draft->plan.atoms;
+    double *values = erg__draft_reals(draft, force->columns * atoms, &force->values);
+    for (size_t atom = 0; values && atom < atoms; atom++) {
+        double columns[ERG_SLOT_COUNT];
+        erg__compiled_columns(custom->compiled, given->columns ? given->values + atom * given->columns : NULL, columns);
+        for (size_t k = 0; k < force->columns; k++)
+            values[k * atoms + atom] = columns[k];
+    }
+    force->exclusions = erg__draft_atom_exclusions(draft, given->exclusions, given->exclusion_count);
+    force->switched = given->method != ERG_NO_CUTOFF && given->switched;
+    double *limits = erg__draft_reals(draft, ERG_PAIR_LIMITS, &force->limits);
+    if (!limits)
+        return;
+    limits[ERG_PAIR_CUTOFF_SQUARED] = given->method == ERG_NO_CUTOFF ? INFINITY : given->cutoff * given->cutoff;
+    limits[ERG_PAIR_SWITCH_START] = given->switch_distance;
+    limits[ERG_PAIR_SWITCH_RATE] = force->switched ? 1 / (given->cutoff - given->switch_distance) : 0;
+}
+
+void erg__draft_custom_pairs(struct erg_draft *draft, struct erg_custom_plan *force)
+{
+    const struct erg_custom_force *custom = &draft->model->customs[force->index];
+    draft_atoms(draft, force, custom);
+    /* Runs are short enough to give every warp one. */
+    const double meetings = listed_meetings(draft, &custom->given);
+    const double even = draft->grain.warps ? meetings / draft->grain.warps : LONGEST_RUN / 8.;
+    const uint32_t run = ERG_ROUND_UP((uint32_t)fmin(even + 1, LONGEST_RUN), ERG_BLOCK);
+    force->sharers = erg__choose_sharers(draft, force, (size_t)(meetings / run) + group_count(&custom->given));
+    for (size_t group = 0; group < group_count(&custom->given); group++) {
+        const bool searched = is_searched(draft, &custom->given, group);
+        const bool changed = erg__keeps_a_chain(draft->model->use) && !draft->plan.moves_are_whole;
+        const struct erg_searched_group about = { force->index,
+                                                  searched || changed ? draft_sides(draft, &custom->given, group) : 0 };
+        if (changed)
+            append_group(draft, &draft->changed, about);
+        if (searched)
+            append_group(draft, &draft->searched, about);
+        else
+            draft_group(draft, force, group, run);
+        draft->searched_pair_work += searched ? work_of_a_pair(custom->compiled) : 0;
+    }
+}
