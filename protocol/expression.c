@@ -8,7 +8,7 @@
 #define ROOMY_SCRATCH 16 /* slots */
 
 struct job {
-    struct erg_graph graph;
+    struct erg_dag dag;
     struct erg_compiled *compiled;
     struct erg_node *inputs[MOST_INPUTS];
     struct erg_node **roots; /* the energy, its slopes, and its derivatives by parameters */
@@ -22,8 +22,7 @@ static void add_input(struct job *job, struct erg_node *input)
     if (input->place)
         return;
     if (compiled->input_count == MOST_INPUTS) {
-        erg__graph_fail(&job->graph, ERG_E_LIMIT, "it reads more than %d distances, angles and coordinates",
-                        MOST_INPUTS);
+        erg__dag_fail(&job->dag, ERG_E_LIMIT, "it reads more than %d distances, angles and coordinates", MOST_INPUTS);
         return;
     }
     job->inputs[compiled->input_count++] = input;
@@ -68,14 +67,14 @@ static int by_parameter(const void *a, const void *b)
 
 static void survey(struct job *job, struct erg_node *energy)
 {
-    struct erg_graph *graph = &job->graph;
+    struct erg_dag *dag = &job->dag;
     struct erg_compiled *compiled = job->compiled;
-    struct erg_node *own = erg__own_input(graph);
-    bool pair = !graph->custom->width;
+    struct erg_node *own = erg__own_input(dag);
+    bool pair = !dag->custom->width;
     if (own)
         add_input(job, own);
     if (pair)
-        add_input(job, pair_input(graph, ERG_IN_INVERSE));
+        add_input(job, pair_input(dag, ERG_IN_INVERSE));
     struct erg_list list = erg__list(&energy, 1, NULL);
     uint32_t named = 0;
     compiled->absolute = is_input(energy, ERG_IN_COORDINATE);
@@ -86,8 +85,8 @@ static void survey(struct job *job, struct erg_node *energy)
         named += node->op == ERG_NODE_GLOBAL;
     }
     job->slope_count = compiled->input_count - pair;
-    compiled->inputs = erg__graph_allocate(graph, compiled->input_count, sizeof *compiled->inputs);
-    compiled->derivatives = erg__graph_allocate(graph, named, sizeof *compiled->derivatives);
+    compiled->inputs = erg__dag_allocate(dag, compiled->input_count, sizeof *compiled->inputs);
+    compiled->derivatives = erg__dag_allocate(dag, named, sizeof *compiled->derivatives);
     if (!compiled->inputs || !compiled->derivatives)
         return;
     for (uint32_t k = 0; k < compiled->input_count; k++)
@@ -100,10 +99,9 @@ static void survey(struct job *job, struct erg_node *energy)
 
 static void derive(struct job *job, struct erg_node *energy)
 {
-    struct erg_graph *graph = &job->graph;
+    struct erg_dag *dag = &job->dag;
     const struct erg_compiled *compiled = job->compiled;
-    job->roots =
-        erg__graph_allocate(graph, 1 + job->slope_count + compiled->derivative_count, sizeof(struct erg_node *));
+    job->roots = erg__dag_allocate(dag, 1 + job->slope_count + compiled->derivative_count, sizeof(struct erg_node *));
     if (!job->roots)
         return;
     job->roots[job->root_count++] = energy;
@@ -111,8 +109,7 @@ static void derive(struct job *job, struct erg_node *energy)
         job->roots[job->root_count++] = erg__differentiate(energy, job->inputs[k]);
     erg__regroup(job->roots + 1, job->slope_count, false);
     for (uint32_t k = 0; k < compiled->derivative_count; k++) {
-        struct erg_node *parameter =
-            erg__node(graph, ERG_NODE_GLOBAL, NULL, NULL, compiled->derivatives[k].parameter, 0);
+        struct erg_node *parameter = erg__node(dag, ERG_NODE_GLOBAL, NULL, NULL, compiled->derivatives[k].parameter, 0);
         job->roots[job->root_count] = erg__differentiate(energy, parameter);
         erg__regroup(&job->roots[job->root_count++], 1, false);
     }
@@ -140,7 +137,7 @@ static uint32_t hoist(struct job *job, erg_node_test *is_leaf)
         (is_uniform(node) ? job->uniforms : job->columns)[*count] = hoisted;
         hoisted->place = ++*count;
     }
-    return 2 * compiled->input_count + compiled->columns * (job->graph.custom->width ? 1 : 2) + 1;
+    return 2 * compiled->input_count + compiled->columns * (job->dag.custom->width ? 1 : 2) + 1;
 }
 
 /* If the columns would fill the slots and the rows' own values would take fewer, the code works from those. */
@@ -157,20 +154,20 @@ static void lay_out(struct job *job, struct erg_program *program)
     program->columns = job->compiled->columns;
     program->results = program->scratch - program->inputs - 1;
     if (program->scratch > ERG_SLOT_COUNT)
-        erg__graph_fail(&job->graph, ERG_E_LIMIT, "its geometry and parameters need more than %d values at once",
-                        ERG_SLOT_COUNT);
+        erg__dag_fail(&job->dag, ERG_E_LIMIT, "its geometry and parameters need more than %d values at once",
+                      ERG_SLOT_COUNT);
 }
 
 static void emit_all(struct job *job)
 {
-    struct erg_graph *graph = &job->graph;
+    struct erg_dag *dag = &job->dag;
     struct erg_compiled *compiled = job->compiled;
-    job->columns = erg__graph_allocate(graph, graph->nodes, sizeof(struct erg_node *));
-    job->uniforms = erg__graph_allocate(graph, graph->nodes, sizeof(struct erg_node *));
-    compiled->host = erg__graph_allocate(graph, 1, sizeof *compiled->host);
+    job->columns = erg__dag_allocate(dag, dag->nodes, sizeof(struct erg_node *));
+    job->uniforms = erg__dag_allocate(dag, dag->nodes, sizeof(struct erg_node *));
+    compiled->host = erg__dag_allocate(dag, 1, sizeof *compiled->host);
     if (!job->columns || !job->uniforms || !compiled->host)
         return;
-    struct erg_program engine = { .graph = graph }, host = { .graph = graph };
+    struct erg_program engine = { .dag = dag }, host = { .dag = dag };
     lay_out(job, &engine);
     compiled->energy = erg__emit(&engine, job->roots, 1, true);
     compiled->forces = erg__emit(&engine, job->roots, 1 + job->slope_count, false);
@@ -182,18 +179,18 @@ static void emit_all(struct job *job)
     compiled->host->uniforms = erg__emit(&host, job->uniforms, compiled->uniforms, false);
     compiled->host->instructions = host.instructions;
     compiled->host->result_slot = engine.results;
-    compiled->constants = graph->constants;
-    compiled->constant_count = graph->constant_count;
-    graph->constants = NULL;
+    compiled->constants = dag->constants;
+    compiled->constant_count = dag->constant_count;
+    dag->constants = NULL;
 }
 
 int erg__compile(struct erg_compiled **compiled, const struct erg_custom *custom, const struct erg_model *model)
 {
     struct job job = { 0 };
-    erg__graph_init(&job.graph, custom);
-    job.compiled = erg__graph_allocate(&job.graph, 1, sizeof *job.compiled);
+    erg__dag_init(&job.dag, custom);
+    job.compiled = erg__dag_allocate(&job.dag, 1, sizeof *job.compiled);
     if (job.compiled) {
-        struct erg_node *energy = erg__parse(&job.graph, model);
+        struct erg_node *energy = erg__parse(&job.dag, model);
         erg__regroup(&energy, 1, true);
         survey(&job, energy);
         derive(&job, energy);
@@ -202,12 +199,12 @@ int erg__compile(struct erg_compiled **compiled, const struct erg_custom *custom
     free(job.roots);
     free(job.columns);
     free(job.uniforms);
-    erg__graph_free(&job.graph);
-    if (job.graph.error)
+    erg__dag_free(&job.dag);
+    if (job.dag.error)
         erg__compiled_free(job.compiled);
     else
         *compiled = job.compiled;
-    return job.graph.error;
+    return job.dag.error;
 }
 
 void erg__compiled_free(struct erg_compiled *compiled)

@@ -1,14 +1,14 @@
-/* The inside of the compiler of custom forces. An expression is a graph in which equal nodes are one node. It is
+/* The inside of the compiler of custom forces. An expression is a DAG in which equal nodes are one node. It is
  * parsed, regrouped so that more can be hoisted, differentiated, lowered to the ops of compiled.h, and emitted.
  *
- * Making a node never fails: the first error stays in the graph, and from then on every new node is zero. Only the
+ * Making a node never fails: the first error stays in the DAG, and from then on every new node is zero. Only the
  * parser recurses. Every other pass is a loop over a list that erg__list() makes. */
 #ifndef ERG_EXPRESSION_H
 #define ERG_EXPRESSION_H
 
 #include "protocol/compiled.h"
 
-/* These follow enum erg_op, of which a graph has all but ERG_OP_TAKE and the two reversed ones. */
+/* These follow enum erg_op, of which a DAG has all but ERG_OP_TAKE and the two reversed ones. */
 enum erg_node_op {
     ERG_NODE_CONSTANT = ERG_OP_ERFC + 1,
     ERG_NODE_GLOBAL,      /* parameter `index` */
@@ -17,7 +17,7 @@ enum erg_node_op {
     ERG_NODE_INPUT,       /* `value` is its kind, and each byte of `index` is one of `of` */
     ERG_NODE_POINT,       /* p1 or g1: the place `value` in the row */
     ERG_NODE_UNKNOWN,     /* Like a point, it is at `index` in the text, and does not outlive the parser. */
-    ERG_NODE_WHOLE_POWER, /* a ^ index, from 2. It and the rest are gone once a graph is lowered. */
+    ERG_NODE_WHOLE_POWER, /* a ^ index, from 2. It and the rest are gone once a dag is lowered. */
     ERG_NODE_ARGUMENT,    /* a, and b for the next one */
     ERG_NODE_CALL,        /* of the function `index`, with the arguments a */
     ERG_NODE_PARTIAL,     /* the derivative of the call a by its argument `index` */
@@ -32,7 +32,7 @@ enum erg_callee { ERG_CALL_SQUARED_DISTANCE, ERG_CALL_DISTANCE, ERG_CALL_ANGLE, 
 enum erg_dependence { ERG_ON_GLOBALS = 1, ERG_ON_OWN = 2, ERG_ON_OTHER = 4, ERG_ON_GEOMETRY = 8 };
 
 struct erg_node {
-    struct erg_graph *graph;
+    struct erg_dag *dag;
     struct erg_node *a, *b;
     double value;
     uint32_t index, id;
@@ -52,7 +52,7 @@ struct erg_node {
     bool settled;   /* part of the regrouped energy, which the slopes must share as it is */
 };
 
-struct erg_graph {
+struct erg_dag {
     const struct erg_custom *custom;
     int error;
     struct erg_node *zero, *one;
@@ -65,22 +65,22 @@ struct erg_graph {
     uint32_t *tables; /* for each function, 1 more than where its tables start among the constants, or 0 */
 };
 
-/* Free the graph even if this fails. */
-int erg__graph_init(struct erg_graph *graph, const struct erg_custom *custom);
-void erg__graph_free(struct erg_graph *graph);
+/* Free the DAG even if this fails. */
+int erg__dag_init(struct erg_dag *dag, const struct erg_custom *custom);
+void erg__dag_free(struct erg_dag *dag);
 /* Only the first error counts. Its message gains the name of the force. */
-void erg__graph_fail(struct erg_graph *graph, int code, const char *format, ...) __attribute__((format(printf, 3, 4)));
-/* Zeroed memory, or NULL with the graph failed. */
-void *erg__graph_allocate(struct erg_graph *graph, size_t count, size_t size);
+void erg__dag_fail(struct erg_dag *dag, int code, const char *format, ...) __attribute__((format(printf, 3, 4)));
+/* Zeroed memory, or NULL with the DAG failed. */
+void *erg__dag_allocate(struct erg_dag *dag, size_t count, size_t size);
 /* Adds room for so many constants, which lasts until the next call. NULL if it fails. */
-double *erg__more_constants(struct erg_graph *graph, size_t count);
+double *erg__more_constants(struct erg_dag *dag, size_t count);
 
 /* The node as it is given. */
-struct erg_node *erg__node(struct erg_graph *graph, int op, struct erg_node *a, struct erg_node *b, uint32_t index,
+struct erg_node *erg__node(struct erg_dag *dag, int op, struct erg_node *a, struct erg_node *b, uint32_t index,
                            double value);
-struct erg_node *erg__input(struct erg_graph *graph, struct erg_geometric_input input);
+struct erg_node *erg__input(struct erg_dag *dag, struct erg_geometric_input input);
 /* r or theta; NULL for a kind of force that has neither. */
-struct erg_node *erg__own_input(struct erg_graph *graph);
+struct erg_node *erg__own_input(struct erg_dag *dag);
 struct erg_geometric_input erg__input_of(const struct erg_node *node);
 struct erg_node *erg__call(uint32_t callee, struct erg_node *const *arguments, size_t count);
 size_t erg__arguments(const struct erg_node *call, struct erg_node *arguments[ERG_MOST_ARGUMENTS]);
@@ -106,7 +106,7 @@ struct erg_list erg__list(struct erg_node *const *roots, size_t count, erg_node_
 double erg__operate(int op, double a, const double *b);
 
 /* The passes. Those that take roots replace them. */
-struct erg_node *erg__parse(struct erg_graph *graph, const struct erg_model *model);
+struct erg_node *erg__parse(struct erg_dag *dag, const struct erg_model *model);
 void erg__regroup(struct erg_node **roots, size_t count, bool is_energy);
 struct erg_node *erg__differentiate(struct erg_node *root, struct erg_node *leaf);
 void erg__lower(struct erg_node **roots, size_t count);
@@ -123,7 +123,7 @@ static inline size_t erg__points_of(uint32_t callee)
 static inline bool erg__is_discrete(const struct erg_node *call)
 {
     return call->index >= ERG_CALL_TABLES &&
-           call->graph->custom->functions[call->index - ERG_CALL_TABLES].kind == ERG_DISCRETE;
+           call->dag->custom->functions[call->index - ERG_CALL_TABLES].kind == ERG_DISCRETE;
 }
 
 /* Whether the host can work it out: a constant, a uniform or a column. */

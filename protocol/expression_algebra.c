@@ -12,23 +12,23 @@ static struct erg_node *negated_in(const struct erg_node *node)
 
 static struct erg_node *as_given(int op, struct erg_node *a, struct erg_node *b)
 {
-    return erg__node(a->graph, op, a, b, 0, 0);
+    return erg__node(a->dag, op, a, b, 0, 0);
 }
 
 static struct erg_node *squared_or_more(struct erg_node *base, uint32_t exponent)
 {
-    struct erg_graph *graph = base->graph;
+    struct erg_dag *dag = base->dag;
     if (exponent <= 1)
-        return exponent ? base : graph->one;
+        return exponent ? base : dag->one;
     if (base->op == ERG_NODE_CONSTANT)
-        return number(graph, pow(base->value, exponent));
+        return number(dag, pow(base->value, exponent));
     if (exponent == 2 && base->op == ERG_OP_SQRT)
         return base->a;
     if (exponent == 2 && base->op == ERG_NODE_CALL && base->index == ERG_CALL_DISTANCE)
-        return erg__node(graph, ERG_NODE_CALL, base->a, NULL, ERG_CALL_SQUARED_DISTANCE, 0);
+        return erg__node(dag, ERG_NODE_CALL, base->a, NULL, ERG_CALL_SQUARED_DISTANCE, 0);
     if (base->op == ERG_NODE_WHOLE_POWER && base->index * exponent <= ERG_MOST_WHOLE_POWER)
-        return erg__node(graph, ERG_NODE_WHOLE_POWER, base->a, NULL, base->index * exponent, 0);
-    return erg__node(graph, ERG_NODE_WHOLE_POWER, base, NULL, exponent, 0);
+        return erg__node(dag, ERG_NODE_WHOLE_POWER, base->a, NULL, base->index * exponent, 0);
+    return erg__node(dag, ERG_NODE_WHOLE_POWER, base, NULL, exponent, 0);
 }
 
 static struct erg_node *product(struct erg_node *a, struct erg_node *b)
@@ -41,7 +41,7 @@ static struct erg_node *product(struct erg_node *a, struct erg_node *b)
     if (is_number(b, 0) || is_number(b, 1))
         return b->value == 0 ? b : a;
     if (b->op == ERG_NODE_CONSTANT && negated_in(a))
-        return b->value == -1 ? a->a : as_given(ERG_OP_MULTIPLY, a->a, number(a->graph, -b->value));
+        return b->value == -1 ? a->a : as_given(ERG_OP_MULTIPLY, a->a, number(a->dag, -b->value));
     return as_given(ERG_OP_MULTIPLY, a, b);
 }
 
@@ -54,25 +54,25 @@ static struct erg_node *sum(struct erg_node *a, struct erg_node *b, bool subtrac
     if (is_number(b, 0))
         return a;
     if (is_number(a, 0))
-        return subtracts ? product(b, number(a->graph, -1)) : b;
+        return subtracts ? product(b, number(a->dag, -1)) : b;
     if (!subtracts && negated_in(a))
         return as_given(ERG_OP_SUBTRACT, b, a->a);
-    return subtracts && a == b ? a->graph->zero : as_given(subtracts ? ERG_OP_SUBTRACT : ERG_OP_ADD, a, b);
+    return subtracts && a == b ? a->dag->zero : as_given(subtracts ? ERG_OP_SUBTRACT : ERG_OP_ADD, a, b);
 }
 
 static struct erg_node *quotient(struct erg_node *a, struct erg_node *b)
 {
     if (a->op == ERG_NODE_CONSTANT && b->op == ERG_NODE_CONSTANT)
-        return number(a->graph, a->value / b->value);
+        return number(a->dag, a->value / b->value);
     if (is_number(a, 0) || is_number(b, 1))
         return a;
-    return a == b ? a->graph->one : as_given(ERG_OP_DIVIDE, a, b);
+    return a == b ? a->dag->one : as_given(ERG_OP_DIVIDE, a, b);
 }
 
 struct erg_node *erg__whole_power(struct erg_node *base, int exponent)
 {
     struct erg_node *power = squared_or_more(base, (uint32_t)abs(exponent));
-    return exponent < 0 ? quotient(base->graph->one, power) : power;
+    return exponent < 0 ? quotient(base->dag->one, power) : power;
 }
 
 static struct erg_node *root(struct erg_node *a)
@@ -88,14 +88,14 @@ static struct erg_node *power(struct erg_node *a, struct erg_node *b)
     if (b->op == ERG_NODE_CONSTANT && fabs(b->value) <= ERG_MOST_WHOLE_POWER && b->value == floor(b->value))
         return erg__whole_power(a, (int)b->value);
     if (is_number(b, 0.5) || is_number(b, -0.5))
-        return b->value > 0 ? root(a) : quotient(a->graph->one, root(a));
+        return b->value > 0 ? root(a) : quotient(a->dag->one, root(a));
     return as_given(ERG_OP_POWER, a, b);
 }
 
 struct erg_node *erg__apply(int op, struct erg_node *a, struct erg_node *b)
 {
     if (a->op == ERG_NODE_CONSTANT && (!b || b->op == ERG_NODE_CONSTANT))
-        return number(a->graph, erg__operate(op, a->value, b ? &b->value : &a->value));
+        return number(a->dag, erg__operate(op, a->value, b ? &b->value : &a->value));
     if (!b)
         return op == ERG_OP_SQRT ? root(a) : as_given(op, a, NULL);
     switch (op) {
@@ -111,7 +111,7 @@ struct erg_node *erg__apply(int op, struct erg_node *a, struct erg_node *b)
     case ERG_OP_KEEP_IF:
     case ERG_OP_KEEP_UNLESS:
         if (b->op == ERG_NODE_CONSTANT)
-            return (b->value != 0) == (op == ERG_OP_KEEP_IF) ? a : a->graph->zero;
+            return (b->value != 0) == (op == ERG_OP_KEEP_IF) ? a : a->dag->zero;
         return is_number(a, 0) ? a : as_given(op, a, b);
     default:
         return as_given(op, a, b);
@@ -120,19 +120,19 @@ struct erg_node *erg__apply(int op, struct erg_node *a, struct erg_node *b)
 
 struct erg_node *erg__lookup(struct erg_node *entry, uint32_t table, int copy)
 {
-    struct erg_graph *graph = entry->graph;
-    if (!graph->error && entry->op == ERG_NODE_CONSTANT)
-        return number(graph, erg__operate(ERG_OP_LOOKUP, entry->value, graph->constants + table));
-    return erg__node(graph, ERG_OP_LOOKUP, entry, NULL, table, copy);
+    struct erg_dag *dag = entry->dag;
+    if (!dag->error && entry->op == ERG_NODE_CONSTANT)
+        return number(dag, erg__operate(ERG_OP_LOOKUP, entry->value, dag->constants + table));
+    return erg__node(dag, ERG_OP_LOOKUP, entry, NULL, table, copy);
 }
 
 struct erg_node *erg__call(uint32_t callee, struct erg_node *const *arguments, size_t count)
 {
-    struct erg_graph *graph = arguments[0]->graph;
+    struct erg_dag *dag = arguments[0]->dag;
     struct erg_node *chain = NULL;
     for (size_t k = count; k--;)
-        chain = erg__node(graph, ERG_NODE_ARGUMENT, arguments[k], chain, 0, 0);
-    return erg__node(graph, ERG_NODE_CALL, chain, NULL, callee, 0);
+        chain = erg__node(dag, ERG_NODE_ARGUMENT, arguments[k], chain, 0, 0);
+    return erg__node(dag, ERG_NODE_CALL, chain, NULL, callee, 0);
 }
 
 size_t erg__arguments(const struct erg_node *call, struct erg_node *arguments[ERG_MOST_ARGUMENTS])
@@ -152,5 +152,5 @@ struct erg_node *erg__rebuild(struct erg_node *node, struct erg_node *a, struct 
     if (node->op == ERG_OP_LOOKUP)
         return erg__lookup(a, node->index, (int)node->value);
     return node->op < ERG_NODE_CONSTANT ? erg__apply(node->op, a, b)
-                                        : erg__node(node->graph, node->op, a, b, node->index, node->value);
+                                        : erg__node(node->dag, node->op, a, b, node->index, node->value);
 }

@@ -4,9 +4,9 @@
 
 #include "protocol/expression.h"
 
-static inline struct erg_node *number(struct erg_graph *graph, double value)
+static inline struct erg_node *number(struct erg_dag *dag, double value)
 {
-    return erg__node(graph, ERG_NODE_CONSTANT, NULL, NULL, 0, value);
+    return erg__node(dag, ERG_NODE_CONSTANT, NULL, NULL, 0, value);
 }
 
 static inline bool is_number(const struct erg_node *node, double value)
@@ -19,9 +19,9 @@ static inline bool is_input(const struct erg_node *node, enum erg_input_kind kin
     return node->op == ERG_NODE_INPUT && node->value == kind;
 }
 
-static inline struct erg_node *pair_input(struct erg_graph *graph, enum erg_input_kind kind)
+static inline struct erg_node *pair_input(struct erg_dag *dag, enum erg_input_kind kind)
 {
-    return erg__input(graph, (struct erg_geometric_input){ kind, { 0, 1 } });
+    return erg__input(dag, (struct erg_geometric_input){ kind, { 0, 1 } });
 }
 
 static inline struct erg_node *plus(struct erg_node *a, struct erg_node *b)
@@ -51,17 +51,17 @@ static inline struct erg_node *function_of(enum erg_op op, struct erg_node *a)
 
 static inline struct erg_node *scaled(struct erg_node *a, double factor)
 {
-    return times(a, number(a->graph, factor));
+    return times(a, number(a->dag, factor));
 }
 
 static inline struct erg_node *shifted(struct erg_node *a, double term)
 {
-    return plus(a, number(a->graph, term));
+    return plus(a, number(a->dag, term));
 }
 
 static inline struct erg_node *reciprocal(struct erg_node *a)
 {
-    return over(a->graph->one, a);
+    return over(a->dag->one, a);
 }
 
 static inline struct erg_node *kept_if(struct erg_node *a, struct erg_node *condition)

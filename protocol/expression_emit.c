@@ -45,26 +45,26 @@ static bool is_given(const struct erg_program *program, const struct erg_node *n
 
 static void append(struct erg_program *program, int op, uint8_t load, struct operand operand)
 {
-    struct erg_graph *graph = program->graph;
+    struct erg_dag *dag = program->dag;
     if (program->count == ERG_MAX_INSTRUCTIONS)
-        erg__graph_fail(graph, ERG_E_LIMIT, "its expression and derivatives take more than %d instructions",
-                        ERG_MAX_INSTRUCTIONS);
-    if (!graph->error && program->count == program->room) {
+        erg__dag_fail(dag, ERG_E_LIMIT, "its expression and derivatives take more than %d instructions",
+                      ERG_MAX_INSTRUCTIONS);
+    if (!dag->error && program->count == program->room) {
         program->room = ERG_MAX(2 * program->room, 32);
         struct erg_instruction *more = realloc(program->instructions, program->room * sizeof *more);
         if (more)
             program->instructions = more;
         else
-            erg__graph_fail(graph, ERG_E_MEMORY, "out of memory");
+            erg__dag_fail(dag, ERG_E_MEMORY, "out of memory");
     }
-    if (!graph->error)
+    if (!dag->error)
         program->instructions[program->count++] =
             (struct erg_instruction){ (uint8_t)op, load, operand.source, ERG_NO_SLOT, operand.index };
 }
 
 static void keep_last(struct erg_program *program, uint32_t slot)
 {
-    if (!program->graph->error)
+    if (!program->dag->error)
         program->instructions[program->count - 1].keep = (uint8_t)slot;
 }
 
@@ -78,10 +78,10 @@ static struct operand operand_of(struct emitter *emitter, struct erg_node *node)
         return (struct operand){ ERG_FROM_SLOT, slot };
     }
     if (node->op == ERG_NODE_CONSTANT) {
-        double *constant = node->place ? NULL : erg__more_constants(program->graph, 1);
+        double *constant = node->place ? NULL : erg__more_constants(program->dag, 1);
         if (constant) {
             *constant = node->value;
-            node->place = program->graph->constant_count;
+            node->place = program->dag->constant_count;
         }
         return (struct operand){ ERG_FROM_CONSTANTS, node->place - 1 };
     }
@@ -162,7 +162,7 @@ static void emit_node(struct emitter *emitter, struct erg_node *node)
     value_of(emitter, a)->waiting += a == held;
     count_waiting(emitter, node, -1);
     if (held && value_of(emitter, held)->waiting + (b == held) && !is_stored(emitter, held))
-        erg__graph_fail(program->graph, ERG_E_LIMIT, "it needs more than %d values at once", ERG_SLOT_COUNT);
+        erg__dag_fail(program->dag, ERG_E_LIMIT, "it needs more than %d values at once", ERG_SLOT_COUNT);
     uint8_t load = ERG_NO_SLOT;
     if (a != held) {
         struct operand first = operand_of(emitter, a);
@@ -193,7 +193,7 @@ static void compute(struct emitter *emitter, struct erg_node *node)
 {
     node->caller = NULL;
     count_waiting(emitter, node, 1);
-    while (node && !emitter->program->graph->error) {
+    while (node && !emitter->program->dag->error) {
         struct erg_node *missing = missing_operand(emitter, node);
         if (missing) {
             missing->caller = node;
@@ -286,7 +286,7 @@ static struct erg_code emit_list(struct emitter *emitter, struct erg_list list, 
 struct erg_code erg__emit(struct erg_program *program, struct erg_node *const *roots, size_t count, bool again)
 {
     struct erg_list list = erg__list(roots, count, program->is_leaf);
-    struct value *values = erg__graph_allocate(program->graph, list.count, sizeof *values);
+    struct value *values = erg__dag_allocate(program->dag, list.count, sizeof *values);
     struct erg_code code = { 0 };
     if (!values)
         return code;

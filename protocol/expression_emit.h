@@ -1,4 +1,4 @@
-/* Turns lowered graphs into instructions. */
+/* Turns lowered DAGs into instructions. */
 #ifndef ERG_EXPRESSION_EMIT_H
 #define ERG_EXPRESSION_EMIT_H
 
@@ -15,7 +15,7 @@ struct erg_host_code {
 };
 
 struct erg_program {
-    struct erg_graph *graph;
+    struct erg_dag *dag;
     struct erg_instruction *instructions; /* the caller's to free */
     uint32_t count, room;
 

@@ -1,4 +1,4 @@
-/* Leaves a graph with nothing but leaves and the ops of compiled.h. */
+/* Leaves a DAG with nothing but leaves and the ops of compiled.h. */
 #include "protocol/expression_algebra.h"
 
 /* Powers of one base share their squares: the twelfth is the square of the sixth. */
@@ -50,7 +50,7 @@ void erg__lower(struct erg_node **roots, size_t count)
 {
     EACH_NODE (node, erg__list(roots, count, is_lowered))
         if (!node->lowered)
-            node->lowered = node->graph->error ? node->graph->zero : lowered(node);
+            node->lowered = node->dag->error ? node->dag->zero : lowered(node);
     for (size_t k = 0; k < count; k++)
-        roots[k] = roots[k]->graph->error ? roots[k]->graph->zero : roots[k]->lowered;
+        roots[k] = roots[k]->dag->error ? roots[k]->dag->zero : roots[k]->lowered;
 }

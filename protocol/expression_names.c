@@ -75,7 +75,7 @@ struct erg_symbol *erg__find_symbol(const struct erg_parser *parser, int space, 
 
 void erg__define(struct erg_parser *parser, struct erg_symbol symbol)
 {
-    struct erg_symbol *kept = erg__graph_allocate(parser->graph, 1, sizeof *kept);
+    struct erg_symbol *kept = erg__dag_allocate(parser->dag, 1, sizeof *kept);
     if (!kept)
         return;
     *kept = symbol;
@@ -83,7 +83,7 @@ void erg__define(struct erg_parser *parser, struct erg_symbol symbol)
     if (found)
         **found = symbol;
     else
-        erg__graph_fail(parser->graph, ERG_E_MEMORY, "out of memory");
+        erg__dag_fail(parser->dag, ERG_E_MEMORY, "out of memory");
     if (!found || *found != kept)
         free(kept);
 }
@@ -116,24 +116,24 @@ static int point_named(const struct erg_custom *custom, struct erg_word name)
 
 static struct erg_node *geometry_named(struct erg_parser *parser, struct erg_word name)
 {
-    struct erg_graph *graph = parser->graph;
-    enum erg_custom_kind kind = graph->custom->kind;
+    struct erg_dag *dag = parser->dag;
+    enum erg_custom_kind kind = dag->custom->kind;
     if (reads(name, "r") && (kind == ERG_CUSTOM_BOND || kind == ERG_CUSTOM_NONBONDED))
-        return erg__own_input(graph);
+        return erg__own_input(dag);
     if (reads(name, "theta") && (kind == ERG_CUSTOM_ANGLE || kind == ERG_CUSTOM_TORSION))
-        return erg__own_input(graph);
-    int point = point_named(graph->custom, name), letter = (unsigned char)name.start[0];
+        return erg__own_input(dag);
+    int point = point_named(dag->custom, name), letter = (unsigned char)name.start[0];
     if (point >= 0 && letter >= 'x' && letter <= 'z')
-        return erg__input(graph, (struct erg_geometric_input){ ERG_IN_COORDINATE, { point, letter - 'x' } });
-    if (point >= 0 && has_points(graph->custom) && letter == (kind == ERG_CUSTOM_CENTROID_BOND ? 'g' : 'p'))
-        return erg__node(graph, ERG_NODE_POINT, NULL, NULL, (uint32_t)(name.start - parser->text), point);
+        return erg__input(dag, (struct erg_geometric_input){ ERG_IN_COORDINATE, { point, letter - 'x' } });
+    if (point >= 0 && has_points(dag->custom) && letter == (kind == ERG_CUSTOM_CENTROID_BOND ? 'g' : 'p'))
+        return erg__node(dag, ERG_NODE_POINT, NULL, NULL, (uint32_t)(name.start - parser->text), point);
     return NULL;
 }
 
 static struct erg_node *value_named(struct erg_parser *parser, struct erg_word name)
 {
     int atom = parser->computed ? parser->atom : 0;
-    if (parser->graph->custom->kind == ERG_CUSTOM_NONBONDED && !parser->computed) {
+    if (parser->dag->custom->kind == ERG_CUSTOM_NONBONDED && !parser->computed) {
         atom = name.start[--name.length] - '1';
         if (atom != 0 && atom != 1)
             return NULL;
@@ -142,7 +142,7 @@ static struct erg_node *value_named(struct erg_parser *parser, struct erg_word n
             return computed->node[atom];
     }
     const struct erg_symbol *column = erg__find_symbol(parser, ERG_COLUMN_NAMES, name);
-    return column ? erg__node(parser->graph, atom ? ERG_NODE_OTHER : ERG_NODE_OWN, NULL, NULL, column->index, 0) : NULL;
+    return column ? erg__node(parser->dag, atom ? ERG_NODE_OTHER : ERG_NODE_OWN, NULL, NULL, column->index, 0) : NULL;
 }
 
 struct erg_node *erg__variable(struct erg_parser *parser, struct erg_word name)
@@ -156,7 +156,7 @@ struct erg_node *erg__variable(struct erg_parser *parser, struct erg_word name)
     if (node)
         return node;
     symbol = erg__find_symbol(parser, ERG_GLOBAL_NAMES, name);
-    return erg__node(parser->graph, symbol ? ERG_NODE_GLOBAL : ERG_NODE_UNKNOWN, NULL, NULL,
+    return erg__node(parser->dag, symbol ? ERG_NODE_GLOBAL : ERG_NODE_UNKNOWN, NULL, NULL,
                      symbol ? symbol->index : (uint32_t)(name.start - parser->text), 0);
 }
 
@@ -177,11 +177,11 @@ static struct erg_node *plain_function(const struct function *function, struct e
     case COT:
         return reciprocal(function_of(ERG_OP_TAN, x));
     case ATAN:
-        return erg__apply(ERG_OP_ATAN2, x, x->graph->one);
+        return erg__apply(ERG_OP_ATAN2, x, x->dag->one);
     case CEIL:
         return scaled(function_of(ERG_OP_FLOOR, scaled(x, -1)), -1);
     case DELTA:
-        return erg__apply(ERG_OP_KEEP_UNLESS, x->graph->one, x);
+        return erg__apply(ERG_OP_KEEP_UNLESS, x->dag->one, x);
     case SELECT:
         return selected(x, arguments[1], arguments[2]);
     default:
@@ -201,18 +201,18 @@ static struct erg_node *function_of_points(struct erg_parser *parser, struct erg
         input.of[backwards ? last - k : k] = (uint8_t)points[k]->value;
     }
     bool no_length = input.kind == ERG_IN_DISTANCE && input.of[0] == input.of[1];
-    return no_length ? parser->graph->zero : erg__input(parser->graph, input);
+    return no_length ? parser->dag->zero : erg__input(parser->dag, input);
 }
 
 static struct erg_node *call_of(const struct function *function, struct erg_node **arguments)
 {
-    struct erg_graph *graph = arguments[0]->graph;
+    struct erg_dag *dag = arguments[0]->dag;
     size_t count = function->arguments;
     if (function->family == PERIODIC_DISTANCE ||
-        (function->family == OF_COORDINATES && graph->custom->flags & ERG_PERIODIC))
+        (function->family == OF_COORDINATES && dag->custom->flags & ERG_PERIODIC))
         for (uint8_t vector = 0; vector < 3; vector++)
             for (uint8_t axis = 0; axis <= vector; axis++)
-                arguments[count++] = erg__input(graph, (struct erg_geometric_input){ ERG_IN_BOX, { vector, axis } });
+                arguments[count++] = erg__input(dag, (struct erg_geometric_input){ ERG_IN_BOX, { vector, axis } });
     struct erg_node *call = erg__call((uint32_t)function->what, arguments, count);
     if (!call->depends)
         erg__lower(&call, 1);
@@ -221,7 +221,7 @@ static struct erg_node *call_of(const struct function *function, struct erg_node
 
 static struct function function_named(const struct erg_parser *parser, struct erg_word name)
 {
-    const struct erg_custom *custom = parser->graph->custom;
+    const struct erg_custom *custom = parser->dag->custom;
     const struct erg_symbol *table = erg__find_symbol(parser, ERG_FUNCTION_NAMES, name);
     if (table) {
         const struct erg_function *given = &custom->functions[table->index];

@@ -35,8 +35,8 @@ static void show(char shown[SHOWN_BYTES + 1], struct erg_word word)
 struct erg_node *erg__parse_error(struct erg_parser *parser, int code, const char *before, struct erg_word word,
                                   const char *after)
 {
-    if (parser->graph->error)
-        return parser->graph->zero;
+    if (parser->dag->error)
+        return parser->dag->zero;
     size_t character = 1;
     for (const char *at = parser->text; at < word.start; at++)
         character += !continues_character(*at);
@@ -46,17 +46,17 @@ struct erg_node *erg__parse_error(struct erg_parser *parser, int code, const cha
     char name[SHOWN_BYTES + 1], excerpt[SHOWN_BYTES + 1];
     show(name, word);
     show(excerpt, (struct erg_word){ from, strlen(from) });
-    erg__graph_fail(parser->graph, code, "%s%s%s, at character %zu of %s%s, near \"%s\"", before, name, after,
-                    character, parser->computed ? "the computed value " : "its energy",
-                    parser->computed ? parser->computed : "", excerpt);
-    return parser->graph->zero;
+    erg__dag_fail(parser->dag, code, "%s%s%s, at character %zu of %s%s, near \"%s\"", before, name, after, character,
+                  parser->computed ? "the computed value " : "its energy", parser->computed ? parser->computed : "",
+                  excerpt);
+    return parser->dag->zero;
 }
 
 /* The next character that is no space, or 0 at the end of the statement or after an error. */
 static char peek(struct erg_parser *parser)
 {
     parser->at += strspn(parser->at, SPACES);
-    return (char)(parser->at < parser->end && !parser->graph->error ? *parser->at : 0);
+    return (char)(parser->at < parser->end && !parser->dag->error ? *parser->at : 0);
 }
 
 static struct erg_word word_at(const char *start)
@@ -80,8 +80,8 @@ static struct erg_node *parse_number(struct erg_parser *parser)
     }
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain) {
-        erg__graph_fail(parser->graph, ERG_E_MEMORY, "out of memory");
-        return parser->graph->zero;
+        erg__dag_fail(parser->dag, ERG_E_MEMORY, "out of memory");
+        return parser->dag->zero;
     }
     char *stop;
     double value = strtod_l(start, &stop, plain);
@@ -90,7 +90,7 @@ static struct erg_node *parse_number(struct erg_parser *parser)
     if (stop != end || !isfinite(value))
         return erg__parse_error(parser, ERG_E_MODEL, "\"", (struct erg_word){ start, ERG_MAX(end, stop) - start },
                                 "\" is not a finite decimal number");
-    return number(parser->graph, value);
+    return number(parser->dag, value);
 }
 
 static struct erg_node *combine(int op, struct erg_node *a, struct erg_node *b)
@@ -121,7 +121,7 @@ static struct erg_node *parse_call(struct erg_parser *parser, struct erg_word na
         count++;
     } while (peek(parser) == ',');
     close_bracket(parser);
-    return parser->graph->error ? parser->graph->zero : erg__function(parser, name, arguments, count);
+    return parser->dag->error ? parser->dag->zero : erg__function(parser, name, arguments, count);
 }
 
 static struct erg_node *parse_value(struct erg_parser *parser)
@@ -135,7 +135,7 @@ static struct erg_node *parse_value(struct erg_parser *parser)
     }
     if (first == '-') {
         parser->at++;
-        return combine(ERG_OP_MULTIPLY, parse_level(parser, NEGATIONS), number(parser->graph, -1));
+        return combine(ERG_OP_MULTIPLY, parse_level(parser, NEGATIONS), number(parser->dag, -1));
     }
     if (first && strchr(DIGITS ".", first))
         return parse_number(parser);
@@ -236,21 +236,21 @@ static bool is_short_enough(const struct erg_custom *custom)
     return length <= ERG_MAX_EXPRESSION;
 }
 
-struct erg_node *erg__parse(struct erg_graph *graph, const struct erg_model *model)
+struct erg_node *erg__parse(struct erg_dag *dag, const struct erg_model *model)
 {
-    const struct erg_custom *custom = graph->custom;
+    const struct erg_custom *custom = dag->custom;
     if (!is_short_enough(custom)) {
-        erg__graph_fail(graph, ERG_E_LIMIT, "its expressions are longer than %d bytes", ERG_MAX_EXPRESSION);
-        return graph->zero;
+        erg__dag_fail(dag, ERG_E_LIMIT, "its expressions are longer than %d bytes", ERG_MAX_EXPRESSION);
+        return dag->zero;
     }
-    struct erg_parser parser = { .graph = graph, .definitions = ERG_DEFINED_NAMES };
+    struct erg_parser parser = { .dag = dag, .definitions = ERG_DEFINED_NAMES };
     for (size_t k = 0; k < model->parameter_count; k++)
         erg__define(&parser, symbol_of(ERG_GLOBAL_NAMES, model->parameters[k].name, k));
     for (size_t k = 0; k < custom->columns; k++)
         erg__define(&parser, symbol_of(ERG_COLUMN_NAMES, custom->column_names[k], k));
     for (size_t k = 0; k < custom->function_count; k++)
         erg__define(&parser, symbol_of(ERG_FUNCTION_NAMES, custom->functions[k].name, k));
-    for (size_t k = 0; k < custom->computed_count && !graph->error; k++) {
+    for (size_t k = 0; k < custom->computed_count && !dag->error; k++) {
         struct erg_symbol symbol = symbol_of(ERG_COMPUTED_NAMES, custom->computed_names[k], k);
         parser.computed = custom->computed_names[k];
         for (parser.atom = 0; parser.atom < 2; parser.atom++)

@@ -19,7 +19,7 @@ struct erg_symbol {
 };
 
 struct erg_parser {
-    struct erg_graph *graph;
+    struct erg_dag *dag;
     void *symbols; /* a tree of tsearch() */
     int definitions;
     const char *computed; /* the name of the computed value being read, or NULL for the energy */
@@ -28,7 +28,7 @@ struct erg_parser {
     int depth;
 };
 
-/* Fails the graph with "BEFORE WORD AFTER" and the word's place. Returns zero, as a node. */
+/* Fails the DAG with "BEFORE WORD AFTER" and the word's place. Returns zero, as a node. */
 struct erg_node *erg__parse_error(struct erg_parser *parser, int code, const char *before, struct erg_word word,
                                   const char *after);
 
@@ -47,7 +47,7 @@ static inline bool erg__is_no_value(const struct erg_node *node)
 
 static inline struct erg_node *erg__unknown(const struct erg_node *node)
 {
-    return erg__node(node->graph, ERG_NODE_UNKNOWN, NULL, NULL, node->index, 0);
+    return erg__node(node->dag, ERG_NODE_UNKNOWN, NULL, NULL, node->index, 0);
 }
 
 #endif

@@ -15,7 +15,7 @@ struct arm {
 
 static struct erg_node *dot(struct vector a, struct vector b)
 {
-    struct erg_node *sum = a.at[0]->graph->zero;
+    struct erg_node *sum = a.at[0]->dag->zero;
     for (int k = 0; k < 3; k++)
         sum = plus(sum, a.at[k] == b.at[k] ? function_of(ERG_OP_SQUARE, a.at[k]) : times(a.at[k], b.at[k]));
     return sum;
@@ -68,7 +68,7 @@ static void measure(struct arm *arm, struct erg_node *const *coordinates, struct
 static struct erg_node *distance_of(struct arm *arm)
 {
     struct erg_node *length = length_of(arm->vector);
-    arm->gradient = stretched(arm->vector, over_or_zero(length->graph->one, length));
+    arm->gradient = stretched(arm->vector, over_or_zero(length->dag->one, length));
     return length;
 }
 
@@ -82,7 +82,7 @@ static struct erg_node *squared_distance_of(struct arm *arm)
 static struct erg_node *angle_of(struct arm *arms)
 {
     struct vector u = arms[0].vector, v = arms[1].vector, normal = cross(u, v);
-    struct erg_node *sine = length_of(normal), *one = sine->graph->one;
+    struct erg_node *sine = length_of(normal), *one = sine->dag->one;
     struct erg_node *per_u = over_or_zero(one, times(dot(u, u), sine)),
                     *per_v = over_or_zero(one, times(dot(v, v), sine));
     arms[0].gradient = stretched(cross(u, normal), per_u);
@@ -95,7 +95,7 @@ static struct erg_node *dihedral_of(struct arm *arms)
     struct vector axis = arms[1].vector, normals[2], pulls[2];
     normals[0] = cross(arms[0].vector, axis);
     normals[1] = cross(axis, arms[2].vector);
-    struct erg_node *length = length_of(axis), *back = over_or_zero(number(length->graph, -1), dot(axis, axis));
+    struct erg_node *length = length_of(axis), *back = over_or_zero(number(length->dag, -1), dot(axis, axis));
     for (int end = 0; end < 2; end++) {
         struct arm *arm = &arms[2 * end];
         arm->gradient = stretched(normals[end], over_or_zero(length, dot(normals[end], normals[end])));
@@ -137,7 +137,7 @@ struct erg_node *erg__lower_points(uint32_t callee, struct erg_node *const *argu
                                                            : squared_distance_of(arms);
     if (by < 0)
         return value;
-    struct erg_node *slope = value->graph->zero;
+    struct erg_node *slope = value->dag->zero;
     for (int k = 0; k < arm_count; k++)
         slope = plus(slope,
                      periodic && by >= coordinates ? by_box(&arms[k], by - coordinates) : by_coordinate(&arms[k], by));

@@ -17,7 +17,7 @@ struct group {
 };
 
 struct pass {
-    struct erg_graph *graph;
+    struct erg_dag *dag;
     struct group *groups;
     bool is_energy;
 };
@@ -43,12 +43,12 @@ static void absorb_constant(const struct pass *pass, int op, struct erg_node **p
     parts[CONSTANT] = NULL;
     if (parts[UNIFORM]) {
         parts[UNIFORM] = joined(op, parts[UNIFORM], constant);
-    } else if (by_columns && parts[OWN] && pass->graph->custom->width) {
+    } else if (by_columns && parts[OWN] && pass->dag->custom->width) {
         parts[OWN] = joined(op, parts[OWN], constant);
     } else if (by_columns && scales && parts[OWN] && parts[OTHER] && constant->op == ERG_NODE_CONSTANT) {
         parts[OWN] = scaled(parts[OWN], sqrt(fabs(constant->value)));
         parts[OTHER] = scaled(parts[OTHER], sqrt(fabs(constant->value)));
-        parts[CONSTANT] = constant->value < 0 ? number(pass->graph, -1) : NULL;
+        parts[CONSTANT] = constant->value < 0 ? number(pass->dag, -1) : NULL;
     } else if (by_columns && scales && parts[FIXED] && is_sum_of_columns(parts[FIXED])) {
         parts[FIXED] = plus(times(parts[FIXED]->a, constant), times(parts[FIXED]->b, constant));
     } else {
@@ -69,14 +69,13 @@ static struct erg_node *assemble(const struct pass *pass, struct group group)
     } else {
         struct erg_node *distance = NULL;
         if (group.power_of_r)
-            distance =
-                erg__whole_power(pair_input(pass->graph, group.power_of_r > 0 ? ERG_IN_DISTANCE : ERG_IN_INVERSE),
-                                 abs(group.power_of_r));
+            distance = erg__whole_power(pair_input(pass->dag, group.power_of_r > 0 ? ERG_IN_DISTANCE : ERG_IN_INVERSE),
+                                        abs(group.power_of_r));
         whole = joined(op, joined(op, parts[FIXED], columns), distance);
         whole = joined(op, joined(op, whole, parts[VARYING]), parts[UNIFORM]);
     }
     whole = joined(op, whole, parts[CONSTANT]);
-    return whole ? whole : pass->graph->one;
+    return whole ? whole : pass->dag->one;
 }
 
 static struct erg_node *whole_of(const struct pass *pass, const struct erg_node *node)
@@ -101,7 +100,7 @@ static enum part part_for(const struct erg_node *node)
 static struct group lone(int op, struct erg_node *node)
 {
     struct group group = { .op = op };
-    if (op == ERG_OP_MULTIPLY && !node->graph->custom->width) {
+    if (op == ERG_OP_MULTIPLY && !node->dag->custom->width) {
         const struct erg_node *base = node->op == ERG_NODE_WHOLE_POWER ? node->a : node;
         group.power_of_r = is_input(base, ERG_IN_DISTANCE) - is_input(base, ERG_IN_INVERSE);
         group.power_of_r *= base == node ? 1 : (int)node->index;
@@ -219,8 +218,8 @@ void erg__regroup(struct erg_node **roots, size_t count, bool is_energy)
     struct erg_list list = erg__list(roots, count, is_left_alone);
     if (!list.count)
         return;
-    struct pass pass = { .graph = list.first->graph, .is_energy = is_energy };
-    pass.groups = erg__graph_allocate(pass.graph, list.count, sizeof *pass.groups);
+    struct pass pass = { .dag = list.first->dag, .is_energy = is_energy };
+    pass.groups = erg__dag_allocate(pass.dag, list.count, sizeof *pass.groups);
     if (!pass.groups)
         return;
     mark_exact(&pass, list);

@@ -13,9 +13,9 @@ struct slope {
 
 static const struct slope FLAT;
 
-static struct erg_node *value_of(struct slope slope, struct erg_graph *graph)
+static struct erg_node *value_of(struct slope slope, struct erg_dag *dag)
 {
-    return slope.node ? scaled(slope.node, slope.factor) : graph->zero;
+    return slope.node ? scaled(slope.node, slope.factor) : dag->zero;
 }
 
 static struct slope chain(struct slope inner, double factor, struct erg_node *outer)
@@ -123,7 +123,7 @@ static struct slope of_two(struct erg_node *node, struct slope da, struct slope 
 
 static struct slope of_one(struct erg_node *node, struct slope da)
 {
-    struct erg_node *a = node->a, *one = node->graph->one;
+    struct erg_node *a = node->a, *one = node->dag->one;
     switch (node->op) {
     case ERG_NODE_WHOLE_POWER:
         if (da.node == a)
@@ -172,7 +172,7 @@ static struct slope of_call(struct erg_node *call, const struct slope *slopes)
         /* A squared distance's partials are halved, which leaves just the differences. */
         if (inner.node)
             total = added(total, chain(inner, call->index == ERG_CALL_SQUARED_DISTANCE ? 2 : 1,
-                                       erg__node(call->graph, ERG_NODE_PARTIAL, call, NULL, k, 0)));
+                                       erg__node(call->dag, ERG_NODE_PARTIAL, call, NULL, k, 0)));
     }
     return total;
 }
@@ -191,21 +191,21 @@ static struct slope slope_of(struct erg_node *node, const struct slope *slopes)
 /* For a pair's distance it finds r dE/dr first, in which each power of r stays itself. */
 struct erg_node *erg__differentiate(struct erg_node *root, struct erg_node *leaf)
 {
-    struct erg_graph *graph = root->graph;
+    struct erg_dag *dag = root->dag;
     struct erg_node *inverse = NULL;
-    if (!graph->custom->width && is_input(leaf, ERG_IN_DISTANCE))
-        inverse = pair_input(graph, ERG_IN_INVERSE);
+    if (!dag->custom->width && is_input(leaf, ERG_IN_DISTANCE))
+        inverse = pair_input(dag, ERG_IN_INVERSE);
     struct erg_list list = erg__list(&root, 1, NULL);
-    struct slope *slopes = erg__graph_allocate(graph, list.count, sizeof *slopes);
+    struct slope *slopes = erg__dag_allocate(dag, list.count, sizeof *slopes);
     if (!slopes)
-        return graph->zero;
+        return dag->zero;
     EACH_NODE (node, list) {
         if (node == leaf || node == inverse)
-            slopes[node->position] = (struct slope){ node == leaf ? 1 : -1, inverse ? node : graph->one };
+            slopes[node->position] = (struct slope){ node == leaf ? 1 : -1, inverse ? node : dag->one };
         else if (node->a)
             slopes[node->position] = slope_of(node, slopes);
     }
     struct slope slope = slopes[root->position];
     free(slopes);
-    return value_of(inverse ? chain(slope, 1, inverse) : slope, graph);
+    return value_of(inverse ? chain(slope, 1, inverse) : slope, dag);
 }

@@ -59,19 +59,19 @@ static struct grid grid_of(const struct erg_function *function)
     return grid;
 }
 
-/* The caller frees its values, which are NULL if the graph has failed. */
-static struct grid fit(struct erg_graph *graph, const struct erg_function *function)
+/* The caller frees its values, which are NULL if the DAG has failed. */
+static struct grid fit(struct erg_dag *dag, const struct erg_function *function)
 {
     struct grid grid = grid_of(function);
     size_t longest = ERG_MAX(grid.size[0], ERG_MAX(grid.size[1], grid.size[2]));
-    double *line = erg__graph_allocate(graph, longest + 2 * MARGIN, sizeof *line);
-    grid.values = line ? erg__graph_allocate(graph, points_in(grid.size), sizeof *grid.values) : NULL;
+    double *line = erg__dag_allocate(dag, longest + 2 * MARGIN, sizeof *line);
+    grid.values = line ? erg__dag_allocate(dag, points_in(grid.size), sizeof *grid.values) : NULL;
     if (grid.values)
         memcpy(grid.values, function->values, points_in(grid.size) * sizeof *grid.values);
     for (size_t axis = 0; axis < function->dimensions && grid.values; axis++) {
         struct grid fitted = grid;
         fitted.size[axis] += 2;
-        fitted.values = erg__graph_allocate(graph, points_in(fitted.size), sizeof *fitted.values);
+        fitted.values = erg__dag_allocate(dag, points_in(fitted.size), sizeof *fitted.values);
         if (fitted.values)
             fit_axis(&fitted, &grid, axis, function->kind == ERG_CONTINUOUS_PERIODIC, line);
         free(grid.values);
@@ -105,18 +105,18 @@ static void fill_spline(double *tables, size_t length, struct grid weights)
     }
 }
 
-static void make_tables(struct erg_graph *graph, uint32_t index)
+static void make_tables(struct erg_dag *dag, uint32_t index)
 {
-    const struct erg_function *function = &graph->custom->functions[index];
+    const struct erg_function *function = &dag->custom->functions[index];
     size_t length = stride_of(function, function->dimensions), count = function->kind == ERG_DISCRETE ? 1 : 4;
-    if (count * length > ERG_MAX_TABLE_ENTRIES - graph->table_entries) {
-        erg__graph_fail(graph, ERG_E_LIMIT, "with the function \"%s\" its tables have more than %d entries",
-                        function->name, ERG_MAX_TABLE_ENTRIES);
+    if (count * length > ERG_MAX_TABLE_ENTRIES - dag->table_entries) {
+        erg__dag_fail(dag, ERG_E_LIMIT, "with the function \"%s\" its tables have more than %d entries", function->name,
+                      ERG_MAX_TABLE_ENTRIES);
         return;
     }
-    graph->table_entries += (uint32_t)(count * length);
-    graph->tables[index] = graph->constant_count + 1;
-    double *tables = erg__more_constants(graph, count * (length + 1));
+    dag->table_entries += (uint32_t)(count * length);
+    dag->tables[index] = dag->constant_count + 1;
+    double *tables = erg__more_constants(dag, count * (length + 1));
     if (!tables)
         return;
     for (size_t k = 0; k < count; k++)
@@ -125,7 +125,7 @@ static void make_tables(struct erg_graph *graph, uint32_t index)
         memcpy(tables + 1, function->values, length * sizeof *tables);
         return;
     }
-    struct grid weights = fit(graph, function);
+    struct grid weights = fit(dag, function);
     if (weights.values)
         fill_spline(tables, length, weights);
     free(weights.values);
@@ -133,12 +133,12 @@ static void make_tables(struct erg_graph *graph, uint32_t index)
 
 static struct erg_node *at_most(struct erg_node *node, size_t most)
 {
-    return erg__apply(ERG_OP_MIN, node, number(node->graph, (double)most));
+    return erg__apply(ERG_OP_MIN, node, number(node->dag, (double)most));
 }
 
 static struct erg_node *discrete(const struct erg_function *function, uint32_t table, struct erg_node *const *arguments)
 {
-    struct erg_node *zero = arguments[0]->graph->zero, *entry = zero;
+    struct erg_node *zero = arguments[0]->dag->zero, *entry = zero;
     for (size_t axis = 0; axis < function->dimensions; axis++) {
         struct erg_node *place = rounded(arguments[axis]);
         if (function->dimensions > 1)
@@ -165,7 +165,7 @@ static void locate(struct spot *spot, size_t axis, struct erg_node *x)
         struct erg_node *turns = scaled(from_low, 1 / width);
         place = scaled(minus(turns, function_of(ERG_OP_FLOOR, turns)), cells);
     } else {
-        struct erg_node *room = erg__apply(ERG_OP_MIN, from_low, minus(number(x->graph, function->high[axis]), x));
+        struct erg_node *room = erg__apply(ERG_OP_MIN, from_low, minus(number(x->dag, function->high[axis]), x));
         spot->room = spot->room ? erg__apply(ERG_OP_MIN, spot->room, room) : room;
         place = scaled(from_low, cells / width);
     }
@@ -177,7 +177,7 @@ static void locate(struct spot *spot, size_t axis, struct erg_node *x)
 /* A cubic, or its slope. */
 static struct erg_node *cubic(struct erg_node *const coefficients[4], struct erg_node *t, bool slope)
 {
-    struct erg_node *sum = t->graph->zero;
+    struct erg_node *sum = t->dag->zero;
     for (int power = 3; power >= slope; power--) {
         sum = times(sum, t);
         sum = plus(sum, slope ? scaled(coefficients[power], power) : coefficients[power]);
@@ -200,11 +200,11 @@ static struct erg_node *along_x(const struct spot *spot, size_t offset)
 static struct erg_node *blended(const struct spot *spot, int axis, struct erg_node *const lines[4])
 {
     static const double B_SPLINES[4][4] = { { 1, -3, 3, -1 }, { 4, 0, -6, 3 }, { 1, 3, 3, -3 }, { 0, 0, 0, 1 } };
-    struct erg_graph *graph = spot->entry->graph;
-    struct erg_node *sum = graph->zero, *coefficients[4];
+    struct erg_dag *dag = spot->entry->dag;
+    struct erg_node *sum = dag->zero, *coefficients[4];
     for (int k = 0; k < 4; k++) {
         for (int power = 0; power < 4; power++)
-            coefficients[power] = number(graph, B_SPLINES[k][power] / 6);
+            coefficients[power] = number(dag, B_SPLINES[k][power] / 6);
         sum = plus(sum, times(lines[k], cubic(coefficients, spot->fractions[axis], spot->by == axis)));
     }
     return sum;
@@ -228,15 +228,15 @@ static struct erg_node *in_space(const struct spot *spot)
 
 struct erg_node *erg__lower_table(uint32_t index, struct erg_node *const *arguments, int by)
 {
-    struct erg_graph *graph = arguments[0]->graph;
-    const struct erg_function *function = &graph->custom->functions[index];
-    if (!graph->tables[index])
-        make_tables(graph, index);
-    if (graph->error)
-        return graph->zero;
+    struct erg_dag *dag = arguments[0]->dag;
+    const struct erg_function *function = &dag->custom->functions[index];
+    if (!dag->tables[index])
+        make_tables(dag, index);
+    if (dag->error)
+        return dag->zero;
     if (function->kind == ERG_DISCRETE)
-        return discrete(function, graph->tables[index] - 1, arguments);
-    struct spot spot = { .function = function, .tables = graph->tables[index] - 1, .by = by, .entry = graph->zero };
+        return discrete(function, dag->tables[index] - 1, arguments);
+    struct spot spot = { .function = function, .tables = dag->tables[index] - 1, .by = by, .entry = dag->zero };
     size_t dimensions = function->dimensions;
     for (size_t axis = 0; axis < dimensions; axis++)
         locate(&spot, axis, arguments[axis]);

@@ -15,70 +15,70 @@ struct erg_node_block {
     struct erg_node nodes[BLOCK_NODES];
 };
 
-void erg__graph_fail(struct erg_graph *graph, int code, const char *format, ...)
+void erg__dag_fail(struct erg_dag *dag, int code, const char *format, ...)
 {
-    if (graph->error)
+    if (dag->error)
         return;
     char cause[512];
     va_list arguments;
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    graph->error = ERG_FAIL(code, "the force \"%s\": %s", graph->custom->name ? graph->custom->name : "", cause);
+    dag->error = ERG_FAIL(code, "the force \"%s\": %s", dag->custom->name ? dag->custom->name : "", cause);
 }
 
-void *erg__graph_allocate(struct erg_graph *graph, size_t count, size_t size)
+void *erg__dag_allocate(struct erg_dag *dag, size_t count, size_t size)
 {
-    void *memory = graph->error ? NULL : calloc(ERG_MAX(count, 1), size);
+    void *memory = dag->error ? NULL : calloc(ERG_MAX(count, 1), size);
     if (!memory)
-        erg__graph_fail(graph, ERG_E_MEMORY, "out of memory");
+        erg__dag_fail(dag, ERG_E_MEMORY, "out of memory");
     return memory;
 }
 
-int erg__graph_init(struct erg_graph *graph, const struct erg_custom *custom)
+int erg__dag_init(struct erg_dag *dag, const struct erg_custom *custom)
 {
-    *graph = (struct erg_graph){ .custom = custom };
-    graph->buckets = erg__graph_allocate(graph, 1 << BUCKET_BITS, sizeof(struct erg_node *));
-    graph->tables = erg__graph_allocate(graph, custom->function_count, sizeof *graph->tables);
-    graph->zero = number(graph, 0);
-    graph->one = number(graph, 1);
-    return graph->error;
+    *dag = (struct erg_dag){ .custom = custom };
+    dag->buckets = erg__dag_allocate(dag, 1 << BUCKET_BITS, sizeof(struct erg_node *));
+    dag->tables = erg__dag_allocate(dag, custom->function_count, sizeof *dag->tables);
+    dag->zero = number(dag, 0);
+    dag->one = number(dag, 1);
+    return dag->error;
 }
 
-void erg__graph_free(struct erg_graph *graph)
+void erg__dag_free(struct erg_dag *dag)
 {
-    while (graph->blocks) {
-        struct erg_node_block *block = graph->blocks;
-        graph->blocks = block->earlier;
+    while (dag->blocks) {
+        struct erg_node_block *block = dag->blocks;
+        dag->blocks = block->earlier;
         free(block);
     }
-    free(graph->buckets);
-    free(graph->tables);
-    free(graph->constants);
+    free(dag->buckets);
+    free(dag->tables);
+    free(dag->constants);
 }
 
-double *erg__more_constants(struct erg_graph *graph, size_t count)
+double *erg__more_constants(struct erg_dag *dag, size_t count)
 {
-    size_t total = graph->constant_count + count;
-    if (total > graph->constant_room) {
+    size_t total = dag->constant_count + count;
+    if (total > dag->constant_room) {
         size_t room = total + total / 8 + 64;
-        double *constants = realloc(graph->constants, room * sizeof *constants);
+        double *constants = realloc(dag->constants, room * sizeof *constants);
         if (!constants) {
-            erg__graph_fail(graph, ERG_E_MEMORY, "out of memory");
+            erg__dag_fail(dag, ERG_E_MEMORY, "out of memory");
             return NULL;
         }
-        graph->constants = constants;
-        graph->constant_room = (uint32_t)room;
+        dag->constants = constants;
+        dag->constant_room = (uint32_t)room;
     }
-    graph->constant_count = (uint32_t)total;
-    return graph->constants + total - count;
+    dag->constant_count = (uint32_t)total;
+    return dag->constants + total - count;
 }
 
-static void take_step(struct erg_graph *graph)
+static void take_step(struct erg_dag *dag)
 {
-    if (++graph->steps > ERG_MAX_COMPILER_STEPS)
-        erg__graph_fail(graph, ERG_E_LIMIT, "its expression and derivatives take more than %d steps to compile",
-                        ERG_MAX_COMPILER_STEPS);
+    if (++dag->steps > ERG_MAX_COMPILER_STEPS)
+        erg__dag_fail(dag, ERG_E_LIMIT, "its expression and derivatives take more than %d steps to compile",
+                      ERG_MAX_COMPILER_STEPS);
 }
 
 static uint8_t own_dependence(int op)
@@ -99,7 +99,7 @@ static uint8_t own_dependence(int op)
 
 static bool is_never_negative(const struct erg_node *node)
 {
-    const struct erg_custom *custom = node->graph->custom;
+    const struct erg_custom *custom = node->dag->custom;
     switch (node->op) {
     case ERG_NODE_CONSTANT:
         return node->value >= 0;
@@ -133,18 +133,18 @@ static void describe(struct erg_node *node)
     node->explosive = (node->depends & ERG_ON_GEOMETRY) && (grows || a->explosive || b->explosive);
 }
 
-static struct erg_node *new_node(struct erg_graph *graph)
+static struct erg_node *new_node(struct erg_dag *dag)
 {
-    if (graph->nodes == ERG_MAX_NODES)
-        erg__graph_fail(graph, ERG_E_LIMIT, "its expression and derivatives have more than %d nodes", ERG_MAX_NODES);
-    if (graph->nodes % BLOCK_NODES == 0) {
-        struct erg_node_block *block = erg__graph_allocate(graph, 1, sizeof *block);
+    if (dag->nodes == ERG_MAX_NODES)
+        erg__dag_fail(dag, ERG_E_LIMIT, "its expression and derivatives have more than %d nodes", ERG_MAX_NODES);
+    if (dag->nodes % BLOCK_NODES == 0) {
+        struct erg_node_block *block = erg__dag_allocate(dag, 1, sizeof *block);
         if (!block)
             return NULL;
-        block->earlier = graph->blocks;
-        graph->blocks = block;
+        block->earlier = dag->blocks;
+        dag->blocks = block;
     }
-    return graph->error ? NULL : &graph->blocks->nodes[graph->nodes++ % BLOCK_NODES];
+    return dag->error ? NULL : &dag->blocks->nodes[dag->nodes++ % BLOCK_NODES];
 }
 
 static struct erg_node **bucket_of(const struct erg_node *key)
@@ -154,15 +154,15 @@ static struct erg_node **bucket_of(const struct erg_node *key)
     uint64_t hash = 0;
     for (size_t k = 0; k < ERG_COUNT(words); k++)
         hash = (hash ^ hash >> 29 ^ words[k]) * UINT64_C(0x9e3779b97f4a7c15);
-    return &key->graph->buckets[hash >> (64 - BUCKET_BITS)];
+    return &key->dag->buckets[hash >> (64 - BUCKET_BITS)];
 }
 
 static struct erg_node *find_or_add(struct erg_node key)
 {
-    struct erg_graph *graph = key.graph;
-    take_step(graph);
-    if (graph->error)
-        return graph->zero;
+    struct erg_dag *dag = key.dag;
+    take_step(dag);
+    if (dag->error)
+        return dag->zero;
     /* A constant comes second, so that the rules of algebra look in one place. */
     if (erg__commutes(key.op) && key.a && key.b && key.b->op != ERG_NODE_CONSTANT &&
         (key.a->op == ERG_NODE_CONSTANT || key.a->id > key.b->id)) {
@@ -175,13 +175,13 @@ static struct erg_node *find_or_add(struct erg_node key)
         if (node->op == key.op && node->a == key.a && node->b == key.b && node->index == key.index &&
             memcmp(&node->value, &key.value, sizeof key.value) == 0)
             return node;
-        take_step(graph);
+        take_step(dag);
     }
-    node = new_node(graph);
+    node = new_node(dag);
     if (!node)
-        return graph->zero;
+        return dag->zero;
     *node = key;
-    node->id = graph->nodes;
+    node->id = dag->nodes;
     node->same_hash = *bucket;
     *bucket = node;
     describe(node);
@@ -193,12 +193,12 @@ static struct erg_node *twin_of(struct erg_node *node)
     return node && node->twin ? node->twin : node;
 }
 
-struct erg_node *erg__node(struct erg_graph *graph, int op, struct erg_node *a, struct erg_node *b, uint32_t index,
+struct erg_node *erg__node(struct erg_dag *dag, int op, struct erg_node *a, struct erg_node *b, uint32_t index,
                            double value)
 {
-    struct erg_node key = { .graph = graph, .op = (uint8_t)op, .a = a, .b = b, .index = index, .value = value };
+    struct erg_node key = { .dag = dag, .op = (uint8_t)op, .a = a, .b = b, .index = index, .value = value };
     struct erg_node *node = find_or_add(key);
-    if (!graph->error && node->depends == ERG_ON_OTHER && !node->twin) {
+    if (!dag->error && node->depends == ERG_ON_OTHER && !node->twin) {
         key.op = (uint8_t)(op == ERG_NODE_OTHER ? ERG_NODE_OWN : op);
         key.a = twin_of(a);
         key.b = twin_of(b);
@@ -207,23 +207,23 @@ struct erg_node *erg__node(struct erg_graph *graph, int op, struct erg_node *a, 
     return node;
 }
 
-struct erg_node *erg__input(struct erg_graph *graph, struct erg_geometric_input input)
+struct erg_node *erg__input(struct erg_dag *dag, struct erg_geometric_input input)
 {
     uint32_t of;
     memcpy(&of, input.of, sizeof of);
-    return erg__node(graph, ERG_NODE_INPUT, NULL, NULL, of, input.kind);
+    return erg__node(dag, ERG_NODE_INPUT, NULL, NULL, of, input.kind);
 }
 
-struct erg_node *erg__own_input(struct erg_graph *graph)
+struct erg_node *erg__own_input(struct erg_dag *dag)
 {
-    switch (graph->custom->kind) {
+    switch (dag->custom->kind) {
     case ERG_CUSTOM_BOND:
     case ERG_CUSTOM_NONBONDED:
-        return pair_input(graph, ERG_IN_DISTANCE);
+        return pair_input(dag, ERG_IN_DISTANCE);
     case ERG_CUSTOM_ANGLE:
-        return erg__input(graph, (struct erg_geometric_input){ ERG_IN_ANGLE, { 0, 1, 2 } });
+        return erg__input(dag, (struct erg_geometric_input){ ERG_IN_ANGLE, { 0, 1, 2 } });
     case ERG_CUSTOM_TORSION:
-        return erg__input(graph, (struct erg_geometric_input){ ERG_IN_DIHEDRAL, { 0, 1, 2, 3 } });
+        return erg__input(dag, (struct erg_geometric_input){ ERG_IN_DIHEDRAL, { 0, 1, 2, 3 } });
     default:
         return NULL;
     }
@@ -249,8 +249,8 @@ static struct erg_node *unlisted_operand(const struct erg_node *node)
 
 static struct erg_node *enter(struct erg_node *node, struct erg_node *caller)
 {
-    take_step(node->graph);
-    node->listing = node->graph->listing;
+    take_step(node->dag);
+    node->listing = node->dag->listing;
     node->caller = caller;
     node->next = NULL;
     node->uses = 0;
@@ -260,10 +260,10 @@ static struct erg_node *enter(struct erg_node *node, struct erg_node *caller)
 struct erg_list erg__list(struct erg_node *const *roots, size_t count, erg_node_test *is_leaf)
 {
     struct erg_list list = { 0 };
-    if (!count || roots[0]->graph->error)
+    if (!count || roots[0]->dag->error)
         return list;
     struct erg_node **end = &list.first;
-    uint32_t listing = ++roots[0]->graph->listing;
+    uint32_t listing = ++roots[0]->dag->listing;
     for (size_t k = 0; k < count; k++) {
         struct erg_node *node = roots[k]->listing == listing ? NULL : enter(roots[k], NULL);
         while (node) {
