@@ -28,6 +28,13 @@
 
 #define ERG_MAX_PARAMETERS 1024 /* global ones */
 #define ERG_MAX_CUSTOMS 1024
-#define ERG_MAX_WIDTH 16 /* atoms or centroids in a custom force's row */
+#define ERG_MAX_WIDTH 16          /* atoms or centroids in a custom force's row */
+#define ERG_MAX_NAME_BYTES 255    /* of a force or a parameter */
+#define ERG_MAX_CUSTOM_NAMES 256  /* in one force: of columns, of functions, and of computed values */
+#define ERG_MAX_CUSTOM_VALUE 1e30 /* the size of a global parameter, or of a value in a row or a function */
+/* These are for all custom forces together, as is ERG_MAX_ROWS. */
+#define ERG_MAX_CUSTOM_BYTES (1 << 29)
+#define ERG_MAX_SET_MEMBERS (1 << 24)   /* A centroid's count once for each row that names it. */
+#define ERG_MAX_GROUP_PAIRS (1LL << 36) /* the products of the sizes of interaction groups' two sets */
 
 #endif

@@ -61,24 +61,6 @@ const char *const erg__setting_names[ERG_SETTING_COUNT] = {
 
 const char *const erg__use_names[] = { "energies", "trials", "sweeps", "minima" };
 
-const char *const erg__term_names[ERG_TERM_COUNT] = {
-    [ERG_TERM_BOND] = "bond",
-    [ERG_TERM_ANGLE] = "angle",
-    [ERG_TERM_TORSION] = "torsion",
-    [ERG_TERM_RB_TORSION] = "rb_torsion",
-    [ERG_TERM_UREY_BRADLEY] = "urey_bradley",
-    [ERG_TERM_IMPROPER] = "improper",
-    [ERG_TERM_CMAP] = "cmap",
-    [ERG_TERM_LJ] = "lj",
-    [ERG_TERM_COULOMB] = "coulomb",
-    [ERG_TERM_LJ14] = "lj14",
-    [ERG_TERM_COULOMB14] = "coulomb14",
-    [ERG_TERM_DISPERSION] = "dispersion",
-    [ERG_TERM_GB] = "gb",
-    [ERG_TERM_SURFACE] = "surface",
-    [ERG_TERM_CUSTOM] = "custom",
-};
-
 static const double default_settings[ERG_SETTING_COUNT] = {
     [ERG_METHOD] = ERG_NO_CUTOFF,
     [ERG_CUTOFF] = 1,
@@ -117,6 +99,12 @@ void erg__model_free(struct erg_model *model)
         free(model->tables[table].values);
         free(model->tables[table].periodic);
     }
+    while (model->custom_count)
+        erg__model_remove_custom(model, model->custom_count - 1);
+    free(model->customs);
+    for (size_t k = 0; k < model->parameter_count; k++)
+        free(model->parameters[k].name);
+    free(model->parameters);
     for (size_t note = 0; note < model->note_count; note++)
         free(model->notes[note]);
     free(model->notes);
@@ -207,6 +195,22 @@ int erg__model_set_box(struct erg_model *model, const double box[9])
     return err;
 }
 
+static int copy_parts(struct erg_model *copy, const struct erg_model *model)
+{
+    int err = 0;
+    for (int table = 0; table < ERG_TABLE_COUNT && !err; table++) {
+        const struct erg_rows *rows = &model->tables[table];
+        err = erg__model_add(copy, table, rows->count, rows->atoms, rows->values, 0);
+        if (!err && copy->tables[table].periodic)
+            memcpy(copy->tables[table].periodic, rows->periodic, rows->count);
+    }
+    for (size_t k = 0; k < model->parameter_count && err >= 0; k++)
+        err = erg__model_add_parameter(copy, model->parameters[k].name, model->parameters[k].value);
+    for (size_t k = 0; k < model->custom_count && err >= 0; k++)
+        err = erg__model_add_custom(copy, &model->customs[k].given);
+    return ERG_MIN(err, 0);
+}
+
 int erg__model_copy(struct erg_model **copy, const struct erg_model *model)
 {
     struct erg_model *created = NULL;
@@ -214,20 +218,15 @@ int erg__model_copy(struct erg_model **copy, const struct erg_model *model)
     if (err)
         return err;
     created->use = model->use;
+    created->editable = model->editable;
     memcpy(created->settings, model->settings, sizeof model->settings);
     memcpy(created->box, model->box, sizeof model->box);
-    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
-        const struct erg_rows *rows = &model->tables[table];
-        err = erg__model_add(created, table, rows->count, rows->atoms, rows->values, 0);
-        if (err) {
-            erg__model_free(created);
-            return err;
-        }
-        if (created->tables[table].periodic)
-            memcpy(created->tables[table].periodic, rows->periodic, rows->count);
-    }
-    *copy = created;
-    return 0;
+    err = copy_parts(created, model);
+    if (err)
+        erg__model_free(created);
+    else
+        *copy = created;
+    return err;
 }
 
 /* Bits, not values: models that share a copy must give the same bits. An empty array may be NULL. */
@@ -243,10 +242,23 @@ static bool same_rows(const struct erg_rows *a, const struct erg_rows *b, const 
            same_bits(a->periodic, b->periodic, shape->bonded ? a->count : 0);
 }
 
+static bool same_variables(const struct erg_model *a, const struct erg_model *b)
+{
+    bool equal =
+        a->editable == b->editable && a->parameter_count == b->parameter_count && a->custom_count == b->custom_count;
+    for (size_t k = 0; k < a->parameter_count && equal; k++)
+        equal = strcmp(a->parameters[k].name, b->parameters[k].name) == 0 &&
+                same_bits(&a->parameters[k].value, &b->parameters[k].value, sizeof(double));
+    for (size_t k = 0; k < a->custom_count && equal; k++)
+        equal = a->customs[k].image_bytes == b->customs[k].image_bytes &&
+                same_bits(a->customs[k].image, b->customs[k].image, a->customs[k].image_bytes);
+    return equal;
+}
+
 bool erg__model_equal(const struct erg_model *a, const struct erg_model *b)
 {
     bool equal = a->use == b->use && a->atoms == b->atoms && same_bits(a->settings, b->settings, sizeof a->settings) &&
-                 same_bits(a->box, b->box, sizeof a->box);
+                 same_bits(a->box, b->box, sizeof a->box) && same_variables(a, b);
     for (int table = 0; table < ERG_TABLE_COUNT && equal; table++)
         equal = same_rows(&a->tables[table], &b->tables[table], &erg__tables[table]);
     return equal;
@@ -279,60 +291,9 @@ const struct erg_table_shape *erg__model_periodic_table(const struct erg_model *
 
 bool erg__model_is_periodic(const struct erg_model *model)
 {
+    for (size_t k = 0; k < model->custom_count; k++)
+        if (erg__custom_is_periodic(&model->customs[k]))
+            return true;
     return (erg__model_has_pairs(model) && model->settings[ERG_METHOD] >= ERG_CUTOFF_PERIODIC) ||
            erg__model_periodic_table(model);
-}
-
-/* An exception with neither charge nor epsilon only excludes its pair. */
-static bool has_14_pairs(const struct erg_rows *exceptions)
-{
-    for (size_t row = 0; row < exceptions->count; row++)
-        if (exceptions->values[3 * row] != 0 || exceptions->values[3 * row + 2] != 0)
-            return true;
-    return false;
-}
-
-size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT])
-{
-    const struct erg_rows *tables = model->tables;
-    bool nonbonded = tables[ERG_NONBONDED].count, pairs14 = has_14_pairs(&tables[ERG_EXCEPTIONS]);
-    bool lj = nonbonded || tables[ERG_LJ_TYPES].count;
-    double method = model->settings[ERG_METHOD];
-    const bool present[ERG_TERM_COUNT] = {
-        [ERG_TERM_BOND] = tables[ERG_BONDS].count,
-        [ERG_TERM_ANGLE] = tables[ERG_ANGLES].count,
-        [ERG_TERM_TORSION] = tables[ERG_TORSIONS].count,
-        [ERG_TERM_RB_TORSION] = tables[ERG_RB_TORSIONS].count,
-        [ERG_TERM_UREY_BRADLEY] = tables[ERG_UREY_BRADLEYS].count,
-        [ERG_TERM_IMPROPER] = tables[ERG_IMPROPERS].count,
-        [ERG_TERM_CMAP] = tables[ERG_CMAPS].count,
-        [ERG_TERM_LJ] = lj,
-        [ERG_TERM_COULOMB] = nonbonded,
-        [ERG_TERM_LJ14] = pairs14,
-        [ERG_TERM_COULOMB14] = pairs14,
-        [ERG_TERM_DISPERSION] = lj && method >= ERG_CUTOFF_PERIODIC && method != ERG_LJPME &&
-                                model->settings[ERG_DISPERSION_CORRECTION] != 0,
-        [ERG_TERM_GB] = tables[ERG_GB].count,
-        [ERG_TERM_SURFACE] = tables[ERG_GB].count,
-    };
-    size_t count = 0;
-    for (int term = 0; term < ERG_TERM_COUNT; term++)
-        if (present[term])
-            terms[count++] = term;
-    return count;
-}
-
-size_t erg__model_term_count(const struct erg_model *model)
-{
-    enum erg_term terms[ERG_TERM_COUNT];
-    return erg__model_terms(model, terms) + model->custom_count;
-}
-
-const char *erg__model_term_name(const struct erg_model *model, size_t term)
-{
-    enum erg_term terms[ERG_TERM_COUNT];
-    size_t built_in = erg__model_terms(model, terms);
-    if (term < built_in)
-        return erg__term_names[terms[term]];
-    return term - built_in < model->custom_count ? model->customs[term - built_in].term : NULL;
 }

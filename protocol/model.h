@@ -7,6 +7,8 @@
 
 #define ERG_TABLE_COUNT (ERG_EXCEPTION_OFFSETS + 1)
 #define ERG_SETTING_COUNT (ERG_LJPME_NZ + 1)
+#define ERG_CUSTOM_KIND_COUNT (ERG_CUSTOM_CENTROID_BOND + 1)
+#define ERG_TERM_BYTES (ERG_MAX_NAME_BYTES + 9) /* with room for a number */
 
 /* The parts of an energy. A model has some of them, and reports those in this order. */
 enum erg_term {
@@ -37,8 +39,9 @@ struct erg_table_shape {
 };
 
 extern const struct erg_table_shape erg__tables[ERG_TABLE_COUNT];
-extern const char *const erg__setting_names[ERG_SETTING_COUNT]; /* "cutoff" */
-extern const char *const erg__term_names[ERG_TERM_COUNT];       /* "lj14" */
+extern const char *const erg__setting_names[ERG_SETTING_COUNT];         /* "cutoff" */
+extern const char *const erg__term_names[ERG_TERM_COUNT];               /* "lj14" */
+extern const char *const erg__custom_kind_names[ERG_CUSTOM_KIND_COUNT]; /* "compound_bond" */
 
 struct erg_rows {
     size_t count, capacity;
@@ -60,7 +63,7 @@ struct erg_parameter {
 struct erg_custom_force {
     struct erg_custom given; /* The model owns all that it points to. */
     struct erg_compiled *compiled;
-    char *term; /* its name, made unlike any other term's */
+    char term[ERG_TERM_BYTES]; /* its name, made unlike any other term's */
     /* All that was given, with no pointers: equal forces have equal bytes. `given` points into this and `pointers`. */
     char *image;
     size_t image_bytes;

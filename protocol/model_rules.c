@@ -2,7 +2,6 @@
 #include "protocol/model_rules.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #define MAX_VALUES 6
 #define MIN_CUTOFF 1e-3
@@ -100,7 +99,13 @@ static int check_range(const struct range *range, double value)
                     range->low, range->high);
 }
 
-static int check_row_atoms(const int32_t *atoms, int count, size_t model_atoms)
+int erg__check_custom_value(double value)
+{
+    static const struct range any = SIGNED("values", ERG_MAX_CUSTOM_VALUE);
+    return check_range(&any, value);
+}
+
+int erg__check_row_atoms(const int32_t *atoms, int count, size_t model_atoms)
 {
     const int group = 4; /* the two torsions of a CMAP row may share atoms */
     for (int i = 0; i < count; i++) {
@@ -119,7 +124,7 @@ int erg__check_rows(const struct erg_model *model, enum erg_table table, size_t 
 {
     const struct erg_table_shape *shape = &erg__tables[table];
     for (size_t row = 0; row < rows; row++) {
-        int err = shape->atoms ? check_row_atoms(&atoms[row * shape->atoms], shape->atoms, model->atoms) : 0;
+        int err = shape->atoms ? erg__check_row_atoms(&atoms[row * shape->atoms], shape->atoms, model->atoms) : 0;
         for (int i = 0; i < shape->values && !err; i++)
             err = check_range(&column_ranges[table][i], values[row * shape->values + i]);
         if (err)
@@ -235,59 +240,12 @@ static int check_box_volume(const struct erg_model *model)
     return ERG_FAIL(ERG_E_BOX, "the model is periodic and its box is flat: the three vectors enclose no volume");
 }
 
-static int compare_keys(const void *left, const void *right)
-{
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-static int check_exceptions(const struct erg_model *model)
-{
-    const struct erg_rows *rows = &model->tables[ERG_EXCEPTIONS];
-    if (!rows->count)
-        return 0;
-    if (!model->tables[ERG_NONBONDED].count && !model->tables[ERG_LJ_TYPES].count)
-        return ERG_FAIL(ERG_E_MODEL, "the model has exceptions but no nonbonded rows for them to replace");
-    uint64_t *pairs = malloc(rows->count * sizeof *pairs);
-    if (!pairs)
-        return ERG_NO_MEMORY();
-    for (size_t row = 0; row < rows->count; row++) {
-        uint64_t i = rows->atoms[2 * row], j = rows->atoms[2 * row + 1];
-        pairs[row] = ERG_MIN(i, j) << 32 | ERG_MAX(i, j);
-    }
-    qsort(pairs, rows->count, sizeof *pairs, compare_keys);
-    int err = 0;
-    for (size_t row = 1; row < rows->count && !err; row++)
-        if (pairs[row] == pairs[row - 1])
-            err = ERG_FAIL(ERG_E_MODEL, "atoms %u and %u have duplicate exceptions; a pair may have only one",
-                           (uint32_t)(pairs[row] >> 32), (uint32_t)pairs[row]);
-    free(pairs);
-    return err;
-}
-
-static int check_rows_an_atom(const struct erg_model *model)
-{
-    uint32_t *uses = calloc(model->atoms, sizeof *uses);
-    if (!uses)
-        return ERG_NO_MEMORY();
-    int err = 0;
-    for (int table = 0; table < ERG_TABLE_COUNT; table++) {
-        const struct erg_rows *rows = &model->tables[table];
-        for (size_t i = 0; i < rows->count * erg__tables[table].atoms && !err; i++)
-            if (++uses[rows->atoms[i]] > ERG_MAX_ROWS_AN_ATOM)
-                err = ERG_FAIL(ERG_E_LIMIT, "atom %d is past the limit of %d rows that name one atom", rows->atoms[i],
-                               ERG_MAX_ROWS_AN_ATOM);
-    }
-    free(uses);
-    return err;
-}
-
 int erg__model_validate(const struct erg_model *model)
 {
-    /* check_parts() is first: the rest index by what it has checked. */
+    /* The rest index by what the first two have checked. */
     static int (*const checks[])(const struct erg_model *) = {
-        check_parts,      check_method,       check_box_volume, check_rows_an_atom,
-        check_exceptions, erg__check_lookups, erg__check_sites, erg__check_meshes,
+        check_parts,           erg__check_customs, check_method,       check_box_volume, erg__check_rows_an_atom,
+        erg__check_exceptions, erg__check_offsets, erg__check_lookups, erg__check_sites, erg__check_meshes,
     };
     int err = 0;
     for (size_t i = 0; i < ERG_COUNT(checks) && !err; i++)

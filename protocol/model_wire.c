@@ -31,6 +31,9 @@ void erg__model_to_wire(struct erg_draft *draft, const struct erg_model *model)
     for (int i = 0; i < ERG_TABLE_COUNT; i++)
         if (model->tables[i].count)
             write_table(draft, tables, &erg__tables[i], &model->tables[i]);
+    if (model->editable)
+        erg__draft_bool(draft, object, "editable", true);
+    erg__customs_to_wire(draft, object, model);
 }
 
 static int read_settings(struct erg_model *model, const cJSON *settings)
@@ -138,7 +141,9 @@ static int read_tables(struct erg_model *model, const struct erg_msg *msg, const
 
 int erg__model_from_wire(struct erg_model **model, const struct erg_msg *msg)
 {
-    static const char *const keys[] = { "atoms", "box", "settings", "tables", "use" };
+    static const char *const keys[] = {
+        "atoms", "box", "settings", "tables", "parameters", "customs", "editable", "use"
+    };
     const cJSON *object = erg__json_get(msg->head, "model");
     struct erg_model *built;
     int atoms = 0, use = ERG_FOR_ENERGIES, error;
@@ -148,7 +153,10 @@ int erg__model_from_wire(struct erg_model **model, const struct erg_msg *msg)
         (error = erg__json_integer(object, "atoms", 0, INT_MAX, &atoms)) || (error = erg__model_create(&built, atoms)))
         return error;
     if ((error = read_settings(built, erg__json_get(object, "settings"))) || (error = read_box(built, msg, object)) ||
-        (error = read_tables(built, msg, erg__json_get(object, "tables"))) || (error = erg__model_validate(built))) {
+        (error = read_tables(built, msg, erg__json_get(object, "tables"))) ||
+        (error = erg__customs_from_wire(built, msg, object)) ||
+        (error = erg__json_bool(object, "editable", &built->editable)) || (error = erg__model_validate(built)) ||
+        (use != ERG_FOR_ENERGIES && (error = erg__model_fix_parameters(built, NULL)))) {
         erg__model_free(built);
         return error;
     }

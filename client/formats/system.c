@@ -36,6 +36,12 @@ double erg__model_net_charge(const struct erg_model *model)
     double charge = 0;
     for (size_t atom = 0; atom < rows->count; atom++)
         charge += rows->values[3 * atom];
+    const struct erg_rows *offsets = &model->tables[ERG_ATOM_OFFSETS];
+    for (size_t row = 0; row < offsets->count; row++) {
+        const double *offset = offsets->values + row * erg__tables[ERG_ATOM_OFFSETS].values;
+        if ((size_t)offset[0] < model->parameter_count) /* The model need not be valid yet. */
+            charge += model->parameters[(size_t)offset[0]].value * offset[1];
+    }
     return charge;
 }
 

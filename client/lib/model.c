@@ -4,6 +4,7 @@
 #include "erg.h"
 #include "protocol/molecules.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *erg_message(void)
@@ -36,6 +37,36 @@ int erg_model_set(erg_model *model, enum erg_setting setting, double value)
 int erg_model_set_box(erg_model *model, const double box[9])
 {
     return model && box ? erg__model_set_box(model, box) : ERG_NULL_ARGUMENT();
+}
+
+int erg_model_add_parameter(erg_model *model, const char *name, double default_value)
+{
+    return model && name ? erg__model_add_parameter(model, name, default_value) : ERG_NULL_ARGUMENT();
+}
+
+int erg_model_add_custom(erg_model *model, const struct erg_custom *custom)
+{
+    return model && custom ? erg__model_add_custom(model, custom) : ERG_NULL_ARGUMENT();
+}
+
+size_t erg_model_parameters(const erg_model *model)
+{
+    return model ? model->parameter_count : 0;
+}
+
+const char *erg_model_parameter_name(const erg_model *model, size_t parameter)
+{
+    return parameter < erg_model_parameters(model) ? model->parameters[parameter].name : NULL;
+}
+
+double erg_model_parameter_default(const erg_model *model, size_t parameter)
+{
+    return parameter < erg_model_parameters(model) ? model->parameters[parameter].value : NAN;
+}
+
+int erg_model_find_parameter(const erg_model *model, const char *name)
+{
+    return model && name ? erg__model_find_parameter(model, name) : ERG_NULL_ARGUMENT();
 }
 
 size_t erg_model_atoms(const erg_model *model)

@@ -43,11 +43,37 @@ static void describe_method(struct erg_draft *draft, const struct erg_model *mod
 
 static void describe_terms(struct erg_draft *draft, const struct erg_model *model)
 {
-    const char *names[ERG_TERM_COUNT];
-    size_t count = erg_model_terms(model);
-    for (size_t term = 0; term < count; term++)
-        names[term] = erg_model_term_name(model, term);
-    erg__draft_texts(draft, draft->head, "terms", names, count);
+    cJSON *terms = erg__draft_list(draft, draft->head, "terms");
+    for (size_t term = 0, count = erg_model_terms(model); term < count; term++)
+        erg__draft_text(draft, terms, NULL, erg_model_term_name(model, term));
+}
+
+static void describe_custom(struct erg_draft *draft, cJSON *object, const struct erg_custom_force *force)
+{
+    const struct erg_custom *custom = &force->given;
+    erg__draft_text(draft, object, "term", force->term);
+    erg__draft_text(draft, object, "kind", erg__custom_kind_names[custom->kind]);
+    erg__draft_number(draft, object, "rows", (double)custom->rows);
+    erg__draft_bool(draft, object, "periodic", erg__custom_is_periodic(force));
+    if (custom->method != ERG_NO_CUTOFF)
+        erg__draft_number(draft, object, "cutoff", custom->cutoff);
+    if (custom->switched)
+        erg__draft_number(draft, object, "switch", custom->switch_distance);
+    if (custom->kind != ERG_CUSTOM_NONBONDED)
+        return;
+    size_t groups = custom->set_count / 2;
+    erg__draft_number(draft, object, "interaction_groups", (double)groups);
+    erg__draft_bool(draft, object, "long_range_correction", custom->long_range_correction);
+}
+
+static void describe_customs(struct erg_draft *draft, const struct erg_model *model)
+{
+    cJSON *parameters = model->parameter_count ? erg__draft_object(draft, draft->head, "parameters") : NULL;
+    for (size_t k = 0; k < model->parameter_count; k++)
+        erg__draft_number(draft, parameters, model->parameters[k].name, model->parameters[k].value);
+    cJSON *customs = model->custom_count ? erg__draft_list(draft, draft->head, "customs") : NULL;
+    for (size_t k = 0; k < model->custom_count; k++)
+        describe_custom(draft, erg__draft_object(draft, customs, NULL), &model->customs[k]);
 }
 
 static void describe_rows(struct erg_draft *draft, const struct erg_model *model)
@@ -79,6 +105,7 @@ int erg_model_describe(const erg_model *model, char **json)
         erg__draft_array(&draft, draft.head, "box", ERG_FLOAT64, model->box, ERG_COUNT(model->box));
     describe_method(&draft, model);
     describe_rows(&draft, model);
+    describe_customs(&draft, model);
     erg__draft_texts(&draft, draft.head, "notes", (const char *const *)model->notes, model->note_count);
     size_t size = 0;
     return erg__draft_finish(&draft, json, &size);
