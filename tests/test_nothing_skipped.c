@@ -15,14 +15,11 @@ struct edit {
     }
 
 static const struct edit refused[] = {
-    ADDED_FORCE("CustomBondForce"),
-    ADDED_FORCE("CustomNonbondedForce"),
+    ADDED_FORCE("CustomHbondForce"),
+    ADDED_FORCE("CustomManyParticleForce"),
     ADDED_FORCE("AmoebaMultipoleForce"),
     ADDED_FORCE("ForceThatIsNotInventedYet"),
     { "lj-fluid", "includeDirectSpace=\"1\"", "includeDirectSpace=\"0\"", "includeDirectSpace" },
-    { "lj-fluid", "<ParticleOffsets/>",
-      "<ParticleOffsets><Offset eps=\"0\" parameter=\"x\" particle=\"0\" q=\"1\" sig=\"0\"/></ParticleOffsets>",
-      "offset" },
     { "lj-mixture-switched", "<Particle mass=\"40\"/>", "<Particle mass=\"0\"><SiteThatIsNotInventedYet/></Particle>",
       "SiteThatIsNotInventedYet" },
     { "gb-hct", "28.3919551*(radius+0.14)^2", "28.3919551*(radius+0.15)^2", "CustomGBForce" },

@@ -40,6 +40,7 @@ static void a_file_gives_the_model_that_the_builder_does(void **state)
     assert_ok(erg_model_add(want, ERG_NONBONDED, 2, NULL, (const double[]){ 0.5, 0.3, 0.4, -0.5, 0.2, 0.6 }, 0));
     assert_ok(erg_model_add(want, ERG_EXCEPTIONS, 1, atoms, (const double[]){ -0.1, 0.25, 0.2 }, 0));
     assert_ok(erg_model_add(want, ERG_GB, 2, NULL, (const double[]){ 0.5, 0.15, 0.8, -0.5, 0.12, 0.85 }, 0));
+    assert_int_equal(erg_model_add_parameter(want, "unused", 1), 0);
     assert_reads_as(pair, want);
 }
 
@@ -94,15 +95,13 @@ static void what_is_not_computed_is_refused_by_name(void **state)
 {
     (void)state;
     static const char *const edits[][3] = {
-        { "HarmonicBondForce", "CustomBondForce", "line 7: CustomBondForce is not supported" },
+        { "HarmonicBondForce", "CustomHbondForce", "line 7: CustomHbondForce is not supported" },
         { "method='2'", "method='4' ewaldTolerance='1e-4'", "GBSAOBCForce together with Ewald, PME or LJPME" },
         { "method='2'", "method='6'", "method 6" },
         { "method='2'", "method='-1'", "method -1" },
         { "method='2'", "method='1'", "method differs" },
         { "cutoff='1.2'", "cutoff='1.1'", "cutoff differs" },
         { "mass='16'/>", "mass='0'><SymmetrySite/></Particle>", "<SymmetrySite>" },
-        { "<ParticleOffsets/>", "<ParticleOffsets><Offset/></ParticleOffsets>", "parameter offsets" },
-        { "<ExceptionOffsets/>", "<ExceptionOffsets><Offset/></ExceptionOffsets>", "parameter offsets" },
         { "includeDirectSpace='1'", "includeDirectSpace='0'", "includeDirectSpace" },
         { "</Forces>", "<Force type='NonbondedForce' version='4'/></Forces>", "second NonbondedForce" },
         { GB_FORCE, GB_FORCE GB_FORCE, "second GBSAOBCForce" },
@@ -122,8 +121,8 @@ static void one_message_names_each_refusal_once(void **state)
 {
     (void)state;
     const char *text = edit(edit(pair, BOND_FORCE, BOND_FORCE BOND_FORCE), "method='2'", "method='6'");
-    text = edit(edit(text, "HarmonicBondForce", "CustomBondForce"), "HarmonicBondForce", "CustomBondForce");
-    assert_refused(text, ERG_E_UNSUPPORTED, "line 7: CustomBondForce");
+    text = edit(edit(text, "HarmonicBondForce", "CustomHbondForce"), "HarmonicBondForce", "CustomHbondForce");
+    assert_refused(text, ERG_E_UNSUPPORTED, "line 7: CustomHbondForce");
     assert_contains(erg_message(), "line 9: NonbondedForce with method 6");
     assert_null(strstr(erg_message(), "line 8"));
 }

@@ -56,30 +56,38 @@ static int find_node(struct walk *walk, struct erg_openmm_step *step)
         step->node = &erg__openmm_root;
     else if (!parent->holds_forces)
         step->node = find_child(parent, name);
-    else if (strcmp(name, "Force") == 0)
+    else if (strcmp(name, "Force") == 0) {
+        walk->system.force_line = XML_GetCurrentLineNumber(walk->parser);
         return find_force(&walk->system, parent, step);
+    }
     if (step->node)
         return 0;
     return ERG_FAIL(ERG_E_UNSUPPORTED, "the element <%.60s> is not known here, and might affect the energy", name);
 }
 
+static size_t take_blamed_line(struct walk *walk)
+{
+    size_t line = walk->system.blamed_line;
+    walk->system.blamed_line = 0;
+    return line ? line : XML_GetCurrentLineNumber(walk->parser);
+}
+
 static void stop(struct walk *walk, int err)
 {
     walk->err = err;
-    walk->line = XML_GetCurrentLineNumber(walk->parser);
+    walk->line = take_blamed_line(walk);
     XML_StopParser(walk->parser, XML_FALSE);
 }
 
 /* Notes this thread's message, unless it is a repeat, and passes over the rest of the force or particle at fault. */
 static void refuse(struct walk *walk)
 {
-    size_t used = strlen(walk->refusals), room = sizeof walk->refusals - used;
+    size_t used = strlen(walk->refusals), room = sizeof walk->refusals - used, line = take_blamed_line(walk);
     for (; walk->depth > SECTION_DEPTH; walk->depth--)
         walk->refused_depth++;
     if (strstr(walk->refusals, erg__message()))
         return;
-    int length = snprintf(walk->refusals + used, room, "%sline %lu: %s", used ? ". Also " : "",
-                          XML_GetCurrentLineNumber(walk->parser), erg__message());
+    int length = snprintf(walk->refusals + used, room, "%sline %zu: %s", used ? ". Also " : "", line, erg__message());
     if ((size_t)length >= room)
         walk->refusals[used] = '\0';
 }
@@ -182,5 +190,6 @@ int erg__openmm_read(struct erg_model **model, struct erg_input *input)
     struct walk walk = { .parser = XML_ParserCreate(NULL), .system.model = *model };
     err = walk.parser ? parse(&walk, input) : ERG_NO_MEMORY();
     XML_ParserFree(walk.parser);
+    erg__openmm_drop_custom(&walk.system);
     return err;
 }

@@ -5,6 +5,8 @@
 #include "client/formats/gb_models.h"
 #include "client/formats/xml_element.h"
 
+#define ERG_MOST_CUSTOM_LISTS 8
+
 enum erg_gb_constant {
     ERG_GB_SOLUTE,
     ERG_GB_SOLVENT,
@@ -30,6 +32,7 @@ struct erg_openmm_gb {
 struct erg_openmm_system {
     struct erg_model *model;
     const char *force; /* the type of the last one begun */
+    size_t force_line; /* where that force began */
     int32_t version;   /* of that force */
     unsigned flags;    /* for its rows */
     size_t first_map;  /* its first row of ERG_CMAP_SIZES */
@@ -37,6 +40,8 @@ struct erg_openmm_system {
     bool has_nonbonded;
     const char *gb_force; /* its type, once there is one */
     struct erg_openmm_gb gb;
+    struct erg_openmm_custom *custom; /* the custom force being read, or NULL */
+    size_t blamed_line;               /* if not 0, the line that the error being returned is to name */
 };
 
 struct erg_openmm_node;
@@ -55,6 +60,7 @@ struct erg_openmm_node {
     bool holds_forces;                      /* its children are all <Force>, and go by their type */
     int32_t newest_version;                 /* of a force */
     enum erg_table table;                   /* of a row */
+    enum erg_custom_kind kind;              /* of a custom force */
     const char *values[6];                  /* the attribute for each of the table's values */
 };
 
@@ -67,6 +73,7 @@ struct erg_openmm_node {
 
 extern const struct erg_openmm_node erg__openmm_root;
 extern const struct erg_openmm_node erg__openmm_custom_gb_lists[];
+extern const struct erg_openmm_node erg__openmm_custom_lists[ERG_CUSTOM_KIND_COUNT][ERG_MOST_CUSTOM_LISTS + 1];
 
 /* Reads the method and the cutoff of a GB force. */
 int erg__openmm_begin_gb(struct erg_openmm_system *system, const struct erg_xml_element *element);
@@ -74,6 +81,16 @@ int erg__openmm_begin_nonbonded(struct erg_openmm_system *system, const struct e
 int erg__openmm_begin_obc(struct erg_openmm_system *system, const struct erg_openmm_step *step);
 int erg__openmm_begin_custom_gb(struct erg_openmm_system *system, const struct erg_openmm_step *step);
 int erg__openmm_end_custom_gb(struct erg_openmm_system *system);
+int erg__openmm_begin_custom(struct erg_openmm_system *system, const struct erg_openmm_step *step);
+int erg__openmm_end_custom(struct erg_openmm_system *system);
+void erg__openmm_drop_custom(struct erg_openmm_system *system);
+int erg__openmm_declare_parameter(struct erg_openmm_system *system, const struct erg_openmm_step *step);
+/* The index of the global parameter that an attribute names. */
+int erg__openmm_find_parameter(const struct erg_openmm_system *system, const struct erg_xml_element *element,
+                               const char *attribute);
+int erg__openmm_add_offset(struct erg_openmm_system *system, const struct erg_openmm_step *step);
+/* Whether the force has as many particles as the System. */
+int erg__openmm_check_particles(const struct erg_model *model, size_t particles, const char *type);
 int erg__openmm_check_version(int32_t *version, const struct erg_xml_element *element, const char *type,
                               int32_t newest);
 

@@ -34,20 +34,22 @@ static int begin_system(struct erg_openmm_system *system, const struct erg_openm
     return erg__openmm_check_version(&system->version, step->element, type, SYSTEM_VERSION);
 }
 
-static int check_particles(const struct erg_model *model, enum erg_table table, const char *type)
+int erg__openmm_check_particles(const struct erg_model *model, size_t particles, const char *type)
 {
-    if (model->tables[table].count == model->atoms)
+    if (particles == model->tables[ERG_MASSES].count)
         return 0;
     return ERG_FAIL(ERG_E_MODEL, "the %s has %zu particles and the System has %zu; it needs one for each", type,
-                    model->tables[table].count, model->atoms);
+                    particles, model->tables[ERG_MASSES].count);
 }
 
 static int end_system(struct erg_openmm_system *system)
 {
-    if (!system->model->tables[ERG_MASSES].count)
+    const struct erg_model *model = system->model;
+    if (!model->tables[ERG_MASSES].count)
         return ERG_FAIL(ERG_E_MODEL, "the System has no particles");
-    int err = system->has_nonbonded ? check_particles(system->model, ERG_NONBONDED, "NonbondedForce") : 0;
-    return err || !system->gb_force ? err : check_particles(system->model, ERG_GB, system->gb_force);
+    size_t nonbonded = model->tables[ERG_NONBONDED].count, gb = model->tables[ERG_GB].count;
+    int err = system->has_nonbonded ? erg__openmm_check_particles(model, nonbonded, "NonbondedForce") : 0;
+    return err || !system->gb_force ? err : erg__openmm_check_particles(model, gb, system->gb_force);
 }
 
 static int read_vector(struct erg_openmm_system *system, const struct erg_openmm_step *step)
@@ -166,18 +168,14 @@ static int add_cmap(struct erg_openmm_system *system, const struct erg_openmm_st
     return erg__model_add(system->model, ERG_CMAPS, 1, atoms, &index, system->flags);
 }
 
-static int refuse_offset(struct erg_openmm_system *system, const struct erg_openmm_step *step)
-{
-    (void)system, (void)step;
-    return ERG_FAIL(ERG_E_UNSUPPORTED, "parameter offsets are not supported; fold them into the force's own values");
-}
-
 // clang-format off
 #define ROW(row, read, into, ...) .name = (row), .begin = (read), .table = (into), .values = { __VA_ARGS__ }
 #define ROWS(list, row, into, ...) ERG_LIST(list, { ROW(row, add_row, into, __VA_ARGS__) })
-#define OFFSETS(list) ERG_LIST(list, { .name = "Offset", .begin = refuse_offset })
+#define OFFSETS(list, into) ERG_LIST(list, { ROW("Offset", erg__openmm_add_offset, into, "q", "sig", "eps") })
 #define FORCE(type, version, read) .name = (type), .newest_version = (version), .begin = (read)
 #define BONDED(type, ...) { FORCE(type, 2, begin_bonded), ERG_CHILDREN(__VA_ARGS__) }
+#define CUSTOM(type, version, custom_kind) { FORCE(type, version, erg__openmm_begin_custom), \
+    .end = erg__openmm_end_custom, .kind = (custom_kind), .children = erg__openmm_custom_lists[custom_kind] }
 #define NO_ENERGY(type) { FORCE(type, ANY_VERSION, NULL) }
 #define VECTOR(letter) { .name = (letter), .begin = read_vector }
 
@@ -201,13 +199,20 @@ static const struct erg_openmm_node forces[] = {
     { FORCE("NonbondedForce", 4, erg__openmm_begin_nonbonded),
       ERG_CHILDREN(ROWS("Particles", "Particle", ERG_NONBONDED, "q", "sig", "eps"),
                    ROWS("Exceptions", "Exception", ERG_EXCEPTIONS, "q", "sig", "eps"),
-                   ERG_LIST("GlobalParameters", { .name = "Parameter" }), /* one acts only through an offset */
-                   OFFSETS("ParticleOffsets"),
-                   OFFSETS("ExceptionOffsets")) },
+                   ERG_LIST("GlobalParameters", { .name = "Parameter", .begin = erg__openmm_declare_parameter }),
+                   OFFSETS("ParticleOffsets", ERG_ATOM_OFFSETS),
+                   OFFSETS("ExceptionOffsets", ERG_EXCEPTION_OFFSETS)) },
     { FORCE("GBSAOBCForce", 2, erg__openmm_begin_obc),
       ERG_CHILDREN(ROWS("Particles", "Particle", ERG_GB, "q", "r", "scale")) },
     { FORCE("CustomGBForce", 2, erg__openmm_begin_custom_gb), .end = erg__openmm_end_custom_gb,
       .children = erg__openmm_custom_gb_lists },
+    CUSTOM("CustomBondForce", 3, ERG_CUSTOM_BOND),
+    CUSTOM("CustomAngleForce", 3, ERG_CUSTOM_ANGLE),
+    CUSTOM("CustomTorsionForce", 3, ERG_CUSTOM_TORSION),
+    CUSTOM("CustomExternalForce", 1, ERG_CUSTOM_EXTERNAL),
+    CUSTOM("CustomNonbondedForce", 3, ERG_CUSTOM_NONBONDED),
+    CUSTOM("CustomCompoundBondForce", 3, ERG_CUSTOM_COMPOUND_BOND),
+    CUSTOM("CustomCentroidBondForce", 3, ERG_CUSTOM_CENTROID_BOND),
     NO_ENERGY("CMMotionRemover"),
     NO_ENERGY("AndersenThermostat"),
     NO_ENERGY("MonteCarloBarostat"),
