@@ -41,8 +41,9 @@ static void set_nonbonded(double *atom, const struct erg_draft *draft, size_t in
 {
     const struct erg_rows *tables = draft->model->tables;
     size_t stride = draft->plan.padded;
-    double words[ERG_ATOM_WORDS];
-    erg__atom_words(tables[ERG_NONBONDED].values + 3 * index, words);
+    double words[ERG_ATOM_WORDS] = { 0 };
+    if (tables[ERG_NONBONDED].count)
+        erg__atom_words(tables[ERG_NONBONDED].values + 3 * index, words);
     for (size_t k = 0; k < ERG_VARYING_COLUMNS; k++)
         atom[k * stride] = words[k];
     if (tables[ERG_LJ_TYPES].count) {
@@ -102,7 +103,7 @@ int erg__draft_atoms(struct erg_draft *draft)
     constants[ERG_REACH] = erg__reach_of_search(model);
     constants[ERG_REACH_SQUARED] = constants[ERG_REACH] * constants[ERG_REACH];
     set_gb_constants(constants, model->settings);
-    for (size_t atom = 0; atom < model->tables[ERG_NONBONDED].count; atom++)
+    for (size_t atom = 0; atom < model->atoms; atom++)
         set_nonbonded(constants + ERG_CONSTANTS + atom, draft, atom);
     for (size_t atom = 0; gb && atom < padded; atom++)
         set_gb(constants + ERG_CONSTANTS + atom, draft, atom);
