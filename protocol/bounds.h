@@ -36,5 +36,8 @@
 #define ERG_MAX_CUSTOM_BYTES (1 << 29)
 #define ERG_MAX_SET_MEMBERS (1 << 24)   /* A centroid's count once for each row that names it. */
 #define ERG_MAX_GROUP_PAIRS (1LL << 36) /* the products of the sizes of interaction groups' two sets */
+/* For their long-range corrections: pairs of classes of atoms, and instructions run for one set of parameters. */
+#define ERG_MAX_CLASS_PAIRS (1 << 23)
+#define ERG_MAX_CORRECTION_STEPS (1LL << 32)
 
 #endif

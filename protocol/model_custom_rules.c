@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define MAX_DIMENSIONS 3
+#define ENDS_TOLERANCE 1e-12
 
 /* What the limits count. */
 struct load {
@@ -119,6 +120,22 @@ static int check_rows(const struct erg_model *model, const struct erg_custom *cu
     return check_values(custom->values, custom->rows, custom->columns, "row");
 }
 
+static int check_ends(const struct erg_function *function, size_t points)
+{
+    double largest = 0;
+    for (size_t k = 0; k < points; k++)
+        largest = fmax(largest, fabs(function->values[k]));
+    for (size_t axis = 0, stride = 1; axis < function->dimensions; stride *= function->size[axis++])
+        for (size_t first = 0; first < points; first++) {
+            size_t last = first + stride * (function->size[axis] - 1);
+            if (first / stride % function->size[axis] == 0 &&
+                fabs(function->values[first] - function->values[last]) > ENDS_TOLERANCE * largest)
+                return ERG_FAIL(ERG_E_MODEL, "it is periodic, so points %zu and %zu must have the same value", first,
+                                last);
+        }
+    return 0;
+}
+
 static int check_function(const struct erg_function *function)
 {
     static const size_t least[] = { [ERG_CONTINUOUS] = 2, [ERG_CONTINUOUS_PERIODIC] = 3, [ERG_DISCRETE] = 1 };
@@ -137,7 +154,9 @@ static int check_function(const struct erg_function *function)
         points = function->size[axis] > ERG_MAX_ROWS / points ? ERG_MAX_ROWS + 1 : points * function->size[axis];
     }
     int err = check_count(points, ERG_MAX_ROWS, function->values, "points");
-    return err ? err : check_values(function->values, points, 1, "point");
+    if (err || (err = check_values(function->values, points, 1, "point")))
+        return err;
+    return function->kind == ERG_CONTINUOUS_PERIODIC ? check_ends(function, points) : 0;
 }
 
 static int check_functions(const struct erg_custom *custom)

@@ -1,39 +1,10 @@
-#include "protocol/tail.h"
-
-#include "protocol/graph.h"
+#include "protocol/tail_state.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define SWITCH_INTERVALS 4096
-#define HIGHEST_POWER 12
-
-/* Over the atoms that are present. */
-struct sums {
-    double atoms, charge, squares, c6;
-    double excluded; /* the products of the charges of excluded pairs */
-    /* Expanding the mean of two sigmas makes a sum over pairs linear in atoms: root epsilon (sigma / 2)^k. */
-    double moments[HIGHEST_POWER + 1];
-    double diagonal[2]; /* epsilon sigma^12 and epsilon sigma^6 */
-    double tabled;      /* `pair_tails` over all pairs i <= j */
-};
-
-struct erg_tail {
-    size_t atoms, types;
-    double alpha, dispersion_alpha; /* 0 where there is no such sum */
-    bool corrected;
-    double left_out[3]; /* of r^-12, r^-6 and r^-4 */
-    double (*rows)[3];  /* of ERG_NONBONDED */
-    uint16_t *type_of;
-    double *pair_tails; /* [types][types] */
-    struct erg_graph exclusions;
-
-    bool *present, *was_present;
-    double *counts; /* by type */
-    struct sums sums, all_sums;
-    struct erg_tail_parts all;
-};
 
 double erg__root_c6(const double row[3])
 {
@@ -61,78 +32,109 @@ static double left_out(const struct erg_model *model, int power)
     return beyond + sum * step / 3;
 }
 
-static void add_dispersion(struct erg_tail *tail, size_t atom, double sign)
+/* For the flags and counts alone. Their sums are put back by copying, which leaves no rounding behind. */
+static void flip(struct erg_tail *tail, size_t atom)
 {
-    struct sums *sums = &tail->sums;
-    double sigma = tail->rows[atom][1], epsilon = tail->rows[atom][2], term = sign * sqrt(epsilon);
-    double cube = sigma * sigma * sigma;
-    for (int k = 0; k <= HIGHEST_POWER; k++) {
-        sums->moments[k] += term;
-        term *= sigma / 2;
-    }
-    sums->diagonal[0] += sign * epsilon * (cube * cube) * (cube * cube);
-    sums->diagonal[1] += sign * epsilon * (cube * cube);
-    if (!tail->types)
-        return;
-    size_t type = tail->type_of[atom];
-    double with_all = 0; /* itself included */
-    tail->counts[type] += sign > 0;
+    double change = (tail->present[atom] = !tail->present[atom]) ? 1 : -1;
+    if (tail->types)
+        tail->counts[tail->type_of[atom]] += change;
+    if (tail->customs)
+        erg__long_range_count(tail->customs, atom, change);
+}
+
+/* What an absent atom's type has with itself and with those present. */
+static double tabled_gain(const struct erg_tail *tail, size_t type)
+{
+    double gain = 0;
     for (size_t other = 0; other < tail->types; other++)
-        with_all += tail->counts[other] * tail->pair_tails[type * tail->types + other];
-    tail->counts[type] -= sign < 0;
-    sums->tabled += sign * with_all;
+        gain += (tail->counts[other] + (other == type)) * tail->pair_tails[type * tail->types + other];
+    return gain;
 }
 
 static void switch_atom(struct erg_tail *tail, size_t atom)
 {
-    struct sums *sums = &tail->sums;
-    tail->present[atom] = !tail->present[atom];
-    double sign = tail->present[atom] ? 1 : -1, charge = tail->rows[atom][0], root = erg__root_c6(tail->rows[atom]);
-    sums->atoms += sign;
-    sums->charge += sign * charge;
-    sums->squares += sign * charge * charge;
-    sums->c6 += sign * root * root;
+    double *sums = tail->sums.of, sign = tail->present[atom] ? -1 : 1, charge = tail->rows[atom][0];
+    if (sign < 0)
+        flip(tail, atom);
+    erg__tail_add_row(tail, &tail->sums, tail->rows[atom], sign);
     for (uint32_t k = tail->exclusions.first[atom]; k < tail->exclusions.first[atom + 1]; k++)
         if (tail->present[tail->exclusions.partners[k]])
-            sums->excluded += sign * charge * tail->rows[tail->exclusions.partners[k]][0];
-    if (tail->corrected)
-        add_dispersion(tail, atom, sign);
+            sums[ERG_SUM_EXCLUDED] += sign * charge * tail->rows[tail->exclusions.partners[k]][0];
+    sums[ERG_SUM_TABLED] += sign * tabled_gain(tail, tail->type_of[atom]);
+    if (tail->customs)
+        sums[ERG_SUM_CUSTOM] += sign * erg__long_range_gain(tail->customs, atom);
+    if (sign > 0)
+        flip(tail, atom);
 }
 
 /* The sum of epsilon sigma^power over all pairs i <= j. */
-static double sum_over_pairs(const struct sums *sums, int power)
+static double sum_over_pairs(const double *sums, const double *own, double factor, int power)
 {
     double all = 0;
     for (int k = 0, choose = 1; k <= power; choose = choose * (power - k) / (k + 1), k++)
-        all += choose * sums->moments[k] * sums->moments[power - k];
-    return (all + sums->diagonal[power != HIGHEST_POWER]) / 2;
+        all += choose * own[ERG_SUM_MOMENTS + k] * sums[ERG_SUM_MOMENTS + power - k];
+    return (factor * all + sums[power == ERG_HIGHEST_POWER ? ERG_SUM_SIGMA12 : ERG_SUM_SIGMA6]) / 2;
+}
+
+/* A term is quadratic in the tail's own sums. Given those and a `factor` of 1 this is the term; given their rates of
+ * change and 2, it is the term's rate. */
+static struct erg_tail_parts term_of(const struct erg_tail *tail, enum erg_term term, const double *sums, double factor)
+{
+    const double *own = tail->sums.of;
+    struct erg_tail_parts parts = { 0 };
+    double alpha = term == ERG_TERM_LJ ? tail->dispersion_alpha : tail->alpha, cube = alpha * alpha * alpha;
+    if (term == ERG_TERM_LJ)
+        parts.fixed = cube * cube * sums[ERG_SUM_C6] / 12;
+    if (term == ERG_TERM_COULOMB && alpha != 0) { /* The engines leave out an excluded pair's energy at no distance. */
+        parts.fixed = -ERG_COULOMB * M_2_SQRTPI * alpha * (sums[ERG_SUM_SQUARES] / 2 + sums[ERG_SUM_EXCLUDED]);
+        parts.by_volume =
+            -ERG_COULOMB * M_PI * factor * own[ERG_SUM_CHARGE] * sums[ERG_SUM_CHARGE] / (2 * alpha * alpha);
+    }
+    if (term == ERG_TERM_DISPERSION && tail->corrected) {
+        double mixed = sum_over_pairs(sums, own, factor, 12) * tail->left_out[0] -
+                       sum_over_pairs(sums, own, factor, 6) * tail->left_out[1];
+        parts.by_volume = erg__correction(own[ERG_SUM_ATOMS], 4 * mixed + sums[ERG_SUM_TABLED]);
+    }
+    if (term == ERG_TERM_CUSTOM && tail->customs)
+        parts.by_volume = erg__correction(own[ERG_SUM_ATOMS], sums[ERG_SUM_CUSTOM]);
+    return parts;
+}
+
+static struct erg_tail_parts total_of(const struct erg_tail *tail, const double *sums, double factor)
+{
+    static const enum erg_term terms[] = { ERG_TERM_LJ, ERG_TERM_COULOMB, ERG_TERM_DISPERSION, ERG_TERM_CUSTOM };
+    struct erg_tail_parts total = { 0 };
+    for (size_t k = 0; k < ERG_COUNT(terms); k++) {
+        struct erg_tail_parts parts = term_of(tail, terms[k], sums, factor);
+        total.fixed += parts.fixed;
+        total.by_volume += parts.by_volume;
+    }
+    return total;
 }
 
 struct erg_tail_parts erg__tail_term(const struct erg_tail *tail, enum erg_term term)
 {
-    const struct sums *sums = &tail->sums;
-    struct erg_tail_parts parts = { 0 };
-    double alpha = term == ERG_TERM_LJ ? tail->dispersion_alpha : tail->alpha, cube = alpha * alpha * alpha;
-    if (term == ERG_TERM_LJ)
-        parts.fixed = cube * cube * sums->c6 / 12;
-    if (term == ERG_TERM_COULOMB && alpha != 0) { /* The engines leave out an excluded pair's energy at no distance. */
-        parts.fixed = -ERG_COULOMB * M_2_SQRTPI * alpha * (sums->squares / 2 + sums->excluded);
-        parts.by_volume = -ERG_COULOMB * M_PI * sums->charge * sums->charge / (2 * alpha * alpha);
-    }
-    if (term == ERG_TERM_DISPERSION && tail->corrected) { /* As in OpenMM, the mean is over N (N + 1) / 2 pairs. */
-        double mixed = sum_over_pairs(sums, 12) * tail->left_out[0] - sum_over_pairs(sums, 6) * tail->left_out[1];
-        parts.by_volume = 4 * M_PI * sums->atoms * (4 * mixed + sums->tabled) / (sums->atoms + 1);
-    }
-    return parts;
+    return term_of(tail, term, tail->sums.of, 1);
+}
+
+struct erg_tail_parts erg__tail_total(const struct erg_tail *tail)
+{
+    return total_of(tail, tail->sums.of, 1);
+}
+
+struct erg_tail_parts erg__tail_slope(const struct erg_tail *tail, size_t count, const int32_t *atoms,
+                                      const double *rates)
+{
+    struct erg_tail_sums changes = { 0 };
+    for (size_t k = 0; k < count; k++)
+        erg__tail_add_rates(tail, &changes, (size_t)atoms[k], rates + 3 * k);
+    return total_of(tail, changes.of, 2);
 }
 
 struct erg_tail_parts erg__tail_absence(const struct erg_tail *tail)
 {
-    struct erg_tail_parts coulomb = erg__tail_term(tail, ERG_TERM_COULOMB);
-    return (struct erg_tail_parts){
-        coulomb.fixed + erg__tail_term(tail, ERG_TERM_LJ).fixed - tail->all.fixed,
-        coulomb.by_volume + erg__tail_term(tail, ERG_TERM_DISPERSION).by_volume - tail->all.by_volume,
-    };
+    struct erg_tail_parts total = erg__tail_total(tail);
+    return (struct erg_tail_parts){ total.fixed - tail->all.fixed, total.by_volume - tail->all.by_volume };
 }
 
 void erg__tail_switch(struct erg_tail *tail, const struct erg_molecules *molecules, size_t molecule)
@@ -141,18 +143,10 @@ void erg__tail_switch(struct erg_tail *tail, const struct erg_molecules *molecul
         switch_atom(tail, (size_t)molecules->members[k]);
 }
 
-/* For the flags and counts alone. Their sums are put back by copying, which leaves no rounding behind. */
-static void flip(struct erg_tail *tail, size_t atom)
-{
-    tail->present[atom] = !tail->present[atom];
-    if (tail->types)
-        tail->counts[tail->type_of[atom]] += tail->present[atom] ? 1 : -1;
-}
-
 struct erg_tail_parts erg__tail_absence_after(struct erg_tail *tail, const struct erg_molecules *molecules,
                                               size_t molecule)
 {
-    const struct sums before = tail->sums;
+    const struct erg_tail_sums before = tail->sums;
     erg__tail_switch(tail, molecules, molecule);
     struct erg_tail_parts parts = erg__tail_absence(tail);
     for (int32_t k = molecules->first[molecule]; k < molecules->first[molecule + 1]; k++)
@@ -175,7 +169,7 @@ void erg__tail_set(struct erg_tail *tail, const struct erg_molecules *molecules,
 struct erg_tail_parts erg__tail_absence_of(struct erg_tail *tail, const struct erg_molecules *molecules,
                                            const uint8_t *present)
 {
-    const struct sums before = tail->sums;
+    const struct erg_tail_sums before = tail->sums;
     memcpy(tail->was_present, tail->present, tail->atoms * sizeof *tail->present);
     erg__tail_set(tail, molecules, present);
     struct erg_tail_parts parts = erg__tail_absence(tail);
@@ -221,6 +215,20 @@ static int read_tables(struct erg_tail *tail, const struct erg_rows *tables)
                            tail->alpha != 0 ? tables[ERG_EXCEPTIONS].count : 0);
 }
 
+/* The sums that no row of ERG_NONBONDED changes. */
+static int sum_types_and_customs(struct erg_tail *tail, const struct erg_model *model)
+{
+    double *sums = tail->sums.of;
+    for (size_t atom = 0; atom < tail->atoms; atom++)
+        flip(tail, atom);
+    for (size_t type = 0; type < tail->types; type++)
+        sums[ERG_SUM_TABLED] += tail->counts[type] * tabled_gain(tail, type) / 2;
+    if (model->use == ERG_FOR_ENERGIES || !model->custom_count)
+        return 0;
+    int error = erg__long_range_create(&tail->customs, model);
+    return error ? error : erg__long_range_keep(tail->customs, &sums[ERG_SUM_CUSTOM]);
+}
+
 int erg__tail_create(struct erg_tail **tail, const struct erg_model *model)
 {
     struct erg_tail *made = calloc(1, sizeof *made);
@@ -229,10 +237,10 @@ int erg__tail_create(struct erg_tail **tail, const struct erg_model *model)
     made->atoms = model->atoms;
     read_settings(made, model);
     int error = read_tables(made, model->tables);
-    for (size_t atom = 0; !error && atom < model->atoms; atom++)
-        switch_atom(made, atom);
+    if (!error && !(error = sum_types_and_customs(made, model)))
+        error = erg__tail_sum_rows(made);
     made->all_sums = made->sums;
-    made->all = erg__tail_absence(made);
+    made->all = erg__tail_total(made);
     if (!error && !isfinite(made->all.by_volume))
         error = ERG_FAIL(ERG_E_MODEL, "the dispersion correction is infinite: start the switch further from 0");
     if (error)
@@ -247,6 +255,9 @@ void erg__tail_free(struct erg_tail *tail)
     if (!tail)
         return;
     erg__graph_fini(&tail->exclusions);
+    erg__long_range_free(tail->customs);
+    free(tail->tree);
+    free(tail->stale);
     free(tail->rows);
     free(tail->present);
     free(tail->was_present);

@@ -1,5 +1,6 @@
 /* The part of an energy that no position changes, for any set of present atoms: what an Ewald sum gives each atom with
- * itself and with those that it excludes, the background that cancels a net charge, and the dispersion correction. */
+ * itself and with those that it excludes, the background that cancels a net charge, the dispersion correction,
+ * and custom forces' long-range corrections unless the model is ERG_FOR_ENERGIES. */
 #ifndef ERG_TAIL_H
 #define ERG_TAIL_H
 
