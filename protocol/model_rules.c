@@ -213,6 +213,8 @@ static int check_method(const struct erg_model *model)
     if (method >= ERG_EWALD && model->tables[ERG_GB].count)
         return ERG_FAIL(ERG_E_UNSUPPORTED,
                         "Generalised Born together with Ewald, PME or LJPME is not supported; use a cutoff, or none");
+    if (method >= ERG_EWALD && !model->tables[ERG_NONBONDED].count)
+        return ERG_FAIL(ERG_E_MODEL, "Ewald, PME and LJPME need the charges of nonbonded rows; use a periodic cutoff");
     if (method == ERG_LJPME && model->tables[ERG_LJ_TYPES].count)
         return ERG_FAIL(ERG_E_UNSUPPORTED,
                         "Lennard-Jones tables (NBFIX, 12-6-4) together with LJPME are not supported; use PME");

@@ -289,6 +289,9 @@ static void a_table_of_types_is_square_and_symmetric(void **state)
     assert_ok(erg__model_validate(model));
     assert_ok(erg_model_set(model, ERG_METHOD, ERG_CUTOFF_PERIODIC));
     assert_string_equal(term_names(model), "lj dispersion");
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_PME));
+    assert_invalid(model, ERG_E_MODEL, "need the charges");
+    assert_ok(erg_model_set(model, ERG_METHOD, ERG_CUTOFF_PERIODIC));
     fill(model, ERG_NONBONDED);
     assert_invalid(model, ERG_E_MODEL, "every epsilon must be 0");
     assert_ok(erg_model_set(model, ERG_METHOD, ERG_LJPME));
