@@ -17,7 +17,7 @@ enum erg_node_op {
     ERG_NODE_INPUT,       /* `value` is its kind, and each byte of `index` is one of `of` */
     ERG_NODE_POINT,       /* p1 or g1: the place `value` in the row */
     ERG_NODE_UNKNOWN,     /* Like a point, it is at `index` in the text, and does not outlive the parser. */
-    ERG_NODE_WHOLE_POWER, /* a ^ index, from 2. It and the rest are gone once a dag is lowered. */
+    ERG_NODE_WHOLE_POWER, /* a ^ index, from 2. It and the rest are gone once a DAG is lowered. */
     ERG_NODE_ARGUMENT,    /* a, and b for the next one */
     ERG_NODE_CALL,        /* of the function `index`, with the arguments a */
     ERG_NODE_PARTIAL,     /* the derivative of the call a by its argument `index` */
@@ -68,7 +68,7 @@ struct erg_dag {
 /* Free the DAG even if this fails. */
 int erg__dag_init(struct erg_dag *dag, const struct erg_custom *custom);
 void erg__dag_free(struct erg_dag *dag);
-/* Only the first error counts. Its message gains the name of the force. */
+/* Only the first error counts. */
 void erg__dag_fail(struct erg_dag *dag, int code, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* Zeroed memory, or NULL with the DAG failed. */
 void *erg__dag_allocate(struct erg_dag *dag, size_t count, size_t size);

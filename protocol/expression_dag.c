@@ -24,7 +24,7 @@ void erg__dag_fail(struct erg_dag *dag, int code, const char *format, ...)
     va_start(arguments, format);
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    dag->error = ERG_FAIL(code, "the force \"%s\": %s", dag->custom->name ? dag->custom->name : "", cause);
+    dag->error = ERG_FAIL(code, "%s", cause);
 }
 
 void *erg__dag_allocate(struct erg_dag *dag, size_t count, size_t size)

@@ -67,10 +67,11 @@ fuzz:
 	    CFLAGS='-O1 -g -Wno-missing-field-initializers' SANITIZE=fuzzer-no-link,address,undefined ERG_SIMD=baseline
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config model lane)
+FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config expression model lane)
 fuzz-programs: $(FUZZERS) $(BUILD)/fuzzers/message_seed
 
 $(BUILD)/fuzzers/config: $(BUILD)/obj/daemon/config.o
+$(BUILD)/fuzzers/expression: $(BUILD)/obj/tests/support/code_rules.o
 
 # These run the dispatcher and the CPU engine. Sanitized physics is slow to compile, so the baseline instruction set,
 # whose gathers AddressSanitizer can see, stands in for the others.
