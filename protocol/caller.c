@@ -1,3 +1,4 @@
+#include "protocol/caller_matrix.h"
 #include "protocol/caller_state.h"
 
 #include <poll.h>
@@ -18,7 +19,15 @@ int erg__caller_create(struct erg_caller **caller, const struct erg_model *model
     made->layout = erg__layout_for(model, made->codec.topology.sites);
     made->always_wide = precision == ERG_DOUBLE;
     made->term_count = erg__model_terms(model, made->terms);
+    made->all_terms = made->term_count + model->custom_count;
+    made->parameter_count = model->parameter_count;
+    made->has_variables = erg__has_variables(model);
     made->lost = true;
+    const struct erg_variables at = erg__variables_of(model, made->codec.topology.sites);
+    if (model->use == ERG_FOR_ENERGIES && (error = erg__values_create(&made->values, model, &at))) {
+        erg__caller_free(made);
+        return error;
+    }
     *caller = made;
     return 0;
 }
@@ -33,6 +42,8 @@ void erg__caller_free(struct erg_caller *caller)
     if (!caller)
         return;
     erg__codec_fini(&caller->codec);
+    erg__caller_free_passes(caller);
+    erg__values_free(caller->values);
     free(caller->unasked_forces);
     free(caller);
 }
@@ -48,7 +59,7 @@ size_t erg__caller_progress(const struct erg_caller *caller)
         return caller->ended_progress;
     const struct pending *oldest = &caller->pending[caller->completed % ERG_MAX_PENDING];
     const struct run *run = &caller->runs[caller->collected % ERG_SLOTS];
-    return caller->collected != caller->rung && run->pending == oldest ? run->first + run->answered : oldest->sent;
+    return caller->collected != caller->rung && run->pending == oldest ? first_unanswered(run) : oldest->sent;
 }
 
 uint64_t erg__caller_signs_of_life(const struct erg_caller *caller)
@@ -57,12 +68,49 @@ uint64_t erg__caller_signs_of_life(const struct erg_caller *caller)
     return (uint64_t)pulse << 32 | caller->signs_of_life;
 }
 
+static int check_use(const struct erg_caller *caller)
+{
+    return caller->values ? 0 : ERG_FAIL(ERG_E_ARGUMENT, "this handle was opened for another use than energies");
+}
+
+static int check_change(const struct erg_caller *caller)
+{
+    if (erg__caller_pending(caller))
+        return ERG_FAIL(ERG_E_ARGUMENT, "requests are in flight: wait for them before changing the handle's values");
+    return check_use(caller);
+}
+
+const double *erg__caller_parameters(const struct erg_caller *caller)
+{
+    return caller->values ? caller->values->own : NULL;
+}
+
+int erg__caller_set_parameters(struct erg_caller *caller, const double *parameters)
+{
+    int error = check_change(caller);
+    return error ? error : erg__values_set_own(caller->values, parameters);
+}
+
+const double *erg__caller_atoms(const struct erg_caller *caller)
+{
+    return caller->values->model->tables[ERG_NONBONDED].values;
+}
+
+int erg__caller_set_atoms(struct erg_caller *caller, size_t count, const int32_t *atoms, const double *values)
+{
+    int error = check_change(caller);
+    if (!error && !(error = erg__values_set_atoms(caller->values, count, atoms, values)))
+        erg__matrix_free(&caller->matrices);
+    return error;
+}
+
 int erg__caller_submit(struct erg_caller *caller, const struct erg_request *request)
 {
     if (!request || (request->frames && (!request->positions || !request->energies)))
         return ERG_FAIL(ERG_E_ARGUMENT, "a request needs positions, and a place for the energies");
-    if (caller->layout.answer_bytes)
-        return ERG_FAIL(ERG_E_ARGUMENT, "this handle was opened for another use than energies");
+    int error = check_use(caller);
+    if (error)
+        return error;
     if (erg__caller_pending(caller) == ERG_MAX_PENDING)
         return ERG_FAIL(ERG_E_LIMIT, "%d requests are in flight already: wait for one", ERG_MAX_PENDING);
     if (request->virials && !request->forces && !caller->unasked_forces) {
@@ -70,7 +118,12 @@ int erg__caller_submit(struct erg_caller *caller, const struct erg_request *requ
         if (!caller->unasked_forces)
             return ERG_NO_MEMORY();
     }
-    caller->pending[caller->submitted++ % ERG_MAX_PENDING] = (struct pending){ .request = *request };
+    struct pending *pending = &caller->pending[caller->submitted % ERG_MAX_PENDING];
+    *pending = (struct pending){ .request = *request };
+    if ((caller->has_variables || request->parameters || request->derivatives || request->states) &&
+        (error = erg__caller_plan_passes(caller, pending)))
+        return error;
+    caller->submitted++;
     erg__caller_feed(caller);
     return 0;
 }
@@ -84,9 +137,11 @@ static int explain(struct erg_caller *caller, const struct pending *ended)
             "this request made the engine fail twice, the second time while it ran alone; it has no answers "
             "from frame %zu on, and the daemon's log says more",
             frame);
-    if (ended->error != ERG_E_BOX)
+    if (ended->error != ERG_E_BOX && ended->error != BAD_VALUES)
         return ERG_FAIL(ended->error, "%s", caller->cause);
-    int error = use_box(caller, &ended->request, frame);
+    int error = (ended->error == ERG_E_BOX ? use_box : erg__caller_use_values)(caller, &ended->request, frame);
+    if (!error) /* Nothing else fails once, and passes when it is tried again. */
+        error = ERG_NO_MEMORY();
     return frame ? ERG_FAIL(error, "frame %zu: %s", frame, erg__message()) : error;
 }
 

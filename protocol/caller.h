@@ -32,7 +32,8 @@ int erg__caller_wait(struct erg_caller *caller, int timeout_ms);
 /* All of the model's global parameters, which start at their defaults. */
 const double *erg__caller_parameters(const struct erg_caller *caller);
 int erg__caller_set_parameters(struct erg_caller *caller, const double *parameters);
-/* erg.h describes it as erg_set_atoms(). The model must be editable. */
+/* The rows of ERG_NONBONDED, without their offsets, for a model that is editable. erg.h describes erg_set_atoms(). */
+const double *erg__caller_atoms(const struct erg_caller *caller);
 int erg__caller_set_atoms(struct erg_caller *caller, size_t count, const int32_t *atoms, const double *values);
 
 /* One bell on a lane for operations. It ends as a request of one frame does. Its arrays must last until then. */

@@ -1,12 +1,11 @@
 /* Frames on their way into a lane. */
 #include "protocol/caller_state.h"
 
-/* Writes frames into the run's slot until it is full or a frame cannot join it. */
-static void fill(struct erg_caller *caller, struct run *run)
+void erg__caller_fill(struct erg_caller *caller, struct run *run, size_t most)
 {
     struct pending *pending = run->pending;
     struct erg_request *request = &pending->request;
-    for (; pending->sent < request->frames && run->frames < caller->layout.frames >> run->wide; pending->sent++) {
+    for (; pending->sent < request->frames && run->frames < most >> run->wide; pending->sent++) {
         if (use_box(caller, request, pending->sent)) {
             request->frames = pending->sent;
             pending->error = ERG_E_BOX;
@@ -33,10 +32,11 @@ static void fill(struct erg_caller *caller, struct run *run)
 
 static uint8_t flags_of(const struct run *run)
 {
-    const struct erg_request *request = &run->pending->request;
+    const struct erg_request *request = outputs_of(run);
+    bool more_follow = run->pending->sent < run->pending->request.frames;
     return (run->wide ? ERG_WIDE : 0) | (run->sheared ? ERG_SHEARED : 0) | (request->terms ? ERG_WITH_TERMS : 0) |
            (needs_forces(request) ? ERG_WITH_FORCES : 0) | (request->virials ? ERG_WITH_VIRIAL : 0) |
-           (is_suspect(run) ? ERG_RUN_ALONE : 0) | (run->pending->sent < request->frames ? ERG_MORE_FOLLOW : 0);
+           (is_suspect(run) ? ERG_RUN_ALONE : 0) | (more_follow ? ERG_MORE_FOLLOW : 0);
 }
 
 static void ring(struct erg_caller *caller, const struct run *run)
@@ -78,8 +78,10 @@ void erg__caller_feed(struct erg_caller *caller)
         *run = (struct run){ .pending = pending, .slot = caller->next_slot };
         if (pending->exchange.operation)
             erg__caller_fill_exchange(caller, run);
+        else if (pending->in_passes)
+            erg__caller_fill_pass(caller, run);
         else
-            fill(caller, run);
+            erg__caller_fill(caller, run, caller->layout.frames);
         if (run->frames)
             ring(caller, run);
         else

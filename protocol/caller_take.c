@@ -13,11 +13,15 @@ void erg__caller_answer_not_ok(const struct erg_caller *caller, const struct erg
                                int status)
 {
     size_t coordinates = 3 * caller->codec.topology.atoms;
-    request->energies[frame] = status == ERG_CLASH ? INFINITY : NAN;
-    if (request->statuses)
-        request->statuses[frame] = status;
-    for (size_t term = 0; request->terms && term < caller->term_count; term++)
-        request->terms[frame * caller->term_count + term] = request->energies[frame];
+    for (size_t states = ERG_MAX(request->states, 1), k = frame * states; k < (frame + 1) * states; k++) {
+        request->energies[k] = status == ERG_CLASH ? INFINITY : NAN;
+        if (request->statuses)
+            request->statuses[k] = status;
+    }
+    for (size_t term = 0; request->terms && term < caller->all_terms; term++)
+        request->terms[frame * caller->all_terms + term] = request->energies[frame];
+    for (size_t k = 0; request->derivatives && k < caller->parameter_count; k++)
+        request->derivatives[frame * caller->parameter_count + k] = 0;
     if (request->forces)
         memset(request->forces + frame * coordinates, 0, coordinates * sizeof *request->forces);
     if (request->virials)
@@ -50,8 +54,7 @@ static bool take_forces(struct erg_caller *caller, const struct run *run, double
     return true;
 }
 
-/* Takes what has come of the next frame's terms, forces and virial. True once they are whole. */
-static bool take_details(struct erg_caller *caller, const struct run *run)
+bool erg__caller_take_details(struct erg_caller *caller, const struct run *run)
 {
     const struct erg_request *request = &run->pending->request;
     double *details = in_slot(caller, run, caller->layout.details + run->answered * caller->layout.details_bytes);
@@ -75,9 +78,9 @@ void erg__caller_reset_spent(struct erg_caller *caller, size_t most)
 /* Marks a run's answers pending again, now that all are taken. The slot's next bell releases these stores. */
 static void retire(struct erg_caller *caller, const struct run *run)
 {
-    const struct erg_request *request = &run->pending->request;
+    const struct erg_request *request = outputs_of(run);
     memset(in_slot(caller, run, caller->layout.energies), ERG_PENDING_BYTE, run->frames * sizeof(double));
-    if (request->terms || request->virials)
+    if (request->terms || request->virials || run->extras)
         memset(in_slot(caller, run, caller->layout.details), ERG_PENDING_BYTE,
                run->frames * caller->layout.details_bytes);
     if (!needs_forces(request))
@@ -100,13 +103,20 @@ bool erg__caller_collect(struct erg_caller *caller)
             progress = true;
             continue;
         }
+        if (run->pending->in_passes) {
+            for (; run->answered < run->frames; run->answered++, progress = true)
+                if (!erg__caller_take_pass(caller, run))
+                    return progress;
+            retire(caller, run);
+            continue;
+        }
         const struct erg_request *request = &run->pending->request;
         double *energies = request->energies + run->first;
         erg__take_reals(energies, in_slot(caller, run, caller->layout.energies), true, run->frames,
                         &run->energies_taken);
         for (; run->answered < run->frames; run->answered++, progress = true) {
             if (run->answered == run->energies_taken ||
-                ((request->terms || needs_forces(request)) && !take_details(caller, run)))
+                ((request->terms || needs_forces(request)) && !erg__caller_take_details(caller, run)))
                 return progress;
             if (isfinite(energies[run->answered]))
                 answer_ok(caller, request, run->first + run->answered);
@@ -122,7 +132,7 @@ bool erg__caller_collect(struct erg_caller *caller)
 static void warm_forces(struct erg_caller *caller)
 {
     struct run *run = &caller->runs[caller->collected % ERG_SLOTS];
-    if (caller->collected == caller->rung || !run->pending->request.forces)
+    if (caller->collected == caller->rung || !outputs_of(run)->forces)
         return;
     size_t bytes = 3 * caller->codec.topology.atoms * sizeof(double);
     const char *forces = (const char *)run->pending->request.forces + run->first * bytes;

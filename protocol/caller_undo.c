@@ -36,11 +36,12 @@ static uint32_t take_back(struct erg_caller *caller)
     uint32_t slots = 0;
     for (uint32_t number = caller->rung; number != caller->collected; number--) {
         const struct run *run = &caller->runs[(number - 1) % ERG_SLOTS];
-        run->pending->sent = run->first + run->answered;
+        run->pending->sent = first_unanswered(run);
         slots |= 1U << run->slot;
     }
     caller->collected = caller->rung;
     caller->sending = caller->completed;
+    caller->in_group = false;
     caller->taken = (struct erg_taken){ 0 };
     return slots;
 }
@@ -51,13 +52,9 @@ static void cut_short(struct pending *pending, int error)
     pending->error = error;
 }
 
-void erg__caller_fail(struct erg_caller *caller, int error)
+void erg__caller_recall(struct erg_caller *caller)
 {
     uint32_t slots = take_back(caller);
-    caller->ended_progress = erg__caller_progress(caller);
-    for (size_t i = caller->completed; i != caller->submitted; i++)
-        cut_short(&caller->pending[i % ERG_MAX_PENDING], error);
-    (void)snprintf(caller->cause, sizeof caller->cause, "%s", erg__message());
     if (!slots)
         return;
     caller->cancelled_slots = slots;
@@ -66,6 +63,15 @@ void erg__caller_fail(struct erg_caller *caller, int error)
     /* Release: whoever sees the word sees the bells that it ends. */
     __atomic_store_n(&caller->head->cancel, caller->cancel.word, __ATOMIC_RELEASE);
     erg__lane_wake(&caller->head->dispatcher_asleep, caller->socket);
+}
+
+void erg__caller_fail(struct erg_caller *caller, int error)
+{
+    erg__caller_recall(caller);
+    caller->ended_progress = erg__caller_progress(caller);
+    for (size_t i = caller->completed; i != caller->submitted; i++)
+        cut_short(&caller->pending[i % ERG_MAX_PENDING], error);
+    (void)snprintf(caller->cause, sizeof caller->cause, "%s", erg__message());
 }
 
 void erg__caller_cancel(struct erg_caller *caller)

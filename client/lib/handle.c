@@ -27,43 +27,61 @@ static inline int enter(erg_handle *handle)
     return 0;
 }
 
-static int prepare(erg_handle *handle, const struct erg_address *address, const erg_model *model, enum erg_use use)
+int erg__handle_enter(erg_handle *handle)
 {
-    int error;
-    if ((error = erg__connection_init(&handle->connection, address)) || (error = erg__model_validate(model)) ||
-        (error = erg__model_copy(&handle->lease.model, model)))
-        return error;
-    handle->lease.model->use = use;
-    if ((error = erg__caller_create(&handle->caller, handle->lease.model, handle->lease.precision)))
-        return error;
-    handle->ours = handle->connection.ours;
-    handle->lease.lane_bytes = erg__caller_lane_bytes(handle->caller);
-    erg__handle_renew_patience(handle, erg__now_ns());
-    return 0;
+    return enter(handle);
 }
 
-static int open_for(erg_handle **handle, const struct erg_address *address, const erg_model *model,
-                    enum erg_precision precision, enum erg_use use, int timeout_ms)
+static int make(erg_handle **handle, const struct erg_address *address, erg_model *model, enum erg_precision precision,
+                int timeout_ms)
 {
-    int64_t deadline = erg__deadline(timeout_ms);
     erg_handle *made = malloc(sizeof *made);
-    if (!made)
+    if (!made) {
+        erg__model_free(model);
         return ERG_NO_MEMORY();
+    }
     *made = (erg_handle){
         .timeout_ms = timeout_ms,
         .beacon = ERG_NO_BEACON,
-        .lease = { .precision = precision, .grant = ERG_NO_GRANT },
+        .lease = { .model = model, .precision = precision, .grant = ERG_NO_GRANT },
     };
     int error;
-    if ((error = prepare(made, address, model, use)) ||
-        (error = erg__connection_run(&made->connection, erg__lease_take, &made->lease, deadline))) {
+    if ((error = erg__connection_init(&made->connection, address)) ||
+        (error = erg__caller_create(&made->caller, model, precision))) {
         erg_close(made);
         return error;
     }
-    erg__handle_attach(made);
-    erg__connection_forgive(&made->connection);
+    made->ours = made->connection.ours;
+    made->lease.lane_bytes = erg__caller_lane_bytes(made->caller);
+    erg__handle_renew_patience(made, erg__now_ns());
     *handle = made;
     return 0;
+}
+
+int erg__handle_make_beside(erg_handle **made, const erg_handle *handle, erg_model *model)
+{
+    return make(made, &handle->connection.address, model, handle->lease.precision, handle->timeout_ms);
+}
+
+int erg__handle_take_lane(erg_handle *handle)
+{
+    int64_t deadline = erg__deadline(handle->timeout_ms);
+    int error = erg__connection_run(&handle->connection, erg__lease_take, &handle->lease, deadline);
+    if (error)
+        return error;
+    erg__handle_attach(handle);
+    erg__connection_forgive(&handle->connection);
+    return 0;
+}
+
+static int finish_opening(erg_handle **handle, erg_handle *made)
+{
+    int error = erg__handle_take_lane(made);
+    if (error)
+        erg_close(made);
+    else
+        *handle = made;
+    return error;
 }
 
 int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, enum erg_precision precision)
@@ -72,16 +90,24 @@ int erg_open(erg_handle **handle, erg_client *client, const erg_model *model, en
         return ERG_NULL_ARGUMENT();
     if (precision != ERG_MIXED && precision != ERG_DOUBLE)
         return ERG_FAIL(ERG_E_ARGUMENT, "unknown precision %d; expected ERG_MIXED or ERG_DOUBLE", (int)precision);
-    return open_for(handle, &client->connection.address, model, precision, ERG_FOR_ENERGIES, client->timeout_ms);
+    erg_model *copy;
+    erg_handle *made;
+    int error;
+    if ((error = erg__model_validate(model)) || (error = erg__model_copy(&copy, model)))
+        return error;
+    copy->use = ERG_FOR_ENERGIES;
+    error = make(&made, &client->connection.address, copy, precision, client->timeout_ms);
+    return error ? error : finish_opening(handle, made);
 }
 
 int erg__handle_side(erg_handle *handle, enum erg_use use, erg_handle **side)
 {
-    const struct erg_lease *lease = &handle->lease;
-    int error = handle->sides[use] ? 0
-                                   : open_for(&handle->sides[use], &handle->connection.address, lease->model,
-                                              lease->precision, use, handle->timeout_ms);
-    if (error)
+    erg_model *model;
+    erg_handle *made;
+    int error;
+    if (!handle->sides[use] &&
+        ((error = erg__handle_model(handle, use, &model)) || (error = erg__handle_make_beside(&made, handle, model)) ||
+         (error = finish_opening(&handle->sides[use], made))))
         return error;
     *side = handle->sides[use];
     return (*side)->timeout_ms == handle->timeout_ms ? enter(*side) : erg_set_timeout(*side, handle->timeout_ms);
@@ -95,18 +121,28 @@ static void close_one(erg_handle *handle)
     erg__beacon_close(&handle->beacon);
     erg__lease_end(&handle->lease);
     erg__connection_destroy(&handle->connection);
-    erg__minimizer_free(handle->minimizer);
     erg__caller_free(handle->caller);
     erg__trials_free(handle->trials);
-    erg__sweeper_free(handle->sweeper);
     erg__model_free(handle->lease.model);
     free(handle);
 }
 
+void erg__handle_end_other_uses(erg_handle *handle)
+{
+    for (int use = 0; use < ERG_USE_COUNT; use++) {
+        close_one(handle->sides[use]);
+        handle->sides[use] = NULL;
+    }
+    erg__minimizer_free(handle->minimizer);
+    erg__sweeper_free(handle->sweeper);
+    handle->minimizer = NULL;
+    handle->sweeper = NULL;
+}
+
 void erg_close(erg_handle *handle)
 {
-    for (int use = 0; handle && use < ERG_USE_COUNT; use++)
-        close_one(handle->sides[use]);
+    if (handle)
+        erg__handle_end_other_uses(handle);
     close_one(handle);
 }
 

@@ -24,11 +24,25 @@ struct erg_handle {
     struct erg_handle *sides[ERG_USE_COUNT]; /* for its other uses, once it has had them */
     struct erg_trials *trials;               /* its state, or NULL before any */
     struct erg_sweeper *sweeper;             /* or NULL */
+    bool outdated, trials_outdated;          /* Its values have changed since those were made. */
 };
+
+/* Begins a call: refuses NULL, and in a forked child lets go of what is the parent's. */
+int erg__handle_enter(struct erg_handle *handle);
+/* A handle like `handle`, with no lane yet. It takes the model, even if it fails. */
+int erg__handle_make_beside(struct erg_handle **made, const struct erg_handle *handle, struct erg_model *model);
+int erg__handle_take_lane(struct erg_handle *handle);
+/* Frees the lanes for its other uses, and their drivers but for `trials`. */
+void erg__handle_end_other_uses(struct erg_handle *handle);
+
+/* Begins a call of another use: refuses NULL, and drops what was made for earlier values (values.c). */
+int erg__handle_refresh(struct erg_handle *handle);
+/* A model for another use, with the handle's values folded in. The caller frees it. */
+int erg__handle_model(const struct erg_handle *handle, enum erg_use use, struct erg_model **model);
 
 /* The handle's lane for another use, ready for exchanges. */
 int erg__handle_side(struct erg_handle *handle, enum erg_use use, struct erg_handle **side);
-/* Makes `trials` if there is none yet. */
+/* Makes `trials` if there is none yet, or none for the handle's values. The state then carries over. */
 int erg__handle_trials(struct erg_handle *handle, struct erg_trials **trials);
 /* Waits for the oldest request, within the handle's timeout. After an error none is in flight. */
 int erg__handle_finish_oldest(struct erg_handle *handle);

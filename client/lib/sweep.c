@@ -4,9 +4,13 @@
 
 static int make_sweeper(erg_handle *handle)
 {
-    if (!handle)
-        return ERG_FAIL(ERG_E_ARGUMENT, "the handle is NULL");
-    return handle->sweeper ? 0 : erg__sweeper_create(&handle->sweeper, handle->lease.model, handle->lease.precision);
+    erg_model *model;
+    int error = erg__handle_refresh(handle);
+    if (error || handle->sweeper || (error = erg__handle_model(handle, ERG_FOR_SWEEPS, &model)))
+        return error;
+    error = erg__sweeper_create(&handle->sweeper, model, handle->lease.precision);
+    erg__model_free(model);
+    return error;
 }
 
 static int drive(erg_handle *handle, const struct erg_sweep *sweep)
