@@ -156,11 +156,11 @@ static void tangent_of(const struct erg_offsets *offsets, size_t entry, erg_word
     tangent[ERG_WORD_ROOT_C6] = (root_rate * sigma + 6 * root * sigma_rate) * sigma * sigma;
 }
 
-/* A long step is an elementary charge or 1 kJ/mol, or all of a greater value. Rounding then weighs least. */
+/* A long step is an elementary charge, or an epsilon of at least 1 kJ/mol. Rounding then weighs least. */
 static double steps_needed(const struct erg_offsets *offsets, size_t entry, double shortening)
 {
     const double *row = offsets->rows[entry], *rates = offsets->rates[entry];
-    double of_charge = fabs(rates[CHARGE]) / fmax(fabs(row[CHARGE]), 1);
+    double of_charge = fabs(rates[CHARGE]);
     double of_sigma = row[EPSILON] > 0 ? fabs(rates[SIGMA]) / fmax(row[SIGMA], LEAST_SIGMA) : 0;
     double of_epsilon = fabs(rates[EPSILON]) / fmax(row[EPSILON], 1);
     if (entry < offsets->atoms && row[EPSILON] > 0 && row[EPSILON] < 1)
