@@ -37,7 +37,7 @@ static int start(void **state)
     assert_ok(erg__model_validate(model));
     assert_ok(erg__caller_create(&caller, model, ERG_MIXED));
     erg_model_free(model);
-    layout = erg__lane_layout(2);
+    layout = *erg__caller_layout(caller);
     attach();
     return 0;
 }
