@@ -15,7 +15,7 @@ static const struct recipe *const SMALL = &recipes[0], *const MESHED = &recipes[
 
 /* Atom 1 has offsets too. The last rows are far heavier on the meshes than any of the model's. */
 static const int32_t EDITED[] = { 20, 1, 18, 20, 22 };
-static const double ROWS[][3] = { { 1, 1, 1 }, { 0.3, 0.22, 0.4 }, { 0, 0.25, 0.5 }, { -9, 0.3, 0 }, { 7, 0.3, 90 } };
+static const double ROWS[][3] = { { 1, 1, 1 }, { 0.3, 0.22, 0.4 }, { 0, 0.25, 0.5 }, { -3, 0.3, 0 }, { 2.5, 0.3, 90 } };
 static const double OWN[VARIED_PARAMETERS] = { 0.2, 0.9, 0.7, 0.3, 0.4 };
 
 static struct test_case with_offsets(const struct recipe *recipe)
