@@ -15,7 +15,7 @@ static const struct recipe *const SMALL = &recipes[0], *const MESHED = &recipes[
 
 /* Atom 1 has offsets too. The last rows are far heavier on the meshes than any of the model's. */
 static const int32_t EDITED[] = { 20, 1, 18, 20, 22 };
-static const double ROWS[][3] = { { 1, 1, 1 }, { 0.3, 0.22, 0.4 }, { 0, 0.25, 0.5 }, { -3, 0.3, 0 }, { 2.5, 0.3, 90 } };
+static const double ROWS[][3] = { { 1, 1, 1 }, { 0.3, 0.22, 0.4 }, { 0, 0.25, 0.5 }, { -9, 0.3, 0 }, { 7, 0.3, 90 } };
 static const double OWN[VARIED_PARAMETERS] = { 0.2, 0.9, 0.7, 0.3, 0.4 };
 
 static struct test_case with_offsets(const struct recipe *recipe)
@@ -60,7 +60,7 @@ static void test_changes_match_a_changed_model(void **state)
     struct answers others = answers_of(other, &input, WITH_ALL);
     change(handle);
     struct answers answers = answers_of(handle, &input, WITH_ALL);
-    struct result got = answers_result(&answers, input.model, 0), want = result_alone(&plain, ERG_DOUBLE);
+    struct result got = answers_result(&answers, input.model, 0), want = result_alone(&plain, trial->precision);
     assert_result(&got, &want, input.atoms, trial->precision);
     assert_gives(other, &input, &others);
 
