@@ -2,6 +2,7 @@
  * carries energy can be passed over. The walk goes on after a refusal, to name all of them at once. */
 #include "client/formats/openmm.h"
 
+#include "client/formats/native.h"
 #include "client/formats/system.h"
 
 #include <expat.h>
@@ -191,5 +192,5 @@ int erg__openmm_read(struct erg_model **model, struct erg_input *input)
     err = walk.parser ? parse(&walk, input) : ERG_NO_MEMORY();
     XML_ParserFree(walk.parser);
     erg__openmm_drop_custom(&walk.system);
-    return err;
+    return err ? err : erg__use_native_forms(*model);
 }
