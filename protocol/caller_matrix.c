@@ -175,8 +175,8 @@ void erg__matrix_free(struct erg_matrix **list)
         *list = matrix->older;
         erg__probes_fini(&matrix->probes);
         void *const owned[] = {
-            matrix->parameters,      matrix->states, matrix->uniforms.rows, matrix->uniforms.buckets,
-            matrix->offsets.rows,    matrix->ready,  matrix->kept,          matrix->offsets.buckets,
+            matrix->parameters,   matrix->states, matrix->uniforms.rows, matrix->uniforms.buckets,
+            matrix->offsets.rows, matrix->ready,  matrix->kept,          matrix->offsets.buckets,
         };
         for (size_t k = 0; k < ERG_COUNT(owned); k++)
             free(owned[k]);

@@ -1,7 +1,8 @@
 /* A request's states, made ready: the passes that each frame takes through the engine, and how their answers add up.
  *
  * States that agree in their uniforms, or in their offsets, share that part. The energy is quadratic in parameters
- * whose offsets change only charges and exceptions' epsilons, so a few probes can stand for any number of such states. */
+ * whose offsets change only charges and exceptions' epsilons, so a few probes can stand for any number of such states.
+ */
 #ifndef ERG_CALLER_MATRIX_H
 #define ERG_CALLER_MATRIX_H
 

@@ -13,45 +13,23 @@
 
 enum { CHARGE, SIGMA, EPSILON };
 
-static void list_offset(struct erg_offsets *offsets, size_t entry, const double *parameter_and_rates)
+/* Lists one table's offsets. `places` has those of their rows, and is used up. */
+static void list(struct erg_offsets *offsets, enum erg_table table, int32_t *places, size_t first_word, size_t words)
 {
-    const struct erg_offset offset = { (uint32_t)entry, (uint32_t)*parameter_and_rates, parameter_and_rates + 1 };
     const int effects[] = { ERG_ON_CHARGES, ERG_ON_SIGMAS,
-                            entry < offsets->atoms ? ERG_ON_ATOM_EPSILONS : ERG_ON_EXCEPTION_EPSILONS };
-    for (int k = 0; k < 3; k++)
-        offsets->effects[offset.parameter] |= offset.rates[k] != 0 ? effects[k] : 0;
-    offsets->listed[offsets->count++] = offset;
-}
-
-/* `entry_of` has one more than each row's entry, and starts as zeros. */
-static size_t entry_for(struct erg_offsets *offsets, uint32_t *entry_of, int32_t row, size_t word)
-{
-    if (!entry_of[row]) {
-        offsets->row_of[offsets->entries] = row;
-        offsets->word_of[offsets->entries] = (uint32_t)word;
-        entry_of[row] = (uint32_t)++offsets->entries;
-    }
-    return entry_of[row] - 1;
-}
-
-static void list_all(struct erg_offsets *offsets, const struct erg_variables *at, int32_t *places, uint32_t *entry_of)
-{
-    const struct erg_model *model = offsets->model;
-    const struct erg_rows *of_atoms = &model->tables[ERG_ATOM_OFFSETS];
-    const struct erg_rows *of_exceptions = &model->tables[ERG_EXCEPTION_OFFSETS];
-    erg__place_atoms(model, places);
-    for (size_t k = 0; k < of_atoms->count; k++) {
-        int32_t atom = of_atoms->atoms[k];
-        size_t entry = entry_for(offsets, entry_of, atom, at->atoms + ERG_ATOM_WORDS * (size_t)places[atom]);
-        offsets->atoms = offsets->entries;
-        list_offset(offsets, entry, of_atoms->values + k * (size_t)erg__tables[ERG_ATOM_OFFSETS].values);
-    }
-    erg__place_exceptions(model, places);
-    for (size_t k = 0; k < of_exceptions->count; k++) {
-        const double *values = of_exceptions->values + k * (size_t)erg__tables[ERG_EXCEPTION_OFFSETS].values;
-        int32_t row = (int32_t)values[0];
-        size_t word = at->exceptions + ERG_EXCEPTION_WORDS * (size_t)places[row];
-        list_offset(offsets, entry_for(offsets, entry_of + model->atoms, row, word), values + 1);
+                            table == ERG_ATOM_OFFSETS ? ERG_ON_ATOM_EPSILONS : ERG_ON_EXCEPTION_EPSILONS };
+    for (size_t k = 0; k < offsets->model->tables[table].count; k++) {
+        struct erg_offset offset = erg__offset_at(offsets->model, table, k);
+        int32_t *place = &places[offset.row];
+        if (*place >= 0) { /* From now on it holds the complement of the row's entry. */
+            offsets->row_of[offsets->entries] = (int32_t)offset.row;
+            offsets->word_of[offsets->entries] = (uint32_t)(first_word + words * (size_t)*place);
+            *place = ~(int32_t)offsets->entries++;
+        }
+        offset.row = (size_t) ~*place;
+        offsets->listed[offsets->count++] = offset;
+        for (int i = 0; i < 3; i++)
+            offsets->effects[offset.parameter] |= offset.rates[i] != 0 ? effects[i] : 0;
     }
 }
 
@@ -72,15 +50,16 @@ int erg__offsets_init(struct erg_offsets *offsets, const struct erg_model *model
         return ERG_NO_MEMORY();
     if (!count)
         return 0;
-    size_t rows = model->atoms + model->tables[ERG_EXCEPTIONS].count;
-    int32_t *places = calloc(rows, sizeof *places);
-    uint32_t *entry_of = calloc(rows, sizeof *entry_of);
-    int error = places && entry_of ? 0 : ERG_NO_MEMORY();
-    if (!error)
-        list_all(offsets, at, places, entry_of);
+    int32_t *places = calloc(ERG_MAX(model->atoms, model->tables[ERG_EXCEPTIONS].count), sizeof *places);
+    if (!places)
+        return ERG_NO_MEMORY();
+    erg__place_atoms(model, places);
+    list(offsets, ERG_ATOM_OFFSETS, places, at->atoms, ERG_ATOM_WORDS);
+    offsets->atoms = offsets->entries;
+    erg__place_exceptions(model, places);
+    list(offsets, ERG_EXCEPTION_OFFSETS, places, at->exceptions, ERG_EXCEPTION_WORDS);
     free(places);
-    free(entry_of);
-    return error;
+    return 0;
 }
 
 void erg__offsets_fini(struct erg_offsets *offsets)
@@ -106,7 +85,7 @@ void erg__offsets_apply(struct erg_offsets *offsets, const double *parameters)
     }
     for (const struct erg_offset *offset = offsets->listed; offset < offsets->listed + offsets->count; offset++)
         for (int k = 0; k < 3; k++)
-            offsets->rows[offset->entry][k] += parameters[offset->parameter] * offset->rates[k];
+            offsets->rows[offset->row][k] += parameters[offset->parameter] * offset->rates[k];
 }
 
 int erg__offsets_check(struct erg_offsets *offsets, const double *parameters)
@@ -135,7 +114,7 @@ void erg__offsets_rates(struct erg_offsets *offsets, size_t parameter)
     memset(offsets->rates, 0, offsets->entries * sizeof *offsets->rates);
     for (const struct erg_offset *offset = offsets->listed; offset < offsets->listed + offsets->count; offset++)
         for (int k = 0; offset->parameter == parameter && k < 3; k++)
-            offsets->rates[offset->entry][k] += offset->rates[k];
+            offsets->rates[offset->row][k] += offset->rates[k];
 }
 
 /* The derivatives of an entry's words. Those of an atom with no epsilon leave out its infinite ones. */

@@ -9,18 +9,13 @@ enum erg_effect { ERG_ON_CHARGES = 1, ERG_ON_SIGMAS = 2, ERG_ON_ATOM_EPSILONS = 
 
 typedef double erg_words[ERG_ATOM_WORDS]; /* An exception leaves the last unused. */
 
-struct erg_offset {
-    uint32_t entry, parameter;
-    const double *rates; /* in the model's table */
-};
-
 /* An entry is an atom or an exception. The atoms come first. */
 struct erg_offsets {
     const struct erg_model *model;
     size_t atoms, entries, count;
     int32_t *row_of;           /* by entry */
     uint32_t *word_of;         /* by entry: where it starts among a frame's words */
-    struct erg_offset *listed; /* [count] */
+    struct erg_offset *listed; /* [count], with an entry in place of each row */
     uint8_t *effects;          /* by parameter */
     double (*rows)[3], (*rates)[3];
 };

@@ -1,36 +1,8 @@
-/* Requests that involve global parameters, or whose model has variables.
- *
- * Their frames go in groups, and a group makes one or more passes through the engine. Each pass is a run in the next
- * slot, so the passes of even one frame are computed side by side. A frame has its answer when its last pass does. The
- * first pass is the whole frame, and any others are differences for its derivatives, unless the request has states. */
-#include "protocol/caller_matrix.h"
-#include "protocol/caller_state.h"
-#include "protocol/fixed.h"
+/* Passes on their way into a lane. */
+#include "protocol/caller_passes.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* What is known of a frame when it is sent, and needed when it is answered. Each term's constant follows, and then each
- * parameter's derivative of those. */
-enum note { NOTE_INVERSE_VOLUME, NOTE_STEPS_IN_A_UNIT, NOTE_ENERGY, NOTE_VIRIAL, NOTE_TERMS };
-
-/* Central differences. The first is exact for a quadratic, and the second has four points for the powers of sigma. */
-static const struct stencil {
-    size_t points;
-    double divisor, steps[4], weights[4];
-} STENCILS[] = { { 2, 2, { 1, -1 }, { 1, -1 } }, { 4, 12, { 1, -1, 2, -2 }, { 8, -8, -1, 1 } } };
-
-struct difference {
-    uint32_t parameter, point;
-    bool of_sigmas; /* Its steps are short, so its frames go wide. These come last. */
-};
-
-struct erg_passes {
-    struct difference *differences;
-    size_t difference_count, note_width;
-    double *notes, *extras;
-    double *sums; /* by frame of the group: of the stencil under way */
-};
 
 static void list_differences(struct erg_passes *passes, const struct erg_values *values)
 {
@@ -105,29 +77,9 @@ int erg__caller_use_values(struct erg_caller *caller, const struct erg_request *
     return erg__values_use(caller->values, parameters_of(caller, request, frame), request->derivatives);
 }
 
-static double *note_of(const struct erg_caller *caller, const struct run *run, size_t index)
-{
-    return caller->passes->notes + ((size_t)run->slot * caller->layout.frames + index) * caller->passes->note_width;
-}
-
 static char *frame_of(const struct erg_caller *caller, const struct run *run, size_t index)
 {
     return in_slot(caller, run, caller->layout.input + frame_offset(caller, run, index));
-}
-
-static const struct difference *difference_of(const struct erg_caller *caller, const struct run *run)
-{
-    return &caller->passes->differences[run->pass - 1];
-}
-
-/* On the way in. */
-
-/* The box has passed. */
-static double inverse_volume(struct erg_caller *caller, const struct run *run, size_t index)
-{
-    const struct erg_cell *cell = &caller->codec.cell;
-    (void)use_box(caller, &run->pending->request, run->first + index);
-    return caller->codec.periodic ? 1 / (cell->vectors[0][0] * cell->vectors[1][1] * cell->vectors[2][2]) : 0;
 }
 
 static void note_constants(const struct erg_caller *caller, const struct erg_request *request, double *note)
@@ -251,83 +203,4 @@ void erg__caller_fill_pass(struct erg_caller *caller, struct run *run)
         write_whole(caller, run);
     caller->in_group = run->passes_follow = run->frames && run->pass + 1 < passes_of(caller, run);
     pending->sent = run->first + (run->passes_follow ? 0 : run->frames);
-}
-
-/* On the way out. Each of these is for the run's next frame. */
-
-static double finite_or_nan(double derivative)
-{
-    return isfinite(derivative) ? derivative : NAN;
-}
-
-static void answer_whole(const struct erg_caller *caller, const struct run *run, double energy)
-{
-    const struct erg_request *request = &run->pending->request;
-    const double *note = note_of(caller, run, run->answered), *extras = caller->passes->extras;
-    size_t frame = run->first + run->answered, built_in = caller->term_count, customs = caller->all_terms - built_in;
-    request->energies[frame] = energy + note[NOTE_ENERGY];
-    if (!isfinite(request->energies[frame])) {
-        erg__caller_answer_not_ok(caller, request, frame, ERG_CLASH);
-        return;
-    }
-    if (request->statuses)
-        request->statuses[frame] = ERG_OK;
-    for (size_t k = 0; request->terms && k < caller->all_terms; k++)
-        request->terms[frame * caller->all_terms + k] =
-            (k < built_in ? caller->details[caller->terms[k]] : extras[k - built_in]) + note[NOTE_TERMS + k];
-    for (size_t axis = 0; request->virials && axis < 3; axis++)
-        request->virials[9 * frame + 4 * axis] += note[NOTE_VIRIAL];
-    for (size_t k = 0; request->derivatives && k < caller->parameter_count; k++)
-        request->derivatives[frame * caller->parameter_count + k] =
-            finite_or_nan((customs ? extras[customs + k] : 0) + note[NOTE_TERMS + caller->all_terms + k]);
-}
-
-static void answer_difference(const struct erg_caller *caller, const struct run *run, double energy)
-{
-    const struct erg_request *request = &run->pending->request;
-    const struct difference *difference = difference_of(caller, run);
-    const struct stencil *stencil = &STENCILS[difference->of_sigmas];
-    size_t frame = run->first + run->answered;
-    double *sum = &caller->passes->sums[run->answered];
-    *sum = (difference->point ? *sum : 0) + stencil->weights[difference->point] * energy;
-    if (difference->point + 1 < stencil->points || !isfinite(request->energies[frame]))
-        return;
-    double *derivative = &request->derivatives[frame * caller->parameter_count + difference->parameter];
-    double in_a_unit = note_of(caller, run, run->answered)[NOTE_STEPS_IN_A_UNIT];
-    *derivative = finite_or_nan(*derivative + *sum * in_a_unit / stencil->divisor);
-}
-
-/* False if the frame must go again. */
-static bool answer_states(struct erg_caller *caller, const struct run *run, double energy)
-{
-    const struct erg_request *request = &run->pending->request;
-    size_t first = (run->first + run->answered) * request->states;
-    erg__matrix_keep(run->pending->matrix, run->answered, run->pass, energy, caller->passes->extras);
-    if (run->passes_follow)
-        return true;
-    if (!erg__matrix_add_up(run->pending->matrix, run->answered, run->exact, inverse_volume(caller, run, run->answered),
-                            request->energies + first))
-        return false;
-    for (size_t k = first; request->statuses && k < first + request->states; k++)
-        request->statuses[k] = isfinite(request->energies[k]) ? ERG_OK : ERG_CLASH;
-    return true;
-}
-
-bool erg__caller_take_pass(struct erg_caller *caller, struct run *run)
-{
-    const struct erg_lane_layout *layout = &caller->layout;
-    double energy, *details = in_slot(caller, run, layout->details + run->answered * layout->details_bytes);
-    if (!erg__take_reals(&energy, in_slot(caller, run, layout->energies + run->answered * sizeof energy), true, 1,
-                         &(size_t){ 0 }) ||
-        !erg__take_reals(caller->passes->extras, details + ERG_DETAILS, true, run->extras, &(size_t){ 0 }) ||
-        (!run->pass && !erg__caller_take_details(caller, run)))
-        return false;
-    if (!run->pending->matrix) {
-        (run->pass ? answer_difference : answer_whole)(caller, run, energy);
-    } else if (!answer_states(caller, run, energy)) {
-        run->pending->after_exact = run->first + run->answered + 1;
-        erg__caller_recall(caller);
-        return false;
-    }
-    return true;
 }

@@ -1,5 +1,5 @@
 /* What the parts of a caller share. caller_send.c fills slots, caller_take.c empties them, caller_undo.c takes frames
- * back after a cancel or a loss, and caller.c drives all three. caller_passes.c adds all that involves parameters. */
+ * back after a cancel or a loss, and caller.c drives all three. caller_passes.h adds all that involves parameters. */
 #ifndef ERG_CALLER_STATE_H
 #define ERG_CALLER_STATE_H
 

@@ -108,6 +108,13 @@ int erg__check_parameter(const char *name, double value);
  * `editable`. A model for any use but ERG_FOR_ENERGIES must go through this. A failure leaves it as it was. */
 int erg__model_fix_parameters(struct erg_model *model, const double *values);
 
+/* A row of ERG_ATOM_OFFSETS or ERG_EXCEPTION_OFFSETS. */
+struct erg_offset {
+    size_t row, parameter; /* the first, of ERG_NONBONDED or ERG_EXCEPTIONS */
+    const double *rates;
+};
+struct erg_offset erg__offset_at(const struct erg_model *model, enum erg_table table, size_t index);
+
 /* The rules that span rows, tables and settings. Nothing evaluates a model that has not passed. */
 int erg__model_validate(const struct erg_model *model);
 

@@ -11,11 +11,6 @@ static const struct offset_kind {
     enum erg_table offsets, target;
 } kinds[] = { { ERG_ATOM_OFFSETS, ERG_NONBONDED }, { ERG_EXCEPTION_OFFSETS, ERG_EXCEPTIONS } };
 
-struct offset {
-    size_t row, parameter;
-    const double *rates;
-};
-
 /* The bytes of the first character, or 0 if it is a control or is not UTF-8. */
 static size_t printable_bytes(const unsigned char *text)
 {
@@ -101,16 +96,16 @@ int erg__model_add_parameter(struct erg_model *model, const char *name, double v
     return parameters[model->parameter_count].name ? (int)model->parameter_count++ : ERG_NO_MEMORY();
 }
 
-static struct offset offset_at(const struct erg_model *model, enum erg_table table, size_t index)
+struct erg_offset erg__offset_at(const struct erg_model *model, enum erg_table table, size_t index)
 {
     const struct erg_rows *rows = &model->tables[table];
     size_t width = erg__tables[table].values;
     const double *values = rows->values + index * width, *rates = values + width - ROW_VALUES;
     size_t row = table == ERG_ATOM_OFFSETS ? (size_t)rows->atoms[index] : (size_t)values[0];
-    return (struct offset){ row, (size_t)rates[-1], rates };
+    return (struct erg_offset){ row, (size_t)rates[-1], rates };
 }
 
-static int check_offset(const struct erg_model *model, const struct offset_kind *kind, struct offset offset)
+static int check_offset(const struct erg_model *model, const struct offset_kind *kind, struct erg_offset offset)
 {
     size_t rows = model->tables[kind->target].count;
     if (offset.parameter >= model->parameter_count)
@@ -131,7 +126,7 @@ int erg__check_offsets(const struct erg_model *model)
         return ERG_FAIL(ERG_E_MODEL, "the model has no nonbonded rows to edit");
     for (const struct offset_kind *kind = kinds; kind < kinds + ERG_COUNT(kinds); kind++)
         for (size_t k = 0; k < model->tables[kind->offsets].count; k++) {
-            int err = check_offset(model, kind, offset_at(model, kind->offsets, k));
+            int err = check_offset(model, kind, erg__offset_at(model, kind->offsets, k));
             if (err)
                 return ERG_FAIL(err, "%s, row %zu: %s", erg__tables[kind->offsets].name, k, erg__message());
         }
@@ -149,7 +144,7 @@ static int fold(double **folded, const struct erg_model *model, const struct off
         return ERG_NO_MEMORY();
     memcpy(rows, target->values, target->count * sizeof(double[ROW_VALUES]));
     for (size_t k = 0; k < model->tables[kind->offsets].count; k++) {
-        struct offset offset = offset_at(model, kind->offsets, k);
+        struct erg_offset offset = erg__offset_at(model, kind->offsets, k);
         double value = values ? values[offset.parameter] : model->parameters[offset.parameter].value;
         for (size_t i = 0; i < ROW_VALUES; i++)
             rows[ROW_VALUES * offset.row + i] += value * offset.rates[i];

@@ -7,12 +7,9 @@
 #include <string.h>
 
 static const struct recipe recipes[] = {
-    { "no cutoff", 24, ERG_NO_CUTOFF, .gb = false },
-    { "GB", 40, ERG_CUTOFF_NONPERIODIC, .gb = true },
-    { "Ewald", 64, ERG_EWALD, .charged = true },
-    { "PME", 96, ERG_PME, .sites = ALL_SITES, .switched = true },
-    { "LJPME", 64, ERG_LJPME, .triclinic = true },
-    { "a search", 920, ERG_PME, .gb = false },
+    { "no cutoff", 24, ERG_NO_CUTOFF, .gb = false }, { "GB", 40, ERG_CUTOFF_NONPERIODIC, .gb = true },
+    { "Ewald", 64, ERG_EWALD, .charged = true },     { "PME", 96, ERG_PME, .sites = ALL_SITES, .switched = true },
+    { "LJPME", 64, ERG_LJPME, .triclinic = true },   { "a search", 920, ERG_PME, .gb = false },
 };
 static const struct recipe *const SMALL = &recipes[0], *const MESHED = &recipes[3];
 
@@ -72,7 +69,8 @@ static void assert_matches_singles(erg_handle *handle, const struct test_case *i
             size += fabs(single.request.terms[term]);
         assert_int_equal(matrix->statuses[k], single.request.statuses[0]);
         if (matrix->statuses[k] == ERG_OK)
-            assert_near(matrix->energies[k], single.request.energies[0], energy_tolerance(precision, size, input->atoms));
+            assert_near(matrix->energies[k], single.request.energies[0],
+                        energy_tolerance(precision, size, input->atoms));
         else
             assert_same_bits(matrix->energies + k, single.request.energies, 1);
     }
@@ -155,8 +153,8 @@ static void test_a_clash_spoils_no_other_state(void **state)
     add_row(input.model, ERG_EXCEPTIONS, ATOMS(0, 1), VALUES(0, 0.3, 0));
     add_row(input.model, ERG_EXCEPTION_OFFSETS, NULL, VALUES(0, 0, 0, 0, 1));
     add_row(input.model, ERG_EXCEPTION_OFFSETS, NULL, VALUES(0, 1, 0.01, 0, 0));
-    const struct erg_custom bond = { ERG_CUSTOM_BOND, "pole", "(1 + r)/(1 - pole)", .rows = 1, .width = 2,
-                                     .atoms = ATOMS(0, 1) };
+    const struct erg_custom bond = { ERG_CUSTOM_BOND, "pole",     "(1 + r)/(1 - pole)",
+                                     .rows = 1,       .width = 2, .atoms = ATOMS(0, 1) };
     assert_ok(erg_model_add_custom(input.model, &bond));
     erg_handle *handle = daemon_open(shared_daemon(), input.model, trial->precision);
     struct erg_request matrix = matrix_of(&input, 0, input.frames, ERG_COUNT(states), *states);
@@ -165,7 +163,12 @@ static void test_a_clash_spoils_no_other_state(void **state)
     assert_memory_equal(matrix.statuses + 2 * matrix.states, at_two_hundredths, sizeof at_two_hundredths);
     for (size_t frame = 0; frame < ERG_COUNT(distances); frame++) {
         struct erg_request one = matrix_of(&input, frame, 1, matrix.states, *states);
-        assert_ok(erg_evaluate(handle, &one));
+        struct answers behind = answers_prepare(&input, 0, 1, WITH_ALL); /* It is sent again if `one` is. */
+        assert_ok(erg_submit(handle, &one));
+        assert_ok(erg_submit(handle, &behind.request));
+        assert_ok(erg_wait(handle, -1));
+        assert_ok(erg_wait(handle, -1));
+        assert_near(behind.request.energies[0], 1 + distances[0], 1e-6);
         assert_same_bits(one.energies, matrix.energies + (frame + ERG_COUNT(distances)) * matrix.states, matrix.states);
     }
     erg_close(handle);
@@ -253,8 +256,7 @@ static void test_bad_requests_are_refused(void **state)
     assert_error(erg_evaluate(handle, &bad), ERG_E_LIMIT, "states");
 
     bad = matrix_of(&input, 0, 3, PROBED->states, states);
-    bad.boxes = memset((double *)copy_of(input.boxes, sizeof(double[3][9])) + 18, 0, sizeof(double[9]));
-    bad.boxes -= 18;
+    bad.boxes = memcpy(allocate(3, sizeof(double[9])), input.boxes, sizeof(double[2][9]));
     assert_error(erg_evaluate(handle, &bad), ERG_E_BOX, "frame 2");
     assert_int_equal(erg_progress(handle), 2);
     assert_matches_singles(handle, &input, &sound, ERG_MIXED);

@@ -5,10 +5,8 @@
 #include <string.h>
 
 static const struct recipe recipes[] = {
-    { "no cutoff", 24, ERG_NO_CUTOFF, .gb = false },
-    { "PME", 64, ERG_PME, .switched = true },
-    { "Ewald", 64, ERG_EWALD, .gb = false },
-    { "LJPME", 64, ERG_LJPME, .gb = false },
+    { "no cutoff", 24, ERG_NO_CUTOFF, .gb = false }, { "PME", 64, ERG_PME, .switched = true },
+    { "Ewald", 64, ERG_EWALD, .gb = false },         { "LJPME", 64, ERG_LJPME, .gb = false },
     { "a search", 920, ERG_PME, .gb = false },
 };
 static const struct recipe *const SMALL = &recipes[0], *const MESHED = &recipes[1];

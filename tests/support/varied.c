@@ -8,15 +8,18 @@ struct offset {
     double rates[3];
 };
 
-/* In a recipe, atoms 3 and 13 have no epsilon and 5 no charge. Exceptions 5 and 8 are 1-4 pairs, and 2 only excludes. */
+/* In a recipe, atoms 3 and 13 have no epsilon and 5 no charge. Exceptions 5 and 8 are 1-4 pairs, and 2 only excludes.
+ */
 static const struct offset OF_ATOMS[] = {
-    { 9, BY_CHARGE, { 0.4, 0, 0 } },     { 0, BY_CHARGE, { -0.7, 0, 0 } }, { 5, BY_CHARGE, { 0.9, 0, 0 } },
-    { 0, BY_POLE, { 0.3, 0, 0 } },       { 14, BY_POLE, { -2.5, 0, 0 } },  { 0, BY_CHARGE, { 0.1, 0, 0 } },
-    { 3, BY_WELL, { 0, 0, 0.6 } },       { 13, BY_WELL, { 0, 0, 0.2 } },   { 1, BY_WELL, { 0, 0, -0.05 } },
-    { 1, BY_SIZE, { 0.2, 0.04, 0.3 } },  { 3, BY_SIZE, { 0, -0.05, 0 } },  { 10, BY_SIZE, { 0, 0.03, 0 } },
+    { 9, BY_CHARGE, { 0.4, 0, 0 } },    { 0, BY_CHARGE, { -0.7, 0, 0 } }, { 5, BY_CHARGE, { 0.9, 0, 0 } },
+    { 0, BY_POLE, { 0.3, 0, 0 } },      { 14, BY_POLE, { -2.5, 0, 0 } },  { 0, BY_CHARGE, { 0.1, 0, 0 } },
+    { 3, BY_WELL, { 0, 0, 0.6 } },      { 13, BY_WELL, { 0, 0, 0.2 } },   { 1, BY_WELL, { 0, 0, -0.05 } },
+    { 1, BY_SIZE, { 0.2, 0.04, 0.3 } }, { 3, BY_SIZE, { 0, -0.05, 0 } },  { 10, BY_SIZE, { 0, 0.03, 0 } },
 };
 static const struct offset OF_EXCEPTIONS[] = {
-    { 8, BY_CHARGE, { 0.3, 0, 0.2 } }, { 2, BY_CHARGE, { -0.1, 0, 1e-6 } }, { 8, BY_POLE, { -0.2, 0, 0 } },
+    { 8, BY_CHARGE, { 0.3, 0, 0.2 } },
+    { 2, BY_CHARGE, { -0.1, 0, 1e-6 } },
+    { 8, BY_POLE, { -0.2, 0, 0 } },
     { 5, BY_SIZE, { 0, 0.05, 0.1 } },
 };
 
