@@ -23,7 +23,7 @@
 #define ERG_MAX_NESTING 200              /* brackets, calls, and operators that wait for their right side */
 #define ERG_MAX_NODES 131072             /* distinct subexpressions of all passes, derivatives included */
 #define ERG_MAX_COMPILER_STEPS (1 << 21) /* visits to nodes */
-#define ERG_MAX_INSTRUCTIONS 16384       /* for the energy, forces and derivatives together */
+#define ERG_MAX_INSTRUCTIONS 32768       /* for the energy, forces and derivatives together */
 #define ERG_MAX_TABLE_ENTRIES (1 << 23)  /* one for each point of a discrete function, about four for a spline's */
 
 #define ERG_MAX_PARAMETERS 1024 /* global ones */

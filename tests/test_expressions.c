@@ -259,7 +259,7 @@ static void what_is_past_a_limit_is_refused(void **state)
         { nested(ERG_MAX_NESTING + 1), "nested more than 200 deep" },
         { repeated("", "-", 60000, "x1"), "nested more than 200 deep" },
         { repeated("x1", " ", ERG_MAX_EXPRESSION - 1, ""), "longer than 65536 bytes" },
-        { repeated("x1", ";x1=sin(x1)", 5500, ""), "more than 16384 instructions" },
+        { repeated("x1", ";x1=sin(sin(sin(x1)))", 3000, ""), "more than 32768 instructions" },
         { repeated("0", "+pointangle(x1,y1,z1,x2,%d,z2,x3,y3,%d)", 1500, ""), "more than" },
         { text_of("0%s", angles), "more than 47 distances, angles and coordinates" },
     };
