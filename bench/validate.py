@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from harness import BenchError, Case, Daemon, add_folder_options, find_cases, run_script, start_daemon
+from harness import Case, Daemon, add_folder_options, find_cases, run_script, start_daemon
 
 PRECISIONS = ("mixed", "double")
 KJ_PER_KCAL = 4.184
@@ -31,6 +31,18 @@ class Evaluator:
     def frames(self, precision: str, *arguments: object) -> list[Any]:
         lines = self.daemon.erg("eval", *arguments, "--json", "--precision", precision).splitlines()
         return [json.loads(line) for line in lines]
+
+    def system(self, precision: str, case: Case) -> list[Any]:
+        """Every frame with its forces, at its own values of the global parameters."""
+        settings = [
+            tuple(f"{name}={value}" for name, value in frame.get("parameters", {}).items())
+            for frame in case.expected["frames"]
+        ]
+        runs = {
+            words: self.frames(precision, *case.files, "--forces", *(x for word in words for x in ("--set", word)))
+            for words in set(settings)
+        }
+        return [runs[words][frame] for frame, words in enumerate(settings)]
 
     def topology(self, precision: str, case: Case, pme: Any) -> Any:
         """Frame 0 from the Amber files, with the options that made the System."""
@@ -73,14 +85,8 @@ def force_error(case: Case, forces: list[list[float]]) -> float:
 def system_rows(erg: Evaluator, cases: list[Case]) -> Iterator[Row]:
     for case in cases:
         row: Row = [f"`{case.name}`", f"{case.atoms:,}"]
-        try:
-            answers = {precision: erg.frames(precision, *case.files, "--forces") for precision in PRECISIONS}
-        except BenchError as error:
-            if "not supported" not in str(error):
-                raise
-            yield [*row, *["refused"] * 2 * len(PRECISIONS)]
-            continue
-        for precision, frames in answers.items():
+        for precision in PRECISIONS:
+            frames = erg.system(precision, case)
             row.append(energy_error(case, precision, [frame["total"] for frame in frames], case.expected["frames"]))
             row.append(brief(force_error(case, frames[0]["forces"])))
         yield row

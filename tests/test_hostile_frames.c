@@ -1,10 +1,15 @@
 /* Whatever a client writes in its lane, for every kind of model, it hurts only itself. */
-#include "protocol/frame.h"
+#include "protocol/caller.h"
+#include "protocol/topology.h"
+#include "protocol/variables.h"
 #include "tests/support/by_hand.h"
 #include "tests/support/garbage.h"
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #define MOST_FRAMES 40
 #define PASSES 3 /* through every set of flags */
@@ -19,19 +24,49 @@ struct sound {
     void *frame;
     size_t bytes;
     uint8_t flags;
+    struct erg_variables variables;
 };
 
-static struct sound write_sound(const struct test_case *input, const struct erg_lane_layout *layout, bool wide)
+/* A caller writes it, in a lane that nobody serves. */
+static struct sound write_sound(const struct test_case *input, const struct erg_lane_layout *layout,
+                                enum erg_precision precision)
 {
-    struct erg_codec codec;
-    struct sound sound = { .bytes = (size_t)layout->frame_bytes << wide };
-    sound.frame = allocate(sound.bytes, 1);
-    assert_ok(erg__codec_init(&codec, input->model));
-    assert_ok(erg__codec_use_box(&codec, input->boxes));
-    assert_int_equal(erg__frame_write(&codec, input->positions, wide, sound.frame), wide);
-    sound.flags = (wide ? ERG_WIDE : 0) | (codec.cell.sheared ? ERG_SHEARED : 0);
-    erg__codec_fini(&codec);
+    struct erg_caller *caller;
+    struct erg_topology topology;
+    const struct answers answers = answers_prepare(input, 0, 1, ENERGIES_ONLY);
+    struct erg_lane_head *lane = mmap(NULL, layout->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int ends[2];
+    require(lane != MAP_FAILED && socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0);
+    assert_ok(erg__caller_create(&caller, input->model, precision));
+    erg__caller_attach(caller, lane, ends[0], 0);
+    assert_ok(erg__caller_submit(caller, &answers.request));
+    const union erg_bell bell = { .word = lane->bells[1] };
+    assert_int_equal(bell.frames, 1);
+    assert_ok(erg__topology_init(&topology, input->model));
+    struct sound sound = { .bytes = (size_t)layout->frame_bytes << (bell.flags & ERG_WIDE),
+                           .flags = bell.flags & ERG_REQUEST_FLAGS,
+                           .variables = erg__variables_of(input->model, topology.sites) };
+    sound.frame = copy_of((char *)lane + layout->input + (size_t)bell.slot * layout->slot_bytes, sound.bytes);
+    erg__topology_fini(&topology);
+    erg__caller_free(caller);
+    munmap(lane, layout->bytes);
+    close(ends[0]);
+    close(ends[1]);
     return sound;
+}
+
+/* The positions stay sound, so that the work goes on. Counts and parts are drawn near the range that is allowed. */
+static void spoil_variables(char *frame, const struct sound *sound, uint64_t *seed)
+{
+    const bool wide = sound->flags & ERG_WIDE;
+    const uint64_t one_in = 1 + random_below(seed, 9);
+    for (size_t word = sound->variables.head; word < sound->variables.frame_words; word++) {
+        if (word <= sound->variables.head + ERG_VARIABLE_EXTRAS && random_below(seed, 4))
+            put_real(frame, word, wide,
+                     (double)random_below(seed, 2 * ERG_MOST_STATES) / (random_below(seed, 2) ? 1 : 8));
+        else if (!random_below(seed, one_in))
+            put_real(frame, word, wide, draw_garbage(seed, wide));
+    }
 }
 
 static void write_garbage(char *frame, const struct sound *sound, uint64_t *seed)
@@ -39,6 +74,10 @@ static void write_garbage(char *frame, const struct sound *sound, uint64_t *seed
     bool wide = sound->flags & ERG_WIDE;
     size_t cell_bytes = ERG_CELL_WORDS * sizeof(float) << wide, choice = random_below(seed, 8);
     memcpy(frame, sound->frame, sound->bytes);
+    if (sound->variables.head && random_below(seed, 2)) {
+        spoil_variables(frame, sound, seed);
+        return;
+    }
     if (choice == 0)
         fill_randomly(frame, sound->bytes, seed);
     else if (choice == 1)
@@ -58,6 +97,14 @@ static union erg_bell draw_bell(const struct erg_lane_layout *layout, unsigned f
                              .flags = (uint8_t)flags };
 }
 
+static double sound_energy(struct hand_lane *lane, const struct sound *sound)
+{
+    union erg_bell bell = { .frames = 1, .flags = sound->flags };
+    memcpy(hand_lane_at(lane, lane->layout.input, 0), sound->frame, sound->bytes);
+    hand_lane_ring(lane, bell);
+    return *hand_lane_await(lane, bell);
+}
+
 /* Each is answered, and leaves nothing behind in the lane's scratch space that would change a sound frame's bits. */
 static void test_garbage_frames(void **state)
 {
@@ -66,7 +113,11 @@ static void test_garbage_frames(void **state)
     uint64_t seed = known->input.atoms + trial->precision;
     bystander_start(known, trial->precision);
     struct hand_lane lane = hand_lane_open(shared_daemon(), known->input.model, HAND_SERVED);
-    struct sound sound = write_sound(&known->input, &lane.layout, trial->precision == ERG_DOUBLE);
+    struct sound sound = write_sound(&known->input, &lane.layout, trial->precision);
+    /* With variables, the caller adds a part of the energy. */
+    const double want =
+        sound.variables.head ? sound_energy(&lane, &sound) : *known->want[trial->precision].request.energies;
+    require(isfinite(want));
     for (unsigned flags = sound.flags & ERG_WIDE; flags < PASSES * (ERG_REQUEST_FLAGS + 1); flags += 2) {
         union erg_bell bell = draw_bell(&lane.layout, flags & ERG_REQUEST_FLAGS, &seed);
         for (size_t frame = 0; frame < bell.frames; frame++)
@@ -77,10 +128,8 @@ static void test_garbage_frames(void **state)
         for (size_t frame = 0; frame < bell.frames; frame++)
             assert_false(isnan(energies[frame]));
     }
-    union erg_bell bell = { .frames = 1, .flags = sound.flags };
-    memcpy(hand_lane_at(&lane, lane.layout.input, 0), sound.frame, sound.bytes);
-    hand_lane_ring(&lane, bell);
-    assert_same_bits(hand_lane_await(&lane, bell), known->want[trial->precision].request.energies, 1);
+    const double after = sound_energy(&lane, &sound);
+    assert_same_bits(&after, &want, 1);
     hand_lane_close(&lane);
     bystander_finish();
 }
@@ -120,7 +169,7 @@ static void test_scribbling(void **state)
     bystander_start(known, trial->precision);
     for (int round = 0; round < LANES; round++) {
         struct hand_lane lane = hand_lane_open(shared_daemon(), known->input.model, HAND_SERVED);
-        struct sound sound = write_sound(&known->input, &lane.layout, trial->precision == ERG_DOUBLE);
+        struct sound sound = write_sound(&known->input, &lane.layout, trial->precision);
         for (uint32_t pass = 1; pass <= SCRIBBLES; pass++) {
             ring_every_slot(&lane, &sound, &seed);
             fill_randomly(hand_lane_at(&lane, lane.layout.input, 0), lane.layout.bytes - lane.layout.input, &seed);

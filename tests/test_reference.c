@@ -6,20 +6,15 @@
 #include <math.h>
 #include <string.h>
 
-#define PROBED_ATOMS 8
-#define PROBE_NM 1e-5
 #define SMALL_ATOMS 500
 #define MAX_ORACLE_ATOMS 2500
-
-static const char *const refusable[] = { "CustomBondForce", "CustomExternalForce", "CustomNonbondedForce",
-                                         "CustomTorsionForce" };
 
 /* In mixed precision a pair at the very edge of the cutoff may count either way. Only the oracle knows the other. */
 static bool counts_an_edge_pair_otherwise(const struct result *got, const struct test_case *input, size_t frame)
 {
     double *cutoff = &input->model->settings[ERG_CUTOFF], kept = *cutoff,
            tolerance = case_tolerance(input, frame, ERG_MIXED);
-    if (fabs(got->energy - case_total(input, frame)) <= tolerance)
+    if (fabs(got->energy - case_total(input, frame)) <= tolerance || input->model->custom_count)
         return false;
     for (int side = -1; side <= 1; side += 2) {
         *cutoff = kept + side * CUTOFF_EDGE / 2;
@@ -88,61 +83,27 @@ static void test_oracle_is_right(void **state)
     case_free(&input);
 }
 
-static bool has_refusable_force(const char *name, const char *refusal)
-{
-    const char *xml = read_text(case_file(name, "system.xml.gz"));
-    for (size_t k = 0; k < ERG_COUNT(refusable); k++)
-        if (strstr(xml, refusable[k]) && (!refusal || strstr(refusal, refusable[k])))
-            return true;
-    return strstr(xml, "<Offset ") && (!refusal || strstr(refusal, "offset"));
-}
-
-static void test_is_refused_by_name(void **state)
-{
-    const char *name = ((const struct trial *)*state)->row, *path = case_file(name, "system.xml.gz");
-    erg_model *model;
-    assert_error(erg_model_read(&model, path), ERG_E_UNSUPPORTED, path);
-    if (!has_refusable_force(name, erg_message()))
-        fail_test("this names nothing that the file has: %s", erg_message());
-}
-
-static double energy_with(erg_handle *handle, const struct test_case *input, size_t coordinate, double shift)
-{
-    double energy, kept = input->positions[coordinate];
-    input->positions[coordinate] += shift;
-    assert_int_equal(erg_energy(handle, input->positions, input->boxes, &energy, NULL), ERG_OK);
-    input->positions[coordinate] = kept;
-    return energy;
-}
-
-/* Only energies in double precision are smooth enough to difference, and then only to mixed precision's tolerance. */
 static void test_forces_are_slopes(void **state)
 {
     const struct trial *trial = *state;
     struct test_case input = case_load(trial->row);
-    const double *forces = answers_alone(&input, trial->precision).request.forces;
-    erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_DOUBLE);
-    double got[3 * PROBED_ATOMS], slopes[3 * PROBED_ATOMS];
-    for (size_t k = 0; k < ERG_COUNT(got); k++) {
-        size_t coordinate = k / 3 * (input.atoms - 1) / (PROBED_ATOMS - 1) * 3 + k % 3;
-        double fall =
-            energy_with(handle, &input, coordinate, -PROBE_NM) - energy_with(handle, &input, coordinate, PROBE_NM);
-        got[k] = forces[coordinate];
-        slopes[k] = fall / (2 * PROBE_NM);
-    }
-    assert_forces(got, slopes, PROBED_ATOMS, ERG_MIXED);
-    erg_close(handle);
+    assert_forces_are_slopes(&input, trial->precision);
     case_free(&input);
+}
+
+static bool oracle_knows(const cJSON *expected)
+{
+    const cJSON *class, *classes = cJSON_GetObjectItem(expected, "needs");
+    cJSON_ArrayForEach (class, classes)
+        if (is_custom_class(class->valuestring))
+            return false;
+    return true;
 }
 
 static void add_case(const char *name, bool bundled)
 {
-    if (has_refusable_force(name, NULL)) {
-        add_test(text_of("%s is refused", name), test_is_refused_by_name, name);
-        return;
-    }
     cJSON *expected = parse_json(read_text(case_file(name, "expected.json")));
-    if (json_number(expected, "atoms") <= MAX_ORACLE_ATOMS)
+    if (json_number(expected, "atoms") <= MAX_ORACLE_ATOMS && oracle_knows(expected))
         add_test(text_of("the oracle on %s", name), test_oracle_is_right, name);
     add_test_in_each_precision(name, test_is_right, name);
     if (cJSON_HasObjectItem(expected, "amber"))

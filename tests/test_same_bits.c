@@ -18,6 +18,9 @@ static const struct recipe recipes[] = {
     { "Ewald", 70, ERG_EWALD, .mesh = { 3, 4, 5 } },
     { "PME, sites and CMAP", 150, ERG_PME, .sites = ALL_SITES, .cmaps = true, .lj_types = 5, .rotated = true },
     { "LJPME", 600, ERG_LJPME, .triclinic = true },
+    { "custom forces", 70, ERG_PME, .customs = ALL_CUSTOMS, .triclinic = true, .switched = true },
+    { "many custom pairs", 1000, ERG_CUTOFF_PERIODIC, .customs = CUSTOM_PAIRS | LARGE_GROUPS, .cutoff = 0.45,
+      .no_bonded = true },
     { "a search under PME", 3500, ERG_PME, .triclinic = true, .shuffled = true, .mesh = { 28, 30, 33 } },
     { "a search with GB", 3500, ERG_CUTOFF_NONPERIODIC, .gb = true, .clumps = 3, .gap = 9 },
 };

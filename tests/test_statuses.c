@@ -7,22 +7,6 @@
 #define FRAMES 5
 #define HURT 2 /* the frame that is spoilt */
 
-static void assert_status(const struct answers *answers, size_t frame, enum erg_status status)
-{
-    const struct erg_request *request = &answers->request;
-    double energy = request->energies[frame];
-    assert_string_equal(erg_status_name(request->statuses[frame]), erg_status_name(status));
-    require(status == ERG_CLASH ? energy == INFINITY : status == ERG_INVALID ? isnan(energy) : isfinite(energy));
-    for (size_t k = 0; status != ERG_OK && request->terms && k < answers->term_count; k++) {
-        double term = request->terms[frame * answers->term_count + k];
-        require(status == ERG_CLASH ? term == INFINITY : isnan(term));
-    }
-    for (size_t k = 0; status != ERG_OK && request->forces && k < 3 * answers->atoms; k++)
-        assert_near(request->forces[frame * 3 * answers->atoms + k], 0, 0);
-    for (size_t k = 0; status != ERG_OK && request->virials && k < 9; k++)
-        assert_near(request->virials[frame * 9 + k], 0, 0);
-}
-
 /* Two atoms on the x axis, and rows between them. */
 static const struct duo {
     const char *name;
@@ -140,6 +124,7 @@ static const struct recipe crowds[] = {
     { "GB with a cutoff", 101, ERG_CUTOFF_NONPERIODIC, .gb = true },
     { "a triclinic box", 701, ERG_CUTOFF_PERIODIC, .triclinic = true },
     { "LJPME", 101, ERG_LJPME, .triclinic = true },
+    { "custom forces", 101, ERG_CUTOFF_PERIODIC, .customs = ALL_CUSTOMS },
     { "a search under PME", 3501, ERG_PME, .mesh = { 20, 20, 20 } },
 };
 

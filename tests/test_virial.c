@@ -44,6 +44,10 @@ static const struct recipe recipes[] = {
     { "out-of-plane sites", 24, OPEN, .sites = OUT_OF_PLANE_SITES },
     { "sites in local frames", 24, OPEN, .sites = LOCAL_SITES },
     { "every site under PME", 96, ERG_PME, TURNED, .sites = ALL_SITES, .mesh = { 12, 15, 14 } },
+
+    { "custom forces with no box", 24, OPEN, .customs = UNANCHORED },
+    { "custom forces in a turned box", 40, BOXED, TURNED, .customs = UNANCHORED, .switched = true,
+      .custom_cutoff = 0.8 },
 };
 
 /* Adds `amount` of each vector's component `from` to its component `to`. */

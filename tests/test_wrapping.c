@@ -45,6 +45,9 @@ static const struct recipe recipes[] = {
     { "LJPME", 70, ERG_LJPME, .triclinic = true },
     { "CHARMM's terms", 70, ERG_PME, .urey_bradleys = true, .impropers = true, .cmaps = true, .triclinic = true },
     { "the parents of sites", 150, ERG_PME, .sites = ALL_SITES, .triclinic = true, .rotated = true },
+    { "custom forces", 100, ERG_PME, .customs = UNANCHORED, .sites = ALL_SITES, .triclinic = true, .rotated = true },
+    { "custom forces alone", 70, ERG_CUTOFF_PERIODIC, .customs = ALL_CUSTOMS, .no_nonbonded = true, .triclinic = true },
+    { "custom rows flagged periodic", 70, ERG_CUTOFF_PERIODIC, .customs = CUSTOM_ROWS, .flagged_periodic = true },
     { "thousands of atoms", 3500, ERG_PME, .triclinic = true, .mesh = { 25, 24, 27 } },
 };
 

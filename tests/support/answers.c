@@ -8,21 +8,14 @@
 
 /* The classes of OpenMM that may hold each term. */
 static const char *const force_classes[ERG_TERM_COUNT] = {
-    [ERG_TERM_BOND] = "HarmonicBondForce",
-    [ERG_TERM_ANGLE] = "HarmonicAngleForce",
-    [ERG_TERM_TORSION] = "PeriodicTorsionForce",
-    [ERG_TERM_RB_TORSION] = "RBTorsionForce",
-    [ERG_TERM_UREY_BRADLEY] = "HarmonicBondForce",
-    [ERG_TERM_IMPROPER] = "CustomTorsionForce",
-    [ERG_TERM_CUSTOM] = "Custom",
-    [ERG_TERM_CMAP] = "CMAPTorsionForce",
-    [ERG_TERM_LJ] = "NonbondedForce",
-    [ERG_TERM_COULOMB] = "NonbondedForce",
-    [ERG_TERM_LJ14] = "NonbondedForce",
-    [ERG_TERM_COULOMB14] = "NonbondedForce",
-    [ERG_TERM_DISPERSION] = "NonbondedForce",
-    [ERG_TERM_GB] = "GBSAOBCForce CustomGBForce",
-    [ERG_TERM_SURFACE] = "GBSAOBCForce CustomGBForce",
+    [ERG_TERM_BOND] = "HarmonicBondForce",         [ERG_TERM_ANGLE] = "HarmonicAngleForce",
+    [ERG_TERM_TORSION] = "PeriodicTorsionForce",   [ERG_TERM_RB_TORSION] = "RBTorsionForce",
+    [ERG_TERM_UREY_BRADLEY] = "HarmonicBondForce", [ERG_TERM_IMPROPER] = "CustomTorsionForce",
+    [ERG_TERM_CMAP] = "CMAPTorsionForce",          [ERG_TERM_LJ] = "NonbondedForce",
+    [ERG_TERM_COULOMB] = "NonbondedForce",         [ERG_TERM_LJ14] = "NonbondedForce",
+    [ERG_TERM_COULOMB14] = "NonbondedForce",       [ERG_TERM_DISPERSION] = "NonbondedForce",
+    [ERG_TERM_GB] = "GBSAOBCForce CustomGBForce",  [ERG_TERM_SURFACE] = "GBSAOBCForce CustomGBForce",
+    [ERG_TERM_CUSTOM] = "any custom class",
 };
 
 struct answers answers_prepare(const struct test_case *input, size_t first, size_t count, enum outputs outputs)
@@ -37,6 +30,7 @@ struct answers answers_prepare(const struct test_case *input, size_t first, size
         .terms = outputs & WITH_TERMS ? allocate(count * answers.term_count, sizeof(double)) : NULL,
         .forces = outputs & WITH_FORCES ? allocate(count * answers.atoms * 3, sizeof(double)) : NULL,
         .virials = outputs & WITH_VIRIALS ? allocate(count * 9, sizeof(double)) : NULL,
+        .parameters = case_parameters(input, first, count),
     };
     return answers;
 }
@@ -68,6 +62,22 @@ struct answers answers_alone(const struct test_case *input, enum erg_precision p
     struct answers answers = answers_of(handle, input, WITH_ALL);
     erg_close(handle);
     return answers;
+}
+
+void assert_status(const struct answers *answers, size_t frame, enum erg_status status)
+{
+    const struct erg_request *request = &answers->request;
+    double energy = request->energies[frame];
+    assert_string_equal(erg_status_name(request->statuses[frame]), erg_status_name(status));
+    require(status == ERG_CLASH ? energy == INFINITY : status == ERG_INVALID ? isnan(energy) : isfinite(energy));
+    for (size_t k = 0; status != ERG_OK && request->terms && k < answers->term_count; k++) {
+        double term = request->terms[frame * answers->term_count + k];
+        require(status == ERG_CLASH ? term == INFINITY : isnan(term));
+    }
+    for (size_t k = 0; status != ERG_OK && request->forces && k < 3 * answers->atoms; k++)
+        assert_near(request->forces[frame * 3 * answers->atoms + k], 0, 0);
+    for (size_t k = 0; status != ERG_OK && request->virials && k < 9; k++)
+        assert_near(request->virials[frame * 9 + k], 0, 0);
 }
 
 void assert_same_frame(const struct answers *got, size_t got_frame, const struct answers *want, size_t want_frame)
@@ -108,7 +118,8 @@ struct result answers_result(const struct answers *answers, const erg_model *mod
     double sum = 0, size = 0;
     for (size_t k = 0; k < answers->term_count; k++) {
         double term = request->terms[frame * answers->term_count + k];
-        result.terms[term_called(erg_model_term_name(model, k))] = term;
+        bool custom = k + model->custom_count >= answers->term_count;
+        result.terms[custom ? ERG_TERM_CUSTOM : term_called(erg_model_term_name(model, k))] += term;
         sum += term;
         size += fabs(term);
     }
@@ -169,11 +180,26 @@ double size_of_classes(const struct result *result)
     return size;
 }
 
+bool is_custom_class(const char *class)
+{
+    return strncmp(class, "Custom", strlen("Custom")) == 0 && strcmp(class, "CustomGBForce") != 0;
+}
+
 void assert_classes(const struct result *got, const cJSON *classes, double tolerance)
 {
     const cJSON *want;
+    double pooled = 0;
+    bool any_custom = false;
     cJSON_ArrayForEach (want, classes)
-        near_at(__FILE__, __LINE__, want->string, sum_of_class(got, want->string), want->valuedouble, tolerance);
+        any_custom |= is_custom_class(want->string);
+    cJSON_ArrayForEach (want, classes)
+        if (any_custom && (is_custom_class(want->string) || strcmp(want->string, "NonbondedForce") == 0))
+            pooled += want->valuedouble;
+        else
+            near_at(__FILE__, __LINE__, want->string, sum_of_class(got, want->string), want->valuedouble, tolerance);
+    double pool = sum_of_class(got, "NonbondedForce") + got->terms[ERG_TERM_IMPROPER] + got->terms[ERG_TERM_CUSTOM];
+    if (any_custom)
+        assert_near(pool, pooled, tolerance);
 }
 
 void assert_expected(const struct result *got, const struct test_case *input, size_t frame,

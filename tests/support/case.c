@@ -132,19 +132,38 @@ double *case_box(const struct test_case *loaded, size_t frame)
     return loaded->boxes ? loaded->boxes + frame * 9 : NULL;
 }
 
-static const cJSON *expected_frame(const struct test_case *loaded, size_t frame)
+const cJSON *case_expected(const struct test_case *loaded, size_t frame)
 {
     return cJSON_GetArrayItem(cJSON_GetObjectItem(loaded->expected, "frames"), (int)frame);
 }
 
+double *case_parameters(const struct test_case *loaded, size_t first, size_t count)
+{
+    size_t width = erg_model_parameters(loaded->model);
+    if (!cJSON_GetArraySize(cJSON_GetObjectItem(case_expected(loaded, first), "parameters")))
+        return NULL;
+    double *values = allocate(count * width, sizeof(double));
+    for (size_t frame = 0; frame < count; frame++) {
+        const cJSON *value, *set = cJSON_GetObjectItem(case_expected(loaded, first + frame), "parameters");
+        for (size_t k = 0; k < width; k++)
+            values[frame * width + k] = erg_model_parameter_default(loaded->model, k);
+        cJSON_ArrayForEach (value, set) {
+            int index = erg_model_find_parameter(loaded->model, value->string);
+            assert_ok(index);
+            values[frame * width + (size_t)index] = value->valuedouble;
+        }
+    }
+    return values;
+}
+
 double case_total(const struct test_case *loaded, size_t frame)
 {
-    return json_number(expected_frame(loaded, frame), "total");
+    return json_number(case_expected(loaded, frame), "total");
 }
 
 const cJSON *case_terms(const struct test_case *loaded, size_t frame)
 {
-    return cJSON_GetObjectItem(expected_frame(loaded, frame), "terms");
+    return cJSON_GetObjectItem(case_expected(loaded, frame), "terms");
 }
 
 double case_tolerance(const struct test_case *loaded, size_t frame, enum erg_precision precision)

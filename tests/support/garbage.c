@@ -20,7 +20,21 @@ struct kind kinds[KINDS] = {
     { .recipe = { "clusters", SEARCHED, ERG_CUTOFF_PERIODIC, .far_exclusions = true } },
     { .recipe = { "clusters with GB", SEARCHED, ERG_CUTOFF_NONPERIODIC, .gb = true, .gb_form = ERG_GB_HCT } },
     { .recipe = { "clusters with PME", SEARCHED, ERG_PME, .triclinic = true, .mesh = { 20, 18, 21 } } },
+    { .recipe = { "custom forces", 90, ERG_PME, .customs = ALL_CUSTOMS, .mesh = { 10, 9, 12 } }, .offsets = true },
+    { .recipe = { "clusters with custom forces", SEARCHED, ERG_CUTOFF_PERIODIC, .cutoff = 0.45, .no_bonded = true,
+                  .customs = CUSTOM_PAIRS | SMALL_GROUPS } },
 };
+
+/* Their parameter is 0, as the oracle knows no offsets. */
+static void add_idle_offsets(erg_model *model)
+{
+    const int parameter = erg_model_add_parameter(model, "idle", 0);
+    assert_ok(parameter);
+    for (int32_t k = 0; k < 9; k++) {
+        add_row(model, ERG_ATOM_OFFSETS, ATOMS(7 * k), VALUES(parameter, 0.2, 0.01, 0.1));
+        add_row(model, ERG_EXCEPTION_OFFSETS, NULL, VALUES(5 * k, parameter, 0.1, 0.01, 0));
+    }
+}
 
 const struct known *known_kind(const struct trial *trial)
 {
@@ -32,6 +46,8 @@ const struct known *known_kind(const struct trial *trial)
     struct test_case input = case_make(&kind->recipe, 1, seed_of(&kind->recipe));
     if (kind->restrained)
         add_row(input.model, ERG_BONDS, ATOMS(3, 60), VALUES(0.5, 10));
+    if (kind->offsets)
+        add_idle_offsets(input.model);
     return kind->known = known_of(input);
 }
 
@@ -49,6 +65,14 @@ double draw_garbage(uint64_t *seed, bool wide)
     return sizes[random_below(seed, ERG_COUNT(sizes))] * (random_below(seed, 3) ? 1 : -1);
 }
 
+void put_real(void *frame, size_t word, bool wide, double value)
+{
+    if (wide)
+        ((double *)frame)[word] = value;
+    else
+        ((float *)frame)[word] = (float)value;
+}
+
 void spoil_cell(void *frame, bool wide, uint64_t *seed)
 {
     const uint64_t choices[] = { 1U << random_below(seed, ERG_CELL_WORDS), random_bits(seed), UINT64_MAX };
@@ -56,9 +80,7 @@ void spoil_cell(void *frame, bool wide, uint64_t *seed)
     double garbage = draw_garbage(seed, wide);
     for (int word = 0; word < ERG_CELL_WORDS; word++) {
         garbage = random_below(seed, 4) ? garbage : draw_garbage(seed, wide);
-        if (spoilt >> word & 1 && wide)
-            ((double *)frame)[word] = garbage;
-        else if (spoilt >> word & 1)
-            ((float *)frame)[word] = (float)garbage;
+        if (spoilt >> word & 1)
+            put_real(frame, (size_t)word, wide, garbage);
     }
 }

@@ -19,6 +19,14 @@ double complex b_spline(int order, double complex x)
     return sum;
 }
 
+double complex switch_between(double start, double cutoff, double complex r)
+{
+    if (start < 0 || creal(r) <= start)
+        return 1;
+    double complex x = (r - start) / (cutoff - start);
+    return 1 - x * x * x * (10 - 15 * x + 6 * x * x);
+}
+
 void push_component(struct oracle *oracle, const struct pair *pair, size_t k, double slope)
 {
     oracle->result.forces[3 * pair->i + k] += slope;
@@ -58,6 +66,7 @@ struct result oracle(const struct test_case *input, size_t frame)
         add_nonbonded(&state);
     if (model->tables[ERG_GB].count)
         add_gb(&state);
+    add_customs(&state);
     pass_site_forces(&state);
     for (int term = 0; term < ERG_TERM_COUNT; term++)
         state.result.energy += state.result.terms[term];

@@ -46,6 +46,10 @@ static inline double root_of_c6(const struct particle *atom)
     return 2 * sqrt(atom->epsilon) * atom->sigma * atom->sigma * atom->sigma;
 }
 
+/* Of the three links from each of four points to the next. */
+double complex dihedral_of(const double complex links[][3]);
+/* OpenMM's switch, which is 1 throughout if `start` is negative. */
+double complex switch_between(double start, double cutoff, double complex r);
 /* The cardinal B-spline, which is not zero between 0 and `order`. */
 double complex b_spline(int order, double complex x);
 /* Adds the forces and virial of an energy that rises by `slope` for each nm of the separation's component k. */
@@ -59,6 +63,7 @@ void place_sites(struct oracle *oracle);
 void add_bonded(struct oracle *oracle);
 void add_nonbonded(struct oracle *oracle);
 void add_reciprocal(struct oracle *oracle);
+void add_customs(struct oracle *oracle);
 void add_gb(struct oracle *oracle);
 void pass_site_forces(struct oracle *oracle);
 

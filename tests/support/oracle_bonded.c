@@ -27,7 +27,7 @@ static double complex angle(const struct bonded_row *row)
 }
 
 /* IUPAC's sign; 0 is cis. This is atan2(y, x), turned so that the arctangent's argument stays small. */
-static double complex dihedral(const double complex links[][3])
+double complex dihedral_of(const double complex links[][3])
 {
     const double complex first[3] = CROSS(links[0], links[1]), second[3] = CROSS(links[1], links[2]);
     double complex x = DOT(first, second), y = csqrt(DOT(links[1], links[1])) * DOT(links[0], second);
@@ -37,12 +37,12 @@ static double complex dihedral(const double complex links[][3])
 
 static double complex torsion(const struct bonded_row *row)
 {
-    return row->values[2] * (1 + ccos(row->values[0] * dihedral(row->links) - row->values[1]));
+    return row->values[2] * (1 + ccos(row->values[0] * dihedral_of(row->links) - row->values[1]));
 }
 
 static double complex rb_torsion(const struct bonded_row *row)
 {
-    double complex cosine = ccos(dihedral(row->links) - M_PI), sum = 0;
+    double complex cosine = ccos(dihedral_of(row->links) - M_PI), sum = 0;
     for (int n = 5; n >= 0; n--)
         sum = sum * cosine + row->values[n];
     return sum;
@@ -50,7 +50,7 @@ static double complex rb_torsion(const struct bonded_row *row)
 
 static double complex improper(const struct bonded_row *row)
 {
-    double complex twist = dihedral(row->links) - row->values[0];
+    double complex twist = dihedral_of(row->links) - row->values[0];
     twist -= 2 * M_PI * rint(creal(twist) / (2 * M_PI));
     return 0.5 * row->values[1] * twist * twist;
 }
@@ -76,7 +76,8 @@ static double complex cmap(const struct bonded_row *row)
     for (size_t earlier = 0; earlier < map; earlier++)
         energies += (size_t)(sizes[earlier] * sizes[earlier]);
     int size = (int)sizes[map];
-    double complex phi = dihedral(row->links), psi = dihedral(row->links + 4), along_phi[ERG_MAX_CMAP_SIZE], sum = 0;
+    double complex phi = dihedral_of(row->links), psi = dihedral_of(row->links + 4), along_phi[ERG_MAX_CMAP_SIZE],
+                   sum = 0;
     for (int i = 0; i < size; i++)
         along_phi[i] = cardinal_spline(size, i, phi);
     for (int j = 0; j < size; j++) {

@@ -44,10 +44,7 @@ static double complex lennard_jones(struct coefficients c, double complex r)
 
 static double complex switch_at(const struct pairs *pairs, double complex r)
 {
-    if (pairs->switch_start < 0 || creal(r) <= pairs->switch_start)
-        return 1;
-    double complex x = (r - pairs->switch_start) / (pairs->oracle->cutoff - pairs->switch_start);
-    return 1 - x * x * x * (10 - 15 * x + 6 * x * x);
+    return switch_between(pairs->switch_start, pairs->oracle->cutoff, r);
 }
 
 /* What LJPME's mesh gives a pair. */

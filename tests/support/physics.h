@@ -36,6 +36,8 @@ void answers_fill(const struct answers *answers, erg_handle *handle);
 struct answers answers_of(erg_handle *handle, const struct test_case *input, enum outputs outputs);
 /* The same with every output, from a handle of its own on the shared daemon. */
 struct answers answers_alone(const struct test_case *input, enum erg_precision precision);
+/* The frame has that status, and every output holds what goes with it. */
+void assert_status(const struct answers *answers, size_t frame, enum erg_status status);
 /* Compares the outputs that both have. */
 void assert_same_frame(const struct answers *got, size_t got_frame, const struct answers *want, size_t want_frame);
 void assert_same_answers(const struct answers *got, const struct answers *want);
@@ -46,7 +48,7 @@ struct result {
     double *forces, *virial; /* an expected virial may be NULL */
 };
 
-/* The frame must be ERG_OK and have every output. */
+/* The frame must be ERG_OK and have every output. Custom forces add up to one term. */
 struct result answers_result(const struct answers *answers, const erg_model *model, size_t frame);
 /* To the stated accuracy: the energy, each term, the forces and the virial. */
 void assert_result(const struct result *got, const struct result *want, size_t atoms, enum erg_precision precision);
@@ -56,7 +58,10 @@ double size_of_terms(const struct result *result);
 /* The same, with the terms of each of OpenMM's force classes added up first. */
 double size_of_classes(const struct result *result);
 enum erg_term term_called(const char *name);
-/* Against an object of energies by force class, as in expected.json. */
+/* Whether that class of OpenMM's is one of enum erg_custom_kind. */
+bool is_custom_class(const char *class);
+/* Against an object of energies by force class, as in expected.json. Custom classes count as one with NonbondedForce,
+ * since their common forms turn into its terms. */
 void assert_classes(const struct result *got, const cJSON *classes, double tolerance);
 /* Against a case's expected.json, by force class, and its forces if the frame is the first. */
 void assert_expected(const struct result *got, const struct test_case *input, size_t frame,
@@ -66,6 +71,9 @@ struct result result_alone(const struct test_case *input, enum erg_precision pre
 void assert_first_frame(const struct test_case *input, const struct result *want, enum erg_precision precision);
 /* The shared daemon's answers for every frame, against the oracle's. */
 void assert_matches_oracle(const struct test_case *input, enum erg_precision precision);
+
+/* Some of the first frame's forces, against differences of the shared daemon's energies (slopes.c). */
+void assert_forces_are_slopes(const struct test_case *input, enum erg_precision precision);
 
 /* The command's answers (command.c). */
 
@@ -82,7 +90,8 @@ struct printed printed_frame(const struct output *output, size_t frame);
 /* To the stated accuracy, and `slack` kJ/mol more. */
 void assert_printed_total(const struct printed *got, double total, double slack, enum erg_precision precision);
 
-/* A plain sum over all pairs in double precision, with OpenMM's conventions (oracle*.c). Molecules must be whole. */
+/* A plain sum over all pairs in double precision, with OpenMM's conventions (oracle*.c). Molecules must be whole,
+ * and the only custom forces that it knows are a recipe's. */
 
 struct result oracle(const struct test_case *input, size_t frame);
 
@@ -90,6 +99,18 @@ struct result oracle(const struct test_case *input, size_t frame);
  * box. Every frame has a box of its own, and no pair at the very edge of the cutoff. The charges never add up to 0. */
 
 enum site_kinds { PAIR_SITES = 1, AVERAGE_SITES = 2, OUT_OF_PLANE_SITES = 4, LOCAL_SITES = 8, ALL_SITES = 15 };
+
+/* Every one is proportional to the model's only global parameter. */
+enum custom_kinds {
+    CUSTOM_ROWS = 1,      /* bonds, angles, torsions and compound bonds along each chain */
+    CUSTOM_CENTROIDS = 2, /* within molecules and between them */
+    CUSTOM_ANCHORS = 4,   /* an external force, which in a box takes the nearest image */
+    CUSTOM_PAIRS = 8,     /* a soft core, with the recipe's switch, exclusions and dispersion correction */
+    SMALL_GROUPS = 16,    /* the same with no correction, between a few atoms and all */
+    LARGE_GROUPS = 32,    /* and among sets that overlap, each of half the atoms or more */
+    ALL_CUSTOMS = 63,
+    UNANCHORED = ALL_CUSTOMS - CUSTOM_ANCHORS, /* for turned boxes, in which no force may read coordinates */
+};
 
 struct recipe {
     const char *name;
@@ -112,6 +133,9 @@ struct recipe {
     bool gb, gb_own_charges, gb_buried; /* buried: some spheres lie wholly inside others */
     enum erg_gb_form gb_form;
     bool salt, necks, negative_scale;
+
+    unsigned customs;     /* of these kinds; not with `shuffled` */
+    double custom_cutoff; /* if not 0 */
 
     bool shuffled;    /* the atoms are listed in a random order */
     size_t points[3]; /* if not 0, the lattice's shape; even numbers, unless there are no bonds */

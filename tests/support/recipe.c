@@ -61,9 +61,9 @@ static void make_lattice(struct cook *cook, double lattice[9])
 static void make_box(const struct cook *cook, const double lattice[9], double box[9])
 {
     double scale = cook->recipe->box_scale != 0 ? cook->recipe->box_scale : 1;
+    double least = MIN_BOX_IN_CUTOFFS * fmax(cook->cutoff, cook->custom_cutoff);
     for (size_t n = 0, v = 0; n < 9; v = ++n / 3)
-        box[n] =
-            lattice[n] * fmax(scale, MIN_BOX_IN_CUTOFFS * cook->cutoff / (cook->spacing * (double)cook->points[v]));
+        box[n] = lattice[n] * fmax(scale, least / (cook->spacing * (double)cook->points[v]));
 }
 
 /* The lattice is centred on the origin, so that molecules lie across the faces of the box. */
@@ -86,6 +86,7 @@ static void place_atom(struct cook *cook, size_t atom, const double lattice[9], 
 struct edges {
     const struct cook *cook;
     bool *unsettled, any; /* by atom */
+    double cutoff;
 };
 
 /* A site moves with the first atom of its molecule, which is one of its parents. */
@@ -93,7 +94,7 @@ static void note_edge(void *context, const struct pair *pair)
 {
     struct edges *edges = context;
     size_t atoms = edges->cook->recipe->atoms;
-    if (pair->r > edges->cook->cutoff - CUTOFF_EDGE)
+    if (pair->r > edges->cutoff - CUTOFF_EDGE)
         edges->any = edges->unsettled[pair->j < atoms ? pair->j : (pair->j - atoms) * CHAIN] = true;
 }
 
@@ -106,7 +107,8 @@ static void make_frame(struct cook *cook, size_t frame)
         make_box(cook, lattice, box);
     struct oracle placer = { cook->made.model,
                              .space = { cook->made.atoms, (double(*)[3])case_positions(&cook->made, frame), box } };
-    struct edges edges = { cook, memset(allocate(recipe->atoms, sizeof(bool)), true, recipe->atoms), true };
+    struct edges edges = { cook, memset(allocate(recipe->atoms, sizeof(bool)), true, recipe->atoms), true, 0 };
+    const size_t cutoffs = recipe->method == ERG_NO_CUTOFF ? 0 : recipe->custom_cutoff != 0 ? 2 : 1;
     for (int attempt = 0; edges.any; attempt++) {
         require(attempt < MAX_ATTEMPTS);
         for (size_t atom = 0; atom < recipe->atoms; edges.unsettled[atom++] = false)
@@ -114,8 +116,10 @@ static void make_frame(struct cook *cook, size_t frame)
                 place_atom(cook, atom, lattice, placer.space.positions[atom]);
         place_sites(&placer);
         edges.any = false;
-        if (recipe->method != ERG_NO_CUTOFF)
-            each_pair(&placer.space, cook->cutoff + CUTOFF_EDGE, note_edge, &edges);
+        for (size_t k = 0; k < cutoffs; k++) {
+            edges.cutoff = k ? cook->custom_cutoff : cook->cutoff;
+            each_pair(&placer.space, edges.cutoff + CUTOFF_EDGE, note_edge, &edges);
+        }
     }
 }
 
@@ -151,7 +155,10 @@ struct test_case case_make(const struct recipe *recipe, size_t frames, uint64_t 
     };
     if (recipe->method >= ERG_CUTOFF_PERIODIC)
         cook.made.boxes = allocate(frames * 9, sizeof(double));
+    cook.custom_cutoff = recipe->custom_cutoff != 0 ? recipe->custom_cutoff : cook.cutoff;
     make_model(&cook);
+    if (recipe->customs)
+        add_custom_forces(&cook);
     choose_places(&cook);
     for (size_t frame = 0; frame < frames; frame++)
         make_frame(&cook, frame);

@@ -11,11 +11,11 @@ struct cook {
     const struct recipe *recipe;
     struct test_case made;
     uint64_t seed;
-    double cutoff, spacing; /* nm */
-    double size;            /* of the atoms, as a share of the usual */
-    size_t points[3];       /* of the lattice, along each box vector */
-    size_t side;            /* points along a molecule's cube: 2, or 1 where each atom has a place of its own */
-    size_t *places;         /* by molecule: its cube */
+    double cutoff, custom_cutoff, spacing; /* nm */
+    double size;                           /* of the atoms, as a share of the usual */
+    size_t points[3];                      /* of the lattice, along each box vector */
+    size_t side;    /* points along a molecule's cube: 2, or 1 where each atom has a place of its own */
+    size_t *places; /* by molecule: its cube */
 };
 
 static inline double draw(struct cook *cook, double low, double high)
@@ -24,5 +24,6 @@ static inline double draw(struct cook *cook, double low, double high)
 }
 
 void make_model(struct cook *cook);
+void add_custom_forces(struct cook *cook);
 
 #endif

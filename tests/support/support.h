@@ -162,6 +162,11 @@ void case_free(struct test_case *loaded);
 double *case_positions(const struct test_case *loaded, size_t frame);
 /* NULL if the frames have no box. */
 double *case_box(const struct test_case *loaded, size_t frame);
+/* [count][erg_model_parameters()] from `first` on: the defaults, but for those that expected.json sets. NULL if it
+ * sets none. */
+double *case_parameters(const struct test_case *loaded, size_t first, size_t count);
+/* A frame's part of expected.json. */
+const cJSON *case_expected(const struct test_case *loaded, size_t frame);
 /* A frame's expected energy, its expected energies by force class, and how far off each may be. */
 double case_total(const struct test_case *loaded, size_t frame);
 const cJSON *case_terms(const struct test_case *loaded, size_t frame);
