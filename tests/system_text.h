@@ -81,6 +81,14 @@ static inline const char *description(erg_model *model)
 #define ROW_SIZE 8
 #define ATOMS(...) ((const int32_t[ROW_SIZE]){ __VA_ARGS__ })
 #define VALUES(...) ((const double[ROW_SIZE]){ __VA_ARGS__ })
+/* Parts of a struct erg_custom. */
+#define NAMES(...) ((const char *const[]){ __VA_ARGS__ })
+#define SETS(...)                                                                                                      \
+    .sets = (const struct erg_atom_set[])                                                                              \
+    {                                                                                                                  \
+        __VA_ARGS__                                                                                                    \
+    }
+#define FUNCTION(...) .function_count = 1, .functions = (&(const struct erg_function){ "f", __VA_ARGS__ })
 
 /* `atoms` may be NULL. */
 static inline void assert_row(const erg_model *model, enum erg_table table, size_t row, const int32_t atoms[ROW_SIZE],
