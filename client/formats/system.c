@@ -86,13 +86,6 @@ static int note_settings(struct erg_model *model)
     return err;
 }
 
-/* The last steps of a read, for a whole and valid model. One that rewrites its forces belongs first. */
-static int finish(struct erg_model *model)
-{
-    int err = erg__model_find_elements(model);
-    return err ? err : note_settings(model);
-}
-
 static int read_system(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options)
 {
     int err = erg__input_peek(input);
@@ -100,7 +93,9 @@ static int read_system(struct erg_model **model, struct erg_input *input, const 
         err = read_by_content(model, input, options);
     if (!err)
         err = erg__model_validate(*model);
-    return err ? err : finish(*model);
+    if (!err)
+        err = erg__model_find_elements(*model);
+    return err ? err : note_settings(*model);
 }
 
 int erg_model_read_with(erg_model **model, const char *path, const struct erg_read_options *options)
