@@ -26,7 +26,7 @@ static void list(struct erg_offsets *offsets, enum erg_table table, int32_t *pla
             offsets->word_of[offsets->entries] = (uint32_t)(first_word + words * (size_t)*place);
             *place = ~(int32_t)offsets->entries++;
         }
-        offset.row = (size_t) ~*place;
+        offset.row = ~(size_t)*place;
         offsets->listed[offsets->count++] = offset;
         for (int i = 0; i < 3; i++)
             offsets->effects[offset.parameter] |= offset.rates[i] != 0 ? effects[i] : 0;

@@ -116,7 +116,7 @@ static void test_bits_follow_only_the_frame(void **state)
         assert_same_bits(one.request.derivatives, all.request.derivatives + frame * VARIED_PARAMETERS,
                          VARIED_PARAMETERS);
         for (int k = 0; k < VARIED_PARAMETERS; k++)
-            assert_ok(erg_set_parameter(handle, varied_names[k], one.request.parameters[k]));
+            assert_ok(erg_set_parameter(handle, varied_names[k], values[frame * VARIED_PARAMETERS + k]));
         one.request.parameters = one.request.derivatives = NULL;
         answers_fill(&one, handle);
         assert_same_frame(&one, 0, &all, frame);
