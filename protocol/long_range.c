@@ -13,7 +13,7 @@ struct correction {
     const struct erg_custom_force *force;
     struct erg_classes classes;
     double *records, *uniforms; /* NaN stands for a sum that is not yet known. */
-    size_t record_words, most_records, made, last;
+    size_t record_words, most_records, count, last, next;
     double *by_pair; /* the kept integrals */
 };
 
@@ -77,7 +77,7 @@ static double *find_sums(struct correction *correction, const double *parameters
 {
     const struct erg_compiled *compiled = correction->force->compiled;
     size_t words = correction->record_words, bytes = compiled->uniforms * sizeof(double);
-    size_t count = ERG_MIN(correction->made, correction->most_records);
+    size_t count = correction->count;
     erg__compiled_uniforms(compiled, parameters, correction->uniforms);
     for (size_t tried = 0; tried < count; tried++) {
         double *record = correction->records + correction->last * words;
@@ -85,7 +85,9 @@ static double *find_sums(struct correction *correction, const double *parameters
             return record + compiled->uniforms;
         correction->last = correction->last + 1 < count ? correction->last + 1 : 0;
     }
-    correction->last = correction->made++ % correction->most_records;
+    correction->last = correction->next;
+    correction->next = correction->next + 1 < correction->most_records ? correction->next + 1 : 0;
+    correction->count += count < correction->most_records;
     double *record = memcpy(correction->records + correction->last * words, correction->uniforms, bytes);
     for (size_t k = compiled->uniforms; k < words; k++)
         record[k] = NAN;

@@ -151,7 +151,7 @@ static int check_function(const struct erg_function *function)
             (erg__check_custom_value(low) || erg__check_custom_value(high) || low >= high))
             return ERG_FAIL(ERG_E_MODEL, "its range must rise, within %g of 0, and it is from %g to %g",
                             ERG_MAX_CUSTOM_VALUE, low, high);
-        points = function->size[axis] > ERG_MAX_ROWS / points ? ERG_MAX_ROWS + 1 : points * function->size[axis];
+        points = (size_t)fmin((double)points * (double)function->size[axis], ERG_MAX_ROWS + 1);
     }
     int err = check_count(points, ERG_MAX_ROWS, function->values, "points");
     if (err || (err = check_values(function->values, points, 1, "point")))
