@@ -242,7 +242,7 @@ static void handles_and_their_memory_are_limited_for_each_user(void **state)
     (void)state;
     erg_handle *first = open_spring(client, 3), *second = open_spring(client, 3);
     double pinned = own("pinned_bytes"), device = own("device_bytes");
-    assert_near(pinned, 2.0 * erg__lane_layout(2).bytes, 0);
+    assert_near(pinned, 2.0 * erg__lane_layout(ERG_CELL_WORDS + 3 * 2, 0).bytes, 0);
     erg_close(first);
     erg_close(second);
     assert_two_fit("user_handles", 2);

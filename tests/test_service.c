@@ -381,7 +381,8 @@ static void a_drain_does_not_wait_for_frames_that_are_never_sent(void **state)
     assert_ok(erg_evaluate(invalid, &request));
     assert_true(isnan(request.energies[1]));
 
-    size_t frames = erg__lane_layout(loaded.atoms).frames + 1; /* The bad box is the first of a second slot. */
+    size_t frames = erg__lane_layout(ERG_CELL_WORDS + 3 * loaded.atoms, 0).frames +
+                    1; /* The bad box is the first of a second slot. */
     double *positions = allocate(frames * loaded.atoms, sizeof(double[3])),
            *boxes = allocate(frames, sizeof(double[9]));
     for (size_t frame = 0; frame + 1 < frames; frame++) {

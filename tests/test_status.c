@@ -125,7 +125,8 @@ static void a_model_is_named_by_its_content_and_counted_once(void **state)
     erg_handle *second = open_spring(client, 1);
     assert_true(tables > 0 && scratch > 0);
     assert_near(status_number(client, "memory", "device_bytes"), tables + 2 * scratch, 0);
-    assert_near(status_number(client, "memory", "pinned_bytes"), 2.0 * erg__lane_layout(2).bytes, 0);
+    assert_near(status_number(client, "memory", "pinned_bytes"),
+                2.0 * erg__lane_layout(ERG_CELL_WORDS + 3 * 2, 0).bytes, 0);
     assert_true(status_number(client, "memory", "resident_bytes") > 1e6);
     assert_near(json_number(row_of_atoms("resident_models", 2), "device_bytes"), tables, 0);
     assert_near(json_number(row_of_atoms("resident_models", 2), "handles"), 2, 0);
