@@ -12,7 +12,7 @@ static int syntax_error(const char *text, const char *place, const char *cause)
     return ERG_FAIL(ERG_E_MESSAGE, "line %d: %s", line, cause);
 }
 
-int erg__json_parse(cJSON **object, const char *text, size_t size)
+static int parse(cJSON **value, const char *text, size_t size, bool only_object)
 {
     static const char escaped_nul[] = "\\u0000"; /* cJSON would cut the string there. */
     const char *nul = size ? memmem(text, size, escaped_nul, sizeof escaped_nul - 1) : NULL;
@@ -24,12 +24,24 @@ int erg__json_parse(cJSON **object, const char *text, size_t size)
         return syntax_error(text, end, "malformed JSON");
     while (end < text + size && *end && strchr(" \t\r\n", *end))
         end++;
-    if (end < text + size || !cJSON_IsObject(parsed)) {
+    if (end < text + size || (only_object && !cJSON_IsObject(parsed))) {
         cJSON_Delete(parsed);
-        return syntax_error(text, end, "expected one JSON object and nothing after it");
+        return syntax_error(text, end,
+                            only_object ? "expected one JSON object and nothing after it"
+                                        : "expected nothing after the JSON");
     }
-    *object = parsed;
+    *value = parsed;
     return 0;
+}
+
+int erg__json_parse(cJSON **object, const char *text, size_t size)
+{
+    return parse(object, text, size, true);
+}
+
+int erg__json_parse_value(cJSON **value, const char *text, size_t size)
+{
+    return parse(value, text, size, false);
 }
 
 int erg__name_index(const char *name, const char *const *names, size_t count)

@@ -8,6 +8,8 @@
 
 /* One object and nothing after it. The caller frees it with cJSON_Delete(). */
 int erg__json_parse(cJSON **object, const char *text, size_t size);
+/* The same, for a value of any type. */
+int erg__json_parse_value(cJSON **value, const char *text, size_t size);
 
 /* Refuses anything but an object whose keys are among `keys`, each at most once. */
 int erg__json_keys(const cJSON *object, const char *what, const char *const *keys, size_t count);

@@ -117,7 +117,7 @@ static void bad_input_exits_with_1(void **state)
     const char *frames = data_path("ala2-vacuum/frames.xyz.gz");
     assert_failed(erg("eval", periodic_pair(), frames), 1, "it has 22 atoms and the system has 2");
     assert_failed(erg("eval", frames, frames), 1, "frames.xyz.gz: line 1: this is neither");
-    assert_failed(erg("eval", ALA2, "--set", "lambda=0.5"), 1, "no parameter \"lambda\"");
+    assert_failed(erg("eval", ALA2, "--set", "lambda=0.5"), 1, "parameter \"lambda\"; the model has none");
     const char *nowhere = text_of("%s/socket", temp_folder());
     assert_failed(run_erg("status", "--socket", nowhere), 1, nowhere);
 }

@@ -56,9 +56,9 @@ static void pass_barrier(const int ends[2])
 static int evaluate_batch(erg_handle *handle, const struct erg_request *request)
 {
     int outcome = erg_evaluate(handle, request);
-    for (size_t frame = 0; frame < request->frames && outcome >= 0; frame++)
-        if (request->statuses[frame] != ERG_OK)
-            return request->statuses[frame];
+    for (size_t i = 0; i < request->frames * MAX(request->states, 1) && outcome >= 0; i++)
+        if (request->statuses[i] != ERG_OK)
+            return request->statuses[i];
     return outcome < 0 ? outcome : ERG_OK;
 }
 
@@ -82,7 +82,7 @@ static inline bool call(struct client *client)
         request.boxes += client->start * 9;
     if (++client->start == workload->starts)
         client->start = 0;
-    int outcome = client->bench->options->batch
+    int outcome = client->bench->options->batch || request.states
                       ? evaluate_batch(client->handle, &request)
                       : erg_energy(client->handle, request.positions, request.boxes, request.energies, request.forces);
     return outcome == ERG_OK || record_failure(client, outcome);
@@ -110,7 +110,7 @@ static _Noreturn void be_client(const struct bench *bench, struct result *result
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     struct client client = { .bench = bench, .result = result };
-    int err = erg_open(&client.handle, bench->client, bench->workload.source.model, bench->options->precision);
+    int err = source_open_handle_of(&bench->workload.source, bench->client, &client.handle);
     bool sound = err < 0 ? record_failure(&client, err) : call(&client);
     close(bench->ready[1]);
     pass_barrier(bench->go);
@@ -169,6 +169,8 @@ static void print_summary(const struct bench *bench, const struct result *all)
     printf("asked for      %s of %zu atoms\n", options->forces ? "energy and forces" : "energy",
            bench->workload.source.atoms);
     printf("clients        %zu\nframes a call  %zu\n", options->clients, frames);
+    if (options->states)
+        printf("states         %zu\n", bench->workload.source.states.count);
     printf("calls          %zu in %.2f s\n", (size_t)all->latencies.count, seconds);
     printf("median         %.2f us a call\np99            %.2f us a call\n", p50, p99);
     printf("p99.9          %.2f us a call\n", p999);

@@ -1,5 +1,5 @@
-/* The erg command. It computes through liberg's public interface only. It reaches inside for cells and the names of
- * atoms, and to find a daemon without starting one.
+/* The erg command. It computes through liberg's public interface only. It reaches inside for cells, JSON and the names
+ * of atoms, and to find a daemon without starting one.
  *
  * A function here that returns int gives an exit status, and has already reported any failure on standard error. */
 #ifndef ERG_CLI_H
@@ -14,6 +14,7 @@
 #define EXIT_USAGE 2
 #define USAGE_ERROR(...) (fail(__VA_ARGS__), EXIT_USAGE)
 #define MAX_OPERANDS 2
+#define MAX_ASSIGNMENTS 1024
 #define CANNOT_WRITE "cannot write to standard output: %m"
 
 struct units {
@@ -30,11 +31,19 @@ struct frame_range {
     size_t start, stop, step;
 };
 
+/* One --set. */
+struct assignment {
+    const char *name;
+    double value;
+};
+
 struct options {
     int (*run)(const struct options *options); /* NULL after --help or --version */
     const char *operands[MAX_OPERANDS];
     const char *socket, *engine; /* or NULL */
-    const char *assignment;      /* the first --set, or NULL */
+    const char *states;          /* a file, or NULL */
+    struct assignment assignments[MAX_ASSIGNMENTS];
+    size_t assignment_count;
     enum erg_precision precision;
     const struct units *units;
     enum box_source box_source;
@@ -42,7 +51,7 @@ struct options {
     struct erg_read_options reading;
     struct frame_range frames;
     enum output_format format;
-    bool forces, virial, far, ignore_elements;
+    bool forces, virial, derivatives, far, ignore_elements;
     size_t batch, clients; /* a batch of 0 asks for erg_energy() */
     double seconds, interval;
     size_t count; /* of snapshots; 0 for no end */
@@ -79,6 +88,7 @@ int fail_with_library_message(void);
 
 /* The commands. */
 int run_eval(const struct options *options);
+int run_matrix(const struct options *options);
 int run_minimize(const struct options *options);
 int run_mc(const struct options *options);
 int run_bench(const struct options *options);

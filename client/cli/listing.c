@@ -1,9 +1,11 @@
 /* A JSON object for people: a line for each member. */
-#include "client/cli/cli.h"
+#include "client/cli/label.h"
+#include "client/cli/spell.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define LABEL_WIDTH 18
 
@@ -24,12 +26,6 @@ static struct style find_style(const char *key)
     return (struct style){ key, ", ", "" };
 }
 
-static void print_words(const char *key)
-{
-    for (; *key; key++)
-        putchar(*key == '_' ? ' ' : *key);
-}
-
 static void print_scalar(const cJSON *value)
 {
     if (cJSON_IsString(value))
@@ -40,12 +36,18 @@ static void print_scalar(const cJSON *value)
         fputs(cJSON_IsTrue(value) ? "yes" : "no", stdout);
 }
 
+static void print_label(int indent, const char *label)
+{
+    printf("%*s%s %*s", indent, "", label, MAX(LABEL_WIDTH - indent - label_width(label), 0), "");
+}
+
 static void print_line(int indent, const char *key, const cJSON *value)
 {
     struct style style = find_style(key);
-    printf("%*s", indent, "");
-    print_words(key);
-    printf(" %*s", LABEL_WIDTH - indent > (int)strlen(key) ? LABEL_WIDTH - indent - (int)strlen(key) : 0, "");
+    struct spelt words = spell_text(key);
+    for (char *gap = words.text; (gap = strchr(gap, '_'));)
+        *gap = ' ';
+    print_label(indent, words.text);
     if (!cJSON_IsArray(value))
         print_scalar(value);
     for (const cJSON *entry = value->child; entry; entry = entry->next) {
@@ -55,12 +57,36 @@ static void print_line(int indent, const char *key, const cJSON *value)
     puts(style.unit);
 }
 
+/* Their keys are users' names, and so are shown as they are. */
+static void print_parameters(const cJSON *parameters)
+{
+    puts("parameters");
+    for (const cJSON *parameter = parameters->child; parameter; parameter = parameter->next) {
+        print_label(2, parameter->string);
+        print_scalar(parameter);
+        putchar('\n');
+    }
+}
+
+static void print_custom(const cJSON *custom)
+{
+    for (const cJSON *entry = custom->child; entry; entry = entry->next) {
+        bool is_name = strcmp(entry->string, "term") == 0;
+        print_line(is_name ? 0 : 2, is_name ? "custom force" : entry->string, entry);
+    }
+}
+
 static void print_member(const cJSON *member)
 {
     const cJSON *entry = NULL;
     if (strcmp(member->string, "notes") == 0) {
         cJSON_ArrayForEach (entry, member)
             print_line(0, "note", entry);
+    } else if (strcmp(member->string, "customs") == 0) {
+        cJSON_ArrayForEach (entry, member)
+            print_custom(entry);
+    } else if (strcmp(member->string, "parameters") == 0) {
+        print_parameters(member);
     } else if (cJSON_IsObject(member)) {
         puts(member->string);
         cJSON_ArrayForEach (entry, member)

@@ -1,18 +1,21 @@
-#include "client/cli/cli.h"
+#include "client/cli/label.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#define MESSAGE_SIZE 16384 /* a few paths, and the cause */
+
 int fail(const char *format, ...)
 {
+    char text[MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    fflush(stdout); /* Where both streams go to one place, results come before the error that ended them. */
-    fputs("erg: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputc('\n', stderr);
+    vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
+    hide_controls(text);
+    fflush(stdout); /* Where both streams go to one place, results come before the error that ended them. */
+    fprintf(stderr, "erg: %s\n", text);
     return EXIT_FAILURE;
 }
 

@@ -2,7 +2,6 @@
 #include "client/cli/interrupt.h"
 #include "client/cli/print.h"
 #include "client/cli/run.h"
-#include "protocol/cell.h"
 #include "protocol/chain_record.h"
 #include "protocol/model.h"
 #include "protocol/sweeper.h"
@@ -32,8 +31,6 @@ static int read_starts(struct run *run)
 static int check_system(const struct run *run)
 {
     const char *path = run->options->operands[0];
-    if (run->options->has_pressure && erg_model_is_periodic(run->source.model) != 1)
-        return fail("%s: the system is not periodic, so it has no volume; leave out --pressure", path);
     int immobile = erg__sweeper_immobile(run->source.model);
     if (immobile < 0)
         return fail_with_library_message();
@@ -41,13 +38,6 @@ static int check_system(const struct run *run)
         fail("%s: warning: %d of its %zu molecules will not be moved: they have over %d atoms, or a long restraint",
              path, immobile, run->writer.molecules, ERG_MAX_MOVED);
     return 0;
-}
-
-static double volume_of(const double *box)
-{
-    struct erg_cell cell;
-    return box && erg__cell_init(&cell, box, 0) == 0 ? cell.vectors[0][0] * cell.vectors[1][1] * cell.vectors[2][2]
-                                                     : NAN;
 }
 
 static void print_json(const struct run *run, size_t index, const struct erg_chain *chain)
@@ -155,8 +145,8 @@ static struct erg_sweep choose_moves(struct run *run, uint8_t *fixed)
 static int sample(struct run *run, struct erg_chains *chains, uint8_t *fixed)
 {
     int status;
-    if ((status = check_system(run)) || (status = run_make_room(run, chains->count)) || (status = read_starts(run)) ||
-        (status = run_start(run)))
+    if ((status = source_check_pressure(&run->source)) || (status = check_system(run)) ||
+        (status = run_make_room(run, chains->count)) || (status = read_starts(run)) || (status = run_start(run)))
         return status;
     run->writer.has_one_frame = chains->count == 1 && !run->options->every;
     chains->positions = run->positions;

@@ -25,13 +25,16 @@ struct words {
     bool given[OPTIONS];
 };
 
-static bool parse_assignment(struct options *options, const char *text)
+/* It cuts the word short, so that the name is a string of its own. */
+static bool parse_assignment(struct options *options, char *text)
 {
-    const char *sign = strchr(text, '=');
-    double value = 0;
-    if (!options->assignment)
-        options->assignment = text;
-    return sign && sign != text && parse_number(&value, sign + 1, -DBL_MAX, DBL_MAX);
+    struct assignment *assignment = &options->assignments[options->assignment_count++];
+    char *sign = strrchr(text, '=');
+    if (!sign || sign == text || !parse_number(&assignment->value, sign + 1, -DBL_MAX, DBL_MAX))
+        return false;
+    *sign = '\0';
+    assignment->name = text;
+    return true;
 }
 
 /* Through the environment it bounds connecting and opening too, which come before erg_set_timeout() can. */
@@ -103,11 +106,14 @@ static bool parse_run_value(struct options *options, enum option_id id, const ch
     }
 }
 
-static bool parse_value(struct options *options, enum option_id id, const char *text)
+static bool parse_value(struct options *options, enum option_id id, char *text)
 {
     switch (id) {
     case SET:
         return parse_assignment(options, text);
+    case STATES:
+        options->states = strcmp(text, "-") == 0 ? "/dev/stdin" : text;
+        return *text;
     case BOX:
         options->box_source = strcasecmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
         options->reading.box = options->box_source == BOX_GIVEN ? options->box : NULL;
@@ -145,11 +151,13 @@ static bool parse_value(struct options *options, enum option_id id, const char *
     }
 }
 
-static int take_option(struct options *options, struct words *words, enum option_id id, const char *value)
+static int take_option(struct options *options, struct words *words, enum option_id id, char *value)
 {
     const struct option_text *option = &option_texts[id];
     if (id == FREEZE && words->given[id])
         return USAGE_ERROR("give --freeze once, with commas between its ranges");
+    if (id == SET && options->assignment_count == MAX_ASSIGNMENTS)
+        return USAGE_ERROR("--set may be given at most %d times", MAX_ASSIGNMENTS);
     words->given[id] = true;
     if (!option->value || parse_value(options, id, value))
         return 0;
@@ -164,8 +172,10 @@ static int take_operand(struct options *options, struct words *words, const char
         words->operand_count++;
         return 0;
     }
-    if (strcmp(word, "help") == 0)
-        return take_option(options, words, HELP, "");
+    if (strcmp(word, "help") == 0) {
+        words->given[HELP] = true;
+        return 0;
+    }
     for (const struct command *command = commands; command < commands + COMMANDS; command++)
         if (strcmp(command->name, word) == 0)
             words->command = command;
@@ -211,6 +221,11 @@ static int check_words(const struct words *words)
                                option_texts[id].help);
     if ((words->given[VOLUME_EVERY] || words->given[VOLUME_STEP]) && !words->given[PRESSURE])
         return USAGE_ERROR("the volume changes only with --pressure BAR");
+    if (words->given[STATES] && words->given[FORCES])
+        return USAGE_ERROR("a matrix has no forces; give --states or --forces, not both");
+    if (command == &commands[MATRIX] &&
+        (words->given[OUT] != words->given[TEMPERATURE] || (words->given[PRESSURE] && !words->given[OUT])))
+        return USAGE_ERROR("reduced potentials need both --temperature K and --out FILE.npy");
     return 0;
 }
 
@@ -250,6 +265,7 @@ int parse_options(struct options *options, int argc, char **argv)
         return status;
     options->run = words.command->run;
     options->virial = words.given[VIRIAL];
+    options->derivatives = words.given[DERIVATIVES];
     options->ignore_elements = words.given[IGNORE_ELEMENTS];
     options->forces = words.given[FORCES];
     options->far = words.given[FAR];

@@ -1,9 +1,10 @@
-/* The output holds no text of the user's, so nothing needs escaping. */
 #include "client/cli/print.h"
 
 #include "client/cli/decimal.h"
+#include "client/cli/label.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #define TABLE_DECIMALS 4
 #define WIDEST_FIXED 1e8
@@ -13,23 +14,30 @@ struct answer {
     bool is_first;
     int status;
     double total;
-    const double *terms, *forces, *virial; /* the last two may be NULL */
+    const double *terms, *derivatives, *forces, *virial; /* the last three may be NULL */
 };
 
 int printer_create(struct printer *printer, const struct source *source)
 {
-    *printer = (struct printer){ .source = source, .terms = erg_model_terms(source->model) };
-    printer->term_names = calloc(printer->terms + 1, sizeof *printer->term_names);
-    if (!printer->term_names)
-        return fail("out of memory");
-    for (size_t term = 0; term < printer->terms; term++)
-        printer->term_names[term] = erg_model_term_name(source->model, term);
-    return 0;
+    const erg_model *model = source->model;
+    const enum output_format format = source->options->format;
+    const size_t terms = erg_model_terms(model);
+    const size_t parameters = source->options->derivatives ? erg_model_parameters(model) : 0;
+    *printer = (struct printer){ source, terms, parameters, calloc(terms + parameters + 1, sizeof(char *)) };
+    bool whole = printer->labels;
+    for (size_t i = 0; whole && i < terms + parameters; i++) {
+        const char *name = i < terms ? erg_model_term_name(model, i) : erg_model_parameter_name(model, i - terms);
+        printer->labels[i] = label_for(format, i < terms || format == AS_JSON ? "" : "dU/d", name);
+        whole = printer->labels[i];
+    }
+    return whole ? 0 : fail("out of memory");
 }
 
 void printer_free(struct printer *printer)
 {
-    free(printer->term_names);
+    for (char **label = printer->labels; label && *label; label++)
+        free(*label);
+    free(printer->labels);
 }
 
 void print_exact(FILE *out, char before, double value)
@@ -50,22 +58,40 @@ static void print_json_rows(FILE *out, const char *key, const double *values, si
     }
 }
 
+void print_json_number(FILE *out, char before, double value)
+{
+    if (isfinite(value))
+        print_exact(out, before, value);
+    else
+        fprintf(out, "%cnull", before);
+}
+
+static void print_json_members(FILE *out, char *const *labels, const double *values, size_t count, double unit)
+{
+    putc_unlocked('{', out);
+    for (size_t i = 0; i < count; i++) {
+        if (i)
+            putc_unlocked(',', out);
+        fputs_unlocked(labels[i], out);
+        print_json_number(out, ':', values[i] / unit);
+    }
+    putc_unlocked('}', out);
+}
+
 static void print_json(FILE *out, const struct printer *printer, const struct answer *answer)
 {
     const struct units *units = printer->source->options->units;
     bool ok = answer->status == ERG_OK;
     fprintf(out, "{\"frame\":%zu,\"status\":\"%s\",\"total\"", answer->frame, erg_status_name(answer->status));
-    if (ok) {
-        print_exact(out, ':', answer->total / units->energy);
-        fputs_unlocked(",\"terms\":{", out);
-        for (size_t term = 0; term < printer->terms; term++) {
-            fputs_unlocked(term ? ",\"" : "\"", out);
-            fputs_unlocked(printer->term_names[term], out);
-            putc_unlocked('"', out);
-            print_exact(out, ':', answer->terms[term] / units->energy);
-        }
-    }
-    fputs_unlocked(ok ? "}" : ":null,\"terms\":null", out);
+    print_json_number(out, ':', answer->total / units->energy);
+    fputs_unlocked(ok ? ",\"terms\":" : ",\"terms\":null", out);
+    if (ok)
+        print_json_members(out, printer->labels, answer->terms, printer->terms, units->energy);
+    if (answer->derivatives)
+        fputs_unlocked(ok ? ",\"derivatives\":" : ",\"derivatives\":null", out);
+    if (answer->derivatives && ok)
+        print_json_members(out, printer->labels + printer->terms, answer->derivatives, printer->parameters,
+                           units->energy);
     if (answer->forces)
         print_json_rows(out, "forces", ok ? answer->forces : NULL, printer->source->atoms, units->force);
     if (answer->virial)
@@ -76,8 +102,8 @@ static void print_json(FILE *out, const struct printer *printer, const struct an
 static void print_csv_heading(FILE *out, const struct printer *printer, const struct answer *answer)
 {
     fputs("frame,status,total", out);
-    for (size_t term = 0; term < printer->terms; term++)
-        fprintf(out, ",%s", printer->term_names[term]);
+    for (char **label = printer->labels; *label; label++)
+        fprintf(out, ",%s", *label);
     for (int i = 0; answer->virial && i < 9; i++)
         fprintf(out, ",virial_%c%c", 'x' + i / 3, 'x' + i % 3);
     for (size_t atom = 0; answer->forces && atom < printer->source->atoms; atom++)
@@ -88,7 +114,7 @@ static void print_csv_heading(FILE *out, const struct printer *printer, const st
 static void print_csv_cells(FILE *out, const struct answer *answer, const double *values, size_t count, double unit)
 {
     for (size_t i = 0; values && i < count; i++) {
-        if (answer->status == ERG_OK)
+        if (answer->status == ERG_OK && isfinite(values[i]))
             print_exact(out, ',', values[i] / unit);
         else
             putc_unlocked(',', out);
@@ -103,6 +129,7 @@ static void print_csv(FILE *out, const struct printer *printer, const struct ans
     fprintf(out, "%zu,%s", answer->frame, erg_status_name(answer->status));
     print_csv_cells(out, answer, &answer->total, 1, units->energy);
     print_csv_cells(out, answer, answer->terms, printer->terms, units->energy);
+    print_csv_cells(out, answer, answer->derivatives, printer->parameters, units->energy);
     print_csv_cells(out, answer, answer->virial, 9, units->energy);
     print_csv_cells(out, answer, answer->forces, 3 * printer->source->atoms, units->force);
     putc_unlocked('\n', out);
@@ -125,8 +152,8 @@ static void print_heading(FILE *out, const struct printer *printer, const struct
 {
     fprintf(out, "%sEnergies in %s\n%7s %7s %*s", answer->is_first ? "" : "\n",
             printer->source->options->units->energy_name, "frame", "status", CELL_WIDTH, "total");
-    for (size_t term = 0; term < printer->terms; term++)
-        fprintf(out, " %*s", CELL_WIDTH, printer->term_names[term]);
+    for (char **label = printer->labels; *label; label++)
+        fprintf(out, " %*s%s", MAX(CELL_WIDTH - label_width(*label), 0), "", *label);
     putc('\n', out);
 }
 
@@ -145,18 +172,30 @@ static void print_vectors(FILE *out, const char *row_title, const double *values
     }
 }
 
+/* A column is as wide as its label, if that is wider than a cell. */
+static void print_table_cells(FILE *out, const struct answer *answer, char *const *labels, const double *values,
+                              size_t count, double unit)
+{
+    for (size_t i = 0; i < count; i++) {
+        for (int width = labels ? label_width(labels[i]) : 0; width > CELL_WIDTH; width--)
+            putc_unlocked(' ', out);
+        if (answer->status == ERG_OK)
+            print_cell(out, values[i] / unit);
+        else
+            fprintf(out, " %*s", CELL_WIDTH, "-");
+    }
+}
+
 static void print_table(FILE *out, const struct printer *printer, const struct answer *answer)
 {
     const struct units *units = printer->source->options->units;
     if (answer->is_first || answer->forces || answer->virial)
         print_heading(out, printer, answer);
     fprintf(out, "%7zu %7s", answer->frame, erg_status_name(answer->status));
-    for (size_t column = 0; column <= printer->terms; column++) {
-        if (answer->status == ERG_OK)
-            print_cell(out, (column ? answer->terms[column - 1] : answer->total) / units->energy);
-        else
-            fprintf(out, " %*s", CELL_WIDTH, "-");
-    }
+    print_table_cells(out, answer, NULL, &answer->total, 1, units->energy);
+    print_table_cells(out, answer, printer->labels, answer->terms, printer->terms, units->energy);
+    print_table_cells(out, answer, printer->labels + printer->terms, answer->derivatives, printer->parameters,
+                      units->energy);
     putc_unlocked('\n', out);
     if (answer->virial && answer->status == ERG_OK) {
         fprintf(out, "Virial in %s\n", units->energy_name);
@@ -168,13 +207,14 @@ static void print_table(FILE *out, const struct printer *printer, const struct a
     }
 }
 
-void print_answers(FILE *out, const struct printer *printer, const struct erg_request *request, size_t first)
+void print_answers(FILE *out, const void *context, const struct erg_request *request, size_t first)
 {
     static void (*const print_as[])(FILE *, const struct printer *, const struct answer *) = {
         [AS_TABLE] = print_table,
         [AS_JSON] = print_json,
         [AS_CSV] = print_csv,
     };
+    const struct printer *printer = context;
     const struct source *source = printer->source;
     for (size_t frame = 0; frame < request->frames; frame++) {
         struct answer answer = {
@@ -183,6 +223,7 @@ void print_answers(FILE *out, const struct printer *printer, const struct erg_re
             .status = request->statuses[frame],
             .total = request->energies[frame],
             .terms = &request->terms[frame * printer->terms],
+            .derivatives = request->derivatives ? &request->derivatives[frame * printer->parameters] : NULL,
             .forces = request->forces ? &request->forces[frame * source->atoms * 3] : NULL,
             .virial = request->virials ? &request->virials[frame * 9] : NULL,
         };

@@ -10,18 +10,20 @@
 
 struct printer {
     const struct source *source;
-    size_t terms;
-    const char **term_names;
+    size_t terms, parameters; /* The second is 0 unless derivatives are wanted. */
+    char **labels;            /* of the terms and then the derivatives, as the format spells them */
 };
 
 /* printer_free() follows, whatever the result. */
 int printer_create(struct printer *printer, const struct source *source);
 void printer_free(struct printer *printer);
-/* Prints the answers of a request that has statuses and terms, and whose first frame is the chosen frame `first`. */
-void print_answers(FILE *out, const struct printer *printer, const struct erg_request *request, size_t first);
+/* A consumer's `print` (pipeline.h), whose context is a printer. */
+void print_answers(FILE *out, const void *context, const struct erg_request *request, size_t first);
 
 /* A character, and then digits that round-trip. */
 void print_exact(FILE *out, char before, double value);
+/* The same, or null for a value that is not finite. */
+void print_json_number(FILE *out, char before, double value);
 /* A space, and then a cell of a table. */
 void print_cell(FILE *out, double value);
 

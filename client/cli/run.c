@@ -87,10 +87,7 @@ struct frame run_frame(const struct run *run, size_t index, double energy)
 void run_print_number(const struct run *run, const char *before, double value)
 {
     fputs(before, run->report);
-    if (isfinite(value))
-        print_exact(run->report, ':', value);
-    else
-        fputs(":null", run->report);
+    print_json_number(run->report, ':', value);
 }
 
 void run_print_cell(const struct run *run, double value)

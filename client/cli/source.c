@@ -1,9 +1,11 @@
 #include "client/cli/source.h"
 
 #include "client/formats/reader.h"
+#include "protocol/cell.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define RECORD_FAILURE(cursor, ...) (snprintf((cursor)->failure, FAILURE_SIZE, __VA_ARGS__), false)
@@ -16,17 +18,35 @@ int source_open(struct source *source, const struct options *options)
         return status;
     source->atoms = erg_model_atoms(source->model);
     source->frames_have_boxes = erg_model_is_periodic(source->model) == 1 && options->box_source == BOX_OF_FRAME;
-    return 0;
+    return options->states ? states_read(&source->states, source->model, options) : 0;
 }
 
 void source_close(struct source *source)
 {
+    free(source->states.values);
     erg_model_free(source->model);
+}
+
+int source_check_pressure(const struct source *source)
+{
+    const struct options *options = source->options;
+    if (options->has_pressure && erg_model_is_periodic(source->model) != 1)
+        return fail("%s: the system is not periodic, so it has no volume; leave out --pressure", options->operands[0]);
+    return 0;
 }
 
 size_t source_frame(const struct source *source, size_t chosen)
 {
     return source->options->frames.start + chosen * source->options->frames.step;
+}
+
+int source_open_handle_of(const struct source *source, erg_client *client, erg_handle **handle)
+{
+    const struct options *options = source->options;
+    int error = erg_open(handle, client, source->model, options->precision);
+    for (size_t i = 0; i < options->assignment_count && error >= 0; i++)
+        error = erg_set_parameter(*handle, options->assignments[i].name, options->assignments[i].value);
+    return error;
 }
 
 int source_open_handle(const struct source *source, erg_handle **handle)
@@ -36,7 +56,7 @@ int source_open_handle(const struct source *source, erg_handle **handle)
     if (erg_connect(&client, options->socket, options->engine) < 0)
         return fail_with_library_message();
     int status = 0;
-    if (erg_open(handle, client, source->model, options->precision) < 0)
+    if (source_open_handle_of(source, client, handle) < 0)
         status = fail("%s: %s", options->operands[0], erg_message());
     erg_disconnect(client);
     return status;
@@ -50,6 +70,13 @@ void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_
     if (strncmp(cause, place, length) == 0)
         cause += length;
     snprintf(failure, FAILURE_SIZE, "%s: frame %zu: %s", source->path, source_frame(source, first + in_batch), cause);
+}
+
+double volume_of(const double *box)
+{
+    struct erg_cell cell;
+    return box && erg__cell_init(&cell, box, 0) == 0 ? cell.vectors[0][0] * cell.vectors[1][1] * cell.vectors[2][2]
+                                                     : NAN;
 }
 
 static bool is_absent(const double box[9])

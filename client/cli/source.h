@@ -2,7 +2,7 @@
 #ifndef ERG_CLI_SOURCE_H
 #define ERG_CLI_SOURCE_H
 
-#include "client/cli/cli.h"
+#include "client/cli/states.h"
 
 #define FAILURE_SIZE 2048
 
@@ -12,6 +12,7 @@ struct source {
     const char *path; /* of the frames */
     size_t atoms;
     bool frames_have_boxes; /* else requests bring none */
+    struct states states;
 };
 
 /* One pass through the frames, for one thread at a time. It starts as zeros, but for its source. */
@@ -26,11 +27,18 @@ struct cursor {
 /* source_close() follows, whatever the result. */
 int source_open(struct source *source, const struct options *options);
 void source_close(struct source *source);
+/* Refuses --pressure for a system that has no volume. */
+int source_check_pressure(const struct source *source);
 /* The number in the file of a chosen frame. */
 size_t source_frame(const struct source *source, size_t chosen);
+/* The handle has the values of --set. */
 int source_open_handle(const struct source *source, erg_handle **handle);
+/* The same, for an owner that has a client and reports for itself: it returns as erg_open() does. */
+int source_open_handle_of(const struct source *source, erg_client *client, erg_handle **handle);
 /* Puts liberg's message down to one frame of a batch that starts at the chosen frame `first`. */
 void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_t first, size_t in_batch);
+/* In nm^3. NaN for NULL, or for a box that will not do. */
+double volume_of(const double *box);
 
 /* Reads up to `count` chosen frames, from `first` on, into positions[count][atoms][3] and boxes[count][9]. Returns
  * fewer only when none are left, or with a failure. No frame at all is a failure. A cursor never goes back. */

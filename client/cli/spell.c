@@ -1,6 +1,7 @@
 #include "client/cli/spell.h"
 
-#include <ctype.h>
+#include "client/cli/label.h"
+
 #include <math.h>
 #include <pwd.h>
 #include <stdbool.h>
@@ -16,9 +17,7 @@ struct spelt spell_text(const char *text)
 {
     struct spelt spelt;
     snprintf(spelt.text, sizeof spelt.text, "%s", text);
-    for (char *c = spelt.text; *c; c++)
-        if (iscntrl((unsigned char)*c))
-            *c = '?';
+    hide_controls(spelt.text);
     return spelt;
 }
 

@@ -1,7 +1,6 @@
 /* Reading the SYSTEM of any command. */
 #include "client/cli/cli.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,7 +11,7 @@ static void show_warnings(const erg_model *model, const char *path)
     const char *note = NULL;
     for (size_t i = 0; (note = erg_model_note(model, i)); i++)
         if (strncmp(note, WARNING, strlen(WARNING)) == 0)
-            fprintf(stderr, "erg: %s: %s\n", path, note);
+            fail("%s: %s", path, note);
 }
 
 /* A pipe is left alone, since reading it could wait for ever. */
@@ -39,9 +38,9 @@ int read_system(erg_model **model, const struct options *options)
     if (erg_model_read_with(model, path, &options->reading) < 0)
         return fail_to_read(options);
     show_warnings(*model, path);
-    if (options->assignment)
-        return fail("%s: the model has no parameter \"%.*s\" to set", path, (int)strcspn(options->assignment, "="),
-                    options->assignment);
+    for (size_t i = 0; i < options->assignment_count; i++)
+        if (erg_model_find_parameter(*model, options->assignments[i].name) < 0)
+            return fail("%s: --set: %s", path, erg_message());
     if (options->box_source == BOX_GIVEN && erg_model_is_periodic(*model) != 1)
         return fail("%s: the system is not periodic, so a box would change nothing; leave out --box", path);
     return 0;

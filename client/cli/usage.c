@@ -8,6 +8,7 @@
 
 const struct command commands[COMMANDS] = {
     [EVAL] = { "eval", "SYSTEM COORDS", 2, run_eval, "Print the energy of each frame, term by term" },
+    [MATRIX] = { "matrix", "SYSTEM COORDS", 2, run_matrix, "Print the energy of each frame in each of many states" },
     [MINIMIZE] = { "minimize", "SYSTEM COORDS", 2, run_minimize, "Take each frame to a minimum of the energy" },
     [MC] = { "mc", "SYSTEM COORDS", 2, run_mc, "Run Metropolis Monte Carlo on whole molecules" },
     [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
@@ -20,21 +21,23 @@ const struct command commands[COMMANDS] = {
 
 #define FOR_RUNS (1U << MINIMIZE | 1U << MC)
 #define FOR_ENERGIES (1U << EVAL | 1U << BENCH)
-#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS)
+#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS | 1U << MATRIX)
 #define FOR_SYSTEMS (FOR_FRAMES | 1U << INFO | 1U << LOAD)
 #define FOR_ALL ((1U << COMMANDS) - 1)
 
 const struct option_text option_texts[OPTIONS] = {
-    [OUT] = { "out", "FILE", FOR_RUNS,
-              "where the frames go: NAME.xyz or NAME.pdb, perhaps with .gz, or - for standard output" },
+    [OUT] = { "out", "FILE", FOR_RUNS | 1U << MATRIX,
+              "where the frames go: NAME.xyz or NAME.pdb, perhaps with .gz, or - for standard output; for matrix, the "
+              "reduced potentials: NAME.npy" },
     [TOLERANCE] = { "tolerance", "F", 1U << MINIMIZE, "the RMS force to reach, above 0, in kJ/mol/nm (default 10)" },
     [STEPS] = { "steps", "N", 1U << MINIMIZE, "at most so many evaluations a frame, from 1 (default no limit)" },
     [MOVES] = { "moves", "N", 1U << MC, "moves for each chain, a whole number such as 5000 or 1e6" },
-    [TEMPERATURE] = { "temperature", "K", 1U << MC, "in kelvin, above 0" },
+    [TEMPERATURE] = { "temperature", "K", 1U << MC | 1U << MATRIX, "in kelvin, above 0" },
     [SEED] = { "seed", "S", 1U << MC, "a whole number from 0 and below 2^64, which fixes the moves" },
     [TRANSLATION] = { "translation", "NM", 1U << MC, "the longest step along each axis, above 0 (default 0.02)" },
     [ROTATION] = { "rotation", "RADIANS", 1U << MC, "the largest turn about each axis, above 0 (default 0.3)" },
-    [PRESSURE] = { "pressure", "BAR", 1U << MC, "let the volume change, at this pressure" },
+    [PRESSURE] = { "pressure", "BAR", 1U << MC | 1U << MATRIX,
+                   "let the volume change, at this pressure; for matrix, add pV" },
     [VOLUME_EVERY] = { "volume-every", "N", 1U << MC,
                        "every Nth move is one of the volume (default one more than the molecules)" },
     [VOLUME_STEP] = { "volume-step", "X", 1U << MC, "the largest change of ln V, above 0 (default 0.01)" },
@@ -45,11 +48,14 @@ const struct option_text option_texts[OPTIONS] = {
                  "hold atom N, or those from START (from 0) and below STOP; for mc, their molecules" },
     [FORCES] = { "forces", NULL, FOR_ENERGIES, "compute the forces too" },
     [VIRIAL] = { "virial", NULL, 1U << EVAL, "compute the virial tensor too" },
+    [DERIVATIVES] = { "derivatives", NULL, 1U << EVAL, "compute the energy's derivative by each parameter too" },
+    [STATES] = { "states", "FILE", 1U << MATRIX | 1U << BENCH,
+                 "the states of a matrix, as a JSON list such as [{\"lambda\": 0}, {\"lambda\": 1}]" },
     [FRAMES] = { "frames", "N|START:STOP[:STEP]", FOR_FRAMES,
                  "only frame N, or those from START (from 0) and below STOP" },
     [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
-    [CSV] = { "csv", NULL, 1U << EVAL, "print CSV, a row a frame" },
-    [SET] = { "set", "NAME=VALUE", 1U << EVAL, "set a parameter of the model" },
+    [CSV] = { "csv", NULL, 1U << EVAL | 1U << MATRIX, "print CSV, a row a frame" },
+    [SET] = { "set", "NAME=VALUE", FOR_FRAMES, "set a global parameter to a finite number; give it once for each" },
     [IGNORE_ELEMENTS] = { "ignore-elements", NULL, FOR_FRAMES,
                           "do not compare the frames' elements with the system's" },
     [BOX] = { "box", "system|A,B,C[,...]", FOR_SYSTEMS,
@@ -82,6 +88,8 @@ const struct option_text option_texts[OPTIONS] = {
 
 bool is_required(const struct command *command, enum option_id id)
 {
+    if (command == &commands[MATRIX])
+        return id == STATES;
     bool has_no_default = id == OUT || id == MOVES || id == TEMPERATURE || id == SEED;
     return has_no_default && option_texts[id].commands >> (command - commands) & 1;
 }

@@ -7,7 +7,7 @@
 #define METHODS "nocutoff|cutoff|ewald|pme|ljpme"
 #define GB_MODELS "hct|obc1|obc2|gbn|gbn2"
 
-enum command_id { EVAL, MINIMIZE, MC, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
+enum command_id { EVAL, MATRIX, MINIMIZE, MC, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
 
 enum option_id {
     OUT,
@@ -26,6 +26,8 @@ enum option_id {
     FREEZE,
     FORCES,
     VIRIAL,
+    DERIVATIVES,
+    STATES,
     FRAMES,
     STRIDE,
     CSV,

@@ -14,6 +14,14 @@
 #define MAX_LINKS 40
 #define BUFFER_BYTES (1 << 17)
 
+bool take_ending(const char *name, size_t *length, const char *ending)
+{
+    size_t size = strlen(ending);
+    bool found = *length >= size && strncasecmp(name + *length - size, ending, size) == 0;
+    *length -= found ? size : 0;
+    return found;
+}
+
 static bool names_file(const char *path, const struct stat *file)
 {
     struct stat about;
@@ -121,6 +129,13 @@ int whole_file_check(const struct whole_file *file)
     int cause = Z_OK;
     const char *text = gzerror(file->stream, &cause), *after_name = strstr(text, ": ");
     return cause == Z_OK ? 0 : fail("cannot write %s: %s", file->path, after_name ? after_name + 2 : text);
+}
+
+int whole_file_restate(struct whole_file *file, const void *bytes, size_t size)
+{
+    gzflush(file->stream, Z_SYNC_FLUSH);
+    int status = whole_file_check(file);
+    return status || pwrite(file->descriptor, bytes, size, 0) == (ssize_t)size ? status : fail_to_write(file);
 }
 
 static bool give_name(struct whole_file *file)

@@ -16,6 +16,8 @@ struct whole_file {
     char temporary[PATH_MAX]; /* empty while it has no name */
 };
 
+/* Whether the first `*length` characters have that ending, in either letter case. If so, it takes the ending off. */
+bool take_ending(const char *name, size_t *length, const char *ending);
 bool is_standard_output(const char *path);
 bool is_written_directly(const char *path);
 bool is_same_file(const char *path, const char *other);
@@ -24,6 +26,8 @@ bool is_same_file(const char *path, const char *other);
 int whole_file_open(struct whole_file *file, const char *path, bool compressed);
 /* Fails if any write has. */
 int whole_file_check(const struct whole_file *file);
+/* Replaces the first bytes of a file that is neither compressed nor written directly. */
+int whole_file_restate(struct whole_file *file, const void *bytes, size_t size);
 int whole_file_finish(struct whole_file *file);
 /* Throws away a file that was not finished. */
 void whole_file_close(struct whole_file *file);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #define MIN_STARTS 16
 #define MAX_FAR_FRAMES 64
@@ -50,7 +51,8 @@ int workload_create(struct workload *workload, const struct options *options)
     int status = source_open(&workload->source, options);
     if (status)
         return status;
-    size_t frames = options->batch ? options->batch : 1, most = MAX_CALL_ATOMS / workload->source.atoms;
+    size_t frames = options->batch ? options->batch : 1,
+           most = MAX_CALL_ATOMS / MAX(workload->source.atoms, workload->source.states.count);
     if (frames > most)
         return fail("--batch %zu is past the limit of %zu frames for this system", frames, most);
     size_t inputs = frames + (options->far ? MAX_FAR_FRAMES : MIN_STARTS);

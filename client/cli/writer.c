@@ -8,15 +8,6 @@
 
 #define XYZ_COLUMN 21
 
-/* Takes the ending off the first `*length` characters, if they have it. */
-static bool take_ending(const char *name, size_t *length, const char *ending)
-{
-    size_t size = strlen(ending);
-    bool found = *length >= size && strncasecmp(name + *length - size, ending, size) == 0;
-    *length -= found ? size : 0;
-    return found;
-}
-
 int writer_open(struct writer *writer, const struct source *source)
 {
     const char *path = source->options->out;
