@@ -67,22 +67,24 @@ static void start_expiry(struct erg_claim *claim)
         erg__claim_yield_program(claim);
 }
 
-int erg__claim_add_lane(struct erg_claim **claim, struct erg_user *user, struct erg_stored *stored)
+int erg__claim_add_lane(struct erg_claim **claim, struct erg_user *user, struct erg_stored *stored, bool relayed)
 {
     int error = find_or_add(claim, user, stored);
     if (error)
         return error;
     struct erg_stake stake = (*claim)->stake;
     stake.open++;
+    stake.relayed += relayed;
     stake.resident = stake.kept;
     stored->handles++;
     restake(*claim, stake, 0);
     return 0;
 }
 
-void erg__claim_close_lane(struct erg_claim *claim)
+void erg__claim_close_lane(struct erg_claim *claim, bool relayed)
 {
     claim->stake.open--;
+    claim->stake.relayed -= relayed;
     claim->stake.closing++;
     claim->stored->handles--;
     start_expiry(claim);

@@ -10,6 +10,7 @@
 /* What a claim is charged for. */
 struct erg_stake {
     size_t open, closing; /* lanes */
+    size_t relayed;       /* of the open ones */
     bool kept;
     bool resident; /* The user keeps the program too, for now. */
 };
@@ -24,8 +25,8 @@ struct erg_claim {
 };
 
 /* The three steps of a lane's life. The model must have its program. */
-int erg__claim_add_lane(struct erg_claim **claim, struct erg_user *user, struct erg_stored *stored);
-void erg__claim_close_lane(struct erg_claim *claim);
+int erg__claim_add_lane(struct erg_claim **claim, struct erg_user *user, struct erg_stored *stored, bool relayed);
+void erg__claim_close_lane(struct erg_claim *claim, bool relayed);
 void erg__claim_end_lane(struct erg_claim *claim);
 
 /* A kept model has an id, good only for the user who loaded it. Keeping it again gives that user the same id. */

@@ -1,26 +1,24 @@
 #include "daemon/loader.h"
 
+#include "daemon/given_values.h"
+#include "daemon/pool.h"
 #include "daemon/quota.h"
 #include "daemon/served_handle.h"
 #include "protocol/model_wire.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-/* Of the pool's four. Past these a user gets only one, so one user's slow plans leave threads for the others. */
-#define SHARED_POOL_THREADS 2
 #define ANY_USE (-1)
 
 struct erg_load {
-    uv_work_t work;
-    STAILQ_ENTRY(erg_load) link;
+    struct erg_errand errand;
     struct erg_wait wait;
     struct erg_call *call;
-    bool keep, relayed;
+    bool keep, relayed, editable;
     int precision, atoms;
     int use;                     /* that the request names, or ANY_USE */
-    struct erg_stored *original; /* held: a loaded model, of which a copy is wanted for another use */
+    struct erg_stored *original; /* held: a loaded model, of which a copy is wanted for another use, or to edit */
     struct erg_stored *stored;   /* held and used */
     bool must_plan;
 
@@ -28,8 +26,6 @@ struct erg_load {
     struct erg_stored *read;
     struct erg_program *program;
     struct erg_relay *relay;
-    int error;
-    char message[512];
 };
 
 static void advance(struct erg_load *load);
@@ -65,12 +61,17 @@ static void fail_or_make_room(struct erg_load *load, int error)
 
 static int settle_use(const struct erg_load *load, struct erg_model *model)
 {
+    const struct erg_msg *msg = &load->call->msg;
     if (load->keep && model->use)
         return ERG_FAIL(ERG_E_MESSAGE, "a loaded model serves every use; give \"use\" to \"open\" instead");
-    if (load->use == ANY_USE)
-        return 0;
-    if (model->use && (int)model->use != load->use)
+    if (model->use && load->use != ANY_USE && (int)model->use != load->use)
         return ERG_FAIL(ERG_E_MESSAGE, "the request and its model name different uses");
+    if (model->use && (load->editable || erg__gives_values(msg))) /* Its offsets are already folded in. */
+        return ERG_FAIL(ERG_E_MESSAGE, "to change its values, give \"use\" to \"open\" and not in its model");
+    model->editable |= load->editable;
+    int error = load->editable ? erg__model_validate(model) : 0;
+    if (error || model->use || load->use <= ERG_FOR_ENERGIES || (error = erg__given_to_model(model, msg)))
+        return error;
     model->use = load->use;
     return 0;
 }
@@ -89,84 +90,64 @@ static int read_model(struct erg_load *load)
     return erg__store_add(&load->call->server->store, model, &load->read);
 }
 
-static int take_step(struct erg_load *load)
+static int take_step(struct erg_errand *errand)
 {
+    struct erg_load *load = ERG_CONTAINER(errand, struct erg_load, errand);
     struct erg_server *server = load->call->server;
     int error;
     if (!load->stored)
         return read_model(load);
     if (load->must_plan && (error = erg__program_load(&load->program, server->engine, load->stored->model)))
         return error;
-    return load->relayed && !load->relay ? erg__relay_create(&load->relay, load->stored->model, load->precision) : 0;
+    if (!load->relayed || load->relay)
+        return 0;
+    return erg__relay_create(&load->relay, load->stored->model, load->precision, &load->call->msg);
 }
 
-static void work(uv_work_t *request)
+static void after_step(struct erg_errand *errand, int error)
 {
-    struct erg_load *load = request->data;
-    if ((load->error = take_step(load)))
-        snprintf(load->message, sizeof load->message, "%s", erg__message());
-}
-
-static bool has_thread_for(const struct erg_user *user)
-{
-    return !user->pool_threads || user->server->users.pool_threads < SHARED_POOL_THREADS;
-}
-
-static void start_waiting_loads(struct erg_server *server)
-{
-    for (struct erg_user *user = server->users.first; user; user = user->next)
-        for (struct erg_load *load; has_thread_for(user) && (load = STAILQ_FIRST(&user->loads));) {
-            STAILQ_REMOVE_HEAD(&user->loads, link);
-            advance(load);
-        }
-}
-
-static void after_work(uv_work_t *request, int status)
-{
-    (void)status;
-    struct erg_load *load = request->data;
-    struct erg_server *server = load->call->server;
-    load->call->asker.user->pool_threads--;
-    server->users.pool_threads--;
+    struct erg_load *load = ERG_CONTAINER(errand, struct erg_load, errand);
     if (load->read)
         take_model(load, load->read);
     if (load->program)
         erg__stored_adopt(load->stored, load->program);
     load->read = NULL;
     load->program = NULL;
-    if (load->error == ERG_E_SYSTEM)
-        erg__dispatcher_check(server->dispatcher);
-    if (load->error)
-        fail_or_make_room(load, ERG_FAIL(load->error, "%s", load->message));
+    if (error == ERG_E_SYSTEM)
+        erg__dispatcher_check(load->call->server->dispatcher);
+    if (error)
+        fail_or_make_room(load, ERG_FAIL(error, "%s", errand->message));
     else
         advance(load);
-    start_waiting_loads(server);
+}
+
+static void retry_step(struct erg_errand *errand)
+{
+    advance(ERG_CONTAINER(errand, struct erg_load, errand));
 }
 
 static void queue_step(struct erg_load *load)
 {
-    struct erg_user *user = load->call->asker.user;
-    if (!has_thread_for(user)) {
-        STAILQ_INSERT_TAIL(&user->loads, load, link);
-        return;
-    }
-    user->pool_threads++;
-    user->server->users.pool_threads++;
     load->must_plan = load->stored && !load->stored->program;
-    load->work.data = load;
-    uv_queue_work(uv_default_loop(), &load->work, work, after_work); /* It fails only without a function. */
+    load->errand = (struct erg_errand){
+        .user = load->call->asker.user, .work = take_step, .done = after_step, .retry = retry_step
+    };
+    erg__errand_start(&load->errand);
 }
 
 static struct erg_draft describe(const struct erg_model *model)
 {
-    enum erg_term terms[ERG_TERM_COUNT];
-    const char *names[ERG_TERM_COUNT];
-    size_t count = erg__model_terms(model, terms);
-    for (size_t i = 0; i < count; i++)
-        names[i] = erg__term_names[terms[i]];
     struct erg_draft reply = erg__draft(NULL);
     erg__draft_number(&reply, reply.head, "atoms", (double)model->atoms);
-    erg__draft_texts(&reply, reply.head, "terms", names, count);
+    cJSON *names = erg__draft_list(&reply, reply.head, "terms");
+    for (size_t term = 0; term < erg__model_term_count(model); term++)
+        erg__draft_text(&reply, names, NULL, erg__model_term_name(model, term));
+    names = erg__draft_list(&reply, reply.head, "parameters");
+    cJSON *defaults = erg__draft_list(&reply, reply.head, "defaults");
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        erg__draft_text(&reply, names, NULL, model->parameters[i].name);
+        erg__draft_number(&reply, defaults, NULL, model->parameters[i].value);
+    }
     return reply;
 }
 
@@ -204,7 +185,7 @@ static int check_limits(const struct erg_load *load, const struct erg_peer *peer
 {
     if (!load->keep && peer->handle_count >= erg__limit(peer->server, ERG_LIMIT_HANDLES))
         return erg__refuse(peer->asker, ERG_LIMIT_HANDLES, "there are that many handles a connection; release one");
-    return erg__quota_check(peer->asker, (struct erg_wish){ load->keep, load->atoms, load->stored });
+    return erg__quota_check(peer->asker, (struct erg_wish){ load->keep, load->atoms, load->stored, load->relayed });
 }
 
 static void advance(struct erg_load *load)
@@ -246,7 +227,7 @@ static int begin(struct erg_load wanted)
         return ERG_NO_MEMORY();
     *load = wanted;
     load->wait.retry = retry;
-    if (kept && load->use > ERG_FOR_ENERGIES) {
+    if (kept && (load->use > ERG_FOR_ENERGIES || load->editable)) {
         load->original = erg__stored_hold(kept->stored);
         load->atoms = (int)load->original->model->atoms;
     } else if (kept) {
@@ -265,11 +246,15 @@ int erg__serve_open(struct erg_call *call)
 {
     const cJSON *head = call->msg.head;
     int precision = ERG_MIXED, use = ANY_USE, error;
-    bool lane = false;
+    bool lane = false, editable = false;
     if ((error =
              erg__json_choice(head, "precision", erg__precision_names, ERG_COUNT(erg__precision_names), &precision)) ||
         (error = erg__json_choice(head, "use", erg__use_names, ERG_USE_COUNT, &use)) ||
-        (error = erg__json_bool(head, "lane", &lane)))
+        (error = erg__json_bool(head, "lane", &lane)) || (error = erg__json_bool(head, "editable", &editable)))
         return error;
-    return begin((struct erg_load){ .call = call, .relayed = !lane, .precision = precision, .use = use });
+    if (lane && erg__gives_values(&call->msg))
+        return ERG_FAIL(ERG_E_ARGUMENT, "with \"lane\", the client applies its own values");
+    editable |= erg__json_get(head, "nonbonded") != NULL;
+    return begin(
+        (struct erg_load){ .call = call, .relayed = !lane, .editable = editable, .precision = precision, .use = use });
 }

@@ -85,12 +85,15 @@ static const struct op {
     size_t key_count;
 } ops[] = {
     { "load", erg__serve_load, NULL, true, KEYS("model") },
-    { "open", erg__serve_open, NULL, true, KEYS("model", "precision", "use", "lane") },
-    { "evaluate", TASK(erg__evaluate_task, "frames", "positions", "boxes", "terms", "forces", "virials") },
+    { "open", erg__serve_open, NULL, true,
+      KEYS("model", "precision", "use", "lane", "parameters", "nonbonded", "editable") },
+    { "evaluate", TASK(erg__evaluate_task, "frames", "positions", "boxes", "terms", "forces", "virials", "parameters",
+                       "states", "derivatives") },
     { "status", erg__serve_status, NULL, false, KEYS("detail") },
     { "release", serve_release, NULL, false, KEYS("handle", "model") },
     { "progress", serve_progress, NULL, false, KEYS("handle") },
     { "cancel", serve_cancel, NULL, false, KEYS("handle") },
+    { "set", NULL, &erg__set_task, true, KEYS("handle", "parameters", "nonbonded") },
     { "set_state", TASK(erg__set_state_task, "positions", "box", "present") },
     { "get_state", NULL, &erg__get_state_task, true, KEYS("handle", "binary") },
     { "trial", TASK(erg__trial_task, "moves", "commit") },

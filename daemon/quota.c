@@ -14,6 +14,8 @@ static void add_stake(struct erg_holding *sum, const struct erg_stored *stored, 
     amounts[ERG_LIMIT_USER_HANDLES] += lanes;
     amounts[ERG_LIMIT_USER_MODELS] += stake.kept;
     amounts[ERG_LIMIT_USER_MODEL_BYTES] += lanes || stake.kept ? stored->model_bytes : 0;
+    if (stored->model->editable || stored->model->custom_count || stored->model->parameter_count)
+        amounts[ERG_LIMIT_USER_MODEL_BYTES] += stake.relayed * stored->model_bytes; /* Each has a copy to work on. */
     const struct erg_program *program = stored->program;
     if (!program)
         return;
@@ -25,6 +27,7 @@ static void add_stake(struct erg_holding *sum, const struct erg_stored *stored, 
 static struct erg_stake granted(struct erg_stake stake, const struct erg_wish *wish)
 {
     stake.open += !wish->keep;
+    stake.relayed += wish->relayed;
     stake.kept |= wish->keep;
     stake.resident = stake.kept;
     return stake;
@@ -37,7 +40,8 @@ static struct erg_holding add_up(const struct erg_user *user, const struct erg_w
     struct erg_stake wished = { 0 };
     for (const struct erg_claim *claim = LIST_FIRST(&user->claims); claim; claim = LIST_NEXT(claim, link)) {
         struct erg_stake stake =
-            firm ? (struct erg_stake){ claim->stake.open, .kept = claim->stake.kept } : claim->stake;
+            firm ? (struct erg_stake){ claim->stake.open, .relayed = claim->stake.relayed, .kept = claim->stake.kept }
+                 : claim->stake;
         if (wish && claim->stored == wish->stored)
             wished = stake;
         else

@@ -17,6 +17,7 @@ struct erg_wish {
     bool keep; /* or else a lane */
     size_t atoms;
     const struct erg_stored *stored; /* NULL until the model is read */
+    bool relayed;
 };
 
 struct erg_holding erg__quota_held(const struct erg_user *user);

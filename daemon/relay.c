@@ -1,3 +1,5 @@
+#include "daemon/given_values.h"
+#include "daemon/pool.h"
 #include "daemon/task.h"
 
 #include <stdlib.h>
@@ -10,41 +12,32 @@ _Static_assert(ERG_MAX_OPEN_REQUESTS <= ERG_MAX_PENDING, "a caller has room for 
 struct erg_relay {
     enum erg_use use;
     struct erg_tools tools;
-    struct erg_driver *driver; /* NULL for energies */
+    struct erg_served_lane *lane;
     int socket;
     struct erg_watch *watch; /* only while there are tasks: nothing reads a late wake-up byte in between */
     struct erg_alarm *next_turn;
-    STAILQ_HEAD(, erg_task) tasks; /* in the order in which they end */
-    size_t task_count;
+    STAILQ_HEAD(, erg_task) tasks;  /* in the order in which they end */
+    size_t task_count, frames_done; /* the second, of the oldest */
+
+    /* While a step is away on the pool, that thread has the caller and the task's arrays. */
+    struct erg_errand errand;
+    struct erg_task *away;
+    bool owes_cancel, released; /* what came meanwhile */
+    bool keeps_many_states;
 };
 
-static int create_driver(struct erg_relay *relay, const struct erg_model *model, enum erg_precision precision)
-{
-    struct erg_tools *tools = &relay->tools;
-    int error = 0;
-    if (model->use == ERG_FOR_TRIALS && !(error = erg__trials_create(&tools->trials, model, precision)))
-        relay->driver = erg__trials_driver(tools->trials);
-    if (model->use == ERG_FOR_SWEEPS && !(error = erg__sweeper_create(&tools->sweeper, model, precision)))
-        relay->driver = erg__sweeper_driver(tools->sweeper);
-    if (model->use == ERG_FOR_MINIMA && !(error = erg__minimizer_create(&tools->minimizer, model, precision)))
-        relay->driver = erg__minimizer_driver(tools->minimizer);
-    return tools->trials || tools->sweeper ? erg__molecules_init(&tools->molecules, model) : error;
-}
+static void advance(void *owner);
 
-int erg__relay_create(struct erg_relay **relay, const struct erg_model *model, enum erg_precision precision)
+int erg__relay_create(struct erg_relay **relay, const struct erg_model *model, enum erg_precision precision,
+                      const struct erg_msg *open)
 {
     struct erg_relay *made = malloc(sizeof *made);
     if (!made)
         return ERG_NO_MEMORY();
-    enum erg_term terms[ERG_TERM_COUNT];
-    *made = (struct erg_relay){
-        .use = model->use,
-        .tools = { .atoms = model->atoms, .terms = erg__model_terms(model, terms) },
-        .socket = -1,
-    };
+    *made = (struct erg_relay){ .use = model->use, .socket = -1 };
     STAILQ_INIT(&made->tasks);
-    int error = erg__caller_create(&made->tools.caller, model, precision);
-    if (error || (error = create_driver(made, model, precision)))
+    int error = erg__tools_init(&made->tools, model, precision);
+    if (error || (!made->tools.driver && (error = erg__given_to_caller(made->tools.caller, &made->tools.names, open))))
         erg__relay_free(made);
     else
         *relay = made;
@@ -53,6 +46,7 @@ int erg__relay_create(struct erg_relay **relay, const struct erg_model *model, e
 
 int erg__relay_attach(struct erg_relay *relay, struct erg_served_lane *lane)
 {
+    relay->lane = lane;
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
         return ERG_FAIL(ERG_E_SYSTEM, "the daemon cannot make a lane's socket: %m");
@@ -68,10 +62,9 @@ static bool serves_runs(const struct erg_relay *relay)
     return relay->use == ERG_FOR_SWEEPS || relay->use == ERG_FOR_MINIMA;
 }
 
-static void end_oldest(struct erg_relay *relay, int error)
+static void end_task(struct erg_relay *relay, struct erg_task *task, int error)
 {
-    struct erg_task *task = STAILQ_FIRST(&relay->tasks);
-    STAILQ_REMOVE_HEAD(&relay->tasks, link);
+    STAILQ_REMOVE(&relay->tasks, task, erg_task, link);
     relay->task_count--;
     struct erg_draft reply = error ? erg__draft_error(error) : erg__draft(NULL);
     reply.arrays_inline = task->answer_inline;
@@ -81,50 +74,158 @@ static void end_oldest(struct erg_relay *relay, int error)
     erg__task_free(task);
 }
 
-static int begin(struct erg_relay *relay, struct erg_task *task)
+enum { WAITING = 0, MOVED_ON = ERG_TASK_DONE + 1 };
+
+static int begin(struct erg_task *task)
 {
-    if (task->cancelled)
-        return ERG_FAIL(ERG_E_CANCELLED, "the request was cancelled before it began");
     int state = task->kind->begin ? task->kind->begin(task) : ERG_TASK_DONE;
     task->begun = state == 0;
-    relay->driver->stop_asked = false;
     return state;
 }
 
-enum { WAITING = 0, MOVED_ON = ERG_TASK_DONE + 1 };
-
-/* Takes one step with the oldest task. Returns one of those two, ERG_TASK_DONE or its error. */
-static int step(struct erg_relay *relay, struct erg_task *task)
+static int drive(struct erg_relay *relay, struct erg_task *task)
 {
     struct erg_caller *caller = relay->tools.caller;
-    if (!relay->driver)
-        return erg__caller_poll(caller, true);
+    struct erg_driver *driver = relay->tools.driver;
     int state;
     if (!task->begun) {
-        if ((state = begin(relay, task)))
+        state = begin(task);
+        driver->stop_asked = false;
+        if (state)
             return state;
     } else if ((state = erg__caller_poll(caller, true)) == WAITING) {
         return WAITING;
     } else if (state < 0) {
         erg__caller_fail(caller, state);
         erg__caller_forget(caller);
-        relay->driver->abandon(relay->driver);
+        driver->abandon(driver);
         return state;
     }
-    state = relay->driver->advance(relay->driver, caller);
+    state = driver->advance(driver, caller);
     return state ? state : MOVED_ON;
+}
+
+/* Takes one step with a task whose turn it is. Returns WAITING, MOVED_ON, ERG_TASK_DONE or its error. */
+static int step(struct erg_relay *relay, struct erg_task *task)
+{
+    if (relay->tools.driver)
+        return drive(relay, task);
+    if (task->begun)
+        return erg__caller_poll(relay->tools.caller, true);
+    int state = begin(task);
+    return state ? state : MOVED_ON;
+}
+
+/* The first that has not begun, if it may; else the oldest. */
+static struct erg_task *next_task(const struct erg_relay *relay)
+{
+    struct erg_task *task = STAILQ_FIRST(&relay->tasks);
+    while (task && task->begun)
+        task = STAILQ_NEXT(task, link);
+    return task && task->overlaps ? task : STAILQ_FIRST(&relay->tasks);
+}
+
+/* Any step may go on with the frames of any request that has begun. */
+static bool is_slow(const struct erg_relay *relay, const struct erg_task *next)
+{
+    for (const struct erg_task *task = STAILQ_FIRST(&relay->tasks); task; task = STAILQ_NEXT(task, link))
+        if (task->is_slow && (task->begun || task == next))
+            return true;
+    return false;
+}
+
+static void after_step(struct erg_relay *relay, struct erg_task *task, int state)
+{
+    relay->keeps_many_states |= task->has_many_states;
+    if (state != WAITING && state != MOVED_ON)
+        end_task(relay, task, ERG_MIN(state, 0));
+    struct erg_caller *caller = relay->tools.caller;
+    relay->frames_done = erg__caller_pending(caller) ? erg__caller_progress(caller) : 0;
+    if (relay->keeps_many_states && !erg__caller_pending(caller)) { /* No request is charged for them any more. */
+        erg__caller_forget_states(caller);
+        relay->keeps_many_states = false;
+    }
+}
+
+static void end_all(struct erg_relay *relay, int error)
+{
+    while (!STAILQ_EMPTY(&relay->tasks))
+        end_task(relay, STAILQ_FIRST(&relay->tasks), error);
+}
+
+static int watch_lane(struct erg_relay *relay)
+{
+    return relay->watch ? 0 : erg__watch_start(&relay->watch, relay->socket, UV_READABLE, advance, relay);
+}
+
+static int step_away(struct erg_errand *errand)
+{
+    struct erg_relay *relay = ERG_CONTAINER(errand, struct erg_relay, errand);
+    return step(relay, relay->away);
+}
+
+static void come_back(struct erg_errand *errand, int state)
+{
+    struct erg_relay *relay = ERG_CONTAINER(errand, struct erg_relay, errand);
+    if (!relay->released)
+        after_step(relay, relay->away, state);
+    relay->away = NULL;
+    erg__caller_interrupt(relay->tools.caller, false);
+    if (relay->released) {
+        erg__relay_free(relay);
+        return;
+    }
+    int error = watch_lane(relay);
+    if (error) {
+        erg__caller_fail(relay->tools.caller, error);
+        erg__caller_forget(relay->tools.caller);
+        end_all(relay, error);
+    } else if (relay->owes_cancel) {
+        erg__caller_cancel(relay->tools.caller);
+    }
+    const bool only_waits = state == WAITING && !error && !relay->owes_cancel && next_task(relay)->begun;
+    relay->owes_cancel = false;
+    if (!only_waits)
+        advance(relay);
+}
+
+static void try_again(struct erg_errand *errand)
+{
+    come_back(errand, MOVED_ON);
+}
+
+static void send_away(struct erg_relay *relay, struct erg_task *task)
+{
+    relay->away = task;
+    relay->errand =
+        (struct erg_errand){ .user = task->call->asker.user, .work = step_away, .done = come_back, .retry = try_again };
+    erg__errand_start(&relay->errand);
+}
+
+/* A "set" is left to finish, so that it is done wholly or not at all. */
+static void call_back(struct erg_relay *relay)
+{
+    relay->owes_cancel = true;
+    erg__caller_interrupt(relay->tools.caller, relay->away->overlaps);
 }
 
 static void advance(void *owner)
 {
     struct erg_relay *relay = owner;
     const int64_t turn_ends = erg__now_ns() + TURN_NS;
-    while (!STAILQ_EMPTY(&relay->tasks)) {
-        int state = step(relay, STAILQ_FIRST(&relay->tasks));
+    for (struct erg_task *task; !relay->away && (task = next_task(relay));) {
+        if (task->cancelled && !task->begun) {
+            end_task(relay, task, ERG_FAIL(ERG_E_CANCELLED, "the request was cancelled before it began"));
+            continue;
+        }
+        if (is_slow(relay, task)) {
+            send_away(relay, task);
+            break;
+        }
+        int state = step(relay, task);
+        after_step(relay, task, state);
         if (state == WAITING)
             return;
-        if (state != MOVED_ON)
-            end_oldest(relay, ERG_MIN(state, 0));
         if (relay->task_count && erg__now_ns() > turn_ends && !erg__alarm_set(&relay->next_turn, 1, advance, relay))
             return;
     }
@@ -150,10 +251,10 @@ int erg__relay_serve(struct erg_relay *relay, const struct erg_task_kind *kind, 
     if (!task)
         return ERG_NO_MEMORY();
     *task = (struct erg_task){ .kind = kind, .tools = &relay->tools, .call = call, .head = call->msg.head };
-    int error = relay->watch ? 0 : erg__watch_start(&relay->watch, relay->socket, UV_READABLE, advance, relay);
+    int error = watch_lane(relay);
     if (error || (error = read_task(task))) {
         erg__task_free(task);
-        if (!relay->task_count)
+        if (!relay->task_count || relay->away)
             erg__watch_stop(&relay->watch);
         return error;
     }
@@ -169,33 +270,35 @@ int erg__relay_progress(struct erg_relay *relay, struct erg_call *call)
     const struct erg_task *oldest = STAILQ_FIRST(&relay->tasks);
     struct erg_draft reply = erg__draft(NULL);
     erg__draft_number(&reply, reply.head, "requests", (double)relay->task_count);
-    if (relay->driver) {
-        erg__draft_number(&reply, reply.head, "share_done", oldest && oldest->begun ? relay->driver->share_done : 0);
+    if (relay->tools.driver) {
+        erg__draft_number(&reply, reply.head, "share_done",
+                          oldest && oldest->begun ? relay->tools.driver->share_done : 0);
     } else {
-        size_t done = oldest ? erg__caller_progress(relay->tools.caller) : 0;
         erg__draft_number(&reply, reply.head, "frames", oldest ? (double)oldest->frames : 0);
-        erg__draft_number(&reply, reply.head, "frames_done", (double)done);
+        erg__draft_number(&reply, reply.head, "frames_done", oldest ? (double)relay->frames_done : 0);
     }
     erg__call_reply(call, &reply);
     return 0;
 }
 
-/* The driver ends its own exchanges, so that it can keep the state reached. */
-static void stop_driver(struct erg_relay *relay)
+/* A driver ends its own exchanges, so that it can keep the state reached. */
+static void cancel_all(struct erg_relay *relay)
 {
     for (struct erg_task *task = STAILQ_FIRST(&relay->tasks); task; task = STAILQ_NEXT(task, link))
         task->cancelled = true;
-    relay->driver->stop_asked = true;
+    if (relay->tools.driver)
+        relay->tools.driver->stop_asked = true;
+    else if (relay->away)
+        call_back(relay);
+    else
+        erg__caller_cancel(relay->tools.caller);
 }
 
 int erg__relay_cancel(struct erg_relay *relay, struct erg_call *call)
 {
     struct erg_draft reply = erg__draft(NULL);
     erg__draft_number(&reply, reply.head, "requests", (double)relay->task_count);
-    if (relay->driver)
-        stop_driver(relay);
-    else
-        erg__caller_cancel(relay->tools.caller);
+    cancel_all(relay);
     erg__call_reply(call, &reply);
     advance(relay);
     return 0;
@@ -204,23 +307,26 @@ int erg__relay_cancel(struct erg_relay *relay, struct erg_call *call)
 void erg__relay_stop_runs(struct erg_relay *relay)
 {
     if (serves_runs(relay))
-        stop_driver(relay);
+        cancel_all(relay);
 }
 
 void erg__relay_free(struct erg_relay *relay)
 {
     if (!relay)
         return;
-    while (!STAILQ_EMPTY(&relay->tasks))
-        end_oldest(relay, ERG_FAIL(ERG_E_UNKNOWN, "the handle was released before this request was done"));
+    relay->released = true;
+    if (relay->away) {
+        call_back(relay);
+        return;
+    }
+    if (relay->task_count)
+        end_all(relay, ERG_FAIL(ERG_E_UNKNOWN, "the handle was released before this request was done"));
     erg__watch_stop(&relay->watch);
     erg__alarm_stop(&relay->next_turn);
     if (relay->socket >= 0)
         close(relay->socket);
-    erg__trials_free(relay->tools.trials);
-    erg__sweeper_free(relay->tools.sweeper);
-    erg__minimizer_free(relay->tools.minimizer);
-    erg__molecules_fini(&relay->tools.molecules);
-    erg__caller_free(relay->tools.caller);
+    erg__tools_fini(&relay->tools);
+    if (relay->lane)
+        erg__served_lane_close(relay->lane);
     free(relay);
 }

@@ -41,7 +41,7 @@ static void withdraw_offer(struct erg_served_handle *handle)
 
 static int prepare_lane(struct erg_served_handle *handle, struct erg_stored *stored)
 {
-    int error = erg__served_lane_create(&handle->lane, handle->peer->asker.user, stored);
+    int error = erg__served_lane_create(&handle->lane, handle->peer->asker.user, stored, handle->relay);
     if (error)
         return error;
     write_label(&handle->lane->label, handle->peer, stored);
@@ -105,8 +105,9 @@ void erg__served_handle_close(struct erg_served_handle *handle)
     erg__alarm_stop(&handle->deadline);
     erg__watch_stop(&handle->lane_watch);
     erg__room_forget(handle->peer->server, &handle->wait);
-    erg__relay_free(handle->relay);
-    if (handle->lane)
+    if (handle->relay)
+        erg__relay_free(handle->relay);
+    else if (handle->lane)
         erg__served_lane_close(handle->lane);
     free(handle);
 }

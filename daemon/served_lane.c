@@ -38,18 +38,20 @@ static bool make_memory(struct erg_served_lane *lane)
     return lane->memory != MAP_FAILED;
 }
 
-int erg__served_lane_create(struct erg_served_lane **lane, struct erg_user *user, struct erg_stored *stored)
+int erg__served_lane_create(struct erg_served_lane **lane, struct erg_user *user, struct erg_stored *stored,
+                            bool relayed)
 {
     struct erg_served_lane *made = malloc(sizeof *made);
     if (!made)
         return ERG_NO_MEMORY();
     *made = (struct erg_served_lane){
         .server = user->server,
+        .relayed = relayed,
         .memory = MAP_FAILED,
         .bytes = erg__program_lane_bytes(stored->program),
         .socket = -1,
     };
-    int error = erg__claim_add_lane(&made->claim, user, stored);
+    int error = erg__claim_add_lane(&made->claim, user, stored, relayed);
     if (error) {
         free(made);
         return error;
@@ -90,7 +92,7 @@ int erg__served_lane_start(struct erg_served_lane *lane)
 
 void erg__served_lane_close(struct erg_served_lane *lane)
 {
-    erg__claim_close_lane(lane->claim);
+    erg__claim_close_lane(lane->claim, lane->relayed);
     lane->server->users.lanes_closed++;
     if (!lane->port) {
         destroy(lane);

@@ -7,6 +7,7 @@
 struct erg_served_lane {
     struct erg_server *server;
     struct erg_claim *claim; /* counts it until the dispatcher has let go */
+    bool relayed;
     void *memory;
     size_t bytes;
     int file;   /* the memfd, until the lane is served */
@@ -17,7 +18,8 @@ struct erg_served_lane {
 };
 
 /* The model must have its program. The lane's owner fills in the label. */
-int erg__served_lane_create(struct erg_served_lane **lane, struct erg_user *user, struct erg_stored *stored);
+int erg__served_lane_create(struct erg_served_lane **lane, struct erg_user *user, struct erg_stored *stored,
+                            bool relayed);
 /* Call it once the lane has its socket and the caller has mapped the file: no writable mapping can be made after.
  * After ERG_E_MEMORY it may be called again. */
 int erg__served_lane_start(struct erg_served_lane *lane);

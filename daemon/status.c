@@ -194,6 +194,7 @@ static void add_handle(struct report *report, struct rows *rows, const struct er
     if (lane->port)
         erg__port_tally(lane->port, &tally);
     add_label(report, row, &lane->label, lane->claim->stored->model->atoms);
+    erg__draft_text(&report->draft, row, "use", erg__use_names[lane->claim->stored->model->use]);
     erg__draft_text(&report->draft, row, "precision", erg__precision_names[handle->precision]);
     add_work(report, row, &tally);
     add_times(report, row, &tally);
@@ -217,6 +218,7 @@ static void add_model(struct report *report, struct rows *rows, const struct erg
     if (!row)
         return;
     erg__draft_text(&report->draft, row, "model", stored->name);
+    erg__draft_text(&report->draft, row, "use", erg__use_names[stored->model->use]);
     add_count(report, row, "atoms", stored->model->atoms);
     add_count(report, row, "device_bytes", stored->program->tables_bytes);
     add_count(report, row, "handles", handles);

@@ -1,5 +1,7 @@
 #include "daemon/store.h"
 
+#include "protocol/compiled.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +25,15 @@ static void digest_add(struct digest *digest, const void *data, size_t bytes)
     digest->bytes += bytes;
 }
 
-/* It covers what erg__model_equal() compares. */
+/* What a custom force takes besides its image. */
+static size_t derived_bytes(const struct erg_custom_force *force)
+{
+    const struct erg_compiled *compiled = force->compiled;
+    return sizeof *force + force->given.set_count * sizeof *force->given.sets +
+           compiled->instruction_count * sizeof *compiled->instructions + compiled->constant_count * sizeof(double);
+}
+
+/* It covers what erg__model_equal() compares, but for the use. */
 static void take_fingerprint(struct erg_stored *stored)
 {
     const struct erg_model *model = stored->model;
@@ -39,7 +49,17 @@ static void take_fingerprint(struct erg_stored *stored)
         digest_add(&digest, rows->values, rows->count * shape->values * sizeof *rows->values);
         digest_add(&digest, rows->periodic, shape->bonded ? rows->count : 0);
     }
-    stored->model_bytes = digest.bytes;
+    digest_add(&digest, &model->editable, model->editable);
+    size_t derived = 0;
+    for (size_t i = 0; i < model->parameter_count; i++) {
+        digest_add(&digest, model->parameters[i].name, strlen(model->parameters[i].name) + 1);
+        digest_add(&digest, &model->parameters[i].value, sizeof model->parameters[i].value);
+    }
+    for (const struct erg_custom_force *force = model->customs; force < model->customs + model->custom_count; force++) {
+        digest_add(&digest, force->image, force->image_bytes);
+        derived += derived_bytes(force);
+    }
+    stored->model_bytes = digest.bytes + derived;
     snprintf(stored->name, sizeof stored->name, "%08x%08x", (unsigned)digest.crc, (unsigned)digest.adler);
 }
 

@@ -53,6 +53,14 @@ int erg__task_check_size(const struct erg_task *task, size_t things, size_t answ
                                            : "send fewer frames");
 }
 
+int erg__task_allow(struct erg_task *task, size_t numbers)
+{
+    if (numbers > task->copy_allowance)
+        return erg__refuse(task->call->asker, ERG_LIMIT_ANSWER_NUMBERS, "the request's own arrays have more; split it");
+    task->copy_allowance -= numbers;
+    return 0;
+}
+
 /* Many arrays can name the same bytes, so a small message could ask for any amount of copying. An inline array was
  * charged for with its head. */
 static int admit_binary(struct erg_task *task, const cJSON *place, enum erg_element element)
@@ -61,10 +69,8 @@ static int admit_binary(struct erg_task *task, const cJSON *place, enum erg_elem
     size_t offset, count;
     if (!cJSON_IsObject(place) || erg__msg_locate(&call->msg, place, element, &offset, &count))
         return 0; /* Reading it will say what is wrong. */
-    if (count > task->copy_allowance)
-        return erg__refuse(call->asker, ERG_LIMIT_ANSWER_NUMBERS, "the request's own arrays have more; split it");
-    task->copy_allowance -= count;
-    return erg__call_charge(call, count * element);
+    int error = erg__task_allow(task, count);
+    return error ? error : erg__call_charge(call, count * element);
 }
 
 int erg__task_array(struct erg_task *task, const cJSON *object, const char *key, enum erg_element element,

@@ -3,19 +3,7 @@
 #define ERG_TASK_H
 
 #include "daemon/relay.h"
-#include "protocol/minimizer.h"
-#include "protocol/sweeper.h"
-#include "protocol/trials.h"
-
-/* What a handle's tasks work with. Each use has only its own. */
-struct erg_tools {
-    size_t atoms, terms;
-    struct erg_caller *caller;
-    struct erg_molecules molecules; /* for trials and sweeps */
-    struct erg_trials *trials;
-    struct erg_sweeper *sweeper;
-    struct erg_minimizer *minimizer;
-};
+#include "daemon/tools.h"
 
 /* The first member of each kind's own structure, which starts as zeros. */
 struct erg_task {
@@ -25,6 +13,9 @@ struct erg_task {
     struct erg_call *call;
     const cJSON *head;
     bool answer_inline, begun, cancelled;
+    bool overlaps; /* Its turn comes once those before it have begun, not ended. */
+    bool is_slow;  /* The caller may take long over its values, and so does that on the pool. */
+    bool has_many_states;
     size_t frames;         /* of an "evaluate" */
     size_t copy_allowance; /* the numbers that may yet be copied out of binary arrays */
     SLIST_HEAD(, erg_task_block) blocks;
@@ -37,7 +28,7 @@ struct erg_task_kind {
     unsigned uses; /* a bit for each enum erg_use */
     /* Takes the request's arguments, as it arrives. */
     int (*read)(struct erg_task *task);
-    /* Once those before it have ended. Returns 0 if the handle's driver must now run, ERG_TASK_DONE or an error. */
+    /* In its turn. Returns 0 if the handle's driver or caller must now run, ERG_TASK_DONE or an error. */
     int (*begin)(struct erg_task *task);
     void (*answer)(const struct erg_task *task, struct erg_draft *reply);
 };
@@ -49,6 +40,8 @@ void erg__task_free(struct erg_task *task);
 /* Refuses a request of too many frames, chains or candidates, or whose answer would have too many numbers. */
 int erg__task_check_size(const struct erg_task *task, size_t things, size_t answer_numbers);
 
+/* Takes so many from its `copy_allowance`, or refuses. */
+int erg__task_allow(struct erg_task *task, size_t numbers);
 /* Copies out an array, inline or binary, for as long as the task lasts. It has no items only if the key is absent. */
 int erg__task_array(struct erg_task *task, const cJSON *object, const char *key, enum erg_element element,
                     struct erg_array *array);

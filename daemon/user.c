@@ -39,7 +39,7 @@ struct erg_user *erg__user_find(struct erg_server *server, uid_t uid)
     if (!user && (user = malloc(sizeof *user))) {
         *user = (struct erg_user){ .next = server->users.first, .server = server, .uid = uid };
         STAILQ_INIT(&user->calls);
-        STAILQ_INIT(&user->loads);
+        STAILQ_INIT(&user->errands);
         server->users.first = user;
     }
     pthread_mutex_unlock(&adding);

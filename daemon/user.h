@@ -23,7 +23,7 @@ struct erg_user {
     STAILQ_HEAD(, erg_call) calls;         /* that wait for this user's turn */
     STAILQ_ENTRY(erg_user) turn;           /* in line while there are such calls, unless resting */
     struct erg_alarm *rest;
-    STAILQ_HEAD(, erg_load) loads; /* that wait for one of the pool's threads */
+    STAILQ_HEAD(, erg_errand) errands; /* that wait for one of the pool's threads */
     int pool_threads;
     int64_t quiet_until_ns; /* Refusals go unlogged until then. */
     uint64_t unlogged;

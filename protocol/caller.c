@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define LIVENESS_INTERVAL_NS 1000000 /* how often a caller that only polls looks at the socket */
 
@@ -102,6 +103,23 @@ int erg__caller_set_atoms(struct erg_caller *caller, size_t count, const int32_t
     if (!error && !(error = erg__values_set_atoms(caller->values, count, atoms, values)))
         erg__matrix_free(&caller->matrices);
     return error;
+}
+
+int erg__caller_fold_into(const struct erg_caller *caller, struct erg_model *copy)
+{
+    if (copy->editable)
+        memcpy(copy->tables[ERG_NONBONDED].values, erg__caller_atoms(caller), copy->atoms * sizeof(double[3]));
+    return erg__model_fix_parameters(copy, erg__caller_parameters(caller));
+}
+
+void erg__caller_interrupt(struct erg_caller *caller, bool on)
+{
+    __atomic_store_n(&caller->values->interrupted, on, __ATOMIC_RELAXED);
+}
+
+void erg__caller_forget_states(struct erg_caller *caller)
+{
+    erg__matrix_free(&caller->matrices);
 }
 
 int erg__caller_submit(struct erg_caller *caller, const struct erg_request *request)

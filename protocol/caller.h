@@ -35,6 +35,12 @@ int erg__caller_set_parameters(struct erg_caller *caller, const double *paramete
 /* The rows of ERG_NONBONDED, without their offsets, for a model that is editable. erg.h describes erg_set_atoms(). */
 const double *erg__caller_atoms(const struct erg_caller *caller);
 int erg__caller_set_atoms(struct erg_caller *caller, size_t count, const int32_t *atoms, const double *values);
+/* Folds them into a copy of its model, as erg__model_fix_parameters() does. */
+int erg__caller_fold_into(const struct erg_caller *caller, struct erg_model *copy);
+/* Any thread may call it. While it is on, taking up new values fails, so a call with many of them ends soon. */
+void erg__caller_interrupt(struct erg_caller *caller, bool on);
+/* With no request in flight: frees what it keeps of the last states. */
+void erg__caller_forget_states(struct erg_caller *caller);
 
 /* One bell on a lane for operations. It ends as a request of one frame does. Its arrays must last until then. */
 struct erg_exchange {

@@ -181,6 +181,8 @@ static int take_parameters(struct erg_values *values, const double *parameters)
 
 int erg__values_use(struct erg_values *values, const double *parameters, bool with_slopes)
 {
+    if (__atomic_load_n(&values->interrupted, __ATOMIC_RELAXED))
+        return ERG_FAIL(ERG_E_CANCELLED, "the request was cancelled");
     size_t bytes = values->model->parameter_count * sizeof *parameters;
     if (!values->in_use || (bytes && memcmp(parameters, values->parameters, bytes) != 0)) {
         int error = take_parameters(values, parameters);

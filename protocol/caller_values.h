@@ -20,6 +20,7 @@ struct erg_values {
     enum erg_term built_in[ERG_TERM_COUNT];
     size_t built_in_count;
     double *own; /* the parameters for requests that bring none */
+    bool interrupted;
 
     /* The weights that a headroom of 1 allows. Then an editable model's greatest, and its words, narrow and wide. */
     double allowed[ERG_MESHES], greatest[ERG_MESHES];

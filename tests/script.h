@@ -66,6 +66,8 @@ static inline const cJSON *exchange(const char *head, const void *data, size_t b
 
 #define HEAD(format, ...) text_of("{\"protocol\":1,\"op\":" format "}", ##__VA_ARGS__)
 #define ask(...) exchange(HEAD(__VA_ARGS__), NULL, 0)
+/* For the handle in `id`. */
+#define ask_handle(op, rest, ...) ask("\"" op "\",\"handle\":\"%s\"" rest, id, ##__VA_ARGS__)
 
 static inline void assert_refused(const cJSON *head, const char *error, const char *words)
 {
@@ -92,6 +94,44 @@ static inline void *binary_array(const char *key, size_t count, size_t size)
     const cJSON *place = cJSON_GetObjectItem(reply.head, key);
     assert_near(json_number(place, "count"), count, 0);
     return memcpy(allocate(count, size), reply.data + (size_t)json_number(place, "offset"), count * size);
+}
+
+static inline const cJSON *served(const cJSON *head)
+{
+    if (cJSON_GetObjectItem(head, "error"))
+        fail_test("%s", json_string(head, "message"));
+    return head;
+}
+
+static inline double item(const char *key, int index)
+{
+    return cJSON_GetNumberValue(inline_item(key, index));
+}
+
+/* Sends a request, and leaves its reply for finish(). */
+static inline nng_ctx start(const char *head, const void *data, size_t bytes)
+{
+    nng_ctx context;
+    nng_aio *sending;
+    require(nng_ctx_open(&context, script) == 0 && nng_aio_alloc(&sending, NULL, NULL) == 0);
+    nng_aio_set_msg(sending, message_of(head, data, bytes));
+    nng_ctx_send(context, sending);
+    nng_aio_wait(sending);
+    require(nng_aio_result(sending) == 0);
+    nng_aio_free(sending);
+    return context;
+}
+
+static inline const cJSON *finish(nng_ctx context)
+{
+    nng_aio *receiving;
+    require(nng_aio_alloc(&receiving, NULL, NULL) == 0);
+    nng_ctx_recv(context, receiving);
+    nng_aio_wait(receiving);
+    require(nng_aio_result(receiving) == 0 && nng_ctx_close(context) == 0);
+    take_reply(nng_aio_get_msg(receiving));
+    nng_aio_free(receiving);
+    return reply.head;
 }
 
 #endif

@@ -7,14 +7,6 @@
 #define PLACES "[[0,0,0],[0.4,0,0],[1.5,1.5,1.5]]"
 #define RULES "\"seed\":1,\"temperature\":100"
 #define ENDLESS "\"sweep\",\"handle\":\"%s\",\"positions\":" PLACES ",\"moves\":1e15," RULES
-#define ask_handle(op, rest, ...) ask("\"" op "\",\"handle\":\"%s\"" rest, id, ##__VA_ARGS__)
-
-static const cJSON *served(const cJSON *head)
-{
-    if (cJSON_GetObjectItem(head, "error"))
-        fail_test("%s", json_string(head, "message"));
-    return head;
-}
 
 static const char *open_for(const char *use, const char *model, enum erg_precision precision)
 {
@@ -35,37 +27,6 @@ static const char *list_of(const double *values, size_t count)
     for (size_t i = 0; i < count; i++)
         text = text_of("%s%c%.17g", text, i ? ',' : '[', values[i]);
     return text_of("%s]", text);
-}
-
-static double item(const char *key, int index)
-{
-    return cJSON_GetNumberValue(inline_item(key, index));
-}
-
-/* Sends a request, and leaves its reply for finish(). */
-static nng_ctx start(const char *head, const void *data, size_t bytes)
-{
-    nng_ctx context;
-    nng_aio *sending;
-    require(nng_ctx_open(&context, script) == 0 && nng_aio_alloc(&sending, NULL, NULL) == 0);
-    nng_aio_set_msg(sending, message_of(head, data, bytes));
-    nng_ctx_send(context, sending);
-    nng_aio_wait(sending);
-    require(nng_aio_result(sending) == 0);
-    nng_aio_free(sending);
-    return context;
-}
-
-static const cJSON *finish(nng_ctx context)
-{
-    nng_aio *receiving;
-    require(nng_aio_alloc(&receiving, NULL, NULL) == 0);
-    nng_ctx_recv(context, receiving);
-    nng_aio_wait(receiving);
-    require(nng_aio_result(receiving) == 0 && nng_ctx_close(context) == 0);
-    take_reply(nng_aio_get_msg(receiving));
-    nng_aio_free(receiving);
-    return reply.head;
 }
 
 static void await_progress(const char *id, double share)

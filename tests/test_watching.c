@@ -18,22 +18,24 @@
 #define LIMITS "\"message_bytes\":1048576},\"device\":\"a \\\"b\\\" \\\\ \\n \\u001b \xff \xc3\xa9\","
 
 /* Between these two, 2 s pass and 1000 requests end: 500 within 1 us, 490 within 3 us, 9 within 1 ms and one later. */
-static const char *const earlier =
-    BEGIN LIMITS "\"pid\":7,\"uptime_s\":10,\"requests\":9000,\"frames\":9000,\"busy_s\":4,"
-                 "\"latency_bins\":[[3072,1000],[8388608,8000]],"
-                 "\"users\":[{\"uid\":0,\"requests\":9000,\"frames\":9000,\"busy_s\":4}],"
-                 "\"open_handles\":[{\"handle\":\"gone\",\"model\":\"m\",\"requests\":1,\"frames\":1,\"busy_s\":1},"
-                 "{\"handle\":\"old\",\"model\":\"m\",\"requests\":8999,\"frames\":8999,\"busy_s\":3}]}";
-static const char *const later =
-    BEGIN LIMITS "\"pid\":7,\"uptime_s\":12,\"requests\":10000,\"frames\":3009000,\"busy_s\":5.5,"
-                 "\"latency_bins\":[[1024,500],[3072,1490],[1048576,9],[8388608,8001]],\"latency_sum_s\":64.5,"
-                 "\"memory\":{\"resident_bytes\":1023,\"pinned_bytes\":1536,\"device_bytes\":1048575,"
-                 "\"device_total_bytes\":85899345920},\"refusals\":{\"atoms\":0,\"user_handles\":3},"
-                 "\"users\":[{\"uid\":0,\"requests\":9200,\"frames\":9200,\"busy_s\":4.5},"
-                 "{\"uid\":" NAMELESS ",\"requests\":800,\"frames\":2999800,\"busy_s\":1}],"
-                 "\"open_handles\":[{\"handle\":\"new\",\"model\":\"m\",\"requests\":800,\"frames\":800,\"busy_s\":1},"
-                 "{\"handle\":\"old\",\"model\":\"m\",\"requests\":9199,\"frames\":9199,\"busy_s\":3.5}],"
-                 "\"resident_models\":[{\"model\":\"unused\"},{\"model\":\"m\"}]}";
+static const char *const earlier = BEGIN LIMITS
+    "\"pid\":7,\"uptime_s\":10,\"requests\":9000,\"frames\":9000,\"busy_s\":4,"
+    "\"latency_bins\":[[3072,1000],[8388608,8000]],"
+    "\"users\":[{\"uid\":0,\"requests\":9000,\"frames\":9000,\"busy_s\":4}],"
+    "\"open_handles\":[{\"handle\":\"gone\",\"model\":\"m\",\"use\":\"trials\",\"requests\":1,\"frames\":1,\"busy_s\":"
+    "1},"
+    "{\"handle\":\"old\",\"model\":\"m\",\"use\":\"trials\",\"requests\":8999,\"frames\":8999,\"busy_s\":3}]}";
+static const char *const later = BEGIN LIMITS
+    "\"pid\":7,\"uptime_s\":12,\"requests\":10000,\"frames\":3009000,\"busy_s\":5.5,"
+    "\"latency_bins\":[[1024,500],[3072,1490],[1048576,9],[8388608,8001]],\"latency_sum_s\":64.5,"
+    "\"memory\":{\"resident_bytes\":1023,\"pinned_bytes\":1536,\"device_bytes\":1048575,"
+    "\"device_total_bytes\":85899345920},\"refusals\":{\"atoms\":0,\"user_handles\":3},"
+    "\"users\":[{\"uid\":0,\"requests\":9200,\"frames\":9200,\"busy_s\":4.5},"
+    "{\"uid\":" NAMELESS ",\"requests\":800,\"frames\":2999800,\"busy_s\":1}],"
+    "\"open_handles\":[{\"handle\":\"new\",\"model\":\"m\",\"use\":\"trials\",\"requests\":800,\"frames\":800,\"busy_"
+    "s\":1},"
+    "{\"handle\":\"old\",\"model\":\"m\",\"use\":\"trials\",\"requests\":9199,\"frames\":9199,\"busy_s\":3.5}],"
+    "\"resident_models\":[{\"model\":\"m\",\"use\":\"minima\"},{\"model\":\"m\",\"use\":\"trials\"}]}";
 static const char *const restarted =
     BEGIN LIMITS "\"pid\":8,\"uptime_s\":20,\"requests\":40,\"frames\":40,\"busy_s\":0}";
 
@@ -102,8 +104,9 @@ static void status_shows_a_real_daemons_users_handles_and_models(void **state)
     assert_contains(out, text_of("\nengine %s: %s, ", test_engine(), json_string(report, "device")));
     assert_contains(out, "1 handle, 1 model\n");
     assert_contains(out, "\ndone requests 7, frames 7,");
-    assert_contains(out, text_of("\n%s %s %d %s double 7 7 ", json_string(row, "handle"), own_name(), getpid(), model));
-    assert_contains(out, text_of("\n%s 2 1 ", model));
+    assert_contains(
+        out, text_of("\n%s %s %d %s energies double 7 7 ", json_string(row, "handle"), own_name(), getpid(), model));
+    assert_contains(out, text_of("\n%s energies 2 1 ", model));
     assert_null(strstr(out, " -")); /* Every member that it reads is there. */
     assert_null(strstr(squeezed(succeeded(erg("top", "--count=1", "--interval=0.01"))), "% -"));
     assert_contains(succeeded(erg("status", "--workers")), text_of("0 of %g workers", json_number(report, "workers")));

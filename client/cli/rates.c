@@ -56,7 +56,7 @@ static void add_to_model(cJSON *model, const cJSON *handles)
     double requests_per_s = 0, frames_per_s = 0, share = 0;
     const cJSON *handle = NULL;
     cJSON_ArrayForEach (handle, handles) {
-        if (!agree(handle, model, "model"))
+        if (!agree(handle, model, "model") || !agree(handle, model, "use"))
             continue;
         const cJSON *recent = member_of(handle, "recent");
         requests_per_s += number_of(recent, "requests_per_s");

@@ -7,8 +7,8 @@
 
 static const struct table tables[] = {
     { "users", BUSY, { USER, CLIENTS, HANDLES, PINNED, DEVICE, REQUESTS, FRAMES, BUSY, P50, P99 } },
-    { "open_handles", BUSY, { HANDLE, USER, PID, MODEL, PRECISION, REQUESTS, FRAMES, BUSY, P50, P99 } },
-    { "resident_models", DEVICE, { MODEL, ATOMS, HANDLES, DEVICE } },
+    { "open_handles", BUSY, { HANDLE, USER, PID, MODEL, USE, PRECISION, REQUESTS, FRAMES, BUSY, P50, P99 } },
+    { "resident_models", DEVICE, { MODEL, USE, ATOMS, HANDLES, DEVICE } },
 };
 
 static void print_refusals(const cJSON *report)

@@ -14,6 +14,7 @@ static const struct {
     [PID] = { "PID", NULL, "pid", spell_whole },
     [HANDLE] = { "HANDLE", NULL, "handle", NULL },
     [MODEL] = { "MODEL", NULL, "model", NULL },
+    [USE] = { "USE", NULL, "use", NULL },
     [ATOMS] = { "ATOMS", NULL, "atoms", spell_whole },
     [PRECISION] = { "PRECISION", NULL, "precision", NULL },
     [CLIENTS] = { "CLIENTS", NULL, "clients", spell_whole },

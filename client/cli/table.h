@@ -13,6 +13,7 @@ enum column {
     PID,
     HANDLE,
     MODEL,
+    USE,
     ATOMS,
     PRECISION,
     CLIENTS,

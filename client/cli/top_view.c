@@ -10,7 +10,7 @@
 static const struct table tables[TABLES] = {
     { "users", SHARE, { USER, SHARE, REQUEST_RATE, FRAME_RATE, CLIENTS, HANDLES, PINNED, DEVICE } },
     { "open_handles", SHARE, { USER, PID, SHARE, REQUEST_RATE, FRAME_RATE, ATOMS, PRECISION, MODEL } },
-    { "resident_models", SHARE, { MODEL, SHARE, REQUEST_RATE, FRAME_RATE, ATOMS, HANDLES, DEVICE } },
+    { "resident_models", SHARE, { MODEL, USE, SHARE, REQUEST_RATE, FRAME_RATE, ATOMS, HANDLES, DEVICE } },
 };
 
 /* The tables take a row each in turn. One starts with two, since its last may only say that there are more. */

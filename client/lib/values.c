@@ -79,9 +79,7 @@ int erg__handle_model(const erg_handle *handle, enum erg_use use, erg_model **mo
     int error = erg__model_copy(&copy, handle->lease.model);
     if (error)
         return error;
-    if (copy->editable)
-        memcpy(copy->tables[ERG_NONBONDED].values, erg__caller_atoms(handle->caller), copy->atoms * sizeof(double[3]));
-    if ((error = erg__model_fix_parameters(copy, erg__caller_parameters(handle->caller)))) {
+    if ((error = erg__caller_fold_into(handle->caller, copy))) {
         erg__model_free(copy);
         return error;
     }
