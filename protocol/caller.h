@@ -54,6 +54,8 @@ struct erg_exchange {
 };
 
 void erg__caller_exchange(struct erg_caller *caller, const struct erg_exchange *exchange);
+/* Takes back the last bell's ERG_MORE_FOLLOW. */
+void erg__caller_none_follow(const struct erg_caller *caller);
 /* Its `frames` are the records that a slot holds. */
 const struct erg_lane_layout *erg__caller_layout(const struct erg_caller *caller);
 

@@ -61,8 +61,10 @@ static void ring(struct erg_caller *caller, const struct run *run)
     caller->next_slot = (uint8_t)((run->slot + 1U) % caller->layout.slots);
 }
 
-static void say_none_follow(const struct erg_caller *caller)
+void erg__caller_none_follow(const struct erg_caller *caller)
 {
+    if (!caller->head)
+        return;
     __atomic_store_n(&caller->head->none_follow, caller->rung, __ATOMIC_RELAXED);
     erg__lane_wake(&caller->head->dispatcher_asleep, caller->socket);
 }
@@ -85,7 +87,7 @@ void erg__caller_feed(struct erg_caller *caller)
         if (run->frames)
             ring(caller, run);
         else
-            say_none_follow(caller);
+            erg__caller_none_follow(caller);
         caller->sending += pending->sent == pending->request.frames;
     }
 }

@@ -8,9 +8,24 @@
 
 /* The most that a narrow word may span. Its step is then 1.5e-8 nm, which a change of energy can afford. */
 #define NARROW_SPAN_NM 64.0
-/* Without a box, words stay this near the middle of their range, so that no difference of two wraps ... */
+/* Words that must not wrap stay this near the middle of their range, so that no difference of two does ... */
 #define WALL 0.25
-#define LOADED_WITHIN 0.1875 /* ... and they start with room to move. */
+#define LOADED_WITHIN 0.1875    /* ... and they start with room to move. */
+#define ORIGIN_GRAIN_NM 0x1p-10 /* A float holds its multiples exactly. */
+
+static void find_whole_moves(struct erg_chain_loader *loader, const struct erg_model *model)
+{
+    const struct erg_topology *topology = &loader->codec.topology;
+    const int32_t *of_atom = loader->molecules.of_atom;
+    for (size_t step = 0; step < topology->steps; step++)
+        loader->moves_whole[of_atom[topology->walk[step].atom]] = true;
+    for (size_t force = 0; force < model->custom_count; force++) {
+        const struct erg_custom *given = &model->customs[force].given;
+        for (size_t set = 0; given->kind == ERG_CUSTOM_CENTROID_BOND && set < given->set_count; set++)
+            for (size_t k = 0; k < given->sets[set].count; k++)
+                loader->moves_whole[of_atom[given->sets[set].atoms[k]]] = true;
+    }
+}
 
 int erg__chain_loader_init(struct erg_chain_loader *loader, const struct erg_model *model)
 {
@@ -21,10 +36,13 @@ int erg__chain_loader_init(struct erg_chain_loader *loader, const struct erg_mod
         return error;
     }
     error = erg__molecules_init(&loader->molecules, model);
-    if (!error && !(loader->positions = calloc(model->atoms, 3 * sizeof(double))))
+    if (!error && (!(loader->positions = calloc(model->atoms, 3 * sizeof(double))) ||
+                   !(loader->moves_whole = calloc(loader->molecules.count, sizeof(bool)))))
         error = ERG_NO_MEMORY();
     if (error)
         erg__chain_loader_fini(loader);
+    else
+        find_whole_moves(loader, model);
     return error;
 }
 
@@ -32,6 +50,7 @@ void erg__chain_loader_fini(struct erg_chain_loader *loader)
 {
     erg__codec_fini(&loader->codec);
     erg__molecules_fini(&loader->molecules);
+    free(loader->moves_whole);
     free(loader->positions);
     *loader = (struct erg_chain_loader){ 0 };
 }
@@ -74,37 +93,56 @@ static const double *tidy_frame(struct erg_chain_loader *loader, const struct er
     return loader->positions;
 }
 
-static bool write_open(struct erg_mapping *mapping, void *record, const double *positions, size_t atoms)
+/* For valid positions that must not wrap. */
+static void choose_range(struct erg_mapping *mapping, const double *positions, size_t count)
 {
-    if (isinf(erg__reach(positions, atoms)))
-        return false;
-    mapping->span = NARROW_SPAN_NM;
     for (size_t axis = 0; axis < 3; axis++) {
         double low = positions[axis], high = low;
-        for (size_t k = axis; k < 3 * atoms; k += 3) {
+        for (size_t k = axis; k < 3 * count; k += 3) {
             low = ERG_MIN(low, positions[k]);
             high = ERG_MAX(high, positions[k]);
         }
-        mapping->origin[axis] = (low + high) / 2;
+        mapping->origin[axis] = ORIGIN_GRAIN_NM * rint((low + high) / 2 / ORIGIN_GRAIN_NM);
         while ((high - low) / 2 > LOADED_WITHIN * mapping->span)
             mapping->span *= 2;
     }
     mapping->wide |= mapping->span > NARROW_SPAN_NM;
-    erg__frame_write_open((char *)record + ERG_CHAIN_FRAME_AT, mapping->wide, positions, atoms, mapping->origin,
-                          mapping->span);
+}
+
+static bool write_open(struct erg_mapping *mapping, char *frame, const double *positions, size_t atoms)
+{
+    if (isinf(erg__reach(positions, atoms)))
+        return false;
+    choose_range(mapping, positions, atoms);
+    erg__frame_write_open(frame, mapping->wide, positions, atoms, mapping->origin, mapping->span);
     return true;
 }
 
-static bool write_periodic(struct erg_mapping *mapping, void *record, const double *positions, struct erg_codec *codec)
+static bool write_wrapped(struct erg_mapping *mapping, char *frame, const double *positions, struct erg_codec *codec)
 {
-    char *frame = (char *)record + ERG_CHAIN_FRAME_AT;
-    mapping->cell = codec->cell;
-    for (size_t k = 0; k < 3; k++)
-        mapping->wide |= codec->cell.vectors[k][k] > NARROW_SPAN_NM;
     if (!mapping->wide && erg__frame_write(codec, positions, false, frame) == ERG_FITS_NARROW)
         return true;
     mapping->wide = true;
     return erg__frame_write(codec, positions, true, frame) != ERG_FITS_NOT;
+}
+
+/* The copies' range holds the box, and so any step that a sweep may take. */
+static bool write_periodic(struct erg_mapping *mapping, char *frame, const double *positions, struct erg_codec *codec)
+{
+    const size_t copies = codec->topology.sites - codec->topology.atoms;
+    mapping->cell = codec->cell;
+    for (size_t k = 0; k < 3; k++)
+        while (codec->cell.vectors[k][k] > mapping->span)
+            mapping->span *= 2;
+    mapping->wide |= mapping->span > NARROW_SPAN_NM;
+    const bool valid = write_wrapped(mapping, frame, positions, codec), was_wide = mapping->wide;
+    if (!valid || !copies)
+        return valid;
+    choose_range(mapping, *codec->whole, copies);
+    if (mapping->wide != was_wide)
+        (void)write_wrapped(mapping, frame, positions, codec);
+    erg__frame_write_copies(codec, frame, mapping->wide, mapping->origin, mapping->span);
+    return true;
 }
 
 /* Spreads absent atoms evenly, by the multiples of three irrational numbers, so that they crowd no cell of a search. */
@@ -134,8 +172,6 @@ static bool write_bits(const struct erg_chain_loader *loader, const struct erg_s
         }
         all = false;
         scatter(record, atom, mapping);
-        if (topology->copy_site && topology->copy_site[atom])
-            scatter(record, (size_t)topology->copy_site[atom], mapping);
     }
     return all;
 }
@@ -148,10 +184,15 @@ int erg__chain_load(struct erg_chain_loader *loader, const struct erg_state *sta
     if (error)
         return error;
     const double *positions = tidy_frame(loader, state);
-    *mapping = (struct erg_mapping){ .wide = wide, .periodic = codec->periodic };
+    char *frame = (char *)record + ERG_CHAIN_FRAME_AT;
+    *mapping = (struct erg_mapping){
+        .wide = wide || erg__frame_is_far(codec, positions),
+        .periodic = codec->periodic,
+        .span = NARROW_SPAN_NM,
+    };
     memset(record, 0, erg__chain_bytes(loader));
-    if (codec->periodic ? !write_periodic(mapping, record, positions, codec)
-                        : !write_open(mapping, record, positions, codec->topology.atoms))
+    if (codec->periodic ? !write_periodic(mapping, frame, positions, codec)
+                        : !write_open(mapping, frame, positions, codec->topology.atoms))
         return ERG_INVALID;
     struct erg_chain_record *head = record;
     head->wishes = ERG_LOADS;
@@ -194,15 +235,24 @@ bool erg__mapping_words(const struct erg_mapping *mapping, const double position
     return erg__fix_scaled(words, mapping->wide, position, 1, mapping->origin, (const double[]){ scale, scale, scale });
 }
 
-void erg__mapping_position(const struct erg_mapping *mapping, const double fractions[3], double position[3])
+static void find_position(const struct erg_mapping *mapping, bool wraps, const double fractions[3], double position[3])
 {
     const double(*vectors)[3] = mapping->cell.vectors;
     double place[3];
     for (size_t k = 0; k < 3; k++)
-        place[k] = mapping->periodic
-                       ? fractions[0] * vectors[0][k] + fractions[1] * vectors[1][k] + fractions[2] * vectors[2][k]
-                       : mapping->origin[k] + fractions[k] * mapping->span;
+        place[k] = wraps ? fractions[0] * vectors[0][k] + fractions[1] * vectors[1][k] + fractions[2] * vectors[2][k]
+                         : mapping->origin[k] + fractions[k] * mapping->span;
     if (mapping->cell.turned)
         erg__cell_turn_back(&mapping->cell, place);
     memcpy(position, place, sizeof place);
+}
+
+void erg__mapping_position(const struct erg_mapping *mapping, const double fractions[3], double position[3])
+{
+    find_position(mapping, mapping->periodic, fractions, position);
+}
+
+void erg__mapping_copy(const struct erg_mapping *mapping, const double fractions[3], double position[3])
+{
+    find_position(mapping, false, fractions, position);
 }

@@ -16,12 +16,13 @@ struct erg_state {
 struct erg_mapping {
     bool wide, periodic;
     struct erg_cell cell;
-    double origin[3], span; /* without a box: the middle of a word's range, and its length in nm */
+    double origin[3], span; /* of the words that never wrap: the middle of their range, and its length in nm */
 };
 
 struct erg_chain_loader {
     struct erg_codec codec;
     struct erg_molecules molecules;
+    bool *moves_whole; /* by molecule: it has a whole copy or is in a centroid, so its moves need whole frames */
     double *positions; /* room for one frame */
 };
 
@@ -49,5 +50,7 @@ bool erg__mapping_words(const struct erg_mapping *mapping, const double position
 /* The way back, from fractions of a word's range, into the caller's axes. In a box it gives the image that the
  * fractions name, with the box's lengths as they were loaded. */
 void erg__mapping_position(const struct erg_mapping *mapping, const double fractions[3], double position[3]);
+/* The same for a whole copy. */
+void erg__mapping_copy(const struct erg_mapping *mapping, const double fractions[3], double position[3]);
 
 #endif

@@ -20,7 +20,7 @@ struct erg_record_shape erg__trial_shape(size_t atoms, size_t sites)
 struct erg_record_shape erg__sweep_shape(size_t atoms, size_t sites)
 {
     return erg__shape_with_areas(sites, ERG_CHAIN_MOVERS_AT(atoms, sites) + atoms * sizeof(uint32_t),
-                                 ERG_CHAIN_WORDS + 3 * atoms);
+                                 ERG_CHAIN_WORDS + 3 * sites);
 }
 
 /* A change looks at each group, and the plan keeps a word for each group and atom. */

@@ -19,8 +19,8 @@ bool erg__moves_are_whole(const struct erg_model *model);
 
 /* ERG_LOCAL (one record) and ERG_LOOK on a lane for trials. The chain must be ready. `commits` entries follow, which
  * are applied first, and then `moves` entries, whose change of energy is the answer. Each run is in rising order of
- * atom, and has at most ERG_MAX_MOVED. ERG_LOOK ignores commits. No atom may be in a molecule that has a whole copy,
- * and the model's moves may not be whole. A commit needs `room` in the last answer. */
+ * atom, and has at most ERG_MAX_MOVED. ERG_LOOK ignores commits. No atom may have a whole copy or be in a
+ * centroid, and the model's moves may not be whole. A commit needs `room` in the last answer. */
 struct erg_trial_record {
     struct erg_record_head head;
     uint32_t commits, moves;
@@ -52,13 +52,13 @@ struct erg_sweep_rules {
     uint32_t movers;          /* the molecules that are picked from */
     uint32_t present;         /* the molecules that are there, for the weight of a volume move */
     uint32_t volume_interval; /* every so many moves is one of the volume; 0 for none */
-    uint32_t walled; /* The frame does not wrap, so a move that takes a word past a quarter of its range fails. */
-    uint32_t unused;
-    uint64_t first_move;            /* the generator's counter */
-    double kt, pressure;            /* kJ/mol, and kJ/mol/nm^3 */
-    double translation;             /* at most, along each axis */
-    double turn;                    /* The tangent of half of a rotation is a vector with no part above this. */
-    double log_volume;              /* The logarithm of the volume changes by at most this. */
+    uint32_t walled;       /* The frame does not wrap, so a move that takes a word past a quarter of its range fails. */
+    uint32_t whole_movers; /* So many of the first movers are moved by rounds. */
+    uint64_t first_move;   /* the generator's counter */
+    double kt, pressure;   /* kJ/mol, and kJ/mol/nm^3 */
+    double translation;    /* at most, along each axis */
+    double turn;           /* The tangent of half of a rotation is a vector with no part above this. */
+    double log_volume;     /* The logarithm of the volume changes by at most this. */
     double least_scale, most_scale; /* of the box's lengths, beside the loaded ones */
     double volume_part;             /* what the absent atoms add to the energy, times the volume */
 };
@@ -67,8 +67,9 @@ struct erg_sweep_rules {
  * far as they can within a slice. A lane for trials leaves it 0.
  *
  * With ERG_LOADS there follow, at the places given below: a frame as in lane.h; a bit for each atom that is present;
- * and for sweeps `rules.movers` molecules, as uint32_t. A mover has at most ERG_MAX_MOVED atoms, all present, and no
- * whole copy. Volume moves need a model with no whole copies at all. */
+ * and for sweeps `rules.movers` molecules, as uint32_t. A mover has at most ERG_MAX_MOVED atoms, all present. One with
+ * a whole copy or in a centroid must be among `rules.whole_movers`. Copies move with their atoms, and a move that takes
+ * one past a quarter of its range fails. Their origin and their step scale with the box. */
 struct erg_chain_record {
     struct erg_record_head head;
     uint32_t wishes;
@@ -83,7 +84,7 @@ struct erg_chain_record {
 #define ERG_CHAIN_BITS_AT(sites) (ERG_CHAIN_FRAME_AT + ERG_CHAIN_FRAME_BYTES(sites))
 #define ERG_CHAIN_MOVERS_AT(atoms, sites) (ERG_CHAIN_BITS_AT(sites) + ERG_CHAIN_BITS_BYTES(atoms))
 
-/* Counts are since the chain was loaded. With ERG_SENDS, x, y and z of each atom follow, as fractions of a word's range
+/* Counts are since the chain was loaded. With ERG_SENDS, x, y and z of each site follow, as fractions of a word's range
  * from -1/2 to 1/2. */
 enum erg_chain_answer {
     ERG_CHAIN_STATE,        /* ERG_ENDED once the wishes are met and `last_move` is reached */

@@ -208,6 +208,15 @@ void erg__frame_write_open(void *to, bool wide, const double *positions, size_t 
                           (const double[]){ 1 / span, 1 / span, 1 / span });
 }
 
+void erg__frame_write_copies(const struct erg_codec *codec, void *to, bool wide, const double origin[3], double span)
+{
+    const size_t atoms = codec->topology.atoms;
+    write_real(to, ERG_CELL_STEP_WHOLE, (wide ? 0x1p-64 : 0x1p-32) * span, wide);
+    write_origin(to, origin, wide);
+    (void)erg__fix_scaled(erg__frame_site(to, atoms, wide), wide, *codec->whole, codec->topology.sites - atoms, origin,
+                          (const double[]){ 1 / span, 1 / span, 1 / span });
+}
+
 enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to)
 {
     size_t atoms = codec->topology.atoms, copies = codec->topology.sites - atoms;

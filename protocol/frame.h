@@ -46,6 +46,8 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
 /* Writes a valid frame with no box, about an origin and with a span that the caller has chosen. */
 void erg__frame_write_open(void *to, bool wide, const double *positions, size_t atoms, const double origin[3],
                            double span);
+/* The same for the whole copies of the periodic frame that was last written. */
+void erg__frame_write_copies(const struct erg_codec *codec, void *to, bool wide, const double origin[3], double span);
 /* Where a site's words lie. */
 void *erg__frame_site(void *frame, size_t site, bool wide);
 

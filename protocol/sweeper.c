@@ -55,6 +55,7 @@ int erg__sweeper_create(struct erg_sweeper **sweeper, const struct erg_model *mo
         erg__sweeper_free(made);
         return error;
     }
+    made->always_doubtful = model->custom_count || made->loader.codec.topology.sites > model->atoms;
     *sweeper = made;
     return 0;
 }

@@ -60,31 +60,53 @@ int erg__sweeper_load(struct erg_sweeper *sweeper, struct member *member, struct
 struct unloading {
     const struct erg_mapping *mapping;
     const struct erg_molecules *molecules;
+    const int32_t *copy_site; /* or NULL */
     double scale;
     double grain; /* the most that a position changes by going into words and back */
     double (*fractions)[3], (*positions)[3];
     const double (*before)[3]; /* with the virtual sites in place */
 };
 
-/* The root takes the image nearest to where it was, and every other atom the one nearest to its parent. */
-static void choose_image(const struct unloading *from, int32_t atom)
+/* Whole box vectors, which take an atom to the image nearest to a place. */
+static void find_jump(const struct unloading *from, int32_t atom, const double place[3], double jump[3])
 {
-    const double(*matrix)[4] = from->mapping->cell.fractions, *was = from->before[atom];
-    const int32_t parent = from->molecules->parent[atom];
-    for (size_t v = 0; v < 3; v++) {
-        double near = parent >= 0 ? from->fractions[parent][v]
-                                  : was[0] * matrix[0][v] + was[1] * matrix[1][v] + was[2] * matrix[2][v];
-        from->fractions[atom][v] += rint(near - from->fractions[atom][v]);
+    const double(*matrix)[4] = from->mapping->cell.fractions;
+    for (size_t v = 0; v < 3; v++)
+        jump[v] = rint(place[0] * matrix[0][v] + place[1] * matrix[1][v] + place[2] * matrix[2][v] -
+                       from->fractions[atom][v]);
+}
+
+/* Each atom takes the image nearest to its parent. The molecule then goes to where its whole copies are, which is where
+ * the energy had it. With none, its root takes the image nearest to where it was. */
+static void choose_images(const struct unloading *from, const int32_t *walk, int32_t count)
+{
+    int32_t anchor = walk[0];
+    for (int32_t step = 1; step < count; step++) {
+        double *own = from->fractions[walk[step]];
+        for (size_t v = 0; v < 3; v++)
+            own[v] += rint(from->fractions[from->molecules->parent[walk[step]]][v] - own[v]);
+        if (from->copy_site && from->copy_site[walk[step]])
+            anchor = walk[step];
     }
+    double place[3], jump[3];
+    if (from->copy_site && from->copy_site[anchor])
+        erg__mapping_copy(from->mapping, from->fractions[from->copy_site[anchor]], place);
+    else
+        memcpy(place, from->before[anchor], sizeof place);
+    find_jump(from, anchor, place, jump);
+    for (int32_t step = 0; step < count; step++)
+        for (size_t v = 0; v < 3; v++)
+            from->fractions[walk[step]][v] += jump[v];
 }
 
 static void unload_molecule(const struct unloading *from, size_t molecule)
 {
-    for (int32_t step = from->molecules->first[molecule]; step < from->molecules->first[molecule + 1]; step++) {
-        const int32_t atom = from->molecules->walk[step];
+    const int32_t *first = from->molecules->first + molecule, *walk = from->molecules->walk + first[0];
+    if (from->mapping->periodic)
+        choose_images(from, walk, first[1] - first[0]);
+    for (int32_t step = 0; step < first[1] - first[0]; step++) {
+        const int32_t atom = walk[step];
         double place[3], *position = from->positions[atom];
-        if (from->mapping->periodic)
-            choose_image(from, atom);
         erg__mapping_position(from->mapping, from->fractions[atom], place);
         bool unmoved = from->scale == 1;
         for (size_t k = 0; k < 3; k++)
@@ -104,6 +126,7 @@ static void unload_positions(struct erg_sweeper *sweeper, const struct erg_mappi
     const struct unloading from = {
         .mapping = mapping,
         .molecules = &sweeper->loader.molecules,
+        .copy_site = sweeper->loader.codec.topology.copy_site,
         .scale = answer[ERG_CHAIN_SCALE],
         .grain = (mapping->wide ? 0x1p-48 : 0x1p-32) * (mapping->periodic ? mapping->cell.extent : mapping->span / 2),
         .fractions = (double(*)[3])(answer + ERG_CHAIN_WORDS),
@@ -145,5 +168,5 @@ int erg__sweeper_load_review(struct erg_sweeper *sweeper, const struct member *m
         return ERG_FAIL(ERG_E_FAULT, "the daemon gave chain %u back with a box or a position that is not valid",
                         member->turn.chain);
     record->wishes |= ERG_TOTALS;
-    return erg__mapping_flags(&mapping);
+    return 0;
 }

@@ -43,36 +43,25 @@ static void fail(struct erg_sweeper *sweeper, int error)
     sweeper->error = sweeper->error ? sweeper->error : error;
 }
 
-static bool ends_the_call(const struct erg_sweeper *sweeper, const struct group *group)
-{
-    bool ends = group->stage >= SENDING && !sweeper->queued;
-    for (size_t k = 0; ends && k < group->count; k++) {
-        const struct member *member = &group->members[k];
-        const uint64_t before = sweeper->chains.chains[member->turn.chain].moves;
-        ends = before + (uint64_t)answer_of(group, k)[ERG_CHAIN_MOVES] == member->turn.last_move && !member->doubtful;
-    }
-    return ends;
-}
-
+/* Only its answer shows whether a bell is the call's last, so each says that more follow. */
 static void ring(struct erg_sweeper *sweeper, struct erg_caller *caller, struct group *group,
-                 enum erg_operation operation)
+                 enum erg_operation operation, size_t records)
 {
-    const bool loads = record_of(sweeper, group, 0)->wishes & ERG_LOADS;
-    const bool reviews = group->stage == REVIEWING, ends = ends_the_call(sweeper, group);
+    const bool loads = record_of(sweeper, group, 0)->wishes & ERG_LOADS, reviews = group->stage == REVIEWING;
     const struct erg_record_head head = { loads ? 0 : group->sequence, group->sequence % UINT32_MAX + 1 };
     group->sequence = head.becomes;
-    for (size_t k = 0; k < group->count; k++)
+    for (size_t k = 0; k < records; k++)
         record_of(sweeper, group, k)->head = head;
-    group->answer_words = ERG_CHAIN_WORDS + (group->stage >= SENDING ? 3 * sweeper->atoms : 0);
+    group->answer_words = ERG_CHAIN_WORDS + (group->stage >= SENDING ? 3 * sweeper->loader.codec.topology.sites : 0);
     const struct erg_exchange exchange = {
         .operation = operation,
         .slot = (uint8_t)(group - sweeper->groups),
-        .flags = group->flags | (ends ? 0 : ERG_MORE_FOLLOW),
-        .records = reviews ? 1 : (uint16_t)group->count,
+        .flags = group->flags | ERG_MORE_FOLLOW,
+        .records = (uint16_t)records,
         .input = group->records,
         .stride = sweeper->layout.frame_bytes,
         .bytes = loads ? sweeper->load_bytes : sizeof(struct erg_chain_record),
-        .answers = reviews ? group->review : group->answers,
+        .answers = reviews ? *group->reviews : group->answers,
         .answer_words = reviews ? ERG_CHAIN_WORDS : group->answer_words,
     };
     sweeper->in_flight[sweeper->rung++ % ERG_SLOTS] = group;
@@ -147,29 +136,35 @@ static void dissolve(struct erg_sweeper *sweeper, struct group *group, bool stal
 /* Once the positions are here. Nothing is unloaded until every total is good, so a failure leaves none that is not. */
 static void review_or_dissolve(struct erg_sweeper *sweeper, struct erg_caller *caller, struct group *group)
 {
-    if (group->stage == REVIEWING)
-        answer_of(group, group->reviewed)[ERG_CHAIN_TOTAL] = group->review[ERG_CHAIN_TOTAL];
-    for (size_t k = 0; group->stage == SENDING && !(group->flags & ERG_WIDE) && k < group->count; k++)
-        group->members[k].doubtful = erg__sweeper_has_contact(sweeper, &group->members[k].mapping, answer_of(group, k));
-    size_t k = 0;
-    while (k < group->count && !group->members[k].doubtful)
-        k++;
-    if (k == group->count) {
+    size_t records = 0;
+    for (size_t k = 0; !(group->flags & ERG_WIDE) && k < group->count; k++) {
+        struct member *member = &group->members[k];
+        double *answer = answer_of(group, k);
+        member->doubtful = sweeper->always_doubtful || erg__sweeper_has_contact(sweeper, &member->mapping, answer);
+        int error = member->doubtful
+                        ? erg__sweeper_load_review(sweeper, member, answer, record_of(sweeper, group, records++))
+                        : 0;
+        if (error) {
+            fail(sweeper, error);
+            dissolve(sweeper, group, true);
+            return;
+        }
+    }
+    if (!records) {
         dissolve(sweeper, group, false);
         return;
     }
-    int flags =
-        erg__sweeper_load_review(sweeper, &group->members[k], answer_of(group, k), record_of(sweeper, group, 0));
-    if (flags < 0) {
-        fail(sweeper, flags);
-        dissolve(sweeper, group, true);
-        return;
-    }
-    group->members[k].doubtful = false;
-    group->reviewed = k;
     group->stage = REVIEWING;
-    group->flags = (uint8_t)flags;
-    ring(sweeper, caller, group, ERG_ROUNDS);
+    group->flags |= ERG_WIDE;
+    ring(sweeper, caller, group, ERG_ROUNDS, records);
+}
+
+static void take_reviews(struct erg_sweeper *sweeper, struct group *group)
+{
+    for (size_t k = 0, record = 0; k < group->count; k++)
+        if (group->members[k].doubtful)
+            answer_of(group, k)[ERG_CHAIN_TOTAL] = group->reviews[record++][ERG_CHAIN_TOTAL];
+    dissolve(sweeper, group, false);
 }
 
 static void hear(struct erg_sweeper *sweeper, struct erg_caller *caller, struct group *group)
@@ -188,7 +183,11 @@ static void hear(struct erg_sweeper *sweeper, struct erg_caller *caller, struct 
         dissolve(sweeper, group, true);
         return;
     }
-    if (group->stage >= SENDING) {
+    if (group->stage == REVIEWING) {
+        take_reviews(sweeper, group);
+        return;
+    }
+    if (group->stage == SENDING) {
         review_or_dissolve(sweeper, caller, group);
         return;
     }
@@ -202,7 +201,7 @@ static void hear(struct erg_sweeper *sweeper, struct erg_caller *caller, struct 
         for (size_t k = 0; k < group->count; k++)
             record_of(sweeper, group, k)->wishes = ERG_SENDS;
     }
-    ring(sweeper, caller, group, needs_rounds ? ERG_ROUNDS : ERG_LOCAL);
+    ring(sweeper, caller, group, needs_rounds ? ERG_ROUNDS : ERG_LOCAL, group->count);
 }
 
 static int outcome(const struct erg_sweeper *sweeper)
@@ -224,10 +223,13 @@ int erg__sweeper_advance(struct erg_driver *driver, struct erg_caller *caller)
             continue;
         gather(sweeper, group);
         if (group->count)
-            ring(sweeper, caller, group, ERG_ROUNDS);
+            ring(sweeper, caller, group, ERG_ROUNDS, group->count);
     }
     driver->share_done = fmax(driver->share_done, moves / fmax(sweeper->moves_asked, 1));
-    return sweeper->heard == sweeper->rung ? outcome(sweeper) : 0;
+    if (sweeper->heard != sweeper->rung)
+        return 0;
+    erg__caller_none_follow(caller);
+    return outcome(sweeper);
 }
 
 void erg__sweeper_abandon(struct erg_driver *driver)

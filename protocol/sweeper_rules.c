@@ -9,7 +9,7 @@
 #define MOST_KELVIN 1e12
 #define MOST_BAR 1e12
 #define MOST_VOLUME_STEP 2
-#define VOLUME_MOVES_AN_EPOCH 256
+#define ROUNDS_AN_EPOCH 256 /* of volume moves, and of the whole movers' */
 
 static int check_setting(const char *name, double value, double limit, const char *unit)
 {
@@ -25,67 +25,66 @@ static double or_default(double value, double usual)
 
 static int check_volume_moves(const struct erg_sweeper *sweeper, const struct erg_sweep *sweep)
 {
-    const struct erg_codec *codec = &sweeper->loader.codec;
-    if (!codec->periodic)
+    if (!sweeper->loader.codec.periodic)
         return ERG_FAIL(ERG_E_ARGUMENT, "volume moves need a periodic model");
-    if (codec->topology.sites > sweeper->atoms)
-        return ERG_FAIL(ERG_E_UNSUPPORTED, "volume moves are not made on a model with a restraint that is neither "
-                                           "along chemical bonds nor flagged periodic");
     if (!sweeper->chains.boxes)
         return ERG_FAIL(ERG_E_ARGUMENT, "volume moves need a box for each chain");
     return check_setting("pressure", sweep->pressure, MOST_BAR, " bar");
 }
 
-static bool has_whole_copy(const struct erg_chain_loader *loader, size_t molecule)
+static bool is_large(const struct erg_molecules *molecules, size_t molecule)
 {
-    const int32_t *copy_site = loader->codec.topology.copy_site, *first = loader->molecules.first;
-    for (int32_t k = first[molecule]; copy_site && k < first[molecule + 1]; k++)
-        if (copy_site[loader->molecules.members[k]])
-            return true;
-    return false;
-}
-
-static bool is_large(const struct erg_chain_loader *loader, size_t molecule)
-{
-    return loader->molecules.first[molecule + 1] - loader->molecules.first[molecule] > ERG_MAX_MOVED;
+    return molecules->first[molecule + 1] - molecules->first[molecule] > ERG_MAX_MOVED;
 }
 
 int erg__sweeper_immobile(const struct erg_model *model)
 {
-    struct erg_chain_loader loader;
-    int count = 0, error = erg__chain_loader_init(&loader, model);
+    struct erg_molecules molecules;
+    int count = 0, error = erg__molecules_init(&molecules, model);
     if (error)
         return error;
-    for (size_t molecule = 0; molecule < loader.molecules.count; molecule++)
-        count += is_large(&loader, molecule) || has_whole_copy(&loader, molecule);
-    erg__chain_loader_fini(&loader);
+    for (size_t molecule = 0; molecule < molecules.count; molecule++)
+        count += is_large(&molecules, molecule);
+    erg__molecules_fini(&molecules);
     return count;
+}
+
+/* Those whose moves need whole frames come first. */
+static void add_mover(struct erg_sweeper *sweeper, uint32_t molecule)
+{
+    struct erg_sweep_rules *rules = &sweeper->rules;
+    const uint32_t place = sweeper->loader.moves_whole[molecule] ? rules->whole_movers++ : rules->movers;
+    sweeper->movers[rules->movers++] = sweeper->movers[place];
+    sweeper->movers[place] = molecule;
 }
 
 static int choose_movers(struct erg_sweeper *sweeper, const uint8_t *fixed)
 {
     const struct erg_molecules *molecules = &sweeper->loader.molecules;
     struct erg_sweep_rules *rules = &sweeper->rules;
-    size_t held = 0, large = 0, restrained = 0;
-    for (size_t molecule = 0; molecule < molecules->count; molecule++) {
+    size_t held = 0, large = 0;
+    for (uint32_t molecule = 0; molecule < molecules->count; molecule++) {
         if (sweeper->present && !sweeper->present[molecule])
             continue;
         rules->present++;
         if (fixed && fixed[molecule])
             held++;
-        else if (is_large(&sweeper->loader, molecule))
+        else if (is_large(molecules, molecule))
             large++;
-        else if (has_whole_copy(&sweeper->loader, molecule))
-            restrained++;
         else
-            sweeper->movers[rules->movers++] = (uint32_t)molecule;
+            add_mover(sweeper, molecule);
     }
     if (rules->movers || rules->volume_interval)
         return 0;
     return ERG_FAIL(ERG_E_ARGUMENT,
-                    "no molecule can be moved: of %zu, %zu are absent, %zu are fixed, %zu have more than %d atoms, "
-                    "and %zu have a restraint that is not flagged periodic",
-                    molecules->count, molecules->count - rules->present, held, large, ERG_MAX_MOVED, restrained);
+                    "no molecule can be moved: of %zu, %zu are absent, %zu are fixed and %zu have more than %d atoms",
+                    molecules->count, molecules->count - rules->present, held, large, ERG_MAX_MOVED);
+}
+
+static bool has_many_rounds(const struct erg_sweep_rules *rules, uint64_t moves)
+{
+    return (rules->volume_interval && moves / rules->volume_interval > ROUNDS_AN_EPOCH) ||
+           moves * rules->whole_movers > (uint64_t)ROUNDS_AN_EPOCH * rules->movers;
 }
 
 int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep *sweep)
@@ -118,7 +117,7 @@ int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep *
     rules->volume_part = sweeper->absence.by_volume;
     sweeper->load_bytes = erg__chain_bytes(&sweeper->loader) + rules->movers * sizeof *sweeper->movers;
     sweeper->epoch_moves = sweeper->longest_epoch;
-    while (rules->volume_interval && sweeper->epoch_moves / rules->volume_interval > VOLUME_MOVES_AN_EPOCH)
+    while (has_many_rounds(rules, sweeper->epoch_moves))
         sweeper->epoch_moves /= 2;
     return 0;
 }

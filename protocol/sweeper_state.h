@@ -24,8 +24,8 @@ struct member {
 struct group {
     size_t count; /* 0 while the slot is free */
     struct member members[ERG_MOST_RECORDS];
-    /* To settle is to take fresh totals where they are needed. To review is to take those of the doubtful members, one
-     * at a time and in double precision, from the positions that they have sent. */
+    /* To settle is to take fresh totals where they are needed. To review is to take those of the doubtful members,
+     * in double precision, from the positions that they have sent. */
     enum { MOVING, SETTLING, SENDING, REVIEWING } stage;
     uint8_t flags;
     uint32_t sequence;
@@ -33,8 +33,7 @@ struct group {
     char *records;
     double *answers;
     size_t answer_words; /* of each record, in the last exchange but for reviews */
-    size_t reviewed;
-    double review[ERG_CHAIN_WORDS];
+    double reviews[ERG_MOST_RECORDS][ERG_CHAIN_WORDS];
 };
 
 struct erg_sweeper {
@@ -44,6 +43,7 @@ struct erg_sweeper {
     struct erg_lane_layout layout;
     size_t atoms;
     bool always_wide;
+    bool always_doubtful; /* A restraint or an expression may be steep anywhere, and not only in a contact. */
     uint64_t longest_epoch;
     double *reviewed_positions;
     int32_t *buckets, *next_in_bucket;

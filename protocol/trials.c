@@ -15,11 +15,10 @@ static bool make_state(struct erg_state *state, const struct erg_chain_loader *l
 static int make_room(struct erg_trials *trials)
 {
     const struct erg_chain_loader *loader = &trials->loader;
-    trials->has_copy = calloc(loader->molecules.count, sizeof *trials->has_copy);
     trials->frame = malloc(erg__chain_bytes(loader));
     trials->records = calloc(ERG_MOST_CANDIDATES, sizeof(struct erg_trial_record) + ERG_MAX_MOVED * WIDE_ENTRY_BYTES);
     trials->variances = calloc(loader->codec.topology.atoms, sizeof *trials->variances);
-    bool made = trials->has_copy && trials->frame && trials->records && trials->variances;
+    bool made = trials->frame && trials->records && trials->variances;
     for (struct mirror *mirror = trials->mirrors; made && mirror < trials->mirrors + WHOLE_FRAME; mirror++) {
         mirror->base = malloc(erg__chain_bytes(loader));
         mirror->entries = malloc(JOURNAL_ENTRIES * WIDE_ENTRY_BYTES);
@@ -27,8 +26,6 @@ static int make_room(struct erg_trials *trials)
     }
     if (!made || !make_state(&trials->state, loader) || !make_state(&trials->spare, loader))
         return ERG_NO_MEMORY();
-    for (size_t step = 0; step < loader->codec.topology.steps; step++)
-        trials->has_copy[loader->molecules.of_atom[loader->codec.topology.walk[step].atom]] = true;
     return 0;
 }
 
@@ -40,6 +37,7 @@ int erg__trials_create(struct erg_trials **trials, const struct erg_model *model
     made->driver = (struct erg_driver){ .advance = erg__trials_advance, .abandon = erg__trials_abandon };
     made->wide = precision == ERG_DOUBLE;
     made->moves_are_whole = erg__moves_are_whole(model);
+    made->frames_are_wide = made->wide || !model->tables[ERG_GB].count;
     int error;
     if ((error = erg__chain_loader_init(&made->loader, model)) || (error = erg__tail_create(&made->tail, model)) ||
         (made->loader.codec.virtual_sites && (error = erg__chemical_bonds(&made->bonds, model))) ||
@@ -60,9 +58,9 @@ void erg__trials_free(struct erg_trials *trials)
     erg__tail_free(trials->tail);
     erg__graph_fini(&trials->bonds);
     void *const owned[] = {
-        trials->has_copy,        trials->frame,         trials->records,         trials->variances,
-        trials->state.positions, trials->state.present, trials->spare.positions, trials->spare.present,
-        trials->last.items,      trials->last.placed,   trials->next.items,      trials->next.placed,
+        trials->frame,         trials->records,         trials->variances,     trials->state.positions,
+        trials->state.present, trials->spare.positions, trials->spare.present, trials->last.items,
+        trials->last.placed,   trials->next.items,      trials->next.placed,
     };
     for (size_t k = 0; k < ERG_COUNT(owned); k++)
         free(owned[k]);
@@ -111,8 +109,7 @@ void erg__trials_copy_state(const struct erg_trials *trials, struct erg_state *t
 int erg__trials_write_frame(struct erg_trials *trials, const struct erg_state *state, struct erg_tail_parts absence)
 {
     struct erg_mapping mapping;
-    int status =
-        erg__chain_load(&trials->loader, state, trials->wide || !trials->moves_are_whole, trials->frame, &mapping);
+    int status = erg__chain_load(&trials->loader, state, trials->frames_are_wide, trials->frame, &mapping);
     if (status)
         return status;
     struct erg_chain_record *record = trials->frame;

@@ -111,7 +111,7 @@ static int add_atoms(struct erg_trials *trials, const struct erg_move *move, str
         int32_t molecule = trials->loader.molecules.of_atom[atom];
         if (!trials->state.present[molecule])
             return ERG_FAIL(ERG_E_ARGUMENT, "atom %d is in molecule %d, which is absent", atom, molecule);
-        candidate->small &= !trials->has_copy[molecule];
+        candidate->small &= !trials->loader.moves_whole[molecule];
         append(&trials->next, atom, move->positions + 3 * k);
     }
     int32_t repeated = put_in_order(&trials->next, candidate->first);
@@ -141,7 +141,7 @@ static int add_switch(struct erg_trials *trials, const struct erg_move *move, st
         return ERG_FAIL(ERG_E_ARGUMENT, "an insertion needs positions");
     const int32_t *members = molecules->members + molecules->first[move->molecule];
     size_t count = (size_t)(molecules->first[move->molecule + 1] - molecules->first[move->molecule]);
-    candidate->small &= count <= ERG_MAX_MOVED && !trials->has_copy[move->molecule];
+    candidate->small &= count <= ERG_MAX_MOVED && !trials->loader.moves_whole[move->molecule];
     if ((!inserts && !candidate->small) || (error = reserve(&trials->next, count)))
         return error;
     for (size_t k = 0; k < count; k++)
@@ -230,11 +230,13 @@ int erg__trials_add(struct erg_trials *trials, const struct erg_move *move)
     return 0;
 }
 
-/* Joins a molecule up along its bonds, by whole box vectors, and finds the mean of its atoms. */
+/* Joins a molecule up along its bonds, by whole box vectors, and finds the mean of its atoms. Its first atom stays in
+ * its image, which is the one that restraints see. */
 static void find_centre(const struct erg_trials *trials, size_t molecule, double (*positions)[3], double centre[3])
 {
     const struct erg_molecules *molecules = &trials->loader.molecules;
     const int32_t first = molecules->first[molecule], end = molecules->first[molecule + 1];
+    const double *lead = positions[molecules->members[first]], was[3] = { lead[0], lead[1], lead[2] };
     memset(centre, 0, 3 * sizeof *centre);
     for (int32_t step = first; step < end; step++) {
         int32_t atom = molecules->walk[step], parent = molecules->parent[atom];
@@ -246,6 +248,12 @@ static void find_centre(const struct erg_trials *trials, size_t molecule, double
             own[k] = from[k] + nearest[k];
             centre[k] += own[k] / (end - first);
         }
+    }
+    for (size_t k = 0; k < 3; k++) {
+        const double back = was[k] - lead[k];
+        centre[k] += back;
+        for (int32_t member = first; member < end; member++)
+            positions[molecules->members[member]][k] += back;
     }
 }
 

@@ -20,6 +20,18 @@
 #define ATOMS_PER_NM3 100.0
 #define SHARE_OF_TOLERANCE 0.25
 
+/* An expression may be as steep as it likes, and may cancel within itself, so nothing bounds what floats lose in it. */
+static void distrust_custom_force(float *variances, size_t atoms, const struct erg_custom *given)
+{
+    for (size_t k = 0; given->kind != ERG_CUSTOM_CENTROID_BOND && k < given->rows * given->width; k++)
+        variances[given->atoms[k]] = INFINITY;
+    for (size_t set = 0; set < given->set_count; set++)
+        for (size_t k = 0; k < given->sets[set].count; k++)
+            variances[given->sets[set].atoms[k]] = INFINITY;
+    for (size_t atom = 0; given->kind == ERG_CUSTOM_NONBONDED && !given->set_count && atom < atoms; atom++)
+        variances[atom] = INFINITY;
+}
+
 /* An atom meets, before and after, a ball of others as dense as water, over which the mean of 1 / r^2 is 3 / radius^2.
  */
 void erg__trials_estimate_noise(float *variances, const struct erg_model *model)
@@ -37,6 +49,8 @@ void erg__trials_estimate_noise(float *variances, const struct erg_model *model)
         double charge = rows->count ? rows->values[3 * atom] : 0;
         variances[atom] = (float)(NARROW_NOISE * NARROW_NOISE + of_unit_charge * charge * charge);
     }
+    for (size_t k = 0; k < model->custom_count; k++)
+        distrust_custom_force(variances, model->atoms, &model->customs[k].given);
 }
 
 bool erg__trials_can_afford(double variance, double strain, double change)

@@ -65,9 +65,8 @@ struct erg_trials {
     struct erg_chain_loader loader;
     struct erg_tail *tail;
     struct erg_graph bonds; /* if there are virtual sites */
-    bool *has_copy;         /* by molecule */
-    float *variances;       /* by atom: what narrow arithmetic adds to a change that moves it */
-    bool wide, moves_are_whole;
+    float *variances;       /* by atom: what narrow arithmetic adds to a change that moves it, or infinity */
+    bool wide, moves_are_whole, frames_are_wide;
 
     bool has_state;
     struct erg_state state, spare;

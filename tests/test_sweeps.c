@@ -134,7 +134,7 @@ static void test_no_moves_change_nothing(void **state)
     case_free(&input);
 }
 
-/* Molecule 0 is made too large, a restraint ties the next two, and every third of the rest is fixed. */
+/* Molecule 0 is made too large, a restraint ties it to the next, and every third of the rest is fixed. */
 static void test_what_stays(void **state)
 {
     const struct trial *trial = *state;
@@ -142,7 +142,7 @@ static void test_what_stays(void **state)
     struct test_case input = make(&(struct recipe){ "staying", 240, ERG_CUTOFF_PERIODIC, .triclinic = true });
     for (int32_t atom = 8; atom < large; atom += 8)
         add_row(input.model, ERG_CONSTRAINTS, ATOMS(atom - 1, atom), VALUES(0.3));
-    add_row(input.model, ERG_BONDS, ATOMS(large, large + 8), VALUES(0.5, 10));
+    add_row(input.model, ERG_BONDS, ATOMS(0, large), VALUES(0.5, 10));
     int32_t *molecule_of = allocate(input.atoms, sizeof *molecule_of);
     uint8_t *fixed = allocate(input.atoms, 1);
     assert_int_equal(erg_model_molecules(input.model, molecule_of), 1 + (240 - large) / 8);
@@ -154,7 +154,7 @@ static void test_what_stays(void **state)
     sweep_alone(&input, &sweep, &chains, trial->precision);
     for (size_t k = 0; k < 3 * input.atoms; k++)
         assert_int_equal(chains.positions[k] == input.positions[k],
-                         molecule_of[k / 3] < 3 || fixed[molecule_of[k / 3]]);
+                         molecule_of[k / 3] == 0 || fixed[molecule_of[k / 3]]);
     assert_running_energies(&chains, &input, trial->precision);
     case_free(&input);
 }

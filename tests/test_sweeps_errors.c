@@ -71,12 +71,6 @@ static void test_bad_chains_and_models(void **state)
     assert_refused(handle, &npt, &chains, boxed.atoms, ERG_E_ARGUMENT, "a box for each chain");
     erg_close(handle);
 
-    add_row(boxed.model, ERG_BONDS, ATOMS(3, 30), VALUES(0.5, 10));
-    handle = daemon_open(shared_daemon(), boxed.model, ERG_MIXED);
-    chains = chains_of(&boxed, 1);
-    assert_refused(handle, &npt, &chains, boxed.atoms, ERG_E_UNSUPPORTED, "restraint");
-    erg_close(handle);
-
     handle = daemon_open(shared_daemon(), open.model, ERG_MIXED);
     chains = chains_of(&open, 1);
     assert_refused(handle, &npt, &chains, open.atoms, ERG_E_ARGUMENT, "periodic");

@@ -35,8 +35,8 @@ static int check_system(const struct run *run)
     if (immobile < 0)
         return fail_with_library_message();
     if (immobile && (size_t)immobile < run->writer.molecules)
-        fail("%s: warning: %d of its %zu molecules will not be moved: they have over %d atoms, or a long restraint",
-             path, immobile, run->writer.molecules, ERG_MAX_MOVED);
+        fail("%s: warning: %d of its %zu molecules will not be moved: they have over %d atoms", path, immobile,
+             run->writer.molecules, ERG_MAX_MOVED);
     return 0;
 }
 

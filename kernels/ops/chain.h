@@ -1,5 +1,6 @@
 /* Monte Carlo on a chain that stays in the engine's memory. */
 
+#include "kernels/ops/chain_draws.h"
 #include "kernels/ops/chain_state.h"
 
 #include "kernels/ops/proposal.h"

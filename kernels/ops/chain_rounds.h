@@ -1,5 +1,5 @@
 /* A chain's rounds: whatever needs a whole frame evaluated. That is loading it, its total, what it keeps for small
- * changes, and the moves of the volume or of a model with GB. */
+ * changes, and the moves of the volume or of molecules that no small change can follow. */
 
 struct piece {
     alignas(16) char bytes[PIECE_BYTES];
@@ -29,13 +29,13 @@ ERG_FN void start_chain(const struct erg_job *job, struct chain_state *state, co
     state->scale = 1;
     state->rules = record->rules;
     state->rules.movers = ERG_MIN(record->rules.movers, chain_of(job)->molecules);
-    state->rules.volume_interval = plan->sites == plan->atoms ? record->rules.volume_interval : 0;
 }
 
 /* For one thread. */
 ERG_APART void choose_round(const struct erg_job *job, struct chain_state *state)
 {
     state->round = next_round(job, state);
+    state->past_the_wall = 0;
     if (state->round == MOLECULE_ROUND)
         propose_molecule(job, &state->proposal, state->rules.first_move + state->moves);
     if (state->round == VOLUME_ROUND)
@@ -112,21 +112,14 @@ ERG_FN void write_proposed_frame(const struct erg_job *job, struct erg_step step
     const double scale = volume ? state->proposed_scale : state->scale;
     word *to = (word *)positions_of(job);
     EACH_WORD (k, ERG_CELL_WORDS, step, LAST_UNIT_RANK - unit_rank()) {
-        const double factor = k <= ERG_CELL_STEP_Z           ? scale
-                              : k == ERG_CELL_INVERSE_VOLUME ? 1 / (scale * scale * scale)
-                                                             : 1;
+        const bool length = k <= ERG_CELL_STEP_Z || k == ERG_CELL_STEP_WHOLE || k >= ERG_CELL_ORIGIN;
+        const double factor = length ? scale : k == ERG_CELL_INVERSE_VOLUME ? 1 / (scale * scale * scale) : 1;
         ((scalar *)cell_words_of(job))[k] = (scalar)(state->loaded_cell[k] * factor);
     }
     EACH_WORD (molecule, volume ? chain->molecules : 0, step, unit_rank())
         scale_molecule(job, (uint32_t)molecule, state->scale / scale, to);
-    EACH_WORD (site, volume ? 0 : job->binding.plan.sites, step, unit_rank()) {
-        const word *from = kept_positions(job) + 3 * site;
-        if (state->proposal.count && site < job->binding.plan.atoms &&
-            (uint32_t)sites_of(job)[chain->molecule_of + site] == state->proposal.molecule)
-            move_atom(job, &state->proposal, (uint32_t)site, from, to + 3 * site);
-        else
-            memcpy(to + 3 * site, from, sizeof(word[3]));
-    }
+    EACH_WORD (site, volume ? 0 : job->binding.plan.sites, step, unit_rank())
+        move_site(job, &state->proposal, site, to);
 }
 
 ERG_FN void write_frame(const struct erg_job *job, struct erg_step step)
@@ -165,14 +158,12 @@ ERG_FN double work_of_volume(const struct chain_state *state)
 }
 
 /* As with a small change, a clash takes any move. */
-ERG_FN bool accepts_frame(const struct erg_job *job, const struct chain_state *state, double total)
+ERG_FN bool accepts_frame(const struct chain_state *state, double total)
 {
     const struct proposal *proposal = &state->proposal;
     const bool volume = state->round == VOLUME_ROUND;
-    for (uint32_t k = 0; !volume && state->rules.walled && k < proposal->count; k++)
-        if (is_past_the_wall(positions_of(job) +
-                             (size_t)3 * (uint32_t)sites_of(job)[chain_of(job)->members + proposal->first + k]))
-            return false;
+    if (state->past_the_wall)
+        return false;
     if (!proposal->count || isinf(state->total))
         return proposal->count;
     return total - state->total + (volume ? work_of_volume(state) : 0) <= proposal->limit;
@@ -209,7 +200,7 @@ ERG_FN bool end_round(const struct erg_job *job, struct erg_step step)
     struct chain_state *state = state_of(job);
     const uint32_t round = state->round;
     const double total = round >= TOTAL_ROUND ? energy_of_frame(job) : 0;
-    const bool kept = round >= MOLECULE_ROUND ? accepts_frame(job, state, total) : round != GREEN_ROUND;
+    const bool kept = round >= MOLECULE_ROUND ? accepts_frame(state, total) : round != GREEN_ROUND;
     if (round == GREEN_ROUND)
         keep_green(job);
     EACH_OF_WORKER (k, kept && round >= MOLECULE_ROUND ? pieces_of_frame(job) : 0)

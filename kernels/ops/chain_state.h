@@ -18,12 +18,16 @@ struct proposal {
     uint32_t molecule, first, count, turns;
     double limit; /* the most that the energy may rise */
     word shift[3];
-    double turn[3][3]; /* from an atom's place beside the root to its shift, both in steps */
+    union {
+        double stride[3];  /* that shift in steps, before it wraps */
+        double turn[3][3]; /* from an atom's place beside the root to its shift, both in steps */
+    };
 };
 
 struct chain_state {
     uint32_t outdated, all_present, strays, charges;
     uint32_t round, wishes, becomes;
+    uint32_t past_the_wall; /* not 0 once this round's move has gone there */
     uint64_t last_move, moves, accepted, volumes_accepted;
     double total, largest, scale, proposed_scale;
     struct erg_sweep_rules rules;
@@ -85,11 +89,18 @@ ERG_FN uint32_t moves_before_volume(const struct chain_state *state)
     return interval ? interval - 1 - (uint32_t)((state->rules.first_move + state->moves) % interval) : UINT32_MAX;
 }
 
+ERG_FN bool is_whole_move(const struct erg_job *job, const struct chain_state *state, uint32_t ahead)
+{
+    const struct erg_sweep_rules *rules = &state->rules;
+    return job->binding.plan.moves_are_whole ||
+           (rules->whole_movers && picks_whole_mover(rules, rules->first_move + state->moves + ahead));
+}
+
 /* The round that the chain needs next, for its wishes or its moves. */
 ERG_APART enum round next_round(const struct erg_job *job, const struct chain_state *state)
 {
     const bool moves = has_moves_left(job, state), volume = moves && !moves_before_volume(state);
-    const bool whole = volume || (moves && job->binding.plan.moves_are_whole);
+    const bool whole = volume || (moves && is_whole_move(job, state, 0));
     const bool local = state->wishes & ERG_READIES || (moves && !whole);
     if (local && state->outdated & GREEN_IS_OUTDATED)
         return GREEN_ROUND;

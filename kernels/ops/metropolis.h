@@ -196,9 +196,20 @@ ERG_FN bool make_moves(const struct erg_job *job, uint32_t count)
     return goes_on;
 }
 
+/* How many of the next `most` moves come before one that needs a whole frame. The first needs none. */
+ERG_FN uint32_t moves_before_whole(const struct erg_job *job, const struct chain_state *state, uint32_t most)
+{
+    if (!state->rules.whole_movers)
+        return most;
+    uint32_t count = 1;
+    while (count < most && !is_whole_move(job, state, count))
+        count++;
+    return count;
+}
+
 ERG_FN void send_positions(const struct erg_job *job, bool sound)
 {
-    EACH_OF_WORKER (k, 3 * (size_t)job->binding.plan.atoms)
+    EACH_OF_WORKER (k, 3 * (size_t)job->binding.plan.sites)
         put_answer(answer_of(job, 0) + ERG_CHAIN_WORDS + k,
                    sound ? (double)(signed_word)kept_positions(job)[k] * (1 / WORD_RANGE) : 0);
 }
@@ -223,8 +234,8 @@ ERG_FN void serve_sweep(struct erg_job *job)
     for (bool goes_on = !sends; goes_on && has_moves_left(job, state) && next_round(job, state) == NO_ROUND;) {
         const uint64_t left = state->last_move - state->rules.first_move - state->moves;
         /* Which moves go together decides the last bits, so batches end at fixed counts, wherever a slice did. */
-        goes_on = make_moves(
-            job, (uint32_t)ERG_MIN(ERG_MIN(left, PROPOSALS - state->moves % PROPOSALS), moves_before_volume(state)));
+        const uint64_t most = ERG_MIN(ERG_MIN(left, PROPOSALS - state->moves % PROPOSALS), moves_before_volume(state));
+        goes_on = make_moves(job, moves_before_whole(job, state, (uint32_t)most));
     }
     EACH_OF_WORKER (once, 1)
         answer_chain(job);

@@ -88,6 +88,8 @@ static void draft_by_atom(struct erg_draft *draft, struct erg_chain_plan *chain)
     for (size_t atom = 0; copied && copies && atom < atoms; atom++)
         if (draft->topology.copy_site[atom])
             copied[(size_t)draft->topology.copy_site[atom] - atoms] = (int32_t)atom;
+    if (copies)
+        chain->copy_sites = erg__draft_words(draft, draft->topology.copy_site, atoms * sizeof(int32_t));
 }
 
 static bool rows_join_molecules(const struct erg_draft *draft, const int32_t *molecule_of)

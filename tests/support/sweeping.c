@@ -57,7 +57,7 @@ void assert_running_energies(const struct erg_chains *chains, const struct test_
                              enum erg_precision precision)
 {
     const struct test_case frames = chains_as_case(chains, input);
-    const bool few = input->atoms <= MOST_ORACLE_ATOMS;
+    const bool few = input->atoms <= MOST_ORACLE_ATOMS && !input->model->custom_count;
     const struct answers fresh = few ? (struct answers){ 0 } : answers_alone(&frames, ERG_DOUBLE);
     for (size_t k = 0; k < chains->count; k++) {
         struct result want = few ? oracle(&frames, k) : answers_result(&fresh, input->model, k);

@@ -14,8 +14,8 @@ void sweep_alone(const struct test_case *input, const struct erg_sweep *sweep, c
 
 /* The bits of every position, box, count and energy that both have. */
 void assert_same_chains(const struct erg_chains *got, const struct erg_chains *want, size_t atoms);
-/* Each running energy, to the stated accuracy: against the oracle, or for many atoms a fresh one in double precision.
- */
+/* Each running energy, to the stated accuracy: against the oracle, or for many atoms or custom forces a fresh one in
+ * double precision. */
 void assert_running_energies(const struct erg_chains *chains, const struct test_case *input,
                              enum erg_precision precision);
 

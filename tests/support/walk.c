@@ -186,6 +186,65 @@ static void keep_rows(erg_model *to, const erg_model *from, enum erg_table table
     }
 }
 
+static struct erg_atom_set kept_of_set(struct erg_atom_set set, const int32_t *new_index)
+{
+    int32_t *atoms = allocate(set.count, sizeof *atoms);
+    size_t count = 0;
+    for (size_t k = 0; k < set.count; k++)
+        if (new_index[set.atoms[k]] >= 0)
+            atoms[count++] = new_index[set.atoms[k]];
+    return (struct erg_atom_set){ count, atoms, set.weights };
+}
+
+/* Returns the centroids' new indices. One that has lost a member is gone, and so is a group with an empty set. */
+static const int32_t *keep_sets(struct erg_custom *force, const int32_t *new_index)
+{
+    const size_t together = force->width ? 1 : 2;
+    struct erg_atom_set *sets = allocate(force->set_count, sizeof *sets);
+    int32_t *new_set = allocate(force->set_count, sizeof *new_set), count = 0;
+    for (size_t first = 0; first < force->set_count; first += together) {
+        bool kept = true;
+        for (size_t k = 0; k < together; k++) {
+            sets[count + k] = kept_of_set(force->sets[first + k], new_index);
+            kept &= sets[count + k].count >= (force->width ? force->sets[first].count : 1);
+        }
+        new_set[first] = kept ? count : -1;
+        count += kept ? (int32_t)together : 0;
+    }
+    force->sets = sets;
+    force->set_count = (size_t)count;
+    return new_set;
+}
+
+static void keep_custom(erg_model *to, const struct erg_custom *given, const int32_t *new_index)
+{
+    struct erg_custom force = *given;
+    const int32_t *new_set = keep_sets(&force, new_index), *new_point = given->set_count ? new_set : new_index;
+    int32_t *atoms = allocate(given->rows * given->width, sizeof *atoms);
+    int32_t *exclusions = allocate(2 * given->exclusion_count, sizeof *exclusions);
+    double *values = allocate(given->rows * given->columns, sizeof *values);
+    force.rows = force.exclusion_count = 0;
+    for (size_t row = 0; row < given->rows; row++) {
+        bool kept = given->width || new_index[row] >= 0;
+        for (size_t k = 0; k < given->width; k++)
+            kept &= (atoms[force.rows * given->width + k] = new_point[given->atoms[row * given->width + k]]) >= 0;
+        for (size_t k = 0; k < given->columns; k++)
+            values[force.rows * given->columns + k] = given->values[row * given->columns + k];
+        force.rows += kept;
+    }
+    for (size_t row = 0; row < given->exclusion_count; row++) {
+        bool kept = true;
+        for (size_t k = 0; k < 2; k++)
+            kept &= (exclusions[2 * force.exclusion_count + k] = new_index[given->exclusions[2 * row + k]]) >= 0;
+        force.exclusion_count += kept;
+    }
+    force.atoms = given->width ? atoms : NULL;
+    force.values = values;
+    force.exclusions = exclusions;
+    if (force.set_count || !given->set_count)
+        assert_ok(erg_model_add_custom(to, &force));
+}
+
 struct test_case case_keep(const struct test_case *input, const bool *kept)
 {
     int32_t *new_index = allocate(input->atoms, sizeof *new_index), count = 0;
@@ -194,8 +253,13 @@ struct test_case case_keep(const struct test_case *input, const bool *kept)
     struct test_case rest = case_blank((size_t)count, 1);
     memcpy(rest.model->settings, input->model->settings, sizeof rest.model->settings);
     memcpy(rest.model->box, input->model->box, sizeof rest.model->box);
+    for (size_t k = 0; k < input->model->parameter_count; k++)
+        assert_ok(
+            erg_model_add_parameter(rest.model, input->model->parameters[k].name, input->model->parameters[k].value));
     for (int table = 0; table < ERG_TABLE_COUNT; table++)
         keep_rows(rest.model, input->model, table, new_index);
+    for (size_t k = 0; k < input->model->custom_count; k++)
+        keep_custom(rest.model, &input->model->customs[k].given, new_index);
     for (size_t atom = 0; atom < input->atoms; atom++)
         if (kept[atom])
             memcpy(rest.positions + 3 * (size_t)new_index[atom], input->positions + 3 * atom, sizeof(double[3]));
@@ -209,14 +273,17 @@ struct known_energy walk_energy(const struct walk *walk, const struct scene *sce
                                .boxes = (double *)space_of(walk, scene).box };
     struct result result = { 0 };
     if (!memchr(scene->present, 0, walk->molecules)) {
-        struct erg_request request = { 1, frame.positions, frame.boxes, &result.energy, .terms = result.terms };
+        double *terms = allocate(erg_model_terms(frame.model), sizeof *terms);
+        struct erg_request request = { 1, frame.positions, frame.boxes, &result.energy, .terms = terms };
         assert_ok(erg_evaluate(walk->exact, &request));
+        for (size_t k = 0; k < erg_model_terms(frame.model); k++)
+            result.terms[0] += fabs(terms[k]); /* Only their sizes count. */
     } else if (memchr(scene->present, 1, walk->molecules)) {
         bool *kept = allocate(frame.atoms, sizeof *kept);
         for (size_t atom = 0; atom < frame.atoms; atom++)
             kept[atom] = scene->present[walk->molecule_of[atom]];
         struct test_case rest = case_keep(&frame, kept);
-        result = oracle(&rest, 0);
+        result = frame.model->custom_count ? result_alone(&rest, ERG_DOUBLE) : oracle(&rest, 0);
         case_free(&rest);
     }
     return (struct known_energy){ result.energy,

@@ -50,7 +50,8 @@ int walk_set(struct walk *walk, double *energy);
 
 /* A small random step, with no moved pair on the edge of the cutoff. An insertion is near where its molecule was. */
 struct step walk_draw(struct walk *walk, enum step_kind kind);
-/* By a whole evaluation; or with molecules absent, by the oracle on a model that lacks them. */
+/* By a whole evaluation; or with molecules absent, on a model that lacks them, by the oracle unless it has custom
+ * forces. */
 struct known_energy walk_energy(const struct walk *walk, const struct scene *scene);
 /* To the stated accuracy of a change. */
 void assert_change(const struct walk *walk, double got, struct known_energy before, struct known_energy after);
