@@ -161,6 +161,8 @@ static const struct mishap {
     { "-2e12*step(0.4-r)", 0.3, ERG_CLASH },
     { "5e11*step(0.4-r)", 0.3, ERG_OK },
     { "select(step(r-0.4), sqrt(r-0.4), r)", 0.3, ERG_OK },
+    { "max(log(r-0.4), r*r)", 0.3, ERG_OK },
+    { "min(r*r, sqrt(r-0.4))", 0.3, ERG_OK },
     { "1/(0.1+r^2)", 0, ERG_OK },
 };
 

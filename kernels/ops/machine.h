@@ -66,8 +66,9 @@ ERG_FN void apply_op(uint32_t op, real *a, const real *b, const scalar *table, c
         CASE_OF_OP(ERG_OP_MULTIPLY, a[w] * b[w]);
         CASE_OF_OP(ERG_OP_DIVIDE, a[w] / b[w]);
         CASE_OF_OP(ERG_OP_DIVIDE_INTO, b[w] / a[w]);
-        CASE_OF_OP(ERG_OP_MIN, smaller(a[w], b[w]));
-        CASE_OF_OP(ERG_OP_MAX, larger(a[w], b[w]));
+        /* These pass over a NaN on either side, since the codes with and without forces may order them differently. */
+        CASE_OF_OP(ERG_OP_MIN, smaller(a[w], smaller(b[w], K(INFINITY))));
+        CASE_OF_OP(ERG_OP_MAX, larger(a[w], larger(b[w], K(-INFINITY))));
         CASE_OF_OP(ERG_OP_KEEP_IF, kept_if(less(K(0), size_of(b[w])), a[w]));
         CASE_OF_OP(ERG_OP_KEEP_UNLESS, either(less(K(0), size_of(b[w])), K(0), a[w]));
         CASE_OF_OP(ERG_OP_LOOKUP, gather_real(table, whole_part(smaller(larger(a[w], K(0)), b[w]))));
