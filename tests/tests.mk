@@ -79,6 +79,7 @@ RIGGED := $(BUILD)/fuzzers/model $(BUILD)/fuzzers/lane
 WIDER_SETS := $(filter-out baseline,$(SETS))
 $(BUILD)/fuzzers/ergd.a: $(filter-out %/main.o $(foreach set,$(WIDER_SETS),%/$(set)_0.o %/$(set)_1.o),$(KERNELS) $(DAEMON))
 $(RIGGED): $(BUILD)/obj/tests/fuzz/rig.o $(BUILD)/fuzzers/ergd.a
+$(BUILD)/fuzzers/model: $(BUILD)/obj/tests/fuzz/custom.o
 $(BUILD)/fuzzers/lane: $(BUILD)/obj/tests/support/sound_record.o
 $(RIGGED): FUZZ_LIBS := $(ERGD_LIBS) $(KERNELS_LIBS) \
     $(foreach set,$(WIDER_SETS),$(foreach wide,0 1,-Wl,--defsym=erg__serve_$(set)_$(wide)=erg__serve_baseline_$(wide)))

@@ -1,6 +1,7 @@
 /* The validator, and all that trusts it. An input is a list of edits to a sample or an empty model. Those that the
  * validator refuses are undone, so each input ends in a valid model, which is planned and evaluated. */
 #include "kernels/gpu/kernel.h"
+#include "protocol/variables.h"
 #include "tests/fuzz/rig.h"
 
 #include <math.h>
@@ -71,11 +72,30 @@ static void edit_rows(erg_model *model, enum erg_table table, struct choices *ch
     }
 }
 
+/* Any of these may be refused, which leaves the model as it was. */
+static void edit_variables(erg_model *model, struct choices *choices)
+{
+    const size_t what = choose(choices, 8);
+    const double parameter = (double)choose(choices, model->parameter_count + 1), value = choose_number(choices);
+    const char name[] = { 'g', (char)('a' + model->parameter_count % 26), 0 };
+    const int32_t atom = (int32_t)choose(choices, model->atoms);
+    if (what <= 1)
+        (void)erg__model_add_parameter(model, name, value);
+    else if (what == 2)
+        (void)erg__model_add(model, ERG_ATOM_OFFSETS, 1, &atom, (double[]){ parameter, value, 0.1, 0.5 }, 0);
+    else if (what == 3)
+        (void)erg__model_add(model, ERG_EXCEPTION_OFFSETS, 1, NULL, (double[]){ atom, parameter, 0.5, 0.1, value }, 0);
+    else
+        (void)add_chosen_custom(model, choices);
+}
+
 static void edit(erg_model *model, struct choices *choices)
 {
     enum erg_table table = choose(choices, ERG_TABLE_COUNT);
-    size_t what = choose(choices, 8);
-    if (what == 0) {
+    size_t what = choose(choices, 12);
+    if (what >= 8) {
+        edit_variables(model, choices);
+    } else if (what == 0) {
         model->settings[ERG_METHOD] = (double)choose(choices, ERG_LJPME + 2);
     } else if (what <= 2) {
         double *setting = &model->settings[choose(choices, ERG_SETTING_COUNT)];
@@ -130,18 +150,22 @@ static double *make_positions(const struct sample *sample, size_t atoms, double 
 }
 
 /* Whatever the model, an answer is finite or has a status, and the outputs asked for change neither. */
-static void check_answers(const struct rig_lane *lane, const double *positions, size_t atoms)
+static void check_answers(const struct rig_lane *lane, const double *positions, const erg_model *model)
 {
-    double energies[3], terms[ERG_TERM_COUNT], virial[9], *forces = resized(NULL, atoms * sizeof(double[3]));
+    const size_t atoms = model->atoms;
+    double *terms = resized(NULL, erg__model_term_count(model) * sizeof(double));
+    double *derivatives = resized(NULL, model->parameter_count * sizeof(double));
+    double energies[3], virial[9], *forces = resized(NULL, atoms * sizeof(double[3]));
     int32_t statuses[3];
     const struct erg_request requests[] = {
-        { 1, positions, NULL, energies, statuses, terms, forces, virial },
-        { 1, positions, NULL, energies + 1, statuses + 1, NULL, forces, NULL },
-        { 1, positions, NULL, energies + 2, statuses + 2, NULL, NULL, NULL },
+        { 1, positions, NULL, energies, statuses, terms, forces, virial, .derivatives = derivatives },
+        { 1, positions, NULL, energies + 1, statuses + 1, .forces = forces },
+        { 1, positions, NULL, energies + 2, statuses + 2, .forces = NULL },
     };
     for (size_t k = 0; k < ERG_COUNT(requests); k++) {
         int error = rig_evaluate(lane, &requests[k]);
-        if (error == ERG_E_BOX)
+        /* The defaults may take a row with offsets out of range, or make a long-range correction diverge. */
+        if (error == ERG_E_BOX || (error < 0 && error != ERG_E_DAEMON && k == 0 && erg__has_variables(model)))
             break;
         insist(error >= 0 && statuses[k] == statuses[0] && memcmp(energies + k, energies, sizeof(double)) == 0);
         insist(statuses[k] != ERG_OK || isfinite(energies[k]));
@@ -149,6 +173,20 @@ static void check_answers(const struct rig_lane *lane, const double *positions, 
             insist(isfinite(forces[n]));
     }
     free(forces);
+    free(derivatives);
+    free(terms);
+}
+
+/* With variables it is the caller that works out the long-range terms, and so may refuse them. */
+static bool caller_refuses(const erg_model *model)
+{
+    struct erg_caller *caller;
+    if (!erg__has_variables(model))
+        return false;
+    if (erg__caller_create(&caller, model, ERG_MIXED) < 0)
+        return true;
+    erg__caller_free(caller);
+    return false;
 }
 
 static void evaluate(const erg_model *model, const double *positions, enum erg_precision precision)
@@ -156,10 +194,10 @@ static void evaluate(const erg_model *model, const double *positions, enum erg_p
     struct erg_program *program;
     if (erg__program_load(&program, rig_engine(), model) < 0)
         return;
-    if (program->work[1] < MOST_WORK && program->scratch_bytes < MOST_SCRATCH_BYTES) {
+    if (program->work[1] < MOST_WORK && program->scratch_bytes < MOST_SCRATCH_BYTES && !caller_refuses(model)) {
         struct rig_lane lane;
         rig_open(&lane, program, model, precision);
-        check_answers(&lane, positions, model->atoms);
+        check_answers(&lane, positions, model);
         rig_close(&lane);
     }
     erg__program_free(program);

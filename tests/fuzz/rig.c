@@ -83,6 +83,9 @@ const struct sample *sample_at(size_t index)
         { AWKWARD("peptide-pme.xml", "peptide-wrapped.xyz") },
         { AWKWARD("chamber.prmtop", "chamber.rst7") },
         { AWKWARD("lj-12-6-4.prmtop", "lj-12-6-4.xyz") },
+        { CASE("custom/factory-vacuum") },
+        { CASE("custom/nonbonded-triclinic") },
+        { CASE("custom/centroid-cuboid") },
     };
     static struct sample samples[SAMPLES];
     if (!samples[index].model)

@@ -9,7 +9,7 @@
 
 #include <semaphore.h>
 
-#define SAMPLES 12
+#define SAMPLES 15
 
 #define insist(condition)                                                                                              \
     ((condition) ? (void)0                                                                                             \
@@ -28,6 +28,9 @@ void choose_bytes(struct choices *choices, void *to, size_t bytes);
 size_t choose(struct choices *choices, size_t count);
 /* Most often one at which some rule or some arithmetic changes. */
 double choose_number(struct choices *choices);
+
+/* Tries to add a custom force of any kind, and returns the error (custom.c). */
+int add_chosen_custom(erg_model *model, struct choices *choices);
 
 /* A small model from tests/data, and its first frame. Between them they have every table and method. */
 struct sample {
