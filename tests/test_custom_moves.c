@@ -379,12 +379,14 @@ static void test_a_drain_finishes_a_sweep(void **state)
     struct test_case input = make(SINGLE_ATOMS);
     const struct erg_chains chains = chains_of(&input, 3);
     pid_t running = daemon.pid;
-    struct erg_sweep sweep = sweep_for(&input, 2000);
+    struct erg_sweep sweep = sweep_for(&input, 1000);
     sweep.watcher = (struct erg_watcher){ stop_the_daemon, &running };
     erg_handle *handle = daemon_open(&daemon, input.model, ERG_MIXED);
     assert_ok(erg_set_timeout(handle, 20000));
-    for (; running; sweep.moves *= 2)
+    do {
+        sweep.moves *= 2;
         assert_ok(erg_sweep_chains(handle, &sweep, &chains));
+    } while (*(pid_t *)sweep.watcher.context);
     assert_int_equal(daemon_wait(&daemon), 0);
     erg_close(handle);
     assert_running_energies(&chains, &input, ERG_MIXED);
