@@ -228,6 +228,13 @@ static void bad_states_and_bad_usage_are_refused(void **state)
         assert_failed(output, 1, files[i][1]);
         assert_null(strchr(output.err, '\x1b'));
     }
+    const char *offset = edit(read_text(periodic_pair()), "<Particles><Particle q=",
+                              "<GlobalParameters><Parameter name='fade' default='0'/></GlobalParameters>"
+                              "<ParticleOffsets><Offset parameter='fade' particle='0' q='0' sig='0' eps='-1'/>"
+                              "</ParticleOffsets><Particles><Particle q=");
+    assert_failed(
+        erg("matrix", temp_file("offset.xml", offset), frames, "--states", states_file("[{}, {\"fade\": 2}]")), 1,
+        "states.json: state 1: with its offsets");
     const char *path = temp_file("u_kn.npy", OLD);
 #define MATRIX(...) erg("matrix", system, frames, "--states", states, __VA_ARGS__)
     assert_failed(erg("matrix", system, frames), 2, "needs --states");

@@ -69,7 +69,11 @@ void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_
     const char *cause = erg_message();
     if (strncmp(cause, place, length) == 0)
         cause += length;
-    snprintf(failure, FAILURE_SIZE, "%s: frame %zu: %s", source->path, source_frame(source, first + in_batch), cause);
+    if (source->states.count && strncmp(cause, "state ", strlen("state ")) == 0)
+        snprintf(failure, FAILURE_SIZE, "%s: %s", source->options->states, cause);
+    else
+        snprintf(failure, FAILURE_SIZE, "%s: frame %zu: %s", source->path, source_frame(source, first + in_batch),
+                 cause);
 }
 
 double volume_of(const double *box)

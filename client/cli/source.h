@@ -35,7 +35,7 @@ size_t source_frame(const struct source *source, size_t chosen);
 int source_open_handle(const struct source *source, erg_handle **handle);
 /* The same, for an owner that has a client and reports for itself: it returns as erg_open() does. */
 int source_open_handle_of(const struct source *source, erg_client *client, erg_handle **handle);
-/* Puts liberg's message down to one frame of a batch that starts at the chosen frame `first`. */
+/* Puts liberg's message down to one frame of a batch that starts at the chosen frame `first`, or to the states. */
 void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_t first, size_t in_batch);
 /* In nm^3. NaN for NULL, or for a box that will not do. */
 double volume_of(const double *box);
