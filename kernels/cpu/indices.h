@@ -94,6 +94,13 @@ ERG_FN struct quads load_ascending_quads(const word *array, word_lanes indices)
     return gather_quads(array, each);
 }
 
+/* The first three of the quads that start at these reals. */
+ERG_FN struct quads gather_three(const scalar *array, word_lanes indices)
+{
+    return (struct quads){ { gather_words(array, indices), gather_words(array + 1, indices),
+                             gather_words(array + 2, indices), indices } };
+}
+
 ERG_FN void store_quad(void *to, const void *from)
 {
     memcpy(to, from, 4 * sizeof(word));

@@ -164,6 +164,13 @@ ERG_FN struct quads gather_quads(const word *array, const int32_t *indices)
     return ((const struct quads *)array)[(uint32_t)*indices];
 }
 
+/* The first three of the quad that starts at real `index`. */
+ERG_FN struct quads gather_three(const scalar *array, word index)
+{
+    __builtin_assume(__isGlobal(array));
+    return *(const struct quads *)(array + (uint32_t)index);
+}
+
 ERG_FN void store_quad(void *to, const void *from)
 {
     struct quads quad;

@@ -177,8 +177,9 @@ ERG_FN struct radial lj_pair(struct sweep sweep, const struct tally *tally, stru
     struct radial lj;
     if (sweep_has(sweep, ERG_HAS_LJ_TABLE)) {
         const scalar *table = reals_of(tally->job) + tally->job->binding.plan.lj_table;
-        word_lanes at = whole_part(a[HALF_SIGMA] + b[ROOT_EPSILON]);
-        lj = inverse_powers(inverse_r, gather_real(table, at), gather_real(table + 1, at), gather_real(table + 2, at));
+        const struct quads entry = gather_three(table, whole_part(a[HALF_SIGMA] + b[ROOT_EPSILON]));
+        lj = inverse_powers(inverse_r, real_of_bits(entry.part[0]), real_of_bits(entry.part[1]),
+                            real_of_bits(entry.part[2]));
     } else {
         lj = lennard_jones(inverse_r, a[HALF_SIGMA] + b[HALF_SIGMA], a[ROOT_EPSILON] * b[ROOT_EPSILON]);
     }

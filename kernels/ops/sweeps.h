@@ -47,12 +47,16 @@
 #define NECKED (ERG_HAS_GB | ERG_HAS_TANH | ERG_HAS_NECKS)
 #define SWITCHED (ERG_HAS_CUTOFF | ERG_HAS_SWITCH)
 #define SCREENED (ERG_HAS_CUTOFF | ERG_HAS_EWALD)
+#define SCREENED_AND_SWITCHED (SCREENED | ERG_HAS_SWITCH)
+#define TABLED (SCREENED_AND_SWITCHED | ERG_HAS_LJ_TABLE)
 
 PAIR_SWEEPS(ERG_LOOP, open_tiles, walk_tiles, erg_tile_unit, 0)
 PAIR_SWEEPS(ERG_LOOP, gb_tiles, walk_tiles, erg_tile_unit, ANY_FORM(given))
 PAIR_SWEEPS(ERG_LOOP, cut_tiles, walk_tiles, erg_tile_unit, ERG_HAS_CUTOFF)
 PAIR_SWEEPS(ERG_LOOP, switched_tiles, walk_tiles, erg_tile_unit, SWITCHED)
 PAIR_SWEEPS(ERG_LOOP, screened_tiles, walk_tiles, erg_tile_unit, SCREENED)
+PAIR_SWEEPS(ERG_LOOP, screened_switched_tiles, walk_tiles, erg_tile_unit, SCREENED_AND_SWITCHED)
+PAIR_SWEEPS(ERG_LOOP, tabled_tiles, walk_tiles, erg_tile_unit, TABLED)
 SWEEP(ERG_LOOP, born_sum_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_SUMS, ANY_FORM(given), false)
 SWEEP(ERG_LOOP, born_force_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_FORCES, ANY_FORM(given), true)
 SWEEP(ERG_LOOP, necked_sum_tiles, walk_tiles, erg_tile_unit, ERG_UNIT_BORN_SUMS, NECKED, false)
@@ -61,6 +65,7 @@ GENERAL_SWEEPS(any_tiles, walk_tiles, erg_tile_unit, 0)
 
 PAIR_SWEEPS(ERG_APART, cut_list, walk_list, listed, ERG_HAS_CUTOFF)
 PAIR_SWEEPS(ERG_APART, screened_list, walk_list, listed, SCREENED)
+PAIR_SWEEPS(ERG_APART, tabled_list, walk_list, listed, TABLED)
 GENERAL_SWEEPS(any_list, walk_list, listed, ERG_HAS_CUTOFF)
 
 ERG_FN unsigned features_of(const struct erg_job *job)
@@ -94,6 +99,10 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
         switched_tiles(job, unit, features);
     else if (!ERG_PLAIN && common == SCREENED)
         screened_tiles(job, unit, features);
+    else if (!ERG_PLAIN && common == SCREENED_AND_SWITCHED)
+        screened_switched_tiles(job, unit, features);
+    else if (!ERG_PLAIN && common == TABLED)
+        tabled_tiles(job, unit, features);
     else if (!ERG_PLAIN)
         any_tiles(job, unit, unit.kind, features);
 }
@@ -105,6 +114,8 @@ ERG_FN void run_list(const struct erg_job *job, struct listed listed, int kind, 
         screened_list(job, listed, features);
     else if (common == ERG_HAS_CUTOFF)
         cut_list(job, listed, features);
+    else if (common == TABLED)
+        tabled_list(job, listed, features);
     else
         any_list(job, listed, kind, features);
 }

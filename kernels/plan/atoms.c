@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define PROBE_RADIUS_NM 0.14
+#define LJ_ENTRY 4 /* reals for a pair of types, so that one load takes its three */
 #define SELF_WORK 150
 
 static void set_cutoff_constants(double *constants, const struct erg_model *model, uint32_t features)
@@ -47,7 +48,7 @@ static void set_nonbonded(double *atom, const struct erg_draft *draft, size_t in
     for (size_t k = 0; k < ERG_VARYING_COLUMNS; k++)
         atom[k * stride] = words[k];
     if (tables[ERG_LJ_TYPES].count) {
-        atom[ERG_TWICE_ROOT_EPSILON * stride] = 3 * tables[ERG_LJ_TYPES].values[index];
+        atom[ERG_TWICE_ROOT_EPSILON * stride] = LJ_ENTRY * tables[ERG_LJ_TYPES].values[index];
         atom[ERG_HALF_SIGMA * stride] =
             atom[ERG_TWICE_ROOT_EPSILON * stride] * (double)erg__side_of(&tables[ERG_LJ_PAIRS]);
     }
@@ -79,9 +80,9 @@ static void set_gb(double *atom, const struct erg_draft *draft, size_t index)
 static void draft_lookups(struct erg_draft *draft)
 {
     const struct erg_rows *pairs = &draft->model->tables[ERG_LJ_PAIRS], *necks = &draft->model->tables[ERG_GB_NECKS];
-    double *table = erg__draft_reals(draft, 3 * pairs->count, &draft->plan.lj_table);
-    if (table && pairs->count)
-        memcpy(table, pairs->values, 3 * pairs->count * sizeof *table);
+    double *table = erg__draft_reals(draft, LJ_ENTRY * pairs->count, &draft->plan.lj_table);
+    for (size_t k = 0; table && k < pairs->count; k++)
+        memcpy(table + LJ_ENTRY * k, pairs->values + 3 * k, 3 * sizeof *table);
     draft->plan.neck_classes = (uint32_t)erg__side_of(necks);
     table = erg__draft_reals(draft, 2 * necks->count, &draft->plan.necks);
     for (size_t k = 0; table && k < necks->count; k++) { /* The engines sum twice the integral. */
