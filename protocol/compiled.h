@@ -86,6 +86,20 @@ struct erg_derivative {
     struct erg_code code;
 };
 
+/* A force's native form: its energy is scale * k * excess^2, where the excess is a measure less (rest + shift).
+ *
+ * Its first columns are k, rest and any anchor. If it has uniforms, the first are scale and shift, and the derivatives
+ * of both follow for each struct erg_derivative. Its code computes the same energy. */
+struct erg_restraint {
+    uint32_t points; /* 1 for the distance from an anchor; 2 to 4 for a distance, angle or dihedral; 0 if not native */
+    uint8_t of[4];   /* their places in the row, which has no others */
+    double side;     /* 1 if only a positive excess counts, -1 if only a negative one, or 0 */
+    double period, turns; /* A dihedral's excess goes as near to 0 as so many periods take it: 0, 1 or infinity. */
+};
+
+enum erg_restraint_column { ERG_STIFFNESS, ERG_REST, ERG_ANCHOR, ERG_RESTRAINT_COLUMNS = ERG_ANCHOR + 3 };
+enum erg_restraint_uniform { ERG_SCALE, ERG_SHIFT, ERG_RESTRAINT_UNIFORMS };
+
 struct erg_compiled {
     struct erg_instruction *instructions;
     double *constants;
@@ -93,6 +107,7 @@ struct erg_compiled {
     struct erg_derivative *derivatives; /* for each parameter that the energy names */
     uint32_t instruction_count, constant_count, input_count, derivative_count, columns, uniforms;
     struct erg_code energy, forces; /* The second also gives the slopes, and the same bits for the energy. */
+    struct erg_restraint restraint;
     bool reads_coordinates;
     bool reads_box;             /* by periodicdistance(), or a function of points in a force that is ERG_PERIODIC */
     bool absolute;              /* Moving a point by a box vector can change what it reads through coordinates. */
@@ -109,6 +124,11 @@ void erg__compiled_uniforms(const struct erg_compiled *compiled, const double *p
 /* Runs code for one row or pair in double precision, and returns the result. */
 double erg__compiled_run(const struct erg_compiled *compiled, struct erg_code code, const double *uniforms,
                          double slots[ERG_SLOT_COUNT]);
+
+static inline uint32_t erg__restraint_columns(uint32_t points)
+{
+    return points == 1 ? ERG_RESTRAINT_COLUMNS : points ? ERG_ANCHOR : 0;
+}
 
 static inline uint32_t erg__result_slot(const struct erg_custom_force *force)
 {

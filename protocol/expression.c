@@ -14,6 +14,9 @@ struct job {
     struct erg_node **roots; /* the energy, its slopes, and its derivatives by parameters */
     uint32_t slope_count, root_count;
     struct erg_node **columns, **uniforms;
+    struct erg_restraint_nodes restraint;
+    struct erg_node **restraint_uniforms;
+    uint32_t restraint_uniform_count;
 };
 
 static void add_input(struct job *job, struct erg_node *input)
@@ -97,6 +100,11 @@ static void survey(struct job *job, struct erg_node *energy)
     qsort(compiled->derivatives, named, sizeof *compiled->derivatives, by_parameter);
 }
 
+static struct erg_node *parameter_of(struct job *job, uint32_t derivative)
+{
+    return erg__node(&job->dag, ERG_NODE_GLOBAL, NULL, NULL, job->compiled->derivatives[derivative].parameter, 0);
+}
+
 static void derive(struct job *job, struct erg_node *energy)
 {
     struct erg_dag *dag = &job->dag;
@@ -109,11 +117,42 @@ static void derive(struct job *job, struct erg_node *energy)
         job->roots[job->root_count++] = erg__differentiate(energy, job->inputs[k]);
     erg__regroup(job->roots + 1, job->slope_count, false);
     for (uint32_t k = 0; k < compiled->derivative_count; k++) {
-        struct erg_node *parameter = erg__node(dag, ERG_NODE_GLOBAL, NULL, NULL, compiled->derivatives[k].parameter, 0);
-        job->roots[job->root_count] = erg__differentiate(energy, parameter);
+        job->roots[job->root_count] = erg__differentiate(energy, parameter_of(job, k));
         erg__regroup(&job->roots[job->root_count++], 1, false);
     }
     erg__lower(job->roots, job->root_count);
+}
+
+static void find_native_form(struct job *job, struct erg_node *written)
+{
+    struct erg_compiled *compiled = job->compiled;
+    if (!erg__find_restraint(&job->restraint, written))
+        return;
+    const uint32_t count = ERG_RESTRAINT_UNIFORMS * (1 + compiled->derivative_count);
+    struct erg_node **uniforms = erg__dag_allocate(&job->dag, count, sizeof(struct erg_node *));
+    if (!uniforms)
+        return;
+    for (uint32_t k = 0; k < count; k++) {
+        uniforms[k] = job->restraint.uniforms[k % ERG_RESTRAINT_UNIFORMS];
+        if (k >= ERG_RESTRAINT_UNIFORMS)
+            uniforms[k] = erg__differentiate(uniforms[k], parameter_of(job, k / ERG_RESTRAINT_UNIFORMS - 1));
+    }
+    compiled->restraint = job->restraint.form;
+    job->restraint_uniforms = uniforms;
+    job->restraint_uniform_count = written->depends & ERG_ON_GLOBALS ? count : 0;
+    erg__lower(uniforms, count);
+    erg__lower(job->restraint.columns, erg__restraint_columns(compiled->restraint.points));
+}
+
+/* The code shares those that it reads too. */
+static uint32_t put_first(struct erg_node **hoisted, struct erg_node *const *nodes, uint32_t count)
+{
+    for (uint32_t k = 0; k < count; k++) {
+        hoisted[k] = nodes[k];
+        if (nodes[k]->depends)
+            nodes[k]->place = k + 1;
+    }
+    return count;
 }
 
 static bool is_uniform(const struct erg_node *node)
@@ -129,6 +168,9 @@ static uint32_t hoist(struct job *job, erg_node_test *is_leaf)
         job->columns[--compiled->columns]->place = 0;
     while (compiled->uniforms)
         job->uniforms[--compiled->uniforms]->place = 0;
+    compiled->columns =
+        put_first(job->columns, job->restraint.columns, erg__restraint_columns(compiled->restraint.points));
+    compiled->uniforms = put_first(job->uniforms, job->restraint_uniforms, job->restraint_uniform_count);
     EACH_NODE (node, erg__list(job->roots, job->root_count, is_leaf)) {
         struct erg_node *hoisted = node->twin ? node->twin : node;
         if (hoisted->place || !node->depends || (node->a && !is_leaf(node)))
@@ -162,8 +204,8 @@ static void emit_all(struct job *job)
 {
     struct erg_dag *dag = &job->dag;
     struct erg_compiled *compiled = job->compiled;
-    job->columns = erg__dag_allocate(dag, dag->nodes, sizeof(struct erg_node *));
-    job->uniforms = erg__dag_allocate(dag, dag->nodes, sizeof(struct erg_node *));
+    job->columns = erg__dag_allocate(dag, dag->nodes + ERG_RESTRAINT_COLUMNS, sizeof(struct erg_node *));
+    job->uniforms = erg__dag_allocate(dag, dag->nodes + job->restraint_uniform_count, sizeof(struct erg_node *));
     compiled->host = erg__dag_allocate(dag, 1, sizeof *compiled->host);
     if (!job->columns || !job->uniforms || !compiled->host)
         return;
@@ -190,15 +232,17 @@ int erg__compile(struct erg_compiled **compiled, const struct erg_custom *custom
     erg__dag_init(&job.dag, custom);
     job.compiled = erg__dag_allocate(&job.dag, 1, sizeof *job.compiled);
     if (job.compiled) {
-        struct erg_node *energy = erg__parse(&job.dag, model);
+        struct erg_node *written = erg__parse(&job.dag, model), *energy = written;
         erg__regroup(&energy, 1, true);
         survey(&job, energy);
         derive(&job, energy);
+        find_native_form(&job, written);
         emit_all(&job);
     }
     free(job.roots);
     free(job.columns);
     free(job.uniforms);
+    free(job.restraint_uniforms);
     erg__dag_free(&job.dag);
     if (job.dag.error)
         erg__compiled_free(job.compiled);

@@ -111,6 +111,12 @@ void erg__regroup(struct erg_node **roots, size_t count, bool is_energy);
 struct erg_node *erg__differentiate(struct erg_node *root, struct erg_node *leaf);
 void erg__lower(struct erg_node **roots, size_t count);
 
+struct erg_restraint_nodes {
+    struct erg_restraint form;
+    struct erg_node *columns[ERG_RESTRAINT_COLUMNS], *uniforms[ERG_RESTRAINT_UNIFORMS];
+};
+bool erg__find_restraint(struct erg_restraint_nodes *found, struct erg_node *energy);
+
 /* A call in plain ops: its value, or with `by` from 0 its derivative by that argument. */
 struct erg_node *erg__lower_points(uint32_t callee, struct erg_node *const *arguments, size_t count, int by);
 struct erg_node *erg__lower_table(uint32_t index, struct erg_node *const *arguments, int by);

@@ -87,7 +87,7 @@ static void a_force_is_kept_in_one_form(void **state)
     assert_memory_equal(group->atoms, ATOMS(0, 3), 2 * sizeof(int32_t));
     assert_travels_unchanged(model);
     assert_contains(description(model), "'parameters':{'a':0.5,'b':0.30000000000000004},'customs':[{'term':'mine',"
-                                        "'kind':'bond','rows':1,'periodic':true}");
+                                        "'kind':'bond','rows':1,'periodic':true,'runs':'compiled'}");
 }
 
 static void any_weights_keep_their_bits(void **state)

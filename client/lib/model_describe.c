@@ -1,6 +1,7 @@
 /* erg_model_describe: what a model holds and which settings apply to it, as JSON. docs/files.md lists the keys. */
 #include "client/formats/gb_models.h"
 #include "client/formats/system.h"
+#include "protocol/compiled.h"
 #include "protocol/message.h"
 #include "protocol/model_rules.h"
 
@@ -55,6 +56,7 @@ static void describe_custom(struct erg_draft *draft, cJSON *object, const struct
     erg__draft_text(draft, object, "kind", erg__custom_kind_names[custom->kind]);
     erg__draft_number(draft, object, "rows", (double)custom->rows);
     erg__draft_bool(draft, object, "periodic", erg__custom_is_periodic(force));
+    erg__draft_text(draft, object, "runs", force->compiled->restraint.points ? "native" : "compiled");
     if (custom->method != ERG_NO_CUTOFF)
         erg__draft_number(draft, object, "cutoff", custom->cutoff);
     if (custom->switched)

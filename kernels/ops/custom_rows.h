@@ -9,13 +9,25 @@ struct custom_rows {
     struct position at[ERG_MAX_WIDTH];
 };
 
-ERG_FN void start_custom_rows(struct custom_rows *rows, const struct erg_job *job, struct erg_row_unit unit)
+ERG_FN struct vector origin_of_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     const scalar *origin = cell_words_of(job) + ERG_CELL_ORIGIN;
     const real counts = K(unit.whole || !job->binding.plan.periodic);
+    return scaled(vector_of(splat(origin[0]), splat(origin[1]), splat(origin[2])), counts);
+}
+
+/* A site that wraps gives any of its images. */
+ERG_FN struct vector place_of(const struct row_frame *frame, struct vector origin, struct position at)
+{
+    const struct position zero = { splat_word(0), splat_word(0), splat_word(0) };
+    return plus_scaled(origin, separation(&frame->cell, frame->sheared, at, zero), K(1));
+}
+
+ERG_FN void start_custom_rows(struct custom_rows *rows, const struct erg_job *job, struct erg_row_unit unit)
+{
     rows->force = custom_force(job, unit.force);
     rows->frame = frame_of_rows(job, unit);
-    rows->origin = scaled(vector_of(splat(origin[0]), splat(origin[1]), splat(origin[2])), counts);
+    rows->origin = origin_of_rows(job, unit);
     rows->nearest = unit.whole && rows->force->periodic;
 }
 
@@ -32,13 +44,28 @@ ERG_FN real part_along(struct vector v, uint32_t axis)
     return axis == 0 ? v.x : axis == 1 ? v.y : v.z;
 }
 
-ERG_RARE struct vector nearest_image(const struct erg_job *job, struct vector d)
+ERG_FN struct vector nearest_in_box(const struct erg_job *job, struct vector d)
 {
-    for (uint32_t axis = 3; axis--;) {
-        const struct vector side = box_vector(job, axis);
-        d = plus_scaled(d, side, -LIBRARY(floor)(part_along(d, axis) / part_along(side, axis) + K(0.5)));
+    UNROLLED
+    for (int axis = 2; axis >= 0; axis--) {
+        const struct vector side = box_vector(job, (uint32_t)axis);
+        const real per_side = reciprocal(part_along(side, (uint32_t)axis));
+        d = plus_scaled(d, side, -LIBRARY(floor)(fused(part_along(d, (uint32_t)axis), per_side, K(0.5))));
     }
     return d;
+}
+
+ERG_RARE struct vector nearest_image(const struct erg_job *job, struct vector d)
+{
+    return nearest_in_box(job, d);
+}
+
+ERG_FN void find_nearest_arms(struct vector arms[3], const struct erg_job *job, int points)
+{
+    UNROLLED
+    for (int k = 0; k < 3; k++)
+        if (k + 1 < points)
+            arms[k] = nearest_image(job, arms[k]);
 }
 
 /* 2, 3 or 4. */
@@ -56,21 +83,17 @@ ERG_FN void find_input_arms(struct vector arms[3], const struct erg_job *job, co
         at[k] = rows->at[k < points_of(input) ? input.of[k] : 0];
     arms[1] = arms[2] = vector_of(K(0), K(0), K(0));
     arms_between(arms, &rows->frame, at, points_of(input));
-    UNROLLED
-    for (int k = 0; k < 3; k++)
-        if (rows->nearest && k + 1 < points_of(input))
-            arms[k] = nearest_image(job, arms[k]);
+    if (rows->nearest)
+        find_nearest_arms(arms, job, points_of(input));
 }
 
-/* The vector that a coordinate or a part of the box belongs to. A site that wraps gives any of its images. */
+/* The vector that a coordinate or a part of the box belongs to. */
 ERG_FN struct vector vector_of_input(const struct erg_job *job, const struct custom_rows *rows,
                                      struct erg_geometric_input input)
 {
     if (input.kind == ERG_IN_BOX)
         return box_vector(job, input.of[0]);
-    const struct position zero = { splat_word(0), splat_word(0), splat_word(0) };
-    return plus_scaled(rows->origin, separation(&rows->frame.cell, rows->frame.sheared, rows->at[input.of[0]], zero),
-                       K(1));
+    return place_of(&rows->frame, rows->origin, rows->at[input.of[0]]);
 }
 
 ERG_FN real measure_input(const struct erg_job *job, const struct custom_rows *rows, struct erg_geometric_input input)
@@ -105,6 +128,13 @@ ERG_APART void fill_slots(const struct erg_job *job, const struct custom_rows *r
 
 /* The box keeps its form only under a shear of x by y or z, or of y by z. So if the force reads the box, those give the
  * virial's other parts. */
+ERG_FN void add_place_virial(struct tensor *virial, const struct erg_custom_plan *force, struct vector place,
+                             struct vector pull)
+{
+    add_product(virial, pull, scaled(place, K(force->reads_box ? 1 : 0.5)));
+    add_product(virial, scaled(place, K(force->reads_box ? 0 : 0.5)), pull);
+}
+
 ERG_FN void push_coordinate(const struct erg_job *job, const struct custom_rows *rows, struct erg_geometric_input input,
                             real slope, struct vector *forces, struct tensor *virial)
 {
@@ -112,11 +142,8 @@ ERG_FN void push_coordinate(const struct erg_job *job, const struct custom_rows 
     const struct vector force = scaled(vector_of(K(axis == 0), K(axis == 1), K(axis == 2)), -slope);
     if (input.kind == ERG_IN_COORDINATE)
         forces[input.of[0]] = plus_scaled(forces[input.of[0]], force, K(1));
-    if (!wants_virial(job))
-        return;
-    const struct vector place = vector_of_input(job, rows, input);
-    add_product(virial, force, scaled(place, K(rows->force->reads_box ? 1 : 0.5)));
-    add_product(virial, scaled(place, K(rows->force->reads_box ? 0 : 0.5)), force);
+    if (wants_virial(job))
+        add_place_virial(virial, rows->force, vector_of_input(job, rows, input), force);
 }
 
 ERG_FN void push_points(const struct erg_job *job, const struct custom_rows *rows, struct erg_geometric_input input,
@@ -205,6 +232,16 @@ ERG_RARE void push_centroids(const struct erg_job *job, const struct erg_custom_
     }
 }
 
+/* `sites` is that of the unit's first lane, and `rows` are left from there. */
+ERG_FN void push_point(const struct erg_job *job, const struct erg_custom_plan *force, const int32_t *sites,
+                       uint32_t rows, struct vector pull, bool centroids)
+{
+    if (centroids)
+        push_centroids(job, force, sites, ERG_MIN(rows, LANES_A_UNIT), pull);
+    else
+        scatter_force(job, ERG_SUM_X, sites + thread_rank(), (int)(rows - thread_rank()), pull);
+}
+
 /* `first` is the first row that the unit's lanes now hold. */
 ERG_APART void push_rows(const struct erg_job *job, const struct custom_rows *rows, struct erg_row_unit unit,
                          uint32_t first, const real *slots)
@@ -224,13 +261,9 @@ ERG_APART void push_rows(const struct erg_job *job, const struct custom_rows *ro
             push_points(job, rows, input, slope, forces, &virial);
     }
     NOT_UNROLLED
-    for (uint32_t k = 0; k < unit.width; k++) {
-        const int32_t *sites = sites_of(job) + unit.sites + (size_t)k * ERG_BLOCK + first;
-        if (force->centroids)
-            push_centroids(job, force, sites, ERG_MIN(unit.count - first, LANES_A_UNIT), forces[k]);
-        else
-            scatter_force(job, ERG_SUM_X, sites + thread_rank(), (int)(unit.count - first - thread_rank()), forces[k]);
-    }
+    for (uint32_t k = 0; k < unit.width; k++)
+        push_point(job, force, sites_of(job) + unit.sites + (size_t)k * ERG_BLOCK + first, unit.count - first,
+                   forces[k], force->centroids);
     if (wants_virial(job))
         add_virial(job, virial);
 }

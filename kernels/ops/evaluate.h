@@ -10,6 +10,7 @@
 #include "kernels/ops/machine.h"
 
 #include "kernels/ops/custom_rows.h"
+#include "kernels/ops/restraint_rows.h"
 
 #include "kernels/ops/custom_pairs.h"
 
@@ -77,6 +78,8 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
             run_tiles(job, unit.tiles);
         else if (unit.kind < ERG_UNIT_CUSTOM_ROWS)
             run_other_rows(job, unit.rows);
+        else if (unit.kind == ERG_UNIT_CUSTOM_ROWS && unit.rows.native)
+            run_restraint_rows(job, unit.rows);
         else if (unit.kind == ERG_UNIT_CUSTOM_ROWS)
             run_custom_rows(job, unit.rows);
         else if (unit.kind == ERG_UNIT_CUSTOM_PAIRS)

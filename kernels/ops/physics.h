@@ -12,6 +12,7 @@
 #include "kernels/terms/bonded.h"
 #include "kernels/terms/born.h"
 #include "kernels/terms/nonbonded.h"
+#include "kernels/terms/restraint.h"
 
 #include "kernels/terms/ewald.h"
 

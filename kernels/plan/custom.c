@@ -8,6 +8,7 @@
 
 #define INSTRUCTION_WORK 25
 #define INPUT_WORK 150
+#define RESTRAINT_WORK 100 /* for each of its points */
 #define MEMBER_WORK 60     /* for ERG_BLOCK members of a centroid */
 #define CENTROID_WORK 2000 /* A unit finds its centroids one after another, so it ends once they come to this. */
 
@@ -96,16 +97,21 @@ static void draft_block(struct erg_draft *draft, const struct erg_custom_plan *f
 {
     const struct erg_custom *given = &draft->model->customs[force->index].given;
     const struct erg_compiled *compiled = draft->model->customs[force->index].compiled;
+    const struct erg_restraint *restraint = &compiled->restraint;
     struct erg_row_unit unit = {
         .kind = ERG_UNIT_CUSTOM_ROWS,
         .count = (uint8_t)block->count,
         .width = (uint8_t)given->width,
         .whole = whole,
+        .native = !restraint->points ? ERG_NOT_NATIVE
+                  : force->centroids ? ERG_RESTRAINED_CENTROIDS
+                                     : ERG_RESTRAINED_SITES,
         .force = (uint16_t)force->index,
         .sites = (uint32_t)draft->sites.count,
         .values = (uint32_t)draft->values.count,
     };
-    int32_t *sites = erg__draft_append(draft, &draft->sites, given->width * ERG_BLOCK, sizeof *sites);
+    int32_t *sites =
+        erg__draft_append(draft, &draft->sites, (given->width + restraint->points) * ERG_BLOCK, sizeof *sites);
     double *values = erg__draft_append(draft, &draft->values, (size_t)force->columns * ERG_BLOCK, sizeof *values);
     for (size_t lane = 0; sites && values && lane < ERG_BLOCK; lane++) {
         const size_t row = block->rows[ERG_MIN(lane, block->count - 1)];
@@ -114,10 +120,14 @@ static void draft_block(struct erg_draft *draft, const struct erg_custom_plan *f
         for (size_t k = 0; k < given->width; k++)
             sites[k * ERG_BLOCK + lane] =
                 site_of(draft, given->atoms[row * given->width + k], whole && !force->centroids);
+        for (size_t k = 0; k < restraint->points; k++)
+            sites[(given->width + k) * ERG_BLOCK + lane] = sites[(size_t)restraint->of[k] * ERG_BLOCK + lane];
         for (size_t k = 0; k < force->columns; k++)
             values[k * ERG_BLOCK + lane] = columns[k];
     }
-    const uint32_t work = INPUT_WORK * (force->input_count + 1) + erg__work_of_code(compiled) + block->centroid_work;
+    const uint32_t work =
+        block->centroid_work + (unit.native ? RESTRAINT_WORK * restraint->points
+                                            : INPUT_WORK * (force->input_count + 1) + erg__work_of_code(compiled));
     for (; unit.sharer < force->sharers; unit.sharer++)
         erg__draft_unit(draft, (union erg_unit){ .rows = unit }, unit.sharer ? 0 : work);
 }
@@ -153,6 +163,7 @@ static struct erg_custom_plan describe(const struct erg_custom_force *custom, ui
         .width = (uint32_t)custom->given.width,
         .periodic = custom->given.flags & ERG_PERIODIC,
         .reads_box = compiled->reads_box,
+        .restraint = compiled->restraint,
     };
 }
 

@@ -23,6 +23,7 @@ struct erg_custom_plan {
     uint32_t width, periodic, reads_box;
     uint32_t centroids;        /* where each set starts among the members, and the last ends; 0 if rows name sites */
     uint32_t members, weights; /* The second is among the reals. */
+    struct erg_restraint restraint;
 
     /* Of pairs. */
     uint32_t values, limits; /* among the reals: [columns][atoms], and enum erg_pair_limit */

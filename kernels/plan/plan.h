@@ -57,6 +57,8 @@ enum erg_unit_kind {
      : (kind) == ERG_UNIT_CMAPS                                                               ? 8U                     \
                                                                                               : 0U)
 
+enum erg_native_rows { ERG_NOT_NATIVE, ERG_RESTRAINED_SITES, ERG_RESTRAINED_CENTROIDS };
+
 /* A custom force's unit has a `sharer` and a `width` in place of the others (custom.h). */
 struct erg_row_unit {
     uint8_t kind, count;
@@ -66,7 +68,8 @@ struct erg_row_unit {
     union {
         uint8_t harmonics, width;
     };
-    uint16_t whole; /* its sites are whole copies */
+    uint8_t whole;  /* its sites are whole copies */
+    uint8_t native; /* enum erg_native_rows */
     uint16_t force;
     uint32_t sites;  /* where its [width][ERG_BLOCK] sites start; for GB's self terms, the first atom */
     uint32_t values; /* where its [columns][ERG_BLOCK] reals start */
