@@ -95,7 +95,8 @@ static bool split_line(struct line *line, struct erg_linear sum, struct erg_dag 
     }
     if (!sum.known || !line->measure)
         return false;
-    for (const struct erg_sum_term *term = sum.terms; term < sum.terms + sum.count; term++) {
+    for (int k = 0; k < sum.count; k++) {
+        const struct erg_sum_term *term = &sum.terms[k];
         struct erg_node **part = term->node->depends == ERG_ON_GLOBALS ? &line->uniform : &line->column;
         if (term->node != line->measure)
             *part = plus(*part, scaled(term->node, -term->factor / line->slope));

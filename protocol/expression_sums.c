@@ -39,7 +39,7 @@ struct erg_linear erg__linear(struct erg_node *node)
         const bool by_constant = node->b && node->b->op == ERG_NODE_CONSTANT;
         if (node->op == ERG_NODE_CONSTANT) {
             sum.constant += factor * node->value;
-        } else if (node->op == ERG_OP_ADD || node->op == ERG_OP_SUBTRACT) {
+        } else if (node->b && (node->op == ERG_OP_ADD || node->op == ERG_OP_SUBTRACT)) {
             queue[count++] = (struct erg_sum_term){ node->a, factor };
             queue[count++] = (struct erg_sum_term){ node->b, node->op == ERG_OP_ADD ? factor : -factor };
         } else if (by_constant && (node->op == ERG_OP_MULTIPLY || node->op == ERG_OP_DIVIDE)) {

@@ -23,10 +23,9 @@ enum twist {
     OFFSET = 256,
     LJPME = 512,
     TWICE = 1024,
-    CENTRED = 2048,  /* every centre is 0 */
-    FAR_ROW = 4096,  /* one row joins two molecules */
-    ENDS = 8192,     /* its bonds join the ends of angles, not exceptions */
-    FLAGGED = 16384, /* as periodic */
+    CENTRED = 2048, /* every centre is 0 */
+    FAR_ROW = 4096, /* one row joins two molecules */
+    FLAGGED = 8192, /* as periodic */
 };
 
 static const struct form {
@@ -72,28 +71,22 @@ static const struct form {
     { false, ERG_CUSTOM_TORSION, 0, CHARMM("3.141593") },
     { false, ERG_CUSTOM_TORSION, 0, "k*(theta-centre)^2" },
     { false, ERG_CUSTOM_TORSION, 0, "k*max(d, 2*acos(-1)-d)^2; d=abs(theta-centre)" },
+    { false, ERG_CUSTOM_TORSION, CENTRED, CHARMM("3.141592") },
+    { false, ERG_CUSTOM_TORSION, 0, "k*min(d, 2*acos(-1)-d)^2; d=abs(theta-3*centre)" },
+    { false, ERG_CUSTOM_TORSION, 0, "k*step(theta)*theta^2" },
+    { false, ERG_CUSTOM_TORSION, 0, "lambda*theta^2" },
     { false, ERG_CUSTOM_TORSION, 0, "k*theta^2+1e-9" },
     { false, ERG_CUSTOM_TORSION, 0, "k*theta*abs(theta)" },
     { false, ERG_CUSTOM_TORSION, 0, "k*theta^2*(step(theta-1)+step(1-theta))" },
     { false, ERG_CUSTOM_TORSION, 0, "k*theta^2+delta(theta)" },
-
-    { true, ERG_CUSTOM_BOND, ENDS, "k*(sigma-r)^2" },
-    { true, ERG_CUSTOM_ANGLE, 0, "k*(theta*theta-2*theta*centre+centre^2)" },
-    { false, ERG_CUSTOM_BOND, ENDS, "k*step(r-sigma)*(r-sigma)^2" },
-    { false, ERG_CUSTOM_BOND, ENDS | FAR_ROW, "k*(r-sigma)^2" },
-    { false, ERG_CUSTOM_ANGLE, FAR_ROW, "k*(theta-centre)^2" },
-    { false, ERG_CUSTOM_ANGLE, 0, "lambda*(theta-centre)^2" },
 };
 
 static void set_rows(struct erg_custom *custom, const struct erg_model *model, unsigned twists)
 {
     static const char *const names[] = { "type", "k", "sigma", "centre" };
-    enum erg_table like = custom->kind == ERG_CUSTOM_TORSION                  ? ERG_TORSIONS
-                          : custom->kind == ERG_CUSTOM_ANGLE || twists & ENDS ? ERG_ANGLES
-                                                                              : ERG_EXCEPTIONS;
+    enum erg_table like = custom->kind == ERG_CUSTOM_TORSION ? ERG_TORSIONS : ERG_EXCEPTIONS;
     const struct erg_rows *rows = &model->tables[like];
-    size_t width = custom->kind == ERG_CUSTOM_BOND ? 2 : (size_t)erg__tables[like].atoms,
-           stride = erg__tables[like].atoms;
+    size_t width = (size_t)erg__tables[like].atoms;
     custom->rows = custom->kind == ERG_CUSTOM_NONBONDED ? model->atoms : rows->count;
     double *values = allocate(custom->rows, sizeof(double[4]));
     for (size_t row = 0; row < custom->rows; row++) {
@@ -103,9 +96,7 @@ static void set_rows(struct erg_custom *custom, const struct erg_model *model, u
     custom->columns = ERG_COUNT(names), custom->column_names = names, custom->values = values;
     if (custom->kind == ERG_CUSTOM_NONBONDED)
         return;
-    int32_t *atoms = allocate(custom->rows * width, sizeof *atoms);
-    for (size_t k = 0; k < custom->rows * width; k++)
-        atoms[k] = rows->atoms[k / width * stride + (k % width == width - 1 ? stride - 1 : k % width)];
+    int32_t *atoms = copy_of(rows->atoms, custom->rows * width * sizeof *atoms);
     if (twists & FAR_ROW)
         atoms[width] = (int32_t)model->atoms - 1;
     custom->atoms = atoms;
@@ -229,7 +220,7 @@ static void force_fields_from_charmm_and_gromacs_need_no_custom_force(void **sta
 int main(void)
 {
     for (const struct form *form = FORMS; form < FORMS + ERG_COUNT(FORMS); form++)
-        add_test(text_of("%s, twists %u: %s", form->native ? "native" : "compiled", form->twists, form->energy),
+        add_test(text_of("%s, twists %u: %s", form->native ? "built in" : "custom", form->twists, form->energy),
                  check_form, form);
     add_test("the reader replaces a force and says so", the_reader_replaces_a_force_and_says_so, NULL);
     add_test("CHARMM and GROMACS", force_fields_from_charmm_and_gromacs_need_no_custom_force, NULL);

@@ -176,6 +176,74 @@ static void lookalikes_stay_compiled(void **state)
     }
 }
 
+/* The form's energy as protocol/compiled.h defines it, and the code's, for one row at one geometry. */
+static void assert_form_is_the_code(const struct erg_custom_force *force, size_t row, double measure)
+{
+    const struct erg_compiled *compiled = force->compiled;
+    const struct erg_restraint *form = &compiled->restraint;
+    const double place[3] = { measure, 1 - measure, 2 * sin(measure) }, box[3][3] = { { 3 }, { 1, 4 }, { -1, 2, 5 } };
+    double slots[ERG_SLOT_COUNT], uniforms[32] = { 1, 0 }, *columns = slots + compiled->input_count;
+    for (uint32_t k = 0; k < compiled->input_count; k++) {
+        const struct erg_geometric_input in = compiled->inputs[k];
+        slots[k] = in.kind == ERG_IN_BOX          ? box[in.of[0]][in.of[1]]
+                   : in.kind == ERG_IN_COORDINATE ? place[in.of[1]]
+                                                  : measure;
+    }
+    erg__compiled_columns(compiled, force->given.values + row * force->given.columns, columns);
+    erg__compiled_uniforms(compiled, VALUES(0.45, 0.7), uniforms);
+    if (form->points == 1) {
+        double d[3];
+        for (int axis = 0; axis < 3; axis++)
+            d[axis] = place[axis] - columns[ERG_ANCHOR + axis];
+        for (int side = 2; side >= 0 && compiled->reads_box; side--)
+            for (int axis = 0; axis <= side; axis++)
+                d[axis] -= box[side][axis] * round(d[side] / box[side][side]);
+        measure = hypot(hypot(d[0], d[1]), d[2]);
+    }
+    double excess = measure - columns[ERG_REST] - uniforms[ERG_SHIFT];
+    excess -= form->period * fmax(-form->turns, fmin(round(excess / form->period), form->turns));
+    const double energy = uniforms[ERG_SCALE] * columns[ERG_STIFFNESS] * pow(excess * form->side < 0 ? 0 : excess, 2);
+    const double code = erg__compiled_run(compiled, compiled->energy, uniforms, slots);
+    if (isfinite(code) ? !(fabs(energy - code) <= 1e-10 * (1 + fabs(code))) : isfinite(energy))
+        fail_msg("%s gives %.17g, and natively %.17g", force->given.energy, code, energy);
+}
+
+static bool is_native_and_right(const struct form *form, const char *energy)
+{
+    struct test_case input = case_blank(ATOM_COUNT, 1);
+    add_parameters(input.model);
+    const bool native = add_force(input.model, form, energy, 0)->restraint.points;
+    for (size_t row = 0; native && row < input.model->customs->given.rows; row++)
+        assert_form_is_the_code(input.model->customs, row,
+                                3.1 * (form->width == 4 ? sin(1.7 * (double)row + 1) : 0.01 + (double)row / ROWS));
+    case_free(&input);
+    return native;
+}
+
+/* Each restraint with each slip in each place is either compiled, or a restraint of another form. */
+static void no_slip_changes_the_function(void **state)
+{
+    (void)state;
+    static const char *const slips[][2] = { { "+", "-" },     { "-", "+" },       { "*", "/" },      { "/", "*" },
+                                            { "*", "+" },     { "^2", "^3" },     { "2*", "3*" },    { "(", "(-" },
+                                            { "(", "(2*" },   { "min", "max" },   { "max", "min" },  { "r0", "t0" },
+                                            { "-t0", "-k" },  { "abs", "" },      { "step", "abs" }, { "sin", "cos" },
+                                            { "0.5", "0.6" }, { "(x,y", "(y,x" }, { "y-", "x-" },    { "(0,", "(1," },
+                                            { "lambda", "k" } };
+    size_t taken = 0;
+    for (const struct form *form = RESTRAINTS; form < RESTRAINTS + ERG_COUNT(RESTRAINTS); form++) {
+        require(is_native_and_right(form, form->energy));
+        for (size_t k = 0; k < ERG_COUNT(slips) && form->kind < ERG_CUSTOM_COMPOUND_BOND; k++)
+            for (const char *at = form->energy; (at = strstr(at, slips[k][0])); at++) {
+                if (slips[k][0][0] == '-' && strchr("(=", at[-1]))
+                    continue; /* There is no + of one value. */
+                taken += is_native_and_right(form, text_of("%.*s%s%s", (int)(at - form->energy), form->energy,
+                                                           slips[k][1], at + strlen(slips[k][0])));
+            }
+    }
+    require(taken > ERG_COUNT(RESTRAINTS));
+}
+
 static const struct recipe SETTINGS[] = {
     { "no box", ATOM_COUNT, ERG_NO_CUTOFF, .no_nonbonded = true },
     { "a box", ATOM_COUNT, ERG_CUTOFF_PERIODIC, .no_nonbonded = true },
@@ -282,6 +350,7 @@ int main(void)
     for (size_t k = 0; k < ERG_COUNT(SETTINGS); k++)
         add_test_in_each_precision(SETTINGS[k].name, restraints_match_their_twins, &SETTINGS[k]);
     add_test("lookalikes stay compiled", lookalikes_stay_compiled, NULL);
+    add_test("no slip changes the function", no_slip_changes_the_function, NULL);
     add_test("the readers' restraints are native", the_readers_restraints_are_native, NULL);
     return run_added_tests();
 }

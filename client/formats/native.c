@@ -2,7 +2,6 @@
 
 #include "client/formats/system.h"
 #include "protocol/model_rules.h"
-#include "protocol/topology.h"
 
 #include <stdlib.h>
 
@@ -16,8 +15,6 @@ static const struct form {
 } FORMS[] = {
     { ERG_CUSTOM_NONBONDED, ERG_TERM_LJ, erg__adopt_pairs },
     { ERG_CUSTOM_BOND, ERG_TERM_LJ14, erg__adopt_exceptions },
-    { ERG_CUSTOM_BOND, ERG_TERM_UREY_BRADLEY, erg__adopt_urey_bradleys },
-    { ERG_CUSTOM_ANGLE, ERG_TERM_ANGLE, erg__adopt_angles },
     { ERG_CUSTOM_TORSION, ERG_TERM_IMPROPER, erg__adopt_impropers },
 };
 
@@ -55,6 +52,7 @@ static int replace_all(const struct form *form, struct erg_candidate candidate)
         if (force->given.kind != form->kind || !force->given.rows || force->compiled->derivative_count)
             continue;
         candidate.custom = &force->given;
+        candidate.compiled = force->compiled;
         int result = try_form(form, candidate);
         if (!result)
             continue;
@@ -70,14 +68,10 @@ int erg__use_native_forms(struct erg_model *model)
 {
     if (!model->custom_count || erg__model_validate(model))
         return 0;
-    struct erg_graph chemical;
-    int err = erg__chemical_bonds(&chemical, model);
-    if (err)
-        return err;
+    int err = 0;
     size_t steps_left = MOST_STEPS;
-    struct erg_candidate candidate = { .model = model, .chemical = &chemical, .steps_left = &steps_left };
+    struct erg_candidate candidate = { .model = model, .steps_left = &steps_left };
     for (size_t k = 0; k < ERG_COUNT(FORMS) && !err; k++)
         err = replace_all(&FORMS[k], candidate);
-    erg__graph_fini(&chemical);
     return err;
 }

@@ -1,10 +1,9 @@
 /* Custom forces that are built-in terms by another name. Each row's or pair's energy is multiplied out into powers of
- * its distance or angle, so a force is recognised by what it is, however it is written. */
+ * its distance, so a force is recognised by what it is, however it is written. */
 #ifndef ERG_NATIVE_H
 #define ERG_NATIVE_H
 
 #include "protocol/expression.h"
-#include "protocol/graph.h"
 
 #define ERG_MOST_POWERS 4
 
@@ -18,18 +17,13 @@ struct erg_polynomial {
 struct erg_candidate {
     struct erg_model *model;
     const struct erg_custom *custom;
-    const struct erg_graph *chemical;
+    const struct erg_compiled *compiled;
     struct erg_list energy;        /* lowered, with the energy last */
     struct erg_polynomial *values; /* room for one for each node */
     size_t *steps_left;            /* for the whole model */
 };
 
-/* The energy of a row, or of a pair of atoms, from `low` to `*high`, which it lowers to the first kink or jump. If the
- * two are equal it is the value there. False if that is no short polynomial. */
-bool erg__expand(struct erg_polynomial *energy, const struct erg_candidate *candidate, size_t row, size_t other,
-                 double low, double *high);
-double erg__coefficient(const struct erg_polynomial *polynomial, int power);
-/* Whether the energy is a / r^12 - b / r^6 - c / r^4. */
+/* Whether the energy of a row, or of a pair of atoms, is a / r^12 - b / r^6 - c / r^4. */
 bool erg__expand_lennard_jones(double abc[3], const struct erg_candidate *candidate, size_t row, size_t other);
 void erg__add_lennard_jones(double abc[3], double sigma, double epsilon);
 
@@ -37,8 +31,6 @@ void erg__add_lennard_jones(double abc[3], double sigma, double epsilon);
 int erg__adopt_pairs(const struct erg_candidate *candidate);
 int erg__adopt_exceptions(const struct erg_candidate *candidate);
 int erg__adopt_impropers(const struct erg_candidate *candidate);
-int erg__adopt_angles(const struct erg_candidate *candidate);
-int erg__adopt_urey_bradleys(const struct erg_candidate *candidate);
 /* The same for rows that may break the model's rules. */
 int erg__adopt_rows(struct erg_model *model, enum erg_table table, size_t rows, const int32_t *atoms,
                     const double *values, unsigned flags);

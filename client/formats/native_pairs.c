@@ -2,6 +2,8 @@
  * epsilons or from an earlier force, goes into the same table of types. */
 #include "client/formats/native.h"
 
+#include "protocol/graph.h"
+
 #include "protocol/model_rules.h"
 #include "protocol/tail.h"
 
