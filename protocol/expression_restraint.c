@@ -85,15 +85,15 @@ struct line {
 static bool split_line(struct line *line, struct erg_linear sum, struct erg_dag *dag)
 {
     *line = (struct line){ .column = dag->zero, .uniform = dag->zero };
+    int moving = 0;
     for (int k = 0; k < sum.count; k++) {
         if (erg__is_hoistable(sum.terms[k].node))
             continue;
-        if (line->measure)
-            return false;
+        moving++;
         line->measure = sum.terms[k].node;
         line->slope = sum.terms[k].factor;
     }
-    if (!sum.known || !line->measure)
+    if (!sum.known || moving != 1)
         return false;
     for (int k = 0; k < sum.count; k++) {
         const struct erg_sum_term *term = &sum.terms[k];

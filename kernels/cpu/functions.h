@@ -5,7 +5,7 @@
     ERG_FN real ours parameters                                                                                        \
     {                                                                                                                  \
         for (int lane = 0; lane < LANES; lane++)                                                                       \
-            x[lane] = BY_TYPE(name##f, name) arguments;                                                                \
+            x[lane] = BY_TYPE(name##f, name) arguments; /* NOLINT(bugprone-macro-parentheses) */                       \
         return x;                                                                                                      \
     }
 
