@@ -16,12 +16,6 @@ static void write_reals(void *frame, size_t first, const double *reals, size_t c
             ((float *)frame)[first + k] = (float)reals[k];
 }
 
-static void weigh(double greatest[ERG_MESHES], const erg_words words)
-{
-    greatest[0] = ERG_MAX(greatest[0], fabs(words[ERG_WORD_CHARGE]));
-    greatest[1] = ERG_MAX(greatest[1], fabs(words[ERG_WORD_ROOT_C6]));
-}
-
 void erg__values_write(const struct erg_values *values, const struct erg_wish *wish, void *frame, bool wide)
 {
     const struct erg_variables *at = &values->at;
@@ -32,17 +26,16 @@ void erg__values_write(const struct erg_values *values, const struct erg_wish *w
     if (values->edited[wide])
         memcpy((char *)frame + (at->atoms * sizeof(float) << wide), values->edited[wide],
                (at->frame_words - at->atoms) * sizeof(float) << wide);
-    double greatest[ERG_MESHES] = { values->greatest[0], values->greatest[1] };
-    for (size_t entry = 0; entry < offsets->atoms; entry++) {
-        write_reals(frame, offsets->word_of[entry], wish->words[entry], ERG_ATOM_WORDS, wide);
-        weigh(greatest, wish->words[entry]);
+    for (size_t entry = 0; entry < offsets->entries; entry++)
+        write_reals(frame, offsets->word_of[entry], wish->words[entry],
+                    entry < offsets->atoms ? ERG_ATOM_WORDS : ERG_EXCEPTION_WORDS, wide);
+    double head[ERG_VARIABLE_HEAD_WORDS] = { wish->parts, (double)wish->extras };
+    for (int mesh = 0; mesh < values->meshes; mesh++) {
+        struct erg_mesh_load load = values->loads[mesh];
+        for (size_t entry = 0; entry < offsets->atoms; entry++)
+            erg__mesh_load_add(&load, wish->words[entry][mesh ? ERG_WORD_ROOT_C6 : ERG_WORD_CHARGE]);
+        head[ERG_VARIABLE_MESH_STEP + mesh] = erg__mesh_step(&load);
     }
-    for (size_t entry = offsets->atoms; entry < offsets->entries; entry++)
-        write_reals(frame, offsets->word_of[entry], wish->words[entry], ERG_EXCEPTION_WORDS, wide);
-    double head[ERG_VARIABLE_HEAD_WORDS] = { wish->parts, (double)wish->extras, 1, 1 };
-    for (int mesh = 0; mesh < ERG_MESHES; mesh++)
-        while (head[ERG_VARIABLE_HEADROOM + mesh] * values->allowed[mesh] < greatest[mesh])
-            head[ERG_VARIABLE_HEADROOM + mesh] *= 2;
     write_reals(frame, at->head, head, ERG_VARIABLE_HEAD_WORDS, wide);
 }
 
@@ -50,12 +43,14 @@ void erg__values_write(const struct erg_values *values, const struct erg_wish *w
 static void read_atoms(struct erg_values *values)
 {
     const struct erg_rows *rows = &values->model->tables[ERG_NONBONDED];
-    values->greatest[0] = values->greatest[1] = 0;
-    for (size_t atom = 0; atom < rows->count; atom++) {
+    const double method = values->model->settings[ERG_METHOD];
+    values->meshes = (method >= ERG_PME) + (method == ERG_LJPME);
+    for (int mesh = 0; mesh < values->meshes; mesh++)
+        values->loads[mesh] = erg__mesh_load(values->model, mesh);
+    for (size_t atom = 0; values->model->editable && atom < rows->count; atom++) {
         erg_words words;
         erg__atom_words(rows->values + 3 * atom, words);
-        weigh(values->greatest, words);
-        for (int wide = 0; values->model->editable && wide < 2; wide++)
+        for (int wide = 0; wide < 2; wide++)
             write_reals(values->edited[wide], ERG_ATOM_WORDS * atom, words, ERG_ATOM_WORDS, wide);
     }
 }
@@ -105,8 +100,6 @@ int erg__values_create(struct erg_values **values, const struct erg_model *model
     for (size_t k = 0; k < model->parameter_count; k++)
         made->own[k] = model->parameters[k].value;
     read_atoms(made);
-    for (int mesh = 0; mesh < ERG_MESHES; mesh++)
-        made->allowed[mesh] = fmax(ERG_LEAST_WEIGHT(mesh), made->greatest[mesh]);
     *values = made;
     return 0;
 }

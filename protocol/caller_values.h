@@ -5,6 +5,7 @@
 
 #include "protocol/caller_offsets.h"
 #include "protocol/long_range.h"
+#include "protocol/mesh_step.h"
 #include "protocol/tail.h"
 
 #include <math.h>
@@ -22,8 +23,9 @@ struct erg_values {
     double *own; /* the parameters for requests that bring none */
     bool interrupted;
 
-    /* The weights that a headroom of 1 allows. Then an editable model's greatest, and its words, narrow and wide. */
-    double allowed[ERG_MESHES], greatest[ERG_MESHES];
+    /* From the model's rows: what they put on its meshes, and if it is editable their words, narrow and wide. */
+    int meshes;
+    struct erg_mesh_load loads[ERG_MESHES];
     void *edited[2];
 
     /* For the parameters that were last used. */

@@ -19,15 +19,12 @@ enum erg_part {
 
 /* Reals of the frame's width, from `head` on. */
 enum erg_variable_word {
-    ERG_VARIABLE_PARTS,    /* a sum of parts; 0 for the whole frame, with the first state's uniforms */
-    ERG_VARIABLE_EXTRAS,   /* how many to answer. With ERG_STATES_PART, one for each state. For a whole frame, up to one
-                              for each custom force's energy and then one for each parameter, the derivative of those. */
-    ERG_VARIABLE_HEADROOM, /* for each mesh, a power of two from 1: no atom's weight is more than this many times
-                              the larger of ERG_LEAST_WEIGHT and the greatest in the model's own rows */
-    ERG_VARIABLE_HEAD_WORDS = ERG_VARIABLE_HEADROOM + 2
+    ERG_VARIABLE_PARTS,  /* a sum of parts; 0 for the whole frame, with the first state's uniforms */
+    ERG_VARIABLE_EXTRAS, /* how many to answer. With ERG_STATES_PART, one for each state. For a whole frame, up to one
+                            for each custom force's energy and then one for each parameter, the derivative of those. */
+    ERG_VARIABLE_MESH_STEP, /* for each mesh, if atoms vary: one that suits this frame's weights (mesh_step.h) */
+    ERG_VARIABLE_HEAD_WORDS = ERG_VARIABLE_MESH_STEP + 2
 };
-
-#define ERG_LEAST_WEIGHT(dispersion) ((dispersion) ? 0x1p-4 : 8.)
 
 /* A varying atom's words. The first and the last are also its weights on the meshes. With ERG_LJ_TYPES only the first
  * counts. An exception has three: its charge product times Coulomb's constant; sigma, or 0 with no epsilon; and four

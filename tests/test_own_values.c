@@ -58,7 +58,7 @@ static void test_changes_match_a_changed_model(void **state)
     struct answers others = answers_of(other, &input, WITH_ALL);
     change(handle);
     struct answers answers = answers_of(handle, &input, WITH_ALL);
-    struct result got = answers_result(&answers, input.model, 0), want = result_alone(&plain, trial->precision);
+    struct result got = answers_result(&answers, input.model, 0), want = result_alone(&plain, ERG_DOUBLE);
     assert_result(&got, &want, input.atoms, trial->precision);
     assert_gives(other, &input, &others);
 

@@ -1,6 +1,7 @@
 /* Transcendental functions. Part of real.h. They come from glibc's libmvec, or lane by lane from libm on
  * the baseline, except the two that floats need inside pair loops, where a call would spill every register. */
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own */
 #define LANE_BY_LANE(ours, name, parameters, arguments)                                                                \
     ERG_FN real ours parameters                                                                                        \
     {                                                                                                                  \
@@ -8,6 +9,7 @@
             x[lane] = BY_TYPE(name##f, name) arguments; /* NOLINT(bugprone-macro-parentheses) */                       \
         return x;                                                                                                      \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #if VECTOR_BYTES > 16
 #if VECTOR_BYTES == 64

@@ -109,6 +109,14 @@ struct patch {
 #undef FINENESS
 #define FINENESS (ERG_DOUBLES ? 0x1p19 : 1) /* Wide words have room for this many more steps. */
 
+/* Evenly spread between -1/2 and 1/2. Without it the spline's many tiny weights would all round to 0, and every atom
+ * would lose a little of its charge. */
+ERG_FN real dither_of(word_lanes atoms, uint32_t plane)
+{
+    const word golden_ratio = (word)(0x9e3779b97f4a7c15ULL >> (64 - WORD_BITS));
+    return to_real((atoms + plane) * golden_ratio) * K(1 / WORD_RANGE);
+}
+
 ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
                          const struct candidates *candidates, word_lanes index, mask wanted)
 {
@@ -125,6 +133,7 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
     for (uint32_t a = 1; a < ERG_SPLINE_ORDER; a++)
         share = either(below(past, splat_word(a)), share, across.weight[a]);
     share = share * gather_real(weights_of(job, mesh), atoms) * splat(patch->fineness);
+    const real dither = dither_of(atoms, patch->x);
     UNROLLED_FOR_REGISTERS
     for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
         const word_lanes line = y.offset[b] - patch->first_line;
@@ -133,7 +142,8 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
             continue;
         UNROLLED
         for (int c = 0; c < ERG_SPLINE_ORDER; c++)
-            add_rounded(patch->words, line + z.offset[c], share * y.spline.weight[b] * z.spline.weight[c], inside);
+            add_rounded(patch->words, line + z.offset[c], fused(share * y.spline.weight[b], z.spline.weight[c], dither),
+                        inside);
     }
 }
 

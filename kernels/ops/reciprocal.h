@@ -99,7 +99,7 @@ ERG_APART void spread_on_lines(const struct erg_job *job, const struct erg_mesh 
 {
     const struct candidates candidates = candidates_for(job, mesh, x);
     scalar *values = point_of(job, &lines, 0, 0);
-    const scalar fineness = (scalar)FINENESS / headroom_of(job, mesh);
+    const scalar fineness = (scalar)FINENESS / frame_step_of(job, mesh);
     const struct patch patch = {
         (signed_word *)worker_memory(job) + lines.spare, x, first_line, lines.count, lines.pitch, fineness
     };

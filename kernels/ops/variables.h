@@ -30,11 +30,11 @@ ERG_FN uint32_t extras_asked(const struct erg_job *job)
     return has_variables(job) ? counted_word(job, ERG_VARIABLE_EXTRAS, job->binding.plan.variables.extras) : 0;
 }
 
-/* By which a mesh's steps are coarser than the plan's. */
-ERG_FN scalar headroom_of(const struct erg_job *job, const struct erg_mesh *mesh)
+/* The step in which this frame is spread on a mesh, as a multiple of the plan's. */
+ERG_FN scalar frame_step_of(const struct erg_job *job, const struct erg_mesh *mesh)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    return plan->columns_at ? cell_words_of(job)[plan->variables.head + ERG_VARIABLE_HEADROOM + (mesh != plan->meshes)]
+    return plan->columns_at ? cell_words_of(job)[plan->variables.head + ERG_VARIABLE_MESH_STEP + (mesh != plan->meshes)]
                             : 1;
 }
 

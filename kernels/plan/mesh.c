@@ -3,30 +3,34 @@
 
 #include <math.h>
 
-#define WAVE_BUDGET 0x1p50  /* What all the weights together come to at most, in steps: no word can wrap. */
-#define PLANE_BUDGET 0x1p31 /* The same for a batch of atoms at one point of a mesh ... */
-#define LARGEST_SHARE 0.22  /* ... which takes at most this much of each. */
-#define WAVE_WORK 45        /* for an atom and 32 waves, or a wave and 32 atoms */
+#define WAVE_BUDGET 0x1p50 /* What all the weights together come to at most, in steps: no word can wrap. */
+#define WAVE_WORK 45       /* for an atom and 32 waves, or a wave and 32 atoms */
 #define WAVE_CHUNKS 64
 
 static double weight_of(const struct erg_draft *draft, bool dispersion, size_t atom)
 {
-    const double *row = draft->model->tables[ERG_NONBONDED].values + 3 * atom;
-    return dispersion ? erg__root_c6(row) : row[0] * sqrt(ERG_COULOMB);
+    return erg__mesh_weight(draft->model->tables[ERG_NONBONDED].values + 3 * atom, dispersion);
+}
+
+/* The waves' sums have digits enough for any charge that a varying atom may bring. */
+static double step_of_waves(const struct erg_draft *draft)
+{
+    double largest = erg__atoms_vary(&draft->plan) ? ERG_GREATEST_CHARGE_WORD : 0x1p-40;
+    for (size_t atom = 0; atom < draft->plan.atoms; atom++)
+        largest = fmax(largest, fabs(weight_of(draft, false, atom)));
+    return exp2(ceil(log2(largest * draft->plan.atoms / WAVE_BUDGET)));
+}
+
+/* Where atoms vary, each frame brings the step. */
+static double step_of_mesh(const struct erg_draft *draft, bool dispersion)
+{
+    const struct erg_mesh_load load = erg__mesh_load(draft->model, dispersion);
+    return erg__atoms_vary(&draft->plan) ? 1 : erg__mesh_step(&load);
 }
 
 static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool dispersion)
 {
-    /* Varying atoms bring their headroom to a mesh. The waves' sums have digits enough for any charge. */
-    double largest = !erg__atoms_vary(&draft->plan) ? 0x1p-40
-                     : draft->plan.mesh_count       ? ERG_LEAST_WEIGHT(dispersion)
-                                                    : ERG_GREATEST_CHARGE_WORD;
-    for (size_t atom = 0; atom < draft->plan.atoms; atom++)
-        largest = fmax(largest, fabs(weight_of(draft, dispersion, atom)));
-    double atoms = draft->plan.atoms;
-    double share =
-        draft->plan.mesh_count ? fmin(atoms, ERG_SPREAD_BATCH) * LARGEST_SHARE / PLANE_BUDGET : atoms / WAVE_BUDGET;
-    mesh->step = (float)exp2(ceil(log2(largest * share)));
+    mesh->step = (float)(draft->plan.mesh_count ? step_of_mesh(draft, dispersion) : step_of_waves(draft));
     double *weights = erg__draft_reals(draft, draft->plan.padded + ERG_BLOCK, &mesh->weights);
     for (size_t atom = 0; weights && atom < draft->plan.atoms; atom++)
         weights[atom] = weight_of(draft, dispersion, atom) / mesh->step;

@@ -6,6 +6,7 @@
 #ifndef ERG_PLAN_H
 #define ERG_PLAN_H
 
+#include "protocol/mesh_step.h"
 #include "protocol/operation.h"
 #include "protocol/variables.h"
 
@@ -20,7 +21,6 @@
 #define ERG_LEAST_WORKER_BYTES (60 << 10) /* of memory that any engine gives a worker ... */
 #define ERG_WORKER_BYTES_APART 46080      /* ... of which this much is never its own scratch space too */
 #define ERG_SPLINE_ORDER 5
-#define ERG_SPREAD_BATCH 4096 /* atoms whose charges one word of a plane can sum */
 /* Of a worker's memory, for the atoms of a batch that touch a plane. */
 #define ERG_BATCH_LIST_BYTES ((ERG_SPREAD_BATCH + ERG_BLOCK) * 4)
 
