@@ -128,7 +128,7 @@ static int find_constants(struct erg_values *values)
     if (error)
         return error;
     if (offsets->atoms)
-        erg__tail_set_rows(values->tail, offsets->atoms, offsets->row_of, *offsets->rows);
+        erg__tail_follow_offsets(values->tail, offsets->atoms, offsets->row_of, *offsets->rows);
     values->total = erg__tail_total(values->tail);
     for (size_t k = 0; k < values->built_in_count; k++)
         values->terms[k] = erg__tail_term(values->tail, values->built_in[k]);
@@ -215,6 +215,20 @@ static int check_edit(const struct erg_model *model, int32_t atom, const double 
     return 0;
 }
 
+/* A dispersion correction needs the offsets' rows at the parameters' defaults, and this leaves them so. */
+static int check_offsets(struct erg_values *values)
+{
+    const struct erg_model *model = values->model;
+    int error = erg__offsets_check(&values->offsets, values->own);
+    if (error || !erg__model_has_dispersion_correction(model))
+        return error;
+    double defaults[ERG_MAX_PARAMETERS];
+    for (size_t k = 0; k < model->parameter_count; k++)
+        defaults[k] = model->parameters[k].value;
+    error = erg__offsets_check(&values->offsets, defaults);
+    return error ? ERG_FAIL(error, "the dispersion correction is at the parameters' defaults: %s", erg__message()) : 0;
+}
+
 /* Changes the model's rows, unless their offsets would then take them out of range. */
 static int replace_rows(struct erg_values *values, size_t count, const int32_t *atoms, const double *rows)
 {
@@ -226,7 +240,7 @@ static int replace_rows(struct erg_values *values, size_t count, const int32_t *
         memcpy(before[k], table[atoms[k]], sizeof *table);
     for (size_t k = 0; k < count; k++)
         memcpy(table[atoms[k]], rows + 3 * k, sizeof *table);
-    int error = erg__offsets_check(&values->offsets, values->own);
+    int error = check_offsets(values);
     for (size_t k = 0; error && k < count; k++)
         memcpy(table[atoms[k]], before[k], sizeof *table);
     free(before);
@@ -249,6 +263,7 @@ int erg__values_set_atoms(struct erg_values *values, size_t count, const int32_t
     if (error || (error = replace_rows(values, count, atoms, rows)))
         return error;
     erg__tail_set_rows(values->tail, count, atoms, rows);
+    erg__tail_set_rows(values->tail, values->offsets.atoms, values->offsets.row_of, *values->offsets.rows);
     read_atoms(values);
     values->in_use = false;
     return 0;

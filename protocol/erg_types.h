@@ -78,6 +78,9 @@ enum erg_table {
     /* Each row adds a global parameter, named by its index, times these to the values of an atom or an exception. */
     ERG_ATOM_OFFSETS,      /* 1 atom; parameter, charge, sigma, epsilon */
     ERG_EXCEPTION_OFFSETS, /* no atoms; a row of ERG_EXCEPTIONS, parameter, charge product, sigma, epsilon */
+
+    ERG_DISPERSION_ROWS, /* one row an atom; the sigma and epsilon that the dispersion correction counts, if not its own
+                          */
 };
 
 /* For a bonded row: take the nearest image even where it does not follow chemical bonds. */

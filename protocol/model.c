@@ -32,6 +32,7 @@ const struct erg_table_shape erg__tables[ERG_TABLE_COUNT] = {
     [ERG_LOCAL_SITE_PARENTS] = { "local_site_parents", 2, 3, false, false },
     [ERG_ATOM_OFFSETS] = { "atom_offsets", 1, 4, false, false },
     [ERG_EXCEPTION_OFFSETS] = { "exception_offsets", 0, 5, false, true },
+    [ERG_DISPERSION_ROWS] = { "dispersion_rows", 0, 2, false, false },
 };
 
 const char *const erg__setting_names[ERG_SETTING_COUNT] = {

@@ -5,7 +5,7 @@
 #include "protocol/base.h"
 #include "protocol/bounds.h"
 
-#define ERG_TABLE_COUNT (ERG_EXCEPTION_OFFSETS + 1)
+#define ERG_TABLE_COUNT (ERG_DISPERSION_ROWS + 1)
 #define ERG_SETTING_COUNT (ERG_LJPME_NZ + 1)
 #define ERG_CUSTOM_KIND_COUNT (ERG_CUSTOM_CENTROID_BOND + 1)
 #define ERG_TERM_BYTES (ERG_MAX_NAME_BYTES + 9) /* with room for a number */
@@ -105,8 +105,12 @@ void erg__model_remove_custom(struct erg_model *model, size_t force);
 /* Whether a global parameter may have this value. */
 int erg__check_parameter(const char *name, double value);
 /* For a valid model: makes `values` the defaults unless it is NULL, folds the offsets into their rows, and clears
- * `editable`. A model for any use but ERG_FOR_ENERGIES must go through this. A failure leaves it as it was. */
+ * `editable`. The dispersion correction stays as it was. A model for any use but ERG_FOR_ENERGIES must go through this.
+ * A failure leaves it as it was. */
 int erg__model_fix_parameters(struct erg_model *model, const double *values);
+/* Fills rows[atoms][3] with those of ERG_NONBONDED as the dispersion correction counts them. As in OpenMM, that is with
+ * their offsets at the parameters' defaults. It refuses rows that are then out of range. */
+int erg__model_dispersion_rows(const struct erg_model *model, double *rows);
 
 /* A row of ERG_ATOM_OFFSETS or ERG_EXCEPTION_OFFSETS. */
 struct erg_offset {
@@ -139,6 +143,7 @@ struct erg_mesh_choice erg__model_mesh(const struct erg_model *model, bool dispe
 /* Fills `terms` with the built-in ones that the model has, in order, and returns how many. Users see a term for each
  * custom force after those. */
 size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT]);
+bool erg__model_has_dispersion_correction(const struct erg_model *model);
 /* The terms that users see. A name is printable UTF-8, or NULL past the last. */
 size_t erg__model_term_count(const struct erg_model *model);
 const char *erg__model_term_name(const struct erg_model *model, size_t term);

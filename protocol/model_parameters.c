@@ -124,6 +124,9 @@ int erg__check_offsets(const struct erg_model *model)
 {
     if (model->editable && !model->tables[ERG_NONBONDED].count)
         return ERG_FAIL(ERG_E_MODEL, "the model has no nonbonded rows to edit");
+    if (model->tables[ERG_DISPERSION_ROWS].count && (model->editable || model->tables[ERG_LJ_TYPES].count))
+        return ERG_FAIL(ERG_E_UNSUPPORTED, "dispersion_rows together with %s are not supported",
+                        model->editable ? "changes to atoms" : "lj_types");
     for (const struct offset_kind *kind = kinds; kind < kinds + ERG_COUNT(kinds); kind++)
         for (size_t k = 0; k < model->tables[kind->offsets].count; k++) {
             int err = check_offset(model, kind, erg__offset_at(model, kind->offsets, k));
@@ -133,16 +136,12 @@ int erg__check_offsets(const struct erg_model *model)
     return 0;
 }
 
-/* Leaves *folded NULL if there are no such offsets. The caller frees it even after a failure. */
-static int fold(double **folded, const struct erg_model *model, const struct offset_kind *kind, const double *values)
+static int add_offsets(double *rows, const struct erg_model *model, const struct offset_kind *kind,
+                       const double *values)
 {
     const struct erg_rows *target = &model->tables[kind->target];
-    if (!model->tables[kind->offsets].count)
-        return 0;
-    double *rows = *folded = calloc(target->capacity, sizeof(double[ROW_VALUES]));
-    if (!rows)
-        return ERG_NO_MEMORY();
-    memcpy(rows, target->values, target->count * sizeof(double[ROW_VALUES]));
+    if (target->count)
+        memcpy(rows, target->values, target->count * sizeof(double[ROW_VALUES]));
     for (size_t k = 0; k < model->tables[kind->offsets].count; k++) {
         struct erg_offset offset = erg__offset_at(model, kind->offsets, k);
         double value = values ? values[offset.parameter] : model->parameters[offset.parameter].value;
@@ -153,6 +152,45 @@ static int fold(double **folded, const struct erg_model *model, const struct off
     return err ? ERG_FAIL(err, "with its offsets, %s", erg__message()) : 0;
 }
 
+int erg__model_dispersion_rows(const struct erg_model *model, double *rows)
+{
+    const struct erg_rows *given = &model->tables[ERG_DISPERSION_ROWS];
+    int err = add_offsets(rows, model, &kinds[0], NULL);
+    for (size_t atom = 0; atom < given->count; atom++)
+        memcpy(rows + ROW_VALUES * atom + 1, given->values + 2 * atom, sizeof(double[2]));
+    return err ? ERG_FAIL(err, "the dispersion correction is at the parameters' defaults: %s", erg__message()) : 0;
+}
+
+/* Leaves *folded NULL if there are no such offsets. The caller frees it even after a failure. */
+static int fold(double **folded, const struct erg_model *model, const struct offset_kind *kind, const double *values)
+{
+    if (!model->tables[kind->offsets].count)
+        return 0;
+    *folded = calloc(model->tables[kind->target].capacity, sizeof(double[ROW_VALUES]));
+    return *folded ? add_offsets(*folded, model, kind, values) : ERG_NO_MEMORY();
+}
+
+/* Gives the correction rows of its own, if those about to replace the atoms' would change it. */
+static int keep_dispersion_correction(struct erg_model *model, const double *folded)
+{
+    if (!folded || !erg__model_has_dispersion_correction(model) || model->tables[ERG_DISPERSION_ROWS].count)
+        return 0;
+    double *rows = calloc(model->atoms, sizeof(double[ROW_VALUES]));
+    if (!rows)
+        return ERG_NO_MEMORY();
+    int err = erg__model_dispersion_rows(model, rows);
+    bool differ = false;
+    for (size_t atom = 0; atom < model->atoms; atom++) {
+        const size_t sigma = ROW_VALUES * atom + 1;
+        differ |= rows[sigma] != folded[sigma] || rows[sigma + 1] != folded[sigma + 1];
+        memmove(rows + 2 * atom, rows + sigma, sizeof(double[2]));
+    }
+    if (!err && differ)
+        err = erg__model_add(model, ERG_DISPERSION_ROWS, model->atoms, NULL, rows, 0);
+    free(rows);
+    return err;
+}
+
 int erg__model_fix_parameters(struct erg_model *model, const double *values)
 {
     double *folded[ERG_COUNT(kinds)] = { 0 };
@@ -161,6 +199,8 @@ int erg__model_fix_parameters(struct erg_model *model, const double *values)
         err = erg__check_parameter(model->parameters[k].name, values[k]);
     for (size_t k = 0; k < ERG_COUNT(kinds) && !err; k++)
         err = fold(&folded[k], model, &kinds[k], values);
+    if (!err)
+        err = keep_dispersion_correction(model, folded[0]);
     for (size_t k = 0; k < ERG_COUNT(kinds); k++) {
         double *spare = folded[k];
         if (spare && !err) {

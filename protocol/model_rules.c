@@ -61,6 +61,7 @@ static const struct range column_ranges[ERG_TABLE_COUNT][MAX_VALUES] = {
     [ERG_EXCEPTION_OFFSETS] = { INDEX("exception indices", ERG_MAX_ROWS), PARAMETER,
                                 SIGNED("charge products", (ERG_MAX_CHARGE) * (ERG_MAX_CHARGE)), OFFSET,
                                 ANY("epsilons") },
+    [ERG_DISPERSION_ROWS] = { LENGTH("sigmas"), SIZE("epsilons") },
 };
 
 static const struct range setting_ranges[ERG_SETTING_COUNT] = {

@@ -33,12 +33,18 @@ static bool has_14_pairs(const struct erg_model *model)
     return model->tables[ERG_EXCEPTION_OFFSETS].count;
 }
 
+bool erg__model_has_dispersion_correction(const struct erg_model *model)
+{
+    double method = model->settings[ERG_METHOD];
+    return (model->tables[ERG_NONBONDED].count || model->tables[ERG_LJ_TYPES].count) && method >= ERG_CUTOFF_PERIODIC &&
+           method != ERG_LJPME && model->settings[ERG_DISPERSION_CORRECTION] != 0;
+}
+
 size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_TERM_COUNT])
 {
     const struct erg_rows *tables = model->tables;
     bool nonbonded = tables[ERG_NONBONDED].count, pairs14 = has_14_pairs(model);
     bool lj = nonbonded || tables[ERG_LJ_TYPES].count;
-    double method = model->settings[ERG_METHOD];
     const bool present[ERG_TERM_COUNT] = {
         [ERG_TERM_BOND] = tables[ERG_BONDS].count,
         [ERG_TERM_ANGLE] = tables[ERG_ANGLES].count,
@@ -51,8 +57,7 @@ size_t erg__model_terms(const struct erg_model *model, enum erg_term terms[ERG_T
         [ERG_TERM_COULOMB] = nonbonded,
         [ERG_TERM_LJ14] = pairs14,
         [ERG_TERM_COULOMB14] = pairs14,
-        [ERG_TERM_DISPERSION] = lj && method >= ERG_CUTOFF_PERIODIC && method != ERG_LJPME &&
-                                model->settings[ERG_DISPERSION_CORRECTION] != 0,
+        [ERG_TERM_DISPERSION] = erg__model_has_dispersion_correction(model),
         [ERG_TERM_GB] = tables[ERG_GB].count,
         [ERG_TERM_SURFACE] = tables[ERG_GB].count,
     };

@@ -68,16 +68,16 @@ static void switch_atom(struct erg_tail *tail, size_t atom)
 }
 
 /* The sum of epsilon sigma^power over all pairs i <= j. */
-static double sum_over_pairs(const double *sums, const double *own, double factor, int power)
+static double sum_over_pairs(const double *sums, int power)
 {
     double all = 0;
     for (int k = 0, choose = 1; k <= power; choose = choose * (power - k) / (k + 1), k++)
-        all += choose * own[ERG_SUM_MOMENTS + k] * sums[ERG_SUM_MOMENTS + power - k];
-    return (factor * all + sums[power == ERG_HIGHEST_POWER ? ERG_SUM_SIGMA12 : ERG_SUM_SIGMA6]) / 2;
+        all += choose * sums[ERG_SUM_MOMENTS + k] * sums[ERG_SUM_MOMENTS + power - k];
+    return (all + sums[power == ERG_HIGHEST_POWER ? ERG_SUM_SIGMA12 : ERG_SUM_SIGMA6]) / 2;
 }
 
 /* A term is quadratic in the tail's own sums. Given those and a `factor` of 1 this is the term; given their rates of
- * change and 2, it is the term's rate. */
+ * change and 2, it is the term's rate. The dispersion correction's sums have none. */
 static struct erg_tail_parts term_of(const struct erg_tail *tail, enum erg_term term, const double *sums, double factor)
 {
     const double *own = tail->sums.of;
@@ -91,8 +91,7 @@ static struct erg_tail_parts term_of(const struct erg_tail *tail, enum erg_term 
             -ERG_COULOMB * M_PI * factor * own[ERG_SUM_CHARGE] * sums[ERG_SUM_CHARGE] / (2 * alpha * alpha);
     }
     if (term == ERG_TERM_DISPERSION && tail->corrected) {
-        double mixed = sum_over_pairs(sums, own, factor, 12) * tail->left_out[0] -
-                       sum_over_pairs(sums, own, factor, 6) * tail->left_out[1];
+        double mixed = sum_over_pairs(sums, 12) * tail->left_out[0] - sum_over_pairs(sums, 6) * tail->left_out[1];
         parts.by_volume = erg__correction(own[ERG_SUM_ATOMS], 4 * mixed + sums[ERG_SUM_TABLED]);
     }
     if (term == ERG_TERM_CUSTOM && tail->customs)
@@ -182,9 +181,7 @@ struct erg_tail_parts erg__tail_absence_of(struct erg_tail *tail, const struct e
 
 static void read_settings(struct erg_tail *tail, const struct erg_model *model)
 {
-    enum erg_term terms[ERG_TERM_COUNT];
-    for (size_t k = erg__model_terms(model, terms); k--;)
-        tail->corrected |= terms[k] == ERG_TERM_DISPERSION;
+    tail->corrected = erg__model_has_dispersion_correction(model);
     for (size_t k = 0; tail->corrected && k < 3; k++)
         tail->left_out[k] = left_out(model, (const int[]){ 12, 6, 4 }[k]);
     tail->types = tail->corrected ? erg__side_of(&model->tables[ERG_LJ_PAIRS]) : 0;
@@ -215,6 +212,12 @@ static int read_tables(struct erg_tail *tail, const struct erg_rows *tables)
                            tail->alpha != 0 ? tables[ERG_EXCEPTIONS].count : 0);
 }
 
+/* Only LJPME, which has no correction, has another use for the sigmas and epsilons. */
+static int read_dispersion_rows(struct erg_tail *tail, const struct erg_model *model)
+{
+    return tail->corrected ? erg__model_dispersion_rows(model, *tail->rows) : 0;
+}
+
 /* The sums that no row of ERG_NONBONDED changes. */
 static int sum_types_and_customs(struct erg_tail *tail, const struct erg_model *model)
 {
@@ -237,7 +240,7 @@ int erg__tail_create(struct erg_tail **tail, const struct erg_model *model)
     made->atoms = model->atoms;
     read_settings(made, model);
     int error = read_tables(made, model->tables);
-    if (!error && !(error = sum_types_and_customs(made, model)))
+    if (!error && !(error = read_dispersion_rows(made, model)) && !(error = sum_types_and_customs(made, model)))
         error = erg__tail_sum_rows(made);
     made->all_sums = made->sums;
     made->all = erg__tail_total(made);

@@ -35,16 +35,17 @@ struct erg_tail_parts erg__tail_absence_after(struct erg_tail *tail, const struc
 struct erg_tail_parts erg__tail_absence_of(struct erg_tail *tail, const struct erg_molecules *molecules,
                                            const uint8_t *present);
 
-/* The next three are for a model that is ERG_FOR_ENERGIES, with every atom present. Its tail leaves the custom forces
+/* The next four are for a model that is ERG_FOR_ENERGIES, with every atom present. Its tail leaves the custom forces
  * to long_range.h. */
 
 /* Replaces some atoms' rows of ERG_NONBONDED with rows[count][3], in time that follows those atoms. The tail's bits
  * then depend only on the rows that it has, and not on how it came by them. */
 void erg__tail_set_rows(struct erg_tail *tail, size_t count, const int32_t *atoms, const double *rows);
+/* The same, but the dispersion correction stays as it is. */
+void erg__tail_follow_offsets(struct erg_tail *tail, size_t count, const int32_t *atoms, const double *rows);
 /* All terms together. */
 struct erg_tail_parts erg__tail_total(const struct erg_tail *tail);
-/* The total's derivative as the atoms' rows change at rates[count][3]. An atom may be listed more than once. With a
- * dispersion correction it is not finite where an epsilon of 0 changes, since pairs take its root. */
+/* The total's derivative as offsets change the atoms' rows at rates[count][3]. An atom may be listed more than once. */
 struct erg_tail_parts erg__tail_slope(const struct erg_tail *tail, size_t count, const int32_t *atoms,
                                       const double *rates);
 

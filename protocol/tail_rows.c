@@ -32,17 +32,8 @@ void erg__tail_add_rates(const struct erg_tail *tail, struct erg_tail_sums *to, 
     sums[ERG_SUM_SQUARES] += 2 * charge * rates[0];
     for (uint32_t k = tail->exclusions.first[atom]; k < tail->exclusions.first[atom + 1]; k++)
         sums[ERG_SUM_EXCLUDED] += rates[0] * tail->rows[tail->exclusions.partners[k]][0];
-    double fifth = sigma * sigma * sigma * sigma * sigma, sixth = fifth * sigma;
-    double sixth_rate = rates[2] * sixth + 6 * epsilon * fifth * rates[1];
-    sums[ERG_SUM_C6] += 4 * sixth_rate;
-    sums[ERG_SUM_SIGMA6] += sixth_rate;
-    sums[ERG_SUM_SIGMA12] += sixth * (sixth_rate + 6 * epsilon * fifth * rates[1]);
-    double term = sqrt(epsilon), rate = rates[2] != 0 ? rates[2] / (2 * term) : 0;
-    for (int k = 0; k <= ERG_HIGHEST_POWER; k++) {
-        sums[ERG_SUM_MOMENTS + k] += rate;
-        rate = (rate * sigma + term * rates[1]) / 2;
-        term *= sigma / 2;
-    }
+    double fifth = sigma * sigma * sigma * sigma * sigma;
+    sums[ERG_SUM_C6] += 4 * fifth * (rates[2] * sigma + 6 * epsilon * rates[1]);
 }
 
 /* An excluded pair belongs to its later atom. */
@@ -98,18 +89,28 @@ static void mark_stale(struct erg_tail *tail, size_t atom)
         tail->stale[node] = true;
 }
 
-void erg__tail_set_rows(struct erg_tail *tail, size_t count, const int32_t *atoms, const double *rows)
+static void set_row(struct erg_tail *tail, int32_t atom, const double *row, size_t bytes)
 {
     const struct erg_graph *exclusions = &tail->exclusions;
-    for (size_t i = 0; i < count; i++) {
-        int32_t atom = atoms[i];
-        if (memcmp(tail->rows[atom], rows + 3 * i, sizeof *tail->rows) == 0)
-            continue;
-        memcpy(tail->rows[atom], rows + 3 * i, sizeof *tail->rows);
-        mark_stale(tail, (size_t)atom);
-        for (uint32_t k = exclusions->first[atom]; k < exclusions->first[atom + 1]; k++)
-            if (exclusions->partners[k] > atom)
-                mark_stale(tail, (size_t)exclusions->partners[k]);
-    }
+    if (memcmp(tail->rows[atom], row, bytes) == 0)
+        return;
+    memcpy(tail->rows[atom], row, bytes);
+    mark_stale(tail, (size_t)atom);
+    for (uint32_t k = exclusions->first[atom]; k < exclusions->first[atom + 1]; k++)
+        if (exclusions->partners[k] > atom)
+            mark_stale(tail, (size_t)exclusions->partners[k]);
+}
+
+void erg__tail_set_rows(struct erg_tail *tail, size_t count, const int32_t *atoms, const double *rows)
+{
+    for (size_t k = 0; k < count; k++)
+        set_row(tail, atoms[k], rows + 3 * k, sizeof *tail->rows);
+    take_root(tail);
+}
+
+void erg__tail_follow_offsets(struct erg_tail *tail, size_t count, const int32_t *atoms, const double *rows)
+{
+    for (size_t k = 0; k < count; k++)
+        set_row(tail, atoms[k], rows + 3 * k, tail->corrected ? sizeof **tail->rows : sizeof *tail->rows);
     take_root(tail);
 }

@@ -34,7 +34,7 @@ struct erg_tail {
     double alpha, dispersion_alpha; /* 0 where there is no such sum */
     bool corrected;
     double left_out[3]; /* of r^-12, r^-6 and r^-4 */
-    double (*rows)[3];  /* of ERG_NONBONDED */
+    double (*rows)[3];  /* of ERG_NONBONDED; if `corrected`, with the sigmas and epsilons that count for that */
     uint16_t *type_of;
     double *pair_tails; /* [types][types] */
     struct erg_graph exclusions;
@@ -55,7 +55,7 @@ struct erg_tail {
 int erg__tail_sum_rows(struct erg_tail *tail);
 /* All that a row adds by itself, times `sign`. */
 void erg__tail_add_row(const struct erg_tail *tail, struct erg_tail_sums *to, const double row[3], double sign);
-/* The derivative of all that the atom adds, with every atom present. */
+/* The derivative of all that the atom adds but to the dispersion correction, with every atom present. */
 void erg__tail_add_rates(const struct erg_tail *tail, struct erg_tail_sums *to, size_t atom, const double rates[3]);
 
 #endif

@@ -79,6 +79,9 @@ static void add_pairs_with_own_exclusions(erg_model *model)
     assert_ok(erg_model_add_custom(model, &force));
 }
 
+#define OFFSET_ATOM 30
+static const double OFFSET[] = { 0, 0.2, 0.01, 0.1 };
+
 static struct test_case make(const struct recipe *row)
 {
     struct recipe recipe = *row;
@@ -90,7 +93,7 @@ static struct test_case make(const struct recipe *row)
     add_restraints(input.model);
     add_pairs_with_own_exclusions(input.model);
     if (!recipe.no_nonbonded)
-        add_row(input.model, ERG_ATOM_OFFSETS, ATOMS(30), VALUES(0, 0.2, 0.01, 0.1));
+        add_row(input.model, ERG_ATOM_OFFSETS, ATOMS(OFFSET_ATOM), OFFSET);
     return input;
 }
 
@@ -138,13 +141,20 @@ static void test_parameters_change_under_a_state(void **state)
     static const enum step_kind kinds[] = { ONE_MOLECULE, DELETION, ONE_ATOM, INSERTION };
     const struct trial *trial = *state;
     struct walk walk = walk_start(shared_daemon(), make(SKEWED), trial->precision);
+    /* The expected values come from this model with other defaults, but the dispersion correction keeps the first. */
+    erg_model *model = walk.input.model;
+    for (size_t atom = 0; atom < model->atoms; atom++) {
+        const double *row = model->tables[ERG_NONBONDED].values + 3 * atom;
+        const double lambda = atom == OFFSET_ATOM ? model->parameters[0].value : 0;
+        add_row(model, ERG_DISPERSION_ROWS, NULL, VALUES(row[1] + lambda * OFFSET[2], row[2] + lambda * OFFSET[3]));
+    }
     for (int round = 0; round < 2; round++) {
         walk_check_steps(&walk, kinds, ERG_COUNT(kinds), 1);
         struct erg_chain chain;
         assert_ok(erg_sweep(walk.handle, &(struct erg_sweep){ 40, 1, KELVIN, 0.005, .rotation = 0.02 }, &chain));
         assert_ok(erg_get_state(walk.handle, *walk.now.positions, NULL, NULL, NULL));
         assert_state(&walk);
-        walk.input.model->parameters[0].value = 0.2 + round;
+        model->parameters[0].value = 0.2 + round;
         assert_ok(erg_set_parameter(walk.handle, "lambda", 0.2 + round));
         assert_ok(erg_set_parameter(walk.exact, "lambda", 0.2 + round));
     }

@@ -214,11 +214,12 @@ static void too_many_classes_are_refused(void **state)
     assert_near(got, 2 * M_PI * pow((double)atoms, 2) / (3 * pow(CUTOFF, 3)), 1e-10 * got);
 }
 
-static struct erg_tail_parts fresh_total(const erg_model *model)
+static struct erg_tail_parts fresh_total(const erg_model *model, bool with_dispersion)
 {
     struct erg_tail *tail = NULL;
     assert_ok(erg__tail_create(&tail, model));
     struct erg_tail_parts total = erg__tail_total(tail);
+    total.by_volume -= with_dispersion ? 0 : erg__tail_term(tail, ERG_TERM_DISPERSION).by_volume;
     erg__tail_free(tail);
     return total;
 }
@@ -233,9 +234,9 @@ static void assert_slope(const struct erg_tail *tail, erg_model *model, const in
 {
     const double step = 1e-4;
     add_rates(model, atoms, rates, step);
-    struct erg_tail_parts above = fresh_total(model), got = erg__tail_slope(tail, 3, atoms, rates);
+    struct erg_tail_parts above = fresh_total(model, false), got = erg__tail_slope(tail, 3, atoms, rates);
     add_rates(model, atoms, rates, -2 * step);
-    struct erg_tail_parts below = fresh_total(model);
+    struct erg_tail_parts below = fresh_total(model, false);
     assert_near(got.fixed, (above.fixed - below.fixed) / (2 * step), 1e-6 * fabs(got.fixed));
     assert_near(got.by_volume, (above.by_volume - below.by_volume) / (2 * step), 1e-6 * fabs(got.by_volume));
 }
@@ -258,7 +259,7 @@ static void changed_rows_leave_no_history_and_have_a_slope(void **state)
                 row[i] = random_between(&seed, 0.1, 0.5);
             erg__tail_set_rows(tail, 1, &atom, row);
         }
-        struct erg_tail_parts got = erg__tail_total(tail), want = fresh_total(model);
+        struct erg_tail_parts got = erg__tail_total(tail), want = fresh_total(model, true);
         assert_memory_equal(&got, &want, sizeof got);
         assert_slope(tail, model, (const int32_t[]){ atom, atom ^ 1, atom },
                      (const double[]){ 0.3, 0.2, 0.5, -0.1, 0.4, 0.1, 0.6, -0.1, 0.2 });

@@ -32,12 +32,17 @@ static void change(erg_handle *handle)
         assert_ok(erg_set_parameter(handle, varied_names[k], OWN[k]));
 }
 
+static void edit_by_hand(erg_model *model)
+{
+    for (size_t k = 0; k < ERG_COUNT(EDITED); k++)
+        memcpy(model->tables[ERG_NONBONDED].values + 3 * (size_t)EDITED[k], ROWS[k], sizeof *ROWS);
+}
+
 /* A model with no parameters, whose rows are those of a handle after change(). */
 static struct test_case changed_by_hand(const struct recipe *recipe)
 {
     struct test_case plain = case_make(recipe, 1, seed_of(recipe));
-    for (size_t k = 0; k < ERG_COUNT(EDITED); k++)
-        memcpy(plain.model->tables[ERG_NONBONDED].values + 3 * (size_t)EDITED[k], ROWS[k], sizeof *ROWS);
+    edit_by_hand(plain.model);
     fold_offsets(plain.model, OWN);
     return plain;
 }
@@ -72,6 +77,33 @@ static void test_changes_match_a_changed_model(void **state)
     case_free(&plain);
 }
 
+static double dispersion_of(erg_handle *handle, const struct test_case *input)
+{
+    struct answers answers = answers_of(handle, input, WITH_ALL);
+    return answers_result(&answers, input->model, 0).terms[ERG_TERM_DISPERSION];
+}
+
+static void test_only_edits_change_the_dispersion_correction(void **state)
+{
+    (void)state;
+    struct test_case input = with_offsets(MESHED), plain = case_make(MESHED, 1, seed_of(MESHED));
+    erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_DOUBLE);
+    const double before = dispersion_of(handle, &input);
+    assert_ok(erg_set_parameter(handle, "size", 0.9));
+    assert_near(dispersion_of(handle, &input), before, 0);
+    change(handle);
+    const double defaults[] = { VARIED_DEFAULT, VARIED_DEFAULT, VARIED_DEFAULT, VARIED_DEFAULT, VARIED_DEFAULT };
+    edit_by_hand(plain.model);
+    fold_offsets(plain.model, defaults);
+    assert_near(dispersion_of(handle, &input), oracle(&plain, 0).terms[ERG_TERM_DISPERSION], 1e-8);
+    erg_close(handle);
+    handle = daemon_open(shared_daemon(), plain.model, ERG_DOUBLE);
+    assert_error(erg_set_atoms(handle, 1, EDITED, *ROWS), ERG_E_UNSUPPORTED, "dispersion_rows");
+    erg_close(handle);
+    case_free(&input);
+    case_free(&plain);
+}
+
 static void test_errors_change_nothing(void **state)
 {
     (void)state;
@@ -86,6 +118,9 @@ static void test_errors_change_nothing(void **state)
         assert_error(erg_set_atoms(handle, 2, ATOMS(4, 64), *ROWS), ERG_E_ARGUMENT, "atom index 64");
         assert_error(erg_set_atoms(handle, 2, ATOMS(4, 6), VALUES(1, 1, 1, 1, NAN, 1)), ERG_E_ARGUMENT, "row 6");
         assert_error(erg_set_atoms(handle, 2, ATOMS(4, 3), VALUES(1, 1, 1, 0, 0, 0)), ERG_E_ARGUMENT, "its offsets");
+        if (edited) /* It is in range at the handle's values, but not at the defaults. */
+            assert_error(erg_set_atoms(handle, 1, ATOMS(9), VALUES(ERG_MAX_CHARGE - 0.1, 0.3, 0)), ERG_E_ARGUMENT,
+                         "dispersion correction is at the parameters' defaults");
         assert_error(erg_set_atoms(handle, 1, NULL, *ROWS), ERG_E_ARGUMENT, "indices");
         assert_ok(erg_submit(handle, &flying.request));
         assert_error(erg_set_parameter(handle, "soft", 1), ERG_E_ARGUMENT, "in flight");
@@ -219,6 +254,7 @@ int main(void)
 {
     for (const struct recipe *recipe = recipes; recipe < recipes + ERG_COUNT(recipes); recipe++)
         add_test_in_each_precision(text_of("changes: %s", recipe->name), test_changes_match_a_changed_model, recipe);
+    add_test("only edits change the dispersion correction", test_only_edits_change_the_dispersion_correction, NULL);
     add_test("errors change nothing", test_errors_change_nothing, NULL);
     add_test("what cannot follow is refused", test_what_cannot_follow_is_refused, NULL);
     add_test("changes outlast forks and daemons", test_changes_outlast_forks_and_daemons, NULL);

@@ -62,7 +62,6 @@ def on_one_spot(soft: bool, rng: random.Random) -> CustomCase:
 def offsets(method: str, rng: random.Random) -> CustomCase:
     system, positions, box = custom_tools.solvated(rng, method)
     pairs, names = force_of(system, mm.NonbondedForce), ("first", "second")
-    pairs.setUseDispersionCorrection(False)  # OpenMM's stays at the parameters' defaults.
     for name, default in zip(names, (0.25, 0), strict=True):
         pairs.addGlobalParameter(name, default)
         for atom in (1, 8, 10, 22, rng.randrange(25, len(positions), 3)):

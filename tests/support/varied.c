@@ -49,8 +49,22 @@ static void fold(struct erg_rows *rows, const struct offset *offsets, size_t cou
             rows->values[3 * by->row + k] += values[by->parameter] * by->rates[k];
 }
 
+/* The dispersion correction stays at the parameters' defaults. */
+static void add_dispersion_rows(erg_model *model)
+{
+    double defaults[VARIED_PARAMETERS];
+    for (int k = 0; k < VARIED_PARAMETERS; k++)
+        defaults[k] = VARIED_DEFAULT;
+    struct erg_rows rows = { .values = copy_of(model->tables[ERG_NONBONDED].values, model->atoms * sizeof(double[3])) };
+    fold(&rows, OF_ATOMS, atom_offsets(model), defaults);
+    for (size_t atom = 0; atom < model->atoms; atom++)
+        add_row(model, ERG_DISPERSION_ROWS, NULL, rows.values + 3 * atom + 1);
+}
+
 void fold_offsets(erg_model *model, const double values[VARIED_PARAMETERS])
 {
+    if (!model->tables[ERG_LJ_TYPES].count)
+        add_dispersion_rows(model);
     fold(&model->tables[ERG_NONBONDED], OF_ATOMS, atom_offsets(model), values);
     fold(&model->tables[ERG_EXCEPTIONS], OF_EXCEPTIONS, ERG_COUNT(OF_EXCEPTIONS), values);
 }
