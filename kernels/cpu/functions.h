@@ -43,6 +43,8 @@ OF_ONE(library_erf, erf)
 OF_TWO(library_pow, pow)
 OF_TWO(arc_tangent, atan2)
 OF_ONE(complementary_error, erfc)
+#define square_root library_sqrt
+#define divided(a, b) ((a) / (b))
 #define exponential_of_product(constant, x) exponential((constant) * (x))
 
 /* Below this an exponential matters to no term, and libmvec would take its slow path. */

@@ -3,6 +3,7 @@
 typedef int32_t narrow_lanes __attribute__((vector_size(LANES * 4)));
 
 #define real_of_bits(bits) ((real)(bits))
+#define bits_of_real(value) ((word_lanes)(value))
 #define pitch_of(lines) ERG_ROUND_UP(lines, LANES)
 #define most_lines(most_pitch) ((most_pitch) / LANES * LANES)
 #define gather_words(array, indices) ((word_lanes)gather_real((const scalar *)(array), indices))

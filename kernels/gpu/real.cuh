@@ -43,6 +43,21 @@ ERG_FN double logarithm(double x)
 {
     return log(x);
 }
+
+ERG_FN word bits_of_real(double x)
+{
+    return (word)__double_as_longlong(x);
+}
+
+ERG_FN double divided(double a, double b)
+{
+    return a / b;
+}
+
+ERG_FN double square_root(double x)
+{
+    return sqrt(x);
+}
 #else
 typedef float scalar;
 typedef uint32_t word;
@@ -77,6 +92,24 @@ ERG_FN float real_of_bits(word bits)
 ERG_FN float logarithm(float x)
 {
     return __logf(x);
+}
+
+ERG_FN word bits_of_real(float x)
+{
+    return __float_as_uint(x);
+}
+
+/* These two have no branch, unlike the library's. One step of Newton's method makes them exact where they can be. */
+ERG_FN float divided(float a, float b)
+{
+    const float inverse = reciprocal(b), rough = a * inverse, refined = fmaf(fmaf(-b, rough, a), inverse, rough);
+    return isnan(refined) ? rough : refined;
+}
+
+ERG_FN float square_root(float x)
+{
+    const float inverse = rsqrtf(x), rough = x * inverse;
+    return x == 0 || x == INFINITY ? x : fmaf(fmaf(-rough, rough, x), 0.5F * inverse, rough);
 }
 #endif
 

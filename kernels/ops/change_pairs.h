@@ -107,8 +107,7 @@ ERG_FN struct other listed_others(const struct erg_job *job, const int32_t *list
     }
     other.atoms = load_indices(list);
     const struct atom atom = {
-        { gather_words(positions_of(job), 3 * other.atoms), gather_words(positions_of(job) + 1, 3 * other.atoms),
-          gather_words(positions_of(job) + 2, 3 * other.atoms) },
+        positions_named(job, other.atoms),
         { load_column(job, ERG_CHARGE, atoms_named(other.atoms)),
           load_column(job, ERG_HALF_SIGMA, atoms_named(other.atoms)),
           load_column(job, ERG_TWICE_ROOT_EPSILON, atoms_named(other.atoms)) },

@@ -101,7 +101,8 @@ ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change,
             const mask counts = has_bit(sides, side);
             parts.energy[BEFORE] = parts.stiff[BEFORE] = parts.energy[AFTER];
             parts.energy[AFTER] = parts.stiff[AFTER] =
-                some(counts) ? kept_if(counts, energy_of_rows(job, change, unit, row, rows, side)) : K(0);
+                count_threads(some(counts)) ? kept_if(counts, energy_of_rows(job, change, unit, row, rows, side))
+                                            : K(0);
         }
         add_parts(totals_of(job, change), &sum, parts);
     }

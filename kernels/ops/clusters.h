@@ -32,7 +32,7 @@ struct cluster_head {
 
 struct cluster {
     struct cluster_head head;
-    int32_t list[LIST_CAPACITY];
+    alignas(16) int32_t list[LIST_CAPACITY];
 };
 
 ERG_FN scalar *value_of(struct member *member, int value)

@@ -12,6 +12,8 @@
 #include "kernels/ops/custom_rows.h"
 #include "kernels/ops/restraint_rows.h"
 
+#include "kernels/ops/pair_batch.h"
+
 #include "kernels/ops/custom_pairs.h"
 
 #include "kernels/ops/search.h"
@@ -52,7 +54,7 @@ ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
             place_atoms(job, unit);
         break;
     case ERG_UNIT_GATHER:
-        gather_forces(job, unit.first, unit.count);
+        gather_forces(job, unit);
         break;
     default:
         run_waves(job, unit);

@@ -136,6 +136,14 @@ ERG_FN struct position position_of(const word at[3])
     return position;
 }
 
+ERG_FN struct position positions_named(const struct erg_job *job, word_lanes atoms)
+{
+    const word *words = positions_of(job);
+    struct position position = { gather_words(words, 3 * atoms), gather_words(words + 1, 3 * atoms),
+                                 gather_words(words + 2, 3 * atoms) };
+    return position;
+}
+
 ERG_FN void set_lane(struct position *position, uint32_t lane, const word at[3])
 {
     LANE(position->x, lane) = at[0];

@@ -55,25 +55,26 @@ ERG_APART real apply_function(uint32_t op, real a, real b)
             a[w] = (result);                                                                                           \
         break
 
-/* `table` follows the operand, if that is a constant. */
+/* A NaN is not zero. */
+ERG_FN mask is_zero(real value)
+{
+    return below(bits_of_real(size_of(value)), splat_word(1));
+}
+
+/* Any but plain arithmetic. `table` follows the operand, if that is a constant. */
 ERG_FN void apply_op(uint32_t op, real *a, const real *b, const scalar *table, const int batch)
 {
     switch (op) {
         CASE_OF_OP(ERG_OP_TAKE, b[w]);
-        CASE_OF_OP(ERG_OP_ADD, a[w] + b[w]);
-        CASE_OF_OP(ERG_OP_SUBTRACT, a[w] - b[w]);
-        CASE_OF_OP(ERG_OP_SUBTRACT_FROM, b[w] - a[w]);
-        CASE_OF_OP(ERG_OP_MULTIPLY, a[w] * b[w]);
-        CASE_OF_OP(ERG_OP_DIVIDE, a[w] / b[w]);
-        CASE_OF_OP(ERG_OP_DIVIDE_INTO, b[w] / a[w]);
+        CASE_OF_OP(ERG_OP_DIVIDE, divided(a[w], b[w]));
+        CASE_OF_OP(ERG_OP_DIVIDE_INTO, divided(b[w], a[w]));
         /* These pass over a NaN on either side, since the codes with and without forces may order them differently. */
         CASE_OF_OP(ERG_OP_MIN, smaller(a[w], smaller(b[w], K(INFINITY))));
         CASE_OF_OP(ERG_OP_MAX, larger(a[w], larger(b[w], K(-INFINITY))));
-        CASE_OF_OP(ERG_OP_KEEP_IF, kept_if(less(K(0), size_of(b[w])), a[w]));
-        CASE_OF_OP(ERG_OP_KEEP_UNLESS, either(less(K(0), size_of(b[w])), K(0), a[w]));
+        CASE_OF_OP(ERG_OP_KEEP_IF, either(is_zero(b[w]), K(0), a[w]));
+        CASE_OF_OP(ERG_OP_KEEP_UNLESS, kept_if(is_zero(b[w]), a[w]));
         CASE_OF_OP(ERG_OP_LOOKUP, gather_real(table, whole_part(smaller(larger(a[w], K(0)), b[w]))));
-        CASE_OF_OP(ERG_OP_SQUARE, a[w] * a[w]);
-        CASE_OF_OP(ERG_OP_SQRT, LIBRARY(sqrt)(a[w]));
+        CASE_OF_OP(ERG_OP_SQRT, square_root(a[w]));
         CASE_OF_OP(ERG_OP_ABS, size_of(a[w]));
         CASE_OF_OP(ERG_OP_FLOOR, LIBRARY(floor)(a[w]));
         CASE_OF_OP(ERG_OP_STEP, either(less(a[w], K(0)), K(0), K(1)));
@@ -84,42 +85,105 @@ ERG_FN void apply_op(uint32_t op, real *a, const real *b, const scalar *table, c
     }
 }
 
-union fetched {
-    uint64_t bits;
-    struct erg_instruction instruction;
-};
-
 struct machine {
-    const uint64_t *code;
+    const struct erg_instruction *code;
     const scalar *constants, *uniforms;
 };
 
-/* The next instruction is fetched while this one runs. */
+/* An instruction, as one thread has decoded it for its unit. On a device a branch costs as much as ten operations, so
+ * plain arithmetic takes none. */
+struct decoded {
+    uint32_t bytes; /* the op or its arithmetic; and the slots to load, to take b from, and to keep */
+    scalar operand; /* if it is not in a slot */
+};
+
+enum arithmetic { TIMES_B = 1, TIMES_A = 2, MINUS_A = 4, MINUS_B = 8, PLAIN = 128 };
+
+ERG_FN struct decoded decode(struct machine machine, struct erg_instruction given)
+{
+    const uint32_t op = given.op;
+    const uint32_t arithmetic = (op == ERG_OP_ADD) * PLAIN | (op == ERG_OP_SUBTRACT) * (PLAIN | MINUS_B) |
+                                (op == ERG_OP_SUBTRACT_FROM) * (PLAIN | MINUS_A) |
+                                (op == ERG_OP_MULTIPLY) * (PLAIN | TIMES_B) | (op == ERG_OP_SQUARE) * (PLAIN | TIMES_A);
+    const uint32_t slot = given.source == ERG_FROM_SLOT ? given.operand : ERG_NO_SLOT;
+    const scalar *from = given.source == ERG_FROM_UNIFORMS ? machine.uniforms : machine.constants;
+    const struct decoded decoded = { (arithmetic ? arithmetic : op) | given.load << 8 | slot << 16 |
+                                         (uint32_t)given.keep << 24,
+                                     given.source > ERG_FROM_SLOT ? from[given.operand] : 0 };
+    return decoded;
+}
+
+/* The same in every thread, and taken apart. */
+struct step_of_code {
+    uint32_t op, load, from, keep;
+    scalar operand;
+};
+
+ERG_FN struct step_of_code step_of_thread(struct decoded own, uint32_t rank)
+{
+    const uint32_t bytes = from_thread(own.bytes, rank);
+    const struct step_of_code step = { bytes & UINT8_MAX, bytes >> 8 & UINT8_MAX, bytes >> 16 & UINT8_MAX, bytes >> 24,
+                                       from_thread(own.operand, rank) };
+    return step;
+}
+
+ERG_FN void load_operands(struct step_of_code step, real *a, real *b, const real *slots, const int batch)
+{
+    EACH_OF_BATCH (w, batch)
+        b[w] = splat(step.operand);
+    if (step.load != ERG_NO_SLOT)
+        EACH_OF_BATCH (w, batch)
+            a[w] = slots[(size_t)step.load * batch + w];
+    if (step.from != ERG_NO_SLOT)
+        EACH_OF_BATCH (w, batch)
+            b[w] = slots[(size_t)step.from * batch + w];
+}
+
+ERG_FN void keep_result(struct step_of_code step, const real *a, real *slots, const int batch)
+{
+    if (step.keep != ERG_NO_SLOT)
+        EACH_OF_BATCH (w, batch)
+            slots[(size_t)step.keep * batch + w] = a[w];
+}
+
+ERG_FN void apply_arithmetic(uint32_t op, real *a, const real *b, const int batch)
+{
+    const real of_a = op & MINUS_A ? K(-1) : K(1), of_b = op & MINUS_B ? K(-1) : K(1);
+    EACH_OF_BATCH (w, batch) {
+        const real product = a[w] * (op & TIMES_A ? a[w] : b[w]), sum = fused(a[w], of_a, b[w] * of_b);
+        a[w] = op & (TIMES_A | TIMES_B) ? product : sum;
+    }
+}
+
+/* The unit's threads call it together. Each fetches and decodes one instruction for all of them. The innermost loop has
+ * no call and no other branch, or a device would save and restore its warp's state in every turn. */
 ERG_FN void interpret(struct machine machine, uint32_t first, uint32_t end, real *given_slots, const int batch)
 {
     real *slots = own_array(given_slots), a[PAIR_BATCH], b[PAIR_BATCH];
     EACH_OF_BATCH (w, batch)
-        a[w] = b[w] = K(0);
-    union fetched next = { machine.code[first] };
+        a[w] = K(0);
     NOT_UNROLLED
-    for (uint32_t at = first; at < end; at++) {
-        const struct erg_instruction now = next.instruction;
-        const scalar *shared = (now.source == ERG_FROM_UNIFORMS ? machine.uniforms : machine.constants) + now.operand;
-        next.bits = machine.code[at + 1];
-        if (now.load != ERG_NO_SLOT)
-            EACH_OF_BATCH (w, batch)
-                a[w] = slots[now.load * batch + w];
-        if (now.source == ERG_FROM_SLOT) {
-            EACH_OF_BATCH (w, batch)
-                b[w] = slots[(size_t)now.operand * batch + w];
-        } else if (now.source != ERG_NO_OPERAND) {
-            EACH_OF_BATCH (w, batch)
-                b[w] = splat(*shared);
+    for (; first < end; first += UNIT_THREADS) {
+        const struct decoded own = decode(machine, machine.code[ERG_MIN(first + thread_rank(), end - 1)]);
+        const uint32_t count = ERG_MIN(end - first, UNIT_THREADS);
+        NOT_UNROLLED
+        for (uint32_t k = 0; k < count; k++) {
+            struct step_of_code step = step_of_thread(own, k);
+            NOT_UNROLLED
+            while ((k < count) & (step.op >= PLAIN)) {
+                const struct step_of_code next = step_of_thread(own, ++k);
+                load_operands(step, a, b, slots, batch);
+                apply_arithmetic(step.op, a, b, batch);
+                keep_result(step, a, slots, batch);
+                step = next;
+            }
+            if (k == count)
+                break;
+            load_operands(step, a, b, slots, batch);
+            apply_op(step.op, a, b,
+                     machine.constants + (step.op == ERG_OP_LOOKUP ? machine.code[first + k].operand + 1 : 0), batch);
+            keep_result(step, a, slots, batch);
         }
-        apply_op(now.op, a, b, shared + 1, batch);
-        if (now.keep != ERG_NO_SLOT)
-            EACH_OF_BATCH (w, batch)
-                slots[now.keep * batch + w] = a[w];
     }
 }
 
@@ -145,7 +209,7 @@ ERG_FN struct machine machine_of(const struct erg_job *job, const struct erg_cus
 {
     const scalar *state =
         has_variables(job) ? cell_words_of(job) + job->binding.plan.variables.uniforms : reals_of(job);
-    const struct machine machine = { (const uint64_t *)(sites_of(job) + force->instructions),
+    const struct machine machine = { (const struct erg_instruction *)(sites_of(job) + force->instructions),
                                      reals_of(job) + force->constants, state + force->uniforms };
     return machine;
 }

@@ -168,19 +168,33 @@ ERG_FN scalar *potential_of(const struct erg_job *job, const struct erg_mesh *me
     return (scalar *)(gang_scratch(job) + mesh->potential_at);
 }
 
-/* The gradient of the potential, by mesh spacings. */
-ERG_FN struct vector interpolate_gradient(const scalar *potential, const struct stencil s[3])
+/* Entry `index` of a stencil's. A device keeps them in registers, which have no index. */
+ERG_FN real entry_of(const real *entries, uint32_t index)
 {
+    real entry = entries[LANES == 1 ? 0 : index];
+    UNROLLED
+    for (uint32_t k = 1; LANES == 1 && k < ERG_SPLINE_ORDER; k++)
+        entry = k == index ? entries[k] : entry;
+    return entry;
+}
+
+/* The gradient of the potential, by mesh spacings, from some of the planes that the stencil covers. */
+ERG_FN struct vector interpolate_gradient(const scalar *potential, const struct erg_mesh *mesh,
+                                          const struct stencil s[3], uint32_t first, uint32_t planes)
+{
+    const word points = mesh->size[0] * mesh->size[1] * mesh->size[2], a_plane = mesh->size[1] * mesh->size[2];
     struct vector gradient = vector_of(K(0), K(0), K(0));
-    UNROLLED_FOR_REGISTERS
-    for (int a = 0; a < ERG_SPLINE_ORDER; a++) {
+    NOT_UNROLLED
+    for (uint32_t a = first; a < first + planes; a++) {
+        const word_lanes along = s[0].offset[0] + a * a_plane, offset = lesser_word(along, along - points);
+        const real weight = entry_of(s[0].spline.weight, a);
         real plane = K(0), by_y = K(0), by_z = K(0);
         UNROLLED_FOR_REGISTERS
         for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
             real line = K(0), slope = K(0);
             UNROLLED
             for (int c = 0; c < ERG_SPLINE_ORDER; c++) {
-                real value = gather_real(potential, s[0].offset[a] + s[1].offset[b] + s[2].offset[c]);
+                real value = gather_real(potential, offset + s[1].offset[b] + s[2].offset[c]);
                 line = fused(value, s[2].spline.weight[c], line);
                 slope = fused(value, s[2].spline.slope[c], slope);
             }
@@ -188,22 +202,22 @@ ERG_FN struct vector interpolate_gradient(const scalar *potential, const struct 
             by_y = fused(line, s[1].spline.slope[b], by_y);
             by_z = fused(slope, s[1].spline.weight[b], by_z);
         }
-        gradient =
-            vector_of(fused(plane, s[0].spline.slope[a], gradient.x), fused(by_y, s[0].spline.weight[a], gradient.y),
-                      fused(by_z, s[0].spline.weight[a], gradient.z));
+        gradient = vector_of(fused(plane, entry_of(s[0].spline.slope, a), gradient.x), fused(by_y, weight, gradient.y),
+                             fused(by_z, weight, gradient.z));
     }
     return gradient;
 }
 
 /* Where atoms are sorted, `first` is a slot: neighbours read the same lines of the potential. */
-ERG_APART void gather_forces(const struct erg_job *job, uint32_t first, uint32_t count)
+ERG_APART void gather_forces(const struct erg_job *job, struct erg_span_unit unit)
 {
     const struct erg_plan *plan = &job->binding.plan;
+    const uint32_t first = unit.first;
     const struct cell cell = cell_of(job, false);
     const uint32_t end = plan->slot_sums ? cells_of(job).members[0] * ERG_CLUSTER : plan->atoms;
     for (uint32_t m = 0; first < end && m < plan->mesh_count; m++) {
         const struct erg_mesh *mesh = &plan->meshes[m];
-        EACH_ROW (row, count) {
+        EACH_ROW (row, unit.count) {
             const word_lanes index = lane_numbers() - thread_rank() + (first + row);
             word_lanes atoms = index;
             struct position at;
@@ -217,7 +231,7 @@ ERG_APART void gather_forces(const struct erg_job *job, uint32_t first, uint32_t
             }
             struct stencil stencils[3];
             find_stencils(stencils, mesh, at);
-            struct vector by = interpolate_gradient(potential_of(job, mesh), stencils);
+            struct vector by = interpolate_gradient(potential_of(job, mesh), mesh, stencils, unit.other, unit.others);
             by = reciprocal_vector(&cell, by.x * K(mesh->size[0]), by.y * K(mesh->size[1]), by.z * K(mesh->size[2]));
             by = scaled(by, gather_real(weights_of(job, mesh), atoms) * K(-mesh->step));
             const real force[3] = { by.x, by.y, by.z };

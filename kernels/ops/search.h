@@ -297,12 +297,14 @@ ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, co
     const struct sieve sieve = sieve_of(job, head, sheared);
     const word *places = cells_of(job).places;
     const struct stretch around[2] = { stretch_of(job, head, 0, 1), stretch_of(job, head, 1, 1) };
+    const uint32_t nearly_full =
+        LIST_CAPACITY - SIFTED_AT_ONCE - (job->binding.plan.searched_count ? PAIR_ROOM_ENTRIES : 0);
     uint32_t length = 0, taken = head->taken, first = head->next_column;
     unit_sync();
     for (; first < around[0].count * around[1].count; first += UNIT_THREADS, taken = 0) {
         const struct runs runs = join_runs(run_in_column(job, head, around, first + thread_rank(), sheared));
         for (; taken < runs.length; taken += SIFTED_AT_ONCE) {
-            if (length > LIST_CAPACITY - SIFTED_AT_ONCE) {
+            if (length > nearly_full) {
                 head->next_column = first;
                 head->taken = taken;
                 return length;

@@ -101,15 +101,21 @@ ERG_FN void vary_atom(const struct erg_job *job, const char *frame, uint32_t ato
     }
 }
 
-/* The part of reading a frame that only variables need. */
-ERG_APART void read_variables(const struct erg_job *job, struct erg_step step, const char *frame)
+ERG_APART void vary_atoms(const struct erg_job *job, struct erg_step step, const char *frame)
+{
+    EACH_WORD (atom, job->binding.plan.padded + ERG_BLOCK, step, UNITS_AT_ONCE - 1 - unit_rank())
+        vary_atom(job, frame, (uint32_t)atom);
+}
+
+/* The part of reading a frame that only variables need. The last warps do it while the first wait for the bus. */
+ERG_FN void read_variables(const struct erg_job *job, struct erg_step step, const char *frame)
 {
     const struct erg_plan *plan = &job->binding.plan;
     int64_t *sums = (int64_t *)(job->scratch + ERG_SUMS_AT) + site_of_extra(job, 0);
+    if (plan->columns_at)
+        vary_atoms(job, step, frame);
     EACH_WORD (k, EXTRA_WORDS * plan->variables.extras, step, UNITS_AT_ONCE - 1 - unit_rank())
         sums[k % EXTRA_WORDS * plan->padded + k / EXTRA_WORDS] = 0;
-    EACH_WORD (atom, plan->columns_at ? plan->padded + ERG_BLOCK : 0, step, UNITS_AT_ONCE - 1 - unit_rank())
-        vary_atom(job, frame, (uint32_t)atom);
 }
 
 /* For one unit. */

@@ -27,7 +27,6 @@ static void draft_code(struct erg_draft *draft, struct erg_custom_plan *force, c
 {
     force->instructions =
         erg__draft_words(draft, compiled->instructions, compiled->instruction_count * sizeof *compiled->instructions);
-    erg__draft_append(draft, &draft->sites, sizeof *compiled->instructions / sizeof(int32_t), sizeof(int32_t));
     force->inputs = erg__draft_words(draft, compiled->inputs, compiled->input_count * sizeof *compiled->inputs);
     force->derivatives =
         erg__draft_words(draft, compiled->derivatives, compiled->derivative_count * sizeof *compiled->derivatives);

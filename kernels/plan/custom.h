@@ -7,10 +7,11 @@
 
 #define ERG_MOST_SHARERS 8 /* units that share out the states of the same rows or pairs */
 
+/* With no switch, its rate is 0. */
 enum erg_pair_limit { ERG_PAIR_CUTOFF_SQUARED, ERG_PAIR_SWITCH_START, ERG_PAIR_SWITCH_RATE, ERG_PAIR_LIMITS };
 
 struct erg_custom_plan {
-    uint32_t instructions, inputs, derivatives; /* the arrays of struct erg_compiled; the first has one to spare */
+    uint32_t instructions, inputs, derivatives; /* the arrays of struct erg_compiled */
     uint32_t constants;                         /* among the reals */
     uint32_t uniforms;                          /* within a state; in a plan with no variables, among the reals */
     uint32_t input_count, derivative_count, columns, result_slot;
@@ -28,7 +29,6 @@ struct erg_custom_plan {
     /* Of pairs. */
     uint32_t values, limits; /* among the reals: [columns][atoms], and enum erg_pair_limit */
     uint32_t exclusions;     /* struct erg_atom_exclusions */
-    uint32_t switched;
 };
 
 /* Bits for the two sets of an interaction group. */

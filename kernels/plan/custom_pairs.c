@@ -8,8 +8,10 @@
 
 #define LARGEST_LISTED_SET 256 /* Each of its atoms costs a pass over the other set. */
 #define LONGEST_RUN 8192
-#define SIFT_WORK 120 /* as in erg_planned.work, for a cluster and ERG_BLOCK others */
-#define PAIR_WORK 60
+/* As in erg_planned.work: to test ERG_BLOCK pairs, and to run them but for their code. */
+#define TEST_WORK 40
+#define PAIR_WORK 100
+#define PAIRS_FOR_ONE 3 /* that are tested, roughly, for each within a cutoff */
 
 /* A force with no interaction groups has one, of all atoms with all. */
 static size_t group_count(const struct erg_custom *given)
@@ -48,9 +50,10 @@ double erg__reach_of_search(const struct erg_model *model)
     return reach;
 }
 
-static uint32_t work_of_a_pair(const struct erg_compiled *compiled)
+static uint32_t work_of_a_pair(const struct erg_custom_force *custom)
 {
-    return PAIR_WORK + erg__work_of_code(compiled) / 2;
+    const uint32_t run = PAIR_WORK + erg__work_of_code(custom->compiled) / 2;
+    return TEST_WORK + run / (custom->given.method == ERG_NO_CUTOFF ? 1 : PAIRS_FOR_ONE);
 }
 
 /* Returns where they start, or 0 if the force has no groups. */
@@ -114,19 +117,33 @@ static struct product product_of(struct atoms first, struct atoms second)
                                        : (struct product){ second, first, ERG_OTHERS_FIRST };
 }
 
-static void draft_product(struct erg_draft *draft, const struct erg_custom_plan *force, struct product product,
-                          uint32_t run)
+/* The most members and others in a unit. */
+struct cut {
+    uint32_t members, run;
+};
+
+/* Units are small enough to give every warp one. The smallest fill just one batch, however many of their pairs count.
+ */
+static struct cut choose_cut(double pairs, uint32_t warps)
 {
-    const uint32_t work = SIFT_WORK + ERG_CLUSTER * work_of_a_pair(draft->model->customs[force->index].compiled);
-    for (uint32_t member = 0; member < product.members.count; member += ERG_CLUSTER)
+    const double even = warps ? pairs / warps / ERG_CLUSTER : LONGEST_RUN / 8.;
+    return (struct cut){ even < ERG_BLOCK / 4. ? ERG_CLUSTER / 2 : ERG_CLUSTER,
+                         ERG_ROUND_UP((uint32_t)fmin(even + 1, LONGEST_RUN), ERG_BLOCK) };
+}
+
+static void draft_product(struct erg_draft *draft, const struct erg_custom_plan *force, struct product product,
+                          struct cut cut)
+{
+    const uint32_t work = cut.members * work_of_a_pair(&draft->model->customs[force->index]);
+    for (uint32_t member = 0; member < product.members.count; member += cut.members)
         for (uint32_t other = product.order == ERG_RISING ? member + 1 : 0; other < product.others.count;
-             other += run) {
+             other += cut.run) {
             struct erg_pair_unit unit = {
                 .kind = ERG_UNIT_CUSTOM_PAIRS,
                 .force = (uint16_t)force->index,
-                .count = (uint8_t)ERG_MIN(ERG_CLUSTER, product.members.count - member),
-                .order = (uint8_t)product.order,
-                .length = (uint16_t)ERG_MIN(run, product.others.count - other),
+                .count = (uint8_t)ERG_MIN(cut.members, product.members.count - member),
+                .order = (uint8_t)(product.order == ERG_RISING && other == member + 1 ? ERG_FOLLOWING : product.order),
+                .length = (uint16_t)ERG_MIN(cut.run, product.others.count - other),
                 .members = product.members.first + member,
                 .others = product.others.first + other,
             };
@@ -136,16 +153,16 @@ static void draft_product(struct erg_draft *draft, const struct erg_custom_plan 
         }
 }
 
-static void draft_group(struct erg_draft *draft, const struct erg_custom_plan *force, size_t group, uint32_t run)
+static void draft_group(struct erg_draft *draft, const struct erg_custom_plan *force, size_t group, struct cut cut)
 {
     const struct erg_custom *given = &draft->model->customs[force->index].given;
     const struct atoms first = list_atoms(draft, given, group, ERG_FIRST_SET);
     const struct atoms second = list_atoms(draft, given, group, ERG_SECOND_SET);
     const struct atoms both = list_atoms(draft, given, group, ERG_BOTH_SETS);
-    draft_product(draft, force, product_of(first, second), run);
-    draft_product(draft, force, product_of(first, both), run);
-    draft_product(draft, force, product_of(both, second), run);
-    draft_product(draft, force, product_of(both, both), run);
+    draft_product(draft, force, product_of(first, second), cut);
+    draft_product(draft, force, product_of(first, both), cut);
+    draft_product(draft, force, product_of(both, second), cut);
+    draft_product(draft, force, product_of(both, both), cut);
 }
 
 static bool is_searched(const struct erg_draft *draft, const struct erg_custom *given, size_t group)
@@ -153,15 +170,15 @@ static bool is_searched(const struct erg_draft *draft, const struct erg_custom *
     return draft->plan.cells.clusters && is_large(given, group);
 }
 
-/* Roughly how many meetings of a cluster with one other atom are listed. */
-static double listed_meetings(const struct erg_draft *draft, const struct erg_custom *given)
+/* Roughly. */
+static double listed_pairs(const struct erg_draft *draft, const struct erg_custom *given)
 {
     double pairs = 0, atoms = draft->plan.atoms;
     for (size_t group = 0; group < group_count(given); group++)
         if (!is_searched(draft, given, group))
             pairs += given->set_count ? (double)given->sets[2 * group].count * (double)given->sets[2 * group + 1].count
                                       : atoms * atoms / 2;
-    return pairs / ERG_CLUSTER;
+    return pairs;
 }
 
 static void draft_atoms(struct erg_draft *draft, struct erg_custom_plan *force, const struct erg_custom_force *custom)
@@ -176,24 +193,23 @@ static void draft_atoms(struct erg_draft *draft, struct erg_custom_plan *force, 
             values[k * atoms + atom] = columns[k];
     }
     force->exclusions = erg__draft_atom_exclusions(draft, given->exclusions, given->exclusion_count);
-    force->switched = given->method != ERG_NO_CUTOFF && given->switched;
+    const bool switched = given->method != ERG_NO_CUTOFF && given->switched;
     double *limits = erg__draft_reals(draft, ERG_PAIR_LIMITS, &force->limits);
     if (!limits)
         return;
     limits[ERG_PAIR_CUTOFF_SQUARED] = given->method == ERG_NO_CUTOFF ? INFINITY : given->cutoff * given->cutoff;
-    limits[ERG_PAIR_SWITCH_START] = given->switch_distance;
-    limits[ERG_PAIR_SWITCH_RATE] = force->switched ? 1 / (given->cutoff - given->switch_distance) : 0;
+    limits[ERG_PAIR_SWITCH_START] = switched ? given->switch_distance : 0;
+    limits[ERG_PAIR_SWITCH_RATE] = switched ? 1 / (given->cutoff - given->switch_distance) : 0;
 }
 
 void erg__draft_custom_pairs(struct erg_draft *draft, struct erg_custom_plan *force)
 {
     const struct erg_custom_force *custom = &draft->model->customs[force->index];
     draft_atoms(draft, force, custom);
-    /* Runs are short enough to give every warp one. */
-    const double meetings = listed_meetings(draft, &custom->given);
-    const double even = draft->grain.warps ? meetings / draft->grain.warps : LONGEST_RUN / 8.;
-    const uint32_t run = ERG_ROUND_UP((uint32_t)fmin(even + 1, LONGEST_RUN), ERG_BLOCK);
-    force->sharers = erg__choose_sharers(draft, force, (size_t)(meetings / run) + group_count(&custom->given));
+    const double pairs = listed_pairs(draft, &custom->given);
+    const struct cut cut = choose_cut(pairs, draft->grain.warps);
+    force->sharers =
+        erg__choose_sharers(draft, force, (size_t)(pairs / cut.members / cut.run) + group_count(&custom->given));
     for (size_t group = 0; group < group_count(&custom->given); group++) {
         const bool searched = is_searched(draft, &custom->given, group);
         const bool changed = erg__keeps_a_chain(draft->model->use) && !draft->plan.moves_are_whole;
@@ -204,7 +220,7 @@ void erg__draft_custom_pairs(struct erg_draft *draft, struct erg_custom_plan *fo
         if (searched)
             append_group(draft, &draft->searched, about);
         else
-            draft_group(draft, force, group, run);
-        draft->searched_pair_work += searched ? work_of_a_pair(custom->compiled) : 0;
+            draft_group(draft, force, group, cut);
+        draft->searched_pair_work += searched ? work_of_a_pair(custom) : 0;
     }
 }

@@ -97,9 +97,9 @@ static void draft_energy_phases(struct erg_draft *draft)
 {
     const struct erg_plan *plan = &draft->plan;
     bool sorted = plan->cells.clusters;
-    /* Clearing, and copying within the engine, are that much quicker than reading the lane. */
-    size_t bytes = sizeof(float) * (plan->variables.frame_words - ERG_CELL_WORDS) + plan->cleared_bytes / 16 +
-                   (plan->columns_at ? sizeof(float) * plan->atoms : 0);
+    /* Clearing is that much quicker than reading. A varying atom takes a thread, as a piece of the frame does. */
+    size_t bytes = sizeof(float) * (erg__copied_words(plan) - ERG_CELL_WORDS) + plan->cleared_bytes / 16 +
+                   (plan->columns_at ? sizeof(float) * ERG_ATOM_WORDS * plan->padded : 0);
     uint32_t items = (uint32_t)ERG_CEIL_DIV(bytes, draft->grain.item_bytes);
     if (plan->use) {
         erg__draft_stage(draft, 0, 1, 0);
@@ -132,14 +132,26 @@ static void draft_energy_phases(struct erg_draft *draft)
     add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_LINES }, 0, true);
 }
 
+/* Where warps would be idle, several share an atom. */
+static void draft_gathering(struct erg_draft *draft)
+{
+    const uint32_t atoms = ERG_MAX(draft->plan.atoms, draft->plan.cells.clusters * ERG_CLUSTER);
+    const uint32_t sharers = ERG_MAX(1, draft->grain.warps / (2 * ERG_CEIL_DIV(atoms, ERG_BLOCK)));
+    const uint32_t planes = ERG_CEIL_DIV(ERG_SPLINE_ORDER, sharers);
+    for (uint32_t first = 0; first < ERG_SPLINE_ORDER; first += planes) {
+        const struct erg_span_unit span = { ERG_UNIT_GATHER, ERG_BLOCK, 0, first,
+                                            ERG_MIN(planes, ERG_SPLINE_ORDER - first) };
+        erg__draft_spans(draft, span, atoms, GATHER_WORK * span.others / ERG_SPLINE_ORDER);
+    }
+}
+
 static void draft_force_phases(struct erg_draft *draft)
 {
     if (draft->plan.features & ERG_HAS_GB)
         draft_sweep(draft, ERG_UNIT_BORN_FORCES);
     add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
     if (draft->plan.mesh_count)
-        erg__draft_spans(draft, (struct erg_span_unit){ .kind = ERG_UNIT_GATHER, .count = ERG_BLOCK },
-                         ERG_MAX(draft->plan.atoms, draft->plan.cells.clusters * ERG_CLUSTER), GATHER_WORK);
+        draft_gathering(draft);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_FORCES);
     deal_units(draft, false);
 }

@@ -77,8 +77,9 @@ struct erg_row_unit {
 
 #define erg__width_of_unit(unit) ((unit).kind == ERG_UNIT_CUSTOM_ROWS ? (unit).width : erg__row_width((unit).kind))
 
-/* Which atom of a pair is an expression's first. ERG_RISING also leaves out the others that are not above a member. */
-enum erg_pair_order { ERG_MEMBERS_FIRST, ERG_OTHERS_FIRST, ERG_RISING, ERG_SEARCHED };
+/* Which atom of a pair is an expression's first. With ERG_RISING the others lie past the members in one list. With
+ * ERG_FOLLOWING they start at the second member, and each meets only those before it. */
+enum erg_pair_order { ERG_MEMBERS_FIRST, ERG_OTHERS_FIRST, ERG_RISING, ERG_FOLLOWING, ERG_SEARCHED };
 
 /* A custom force between `count` atoms and `length` others. Both lists are among the sites. */
 struct erg_pair_unit {
@@ -95,7 +96,8 @@ struct erg_tile_unit {
     uint32_t exclusions; /* the first erg_tile_exclusions that does not lie before these tiles */
 };
 
-/* `count` atoms or columns from `first`. Ewald's units take `others` waves or atoms from `other` as well. */
+/* `count` atoms or columns from `first`. Ewald's units take `others` waves or atoms from `other` as well, and
+ * those that gather take so many planes of the splines. */
 struct erg_span_unit {
     uint8_t kind;
     uint16_t count;
