@@ -209,9 +209,11 @@ ERG_RARE struct position find_centroids(const struct erg_job *job, const struct 
             if (has_absences(job))
                 absent = absent + kept_if(exists, K(1) - to_real(rows_present(job, members, 1)));
         }
-        centres.x += word_if(is_lane(lane), first.x + (word)to_integer(total_of(sum.x)));
-        centres.y += word_if(is_lane(lane), first.y + (word)to_integer(total_of(sum.y)));
-        centres.z += word_if(is_lane(lane), first.z + (word)to_integer(total_of(sum.z)));
+        const word shift[3] = { (word)to_integer(total_of(sum.x)), (word)to_integer(total_of(sum.y)),
+                                (word)to_integer(total_of(sum.z)) };
+        centres.x += word_if(is_lane(lane), first.x + shift[0]);
+        centres.y += word_if(is_lane(lane), first.y + shift[1]);
+        centres.z += word_if(is_lane(lane), first.z + shift[2]);
         if (has_absences(job) && total_of(absent) > 0)
             *weight = either(is_lane(lane), K(0), *weight);
     }

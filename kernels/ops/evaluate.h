@@ -65,6 +65,7 @@ ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
 ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
     const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
+    const unsigned parts = parts_asked(job);
     for (uint32_t dealt = 0, rank = unit_rank();; dealt += UNITS_AT_ONCE, rank = LAST_UNIT_RANK - rank) {
         uint32_t u = step.item + step.items * (dealt + rank);
         if (u >= phase->units)
@@ -72,7 +73,7 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
         union erg_unit unit = units[u];
         if (!ERG_PLAIN && job->only && unit.kind < ERG_UNIT_BIN)
             continue;
-        if (parts_asked(job) && !wants_part(job, sites_of(job)[job->binding.plan.unit_parts + phase->first_unit + u]))
+        if (parts && !(parts & (unsigned)sites_of(job)[job->binding.plan.unit_parts + phase->first_unit + u]))
             continue;
         if (unit.kind < ERG_UNIT_PAIRS)
             run_common_rows(job, unit.rows);
