@@ -99,11 +99,12 @@ ERG_APART void spread_on_lines(const struct erg_job *job, const struct erg_mesh 
 {
     const struct candidates candidates = candidates_for(job, mesh, x);
     scalar *values = point_of(job, &lines, 0, 0);
-    const scalar fineness = (scalar)FINENESS / frame_step_of(job, mesh);
+    const scalar coarsening = frame_step_of(job, mesh),
+                 fineness = (scalar)FINENESS * (coarsening == 1 ? 1 : 1 / coarsening);
     const struct patch patch = {
         (signed_word *)worker_memory(job) + lines.spare, x, first_line, lines.count, lines.pitch, fineness
     };
-    const scalar step = (scalar)mesh->step / fineness;
+    const scalar step = (scalar)mesh->step * (scalar)(1 / FINENESS) * coarsening;
     EACH_OF_WORKER (k, lines.part) {
         values[k] = values[lines.part + k] = 0;
         patch.words[k] = 0;
