@@ -174,8 +174,13 @@ static void write_real(void *frame, enum erg_cell_word word, double value, bool 
 static void write_cell(void *frame, const double (*vectors)[3], double step, bool wide)
 {
     double z_to_y = vectors[2][1] / vectors[1][1], y_to_x = vectors[1][0] / vectors[0][0];
-    for (int k = 0; k < 3; k++)
-        write_real(frame, ERG_CELL_STEP_X + k, step * vectors[k][k], wide);
+    /* A rounded side stretches every pair alike, at the cost of the virial. So each makes up for those before it. */
+    double stretch = 1;
+    for (int k = 0; k < 3; k++) {
+        const double side = vectors[k][k], rounded = wide ? side : (float)(side / stretch);
+        write_real(frame, ERG_CELL_STEP_X + k, step * rounded, wide);
+        stretch *= rounded / side;
+    }
     write_real(frame, ERG_CELL_Z_TO_Y, z_to_y, wide);
     write_real(frame, ERG_CELL_Y_TO_X, y_to_x, wide);
     write_real(frame, ERG_CELL_Z_TO_X, vectors[2][0] / vectors[0][0] - z_to_y * y_to_x, wide);

@@ -93,6 +93,31 @@ static void test_is_right(void **state)
     case_free(&input);
 }
 
+/* Waters on a lattice cross a switch on bare Coulomb by whole shells, so the virial is up to 200 times the sizes of
+ * the terms. Rounding that moves every pair the same way then shows. */
+static void test_a_lattice_in_many_boxes(void **state)
+{
+    (void)state;
+    struct test_case input = load_custom("factory-rf-switched");
+    erg_handle *mixed = daemon_open(shared_daemon(), input.model, ERG_MIXED);
+    erg_handle *exact = daemon_open(shared_daemon(), input.model, ERG_DOUBLE);
+    for (int round = 0; round < 12; round++) {
+        for (size_t k = 0; k < 9 * input.frames; k++)
+            input.boxes[k] *= 1.0003;
+        const struct answers got = answers_of(mixed, &input, WITH_ALL), want = answers_of(exact, &input, WITH_ALL);
+        for (size_t frame = 0; frame < input.frames; frame++) {
+            double size = 0;
+            for (size_t k = 0; k < want.term_count; k++)
+                size += fabs(want.request.terms[frame * want.term_count + k]);
+            assert_near(got.request.energies[frame], want.request.energies[frame],
+                        energy_tolerance(ERG_MIXED, size, input.atoms));
+        }
+    }
+    erg_close(mixed);
+    erg_close(exact);
+    case_free(&input);
+}
+
 int main(void)
 {
     glob_t found;
@@ -102,5 +127,6 @@ int main(void)
         add_test_in_each_precision(name, test_is_right, name);
     }
     globfree(&found);
+    add_test("a lattice in many boxes", test_a_lattice_in_many_boxes, NULL);
     return run_added_tests();
 }

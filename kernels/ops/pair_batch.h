@@ -69,14 +69,14 @@ ERG_FN mask member_is_first(const struct pair_member *member, const struct pair_
 }
 
 struct pair_limits {
-    real cutoff_squared, switch_start, switch_rate;
+    real cutoff_squared, switch_start, switch_rate, switch_lead;
 };
 
 ERG_FN struct pair_limits limits_of(const struct erg_job *job, const struct erg_custom_plan *force)
 {
     const scalar *from = reals_of(job) + force->limits;
     const struct pair_limits limits = { splat(from[ERG_PAIR_CUTOFF_SQUARED]), splat(from[ERG_PAIR_SWITCH_START]),
-                                        splat(from[ERG_PAIR_SWITCH_RATE]) };
+                                        splat(from[ERG_PAIR_SWITCH_RATE]), splat(from[ERG_PAIR_SWITCH_LEAD]) };
     return limits;
 }
 
@@ -93,7 +93,8 @@ ERG_FN void place_pair(struct pair_batch *batch, const int w, const struct pair_
 {
     const real r2 = either(counts, square(d), K(1)), inverse_r = inverse_root(r2), r = r2 * inverse_r;
     const struct radial whole = { kept_if(counts, K(1)), K(0) };
-    const struct radial kept = switched(whole, r, limits->switch_start, limits->switch_rate);
+    const real along = fused(r - limits->switch_start, limits->switch_rate, limits->switch_lead);
+    const struct radial kept = switched(whole, r, along, limits->switch_rate);
     batch->direction[w] = scaled(d, inverse_r);
     batch->r[w] = kept_if(are_apart(r2), r);
     batch->inverse_r[w] = either(are_apart(r2), inverse_r, K(INFINITY));

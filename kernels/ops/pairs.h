@@ -183,8 +183,10 @@ ERG_FN struct radial lj_pair(struct sweep sweep, const struct tally *tally, stru
     } else {
         lj = lennard_jones(inverse_r, a[HALF_SIGMA] + b[HALF_SIGMA], a[ROOT_EPSILON] * b[ROOT_EPSILON]);
     }
-    if (sweep_has(sweep, ERG_HAS_SWITCH))
-        return switched(lj, r2 * inverse_r, tally->switch_start, tally->switch_rate);
+    if (sweep_has(sweep, ERG_HAS_SWITCH)) {
+        const real r = r2 * inverse_r;
+        return switched(lj, r, (r - tally->switch_start) * tally->switch_rate, tally->switch_rate);
+    }
     return sweep_has(sweep, ERG_HAS_DISPERSION_MESH) ? beside_dispersion_mesh(tally, pair, lj, r2) : lj;
 }
 

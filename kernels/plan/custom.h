@@ -7,8 +7,15 @@
 
 #define ERG_MOST_SHARERS 8 /* units that share out the states of the same rows or pairs */
 
-/* With no switch, its rate is 0. */
-enum erg_pair_limit { ERG_PAIR_CUTOFF_SQUARED, ERG_PAIR_SWITCH_START, ERG_PAIR_SWITCH_RATE, ERG_PAIR_LIMITS };
+/* With no switch, its rate is 0. Its start is rounded to a float, and its lead is how far along it that lies: a custom
+ * energy can be so large there that shifting the switch by the rounding would miss the stated accuracy. */
+enum erg_pair_limit {
+    ERG_PAIR_CUTOFF_SQUARED,
+    ERG_PAIR_SWITCH_START,
+    ERG_PAIR_SWITCH_RATE,
+    ERG_PAIR_SWITCH_LEAD,
+    ERG_PAIR_LIMITS
+};
 
 struct erg_custom_plan {
     uint32_t instructions, inputs, derivatives; /* the arrays of struct erg_compiled */

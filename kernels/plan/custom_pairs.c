@@ -198,8 +198,10 @@ static void draft_atoms(struct erg_draft *draft, struct erg_custom_plan *force, 
     if (!limits)
         return;
     limits[ERG_PAIR_CUTOFF_SQUARED] = given->method == ERG_NO_CUTOFF ? INFINITY : given->cutoff * given->cutoff;
-    limits[ERG_PAIR_SWITCH_START] = switched ? given->switch_distance : 0;
+    limits[ERG_PAIR_SWITCH_START] = switched ? (float)given->switch_distance : 0;
     limits[ERG_PAIR_SWITCH_RATE] = switched ? 1 / (given->cutoff - given->switch_distance) : 0;
+    limits[ERG_PAIR_SWITCH_LEAD] =
+        switched ? (limits[ERG_PAIR_SWITCH_START] - given->switch_distance) * limits[ERG_PAIR_SWITCH_RATE] : 0;
 }
 
 void erg__draft_custom_pairs(struct erg_draft *draft, struct erg_custom_plan *force)

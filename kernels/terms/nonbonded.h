@@ -20,10 +20,10 @@ ERG_FN struct radial inverse_powers(real inverse_r, real a, real b, real c)
     return term;
 }
 
-/* Takes a term smoothly to zero, from `start` to the cutoff at start + 1 / rate. */
-ERG_FN struct radial switched(struct radial term, real r, real start, real rate)
+/* Takes a term smoothly to zero, as `along` goes from 0 to 1 at `rate` for each nm. */
+ERG_FN struct radial switched(struct radial term, real r, real along, real rate)
 {
-    real t = larger((r - start) * rate, K(0)), t2 = t * t, hump = t - t2;
+    real t = larger(along, K(0)), t2 = t * t, hump = t - t2;
     real kept = fused(t2 * t, fused(t, fused(t, K(-6), K(15)), K(-10)), K(1));
     struct radial out = { term.energy * kept, fused(term.energy * r, K(30) * rate * hump * hump, term.virial * kept) };
     return out;

@@ -43,9 +43,7 @@ def solvated(rng: random.Random, method: str) -> tuple[Any, Vectors, Vectors]:
     pairs.setNonbondedMethod(getattr(pairs, method))
     pairs.setUseSwitchingFunction(True)
     pairs.setSwitchingDistance(0.65)
-    # On a lattice, whole shells of pairs cross the switch together, and rounding the box moves the energy too far.
-    points = [tuple(x + rng.uniform(-0.07, 0.07) for x in point) for point in lattice(box, 4)]
-    free = [point for point in points if all(math.dist(point, atom) > 0.3 for atom in solute)]
+    free = [point for point in lattice(box, 4) if all(math.dist(point, atom) > 0.3 for atom in solute)]
     system.setDefaultPeriodicBoxVectors(*box)
     return system, solute + [atom for point in free for atom in add_water(system, point, rng)], box
 
