@@ -4,12 +4,12 @@
 
 #include <stdio.h>
 
-/* Of the pool's four. Past these a user gets only one, so one user's slow plans leave threads for the others. */
-#define SHARED_POOL_THREADS 2
+#define POOL_THREADS 4   /* libuv's */
+#define SHARED_THREADS 2 /* With so many errands under way, a user gets only one thread. */
 
 static bool has_thread_for(const struct erg_user *user)
 {
-    return !user->pool_threads || user->server->users.pool_threads < SHARED_POOL_THREADS;
+    return !user->pool_threads || user->server->users.pool_threads < SHARED_THREADS;
 }
 
 static void work(uv_work_t *request)
@@ -41,6 +41,35 @@ static void after_work(uv_work_t *request, int status)
     retry_waiting(server);
 }
 
+static void after_own_thread(struct erg_note *note)
+{
+    struct erg_errand *errand = ERG_CONTAINER(note, struct erg_errand, over);
+    struct erg_server *server = errand->user->server;
+    pthread_join(errand->thread, NULL);
+    if (--server->users.own_threads == 0)
+        uv_unref((uv_handle_t *)&server->inbox.bell);
+    after_work(&errand->request, 0);
+}
+
+static void *work_on_own_thread(void *argument)
+{
+    struct erg_errand *errand = argument;
+    work(&errand->request);
+    erg__inbox_post(&errand->user->server->inbox, &errand->over, after_own_thread);
+    return NULL;
+}
+
+/* An errand can take minutes, so none waits for other users' to end. As the pool's do, it keeps the loop alive. */
+static bool start_own_thread(struct erg_errand *errand)
+{
+    struct erg_server *server = errand->user->server;
+    if (pthread_create(&errand->thread, NULL, work_on_own_thread, errand) != 0)
+        return false;
+    server->users.own_threads++;
+    uv_ref((uv_handle_t *)&server->inbox.bell);
+    return true;
+}
+
 void erg__errand_start(struct erg_errand *errand)
 {
     struct erg_user *user = errand->user;
@@ -51,5 +80,7 @@ void erg__errand_start(struct erg_errand *errand)
     user->pool_threads++;
     user->server->users.pool_threads++;
     errand->request.data = errand;
+    if (user->server->users.pool_threads > POOL_THREADS && start_own_thread(errand))
+        return;
     uv_queue_work(uv_default_loop(), &errand->request, work, after_work); /* It fails only without a function. */
 }

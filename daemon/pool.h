@@ -1,4 +1,5 @@
-/* Errands: work that can take long, which libuv's thread pool does for a user. For the control thread. */
+/* Errands: work that can take long, which libuv's thread pool does for a user, or a thread of its own if the pool
+ * is full. For the control thread. */
 #ifndef ERG_POOL_H
 #define ERG_POOL_H
 
@@ -7,11 +8,13 @@
 /* Its owner sets the first four, and keeps it until `done` or `retry` is called. */
 struct erg_errand {
     struct erg_user *user;
-    int (*work)(struct erg_errand *errand);              /* on one of the pool's threads */
+    int (*work)(struct erg_errand *errand);              /* on another thread */
     void (*done)(struct erg_errand *errand, int result); /* An error comes with its message. */
     void (*retry)(struct erg_errand *errand);            /* instead of those two, if it had to wait for a thread */
 
     uv_work_t request;
+    pthread_t thread; /* if it has its own, which posts `over` */
+    struct erg_note over;
     STAILQ_ENTRY(erg_errand) link;
     int result;
     char message[512];

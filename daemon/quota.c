@@ -16,6 +16,7 @@ static void add_stake(struct erg_holding *sum, const struct erg_stored *stored, 
     amounts[ERG_LIMIT_USER_MODEL_BYTES] += lanes || stake.kept ? stored->model_bytes : 0;
     if (stored->model->editable || stored->model->custom_count || stored->model->parameter_count)
         amounts[ERG_LIMIT_USER_MODEL_BYTES] += stake.relayed * stored->model_bytes; /* Each has a copy to work on. */
+    amounts[ERG_LIMIT_USER_MODEL_BYTES] += stake.relayed * stored->correction_bytes;
     const struct erg_program *program = stored->program;
     if (!program)
         return;

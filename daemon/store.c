@@ -1,5 +1,7 @@
 #include "daemon/store.h"
 
+#include "protocol/long_range.h"
+
 #include "protocol/compiled.h"
 
 #include <stdio.h>
@@ -95,6 +97,11 @@ int erg__store_add(struct erg_store *store, struct erg_model *model, struct erg_
         return ERG_NO_MEMORY();
     }
     *fresh = (struct erg_stored){ .store = store, .model = model };
+    int error = model->use == ERG_FOR_MINIMA ? 0 : erg__long_range_bytes(model, &fresh->correction_bytes);
+    if (error) {
+        free_entry(fresh);
+        return error;
+    }
     take_fingerprint(fresh);
     struct erg_stored *held = hold_namesake(store, NULL, fresh);
     while (held != fresh && !erg__model_equal(held->model, model)) {

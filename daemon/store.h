@@ -12,8 +12,8 @@
 struct erg_stored {
     struct erg_store *store;
     struct erg_model *model;
-    size_t model_bytes;
-    char name[ERG_MODEL_NAME_SIZE]; /* a fingerprint of the content, which unequal models can share */
+    size_t model_bytes, correction_bytes; /* the second, for each handle on the socket */
+    char name[ERG_MODEL_NAME_SIZE];       /* a fingerprint of the content, which unequal models can share */
     LIST_ENTRY(erg_stored) link;
     size_t holds;
 

@@ -40,7 +40,7 @@ struct erg_users {
     size_t clients, handles;
     STAILQ_HEAD(, erg_user) turns;
     uv_idle_t turn_taker;
-    int pool_threads;
+    int pool_threads, own_threads; /* The first counts both. */
 
     uint64_t lanes_made, lanes_closed, lanes_gone;
     TAILQ_HEAD(, erg_wait) waits;

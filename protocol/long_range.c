@@ -71,6 +71,21 @@ void erg__long_range_free(struct erg_long_range *corrections)
     free(corrections);
 }
 
+int erg__long_range_bytes(const struct erg_model *model, size_t *bytes)
+{
+    struct erg_long_range *corrections;
+    int error = erg__long_range_create(&corrections, model);
+    if (error)
+        return error;
+    const size_t tables = model->use == ERG_FOR_ENERGIES ? 1 : 2; /* the counts of pairs, and the kept integrals */
+    *bytes = 0;
+    for (const struct correction *each = corrections->of; each < corrections->of + corrections->count; each++)
+        *bytes +=
+            (tables * erg__class_pairs(each->classes.count) + each->most_records * each->record_words) * sizeof(double);
+    erg__long_range_free(corrections);
+    return 0;
+}
+
 /* Gives the sums of the record for these parameters. The search starts at the last one used, since states tend to come
  * again in the same order. A new record replaces the oldest. */
 static double *find_sums(struct correction *correction, const double *parameters)

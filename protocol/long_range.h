@@ -13,6 +13,9 @@ struct erg_long_range;
 int erg__long_range_create(struct erg_long_range **corrections, const struct erg_model *model);
 void erg__long_range_free(struct erg_long_range *corrections);
 
+/* What the corrections take for a caller of the model, in its use. It fails as erg__long_range_create() does. */
+int erg__long_range_bytes(const struct erg_model *model, size_t *bytes);
+
 /* Fills by_volume[custom_count], with 0 for a force that has no correction. `parameters` has all of the model's.
  * It fails, and names the force, if an integral diverges. */
 int erg__long_range_energies(struct erg_long_range *corrections, const double *parameters, double *by_volume);

@@ -319,6 +319,58 @@ static void one_users_slow_requests_let_anothers_through(void **state)
     assert_bob_overtakes(slow_to_parse);
 }
 
+static int *matrices_begun;
+
+/* Each state needs 5,050 integrals of its own, so all of them would take minutes. */
+static void ask_for_an_endless_matrix(void)
+{
+    enum { ATOMS = 100, STATES = 20000 };
+    double numbers[3 * ATOMS];
+    for (int k = 0; k < 3 * ATOMS; k++)
+        numbers[k] = k;
+    erg_model *model;
+    assert_ok(erg_model_create(&model, ATOMS));
+    assert_ok(erg_model_set_box(model, (const double[]){ 400, 0, 0, 0, 400, 0, 0, 0, 400 }));
+    assert_ok(erg_model_add_parameter(model, "k", 1));
+    const struct erg_custom force = { ERG_CUSTOM_NONBONDED, "pairs",
+                                      "1/(r^6+k+a1*a2)",    .rows = ATOMS,
+                                      .columns = 1,         .column_names = (const char *[]){ "a" },
+                                      .values = numbers,    .method = ERG_CUTOFF_PERIODIC,
+                                      .cutoff = 1,          .long_range_correction = true };
+    assert_ok(erg_model_add_custom(model, &force));
+    const int control = hand_connect(shared_daemon());
+    const char *handle = hand_open(control, model);
+    struct erg_draft request = draft_evaluate(handle, &(struct erg_request){ .frames = 1, numbers }, ATOMS);
+    cJSON *states = erg__draft_list(&request, request.head, "states");
+    for (int k = 0; k < STATES; k++)
+        erg__draft_number(&request, erg__draft_object(&request, states, NULL), "k", k);
+    hand_post(control, request);
+    struct erg_draft progress = draft_with("progress", "handle", handle);
+    assert_near(json_number(hand_ask(control, &progress)->head, "requests"), 1, 0);
+    __atomic_add_fetch(matrices_begun, 1, __ATOMIC_RELEASE);
+    pause();
+}
+
+static void many_users_endless_matrices_let_another_open_a_handle(void **state)
+{
+    (void)state;
+    need_other_users();
+    enum { USERS = 5, FIRST_USER = 60920 };
+    matrices_begun = shared_memory(sizeof *matrices_begun);
+    pid_t users[USERS];
+    for (int k = 0; k < USERS; k++) {
+        users[k] = start_as(FIRST_USER + k, ask_for_an_endless_matrix);
+        while (__atomic_load_n(matrices_begun, __ATOMIC_ACQUIRE) == k && is_running(users[k]))
+            sleep_ms(1);
+    }
+    run_as(BOB, be_served);
+    for (int k = 0; k < USERS; k++) {
+        kill(users[k], SIGKILL);
+        assert_int_equal(wait_child(users[k]), 128 + SIGKILL);
+    }
+    await_status(root, "clients", 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -329,6 +381,7 @@ int main(void)
         cmocka_unit_test(another_users_worker_shows_only_that_it_is_busy),
         cmocka_unit_test(one_user_at_a_limit_leaves_the_others_theirs),
         cmocka_unit_test(one_users_slow_requests_let_anothers_through),
+        cmocka_unit_test(many_users_endless_matrices_let_another_open_a_handle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

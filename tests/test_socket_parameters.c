@@ -193,17 +193,22 @@ static void models_differ_by_their_expressions_and_defaults(void **state)
     assert_string_not_equal(json_string(newest->next, "model"), json_string(newest->next->next, "model"));
 }
 
+/* Each atom is a class of its own. */
+static const char *corrected_model(size_t atoms)
+{
+    return text_of("{\"atoms\":%zu,\"box\":[400,0,0,0,400,0,0,0,400],"
+                   "\"parameters\":[{\"name\":\"k\",\"default\":1}],\"customs\":[{\"kind\":\"nonbonded\","
+                   "\"energy\":\"1/(r^6+k+a1*a2)\",\"columns\":[\"a\"],\"values\":%s,\"method\":2,"
+                   "\"cutoff\":1,\"long_range_correction\":true}]}",
+                   atoms, list_of("", atoms));
+}
+
 /* Each state needs 5,050 integrals of its own, so all of them would take minutes. */
 static void long_range_corrections_hold_up_no_other_request(void **state)
 {
     (void)state;
     enum { ATOMS = 100 };
-    const char *model = text_of("{\"atoms\":%d,\"box\":[400,0,0,0,400,0,0,0,400],"
-                                "\"parameters\":[{\"name\":\"k\",\"default\":1}],\"customs\":[{\"kind\":\"nonbonded\","
-                                "\"energy\":\"1/(r^6+k+a1*a2)\",\"columns\":[\"a\"],\"values\":%s,\"method\":2,"
-                                "\"cutoff\":1,\"long_range_correction\":true}]}",
-                                ATOMS, list_of("", ATOMS));
-    const char *id = open_with(model, ""), *bystander = open_with(PAIR, "");
+    const char *id = open_with(corrected_model(ATOMS), ""), *bystander = open_with(PAIR, "");
     const char *frame = text_of("\"evaluate\",\"handle\":\"%s\",\"positions\":%s", id, list_of("", (size_t)3 * ATOMS));
     const char *endless = HEAD("%s,\"binary\":true,\"states\":%s", frame, list_of("{\"k\":", 50000));
     served(ask("%s", frame));
@@ -247,6 +252,21 @@ static void tables_and_copies_count_against_a_user(void **state)
 
 #define WITH_SCRIPT(test) cmocka_unit_test_setup_teardown(test, connect_script, close_script)
 
+/* A handle for trials keeps a count and an integral for each of 5,050 pairs of classes, which is 81 kB. */
+static void kept_integrals_count_against_a_user(void **state)
+{
+    (void)state;
+    const struct daemon daemon = daemon_start("{\"limits\":{\"user_model_bytes\":150000}}");
+    connect_script_to(&daemon);
+    const char *open = HEAD("\"open\",\"use\":\"trials\",\"model\":%s", corrected_model(100));
+    const char *id = text_of("%s", json_string(served(exchange(open, NULL, 0)), "handle"));
+    assert_refused(exchange(open, NULL, 0), "limit", "user_model_bytes");
+    served(ask_handle("release", ""));
+    served(exchange(open, NULL, 0));
+    nng_close(script);
+    daemon_stop(&daemon);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -258,6 +278,7 @@ int main(void)
         WITH_SCRIPT(models_differ_by_their_expressions_and_defaults),
         WITH_SCRIPT(long_range_corrections_hold_up_no_other_request),
         cmocka_unit_test(tables_and_copies_count_against_a_user),
+        cmocka_unit_test(kept_integrals_count_against_a_user),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
