@@ -84,6 +84,14 @@ ERG_FN uint4 *worker_memory(const struct erg_job *)
     return block_memory;
 }
 
+/* The acquire that began the item has emptied the cache, and a table's first load would wait for the next one. */
+ERG_FN void foresee(const void *table, uint32_t bytes)
+{
+    const uint32_t sector = 32;
+    if (threadIdx.x * sector < bytes)
+        asm volatile("prefetch.global.L1 [%0];" : : "l"((const char *)table + threadIdx.x * sector));
+}
+
 /* Exact while the dividend is under two million, and far quicker than dividing integers. */
 ERG_FN uint32_t quotient(uint32_t dividend, uint32_t divisor)
 {

@@ -61,6 +61,16 @@ ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
     }
 }
 
+ERG_APART void run_custom_unit(const struct erg_job *job, const union erg_unit *unit)
+{
+    if (unit->kind == ERG_UNIT_CUSTOM_PAIRS)
+        run_listed_pairs(job, unit->pairs);
+    else if (unit->rows.native)
+        run_restraint_rows(job, unit->rows);
+    else
+        run_custom_rows(job, unit->rows);
+}
+
 /* Units come heaviest first, so they are dealt there and back. */
 ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
@@ -81,12 +91,8 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
             run_tiles(job, unit.tiles);
         else if (unit.kind < ERG_UNIT_CUSTOM_ROWS)
             run_other_rows(job, unit.rows);
-        else if (unit.kind == ERG_UNIT_CUSTOM_ROWS && unit.rows.native)
-            run_restraint_rows(job, unit.rows);
-        else if (unit.kind == ERG_UNIT_CUSTOM_ROWS)
-            run_custom_rows(job, unit.rows);
-        else if (unit.kind == ERG_UNIT_CUSTOM_PAIRS)
-            run_listed_pairs(job, unit.pairs);
+        else if (unit.kind < ERG_UNIT_BIN)
+            run_custom_unit(job, units + u);
         else
             run_span(job, unit.span);
     }

@@ -193,6 +193,10 @@ ERG_FN void transform_lines(const struct erg_job *job, const struct erg_mesh *me
 {
     const uint32_t first = piece * mesh->piece_lines;
     struct lines lines = lines_along(mesh, 0, ERG_MIN(mesh->piece_lines, mesh->lines - first));
+    UNROLLED
+    for (uint32_t column = 0; column < ERG_LINE_COLUMNS; column++)
+        foresee(reals_of(job) + mesh->line_columns + column * ERG_ROUND_UP(mesh->lines, ERG_BLOCK) + first,
+                lines.count * (uint32_t)sizeof(scalar));
     if (job->only == ERG_ONLY_GREEN) {
         EACH_CELL (point, lines.length, line, lines.count, 1)
             put_point(job, &lines, point, line, 1, 0);
@@ -210,6 +214,12 @@ ERG_FN void transform_lines(const struct erg_job *job, const struct erg_mesh *me
     }
 }
 
+/* A mesh's roots lie together, and its planes' columns follow them. */
+ERG_FN void foresee_tables(const struct erg_job *job, const struct erg_mesh *mesh)
+{
+    foresee(reals_of(job) + mesh->roots[0], (mesh->line_columns - mesh->roots[0]) * (uint32_t)sizeof(scalar));
+}
+
 /* The first mesh's pieces come before the second's. */
 ERG_APART void run_mesh_piece(const struct erg_job *job, enum erg_phase_kind kind, uint32_t piece)
 {
@@ -219,6 +229,7 @@ ERG_APART void run_mesh_piece(const struct erg_job *job, enum erg_phase_kind kin
     const bool dispersion = piece >= of_first;
     mesh += dispersion;
     piece -= dispersion ? of_first : 0;
+    foresee_tables(job, mesh);
     if (kind == ERG_PHASE_LINES)
         transform_lines(job, mesh, dispersion, piece);
     else if (kind == ERG_PHASE_PLANES_BACK)

@@ -108,9 +108,9 @@ static void draft_mesh(struct erg_draft *draft, bool dispersion)
         mesh->size[axis] = (uint32_t)choice.size[axis];
         draft_roots(draft, mesh, axis);
     }
-    draft_weights(draft, mesh, dispersion);
     draft_planes(draft, mesh);
     draft_lines(draft, mesh);
+    draft_weights(draft, mesh, dispersion);
 }
 
 /* In the order of a, then b, then c, the waves after zero are the mirrors of those before it. Padding is zero. */
