@@ -72,10 +72,11 @@ ERG_APART void run_custom_unit(const struct erg_job *job, const union erg_unit *
 }
 
 /* Units come heaviest first, so they are dealt there and back. */
-ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase,
+                      const bool customs)
 {
     const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
-    const unsigned parts = parts_asked(job);
+    const unsigned parts = customs ? parts_asked(job) : 0;
     for (uint32_t dealt = 0, rank = unit_rank();; dealt += UNITS_AT_ONCE, rank = LAST_UNIT_RANK - rank) {
         uint32_t u = step.item + step.items * (dealt + rank);
         if (u >= phase->units)
@@ -91,7 +92,7 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
             run_tiles(job, unit.tiles);
         else if (unit.kind < ERG_UNIT_CUSTOM_ROWS)
             run_other_rows(job, unit.rows);
-        else if (unit.kind < ERG_UNIT_BIN)
+        else if (customs && unit.kind < ERG_UNIT_BIN)
             run_custom_unit(job, units + u);
         else
             run_span(job, unit.span);
@@ -105,12 +106,23 @@ ERG_FN uint32_t first_cluster(const struct erg_phase *phase, uint32_t clusters, 
     return (uint32_t)((uint64_t)(clusters + extra * weight) * item / items) - ERG_MIN(item, extra) * weight;
 }
 
-ERG_APART void run_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+ERG_FN void run_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase,
+                         const bool customs)
 {
     const uint32_t clusters = cells_of(job).members[0], end = first_cluster(phase, clusters, step.item + 1, step.items);
     for (uint32_t index = first_cluster(phase, clusters, step.item, step.items) + unit_rank();
          index < end && !gives_up(job, index); index += UNITS_AT_ONCE)
-        run_cluster(job, index, (int)phase->first_unit);
+        run_cluster(job, index, (int)phase->first_unit, customs);
+}
+
+ERG_APART void run_built_in_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+{
+    run_clusters(job, step, phase, false);
+}
+
+ERG_APART void run_any_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+{
+    run_clusters(job, step, phase, true);
 }
 
 /* Does the item's pieces. Returns the step that its dealt units follow: where few items have a piece, they get none. */
@@ -159,16 +171,16 @@ ERG_FN void clear_sums(const struct erg_job *job, struct erg_step step)
 
 /* Copies the frame out of the lane, which is then never read again. Scratch space past the frame is another's, but only
  * masked pairs see it, and any bits there are a finite position. */
-ERG_FN void read_frame(const struct erg_job *job, struct erg_step step)
+ERG_FN void read_frame(const struct erg_job *job, struct erg_step step, const bool customs)
 {
     const struct erg_plan *plan = &job->binding.plan;
     const char *frame = in_lane(job, step, job->binding.layout.input, frame_stride(job));
     uint32_t pieces = ERG_CEIL_DIV(
-        (ERG_PLAIN ? plan->variables.frame_words : erg__copied_words(plan)) * (uint32_t)sizeof(word), PIECE_BYTES);
+        (customs ? erg__copied_words(plan) : plan->variables.frame_words) * (uint32_t)sizeof(word), PIECE_BYTES);
     EACH_WORD (k, job_has(job, ERG_PARCEL) ? 0 : pieces, step, unit_rank())
         copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
     clear_sums(job, step);
-    if (has_variables(job))
+    if (customs && has_variables(job))
         read_variables(job, step, frame);
 }
 
@@ -218,11 +230,11 @@ ERG_FN scalar read_force(const struct erg_job *job, int axis, uint32_t site)
     return force;
 }
 
-ERG_FN void answer(const struct erg_job *job, struct erg_step step)
+ERG_FN void answer(const struct erg_job *job, struct erg_step step, const bool customs)
 {
     if (step.item == 0 && unit_rank() == LAST_UNIT_RANK)
         write_totals(job, step);
-    if (step.item == 0 && unit_rank() == 0 && extras_asked(job))
+    if (customs && step.item == 0 && unit_rank() == 0 && extras_asked(job))
         write_extras(job, (double *)in_lane(job, step, job->binding.layout.details, job->binding.layout.details_bytes) +
                               ERG_DETAILS);
     if (!job_has(job, ERG_WITH_FORCES))
@@ -239,28 +251,30 @@ ERG_FN enum erg_phase_kind kind_of_step(const struct erg_job *job, struct erg_st
     return step.phase < job->phases ? (enum erg_phase_kind)job->binding.plan.phases[step.phase].kind : ERG_PHASE_ANSWER;
 }
 
-ERG_FN void run_units(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
+ERG_FN void run_units(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind, const bool customs)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[ERG_MIN(step.phase, ERG_MAX_PHASES - 1)];
-    if (!ERG_PLAIN && phase->pieces && wants_part(job, erg__part_of_meshes(&job->binding.plan)))
+    if (!ERG_PLAIN && phase->pieces && (!customs || wants_part(job, erg__part_of_meshes(&job->binding.plan))))
         step = run_pieces(job, step, phase);
     if (ERG_PLAIN || kind == ERG_PHASE_DEALT)
-        run_dealt(job, step, phase);
+        run_dealt(job, step, phase, customs);
+    else if (kind == ERG_PHASE_CLUSTERS && !job->only && customs)
+        run_any_clusters(job, step, phase);
     else if (kind == ERG_PHASE_CLUSTERS && !job->only)
-        run_clusters(job, step, phase);
+        run_built_in_clusters(job, step, phase);
 }
 
-ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
+ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind, const bool customs)
 {
     if (kind == ERG_PHASE_READ)
-        read_frame(job, step);
+        read_frame(job, step, customs);
     else if (kind == ERG_PHASE_ANSWER)
-        answer(job, step);
+        answer(job, step, customs);
     else
-        run_units(job, step, kind);
+        run_units(job, step, kind, customs);
 }
 
-ERG_APART enum erg_outcome serve(struct erg_job *job)
+ERG_FN enum erg_outcome run_frames(struct erg_job *job, const bool customs)
 {
     const bool alone = !job->order.spread;
     struct erg_step step = { 0, 0, 0, 1, 0 };
@@ -268,7 +282,7 @@ ERG_APART enum erg_outcome serve(struct erg_job *job)
         step = gang_join(job);
     while (step.frame < ERG_OUTCOME_FRAME) {
         enum erg_phase_kind kind = kind_of_step(job, step);
-        run_item(job, step, kind);
+        run_item(job, step, kind, customs);
         if (!alone) {
             step = gang_finish(job, kind);
             continue;
@@ -279,4 +293,21 @@ ERG_APART enum erg_outcome serve(struct erg_job *job)
             return ERG_FINISHED;
     }
     return (enum erg_outcome)(step.frame - ERG_OUTCOME_FRAME);
+}
+
+/* The calls that custom forces make are deep, and on a device every caller above them pays in registers. So a model
+ * with no variables has a loop without them. */
+ERG_APART enum erg_outcome serve_built_in(struct erg_job *job)
+{
+    return run_frames(job, false);
+}
+
+ERG_APART enum erg_outcome serve_variables(struct erg_job *job)
+{
+    return run_frames(job, true);
+}
+
+ERG_FN enum erg_outcome serve(struct erg_job *job)
+{
+    return has_variables(job) ? serve_variables(job) : serve_built_in(job);
 }

@@ -11,7 +11,7 @@
 
 ERG_APART void run_frame_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
-    run_units(job, step, kind);
+    run_units(job, step, kind, true);
 }
 
 ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)

@@ -342,17 +342,17 @@ ERG_RARE bool pairs_are_asked(const struct erg_job *job)
 }
 
 /* All that lasts from one call to the next is in the cluster's head, which leaves each call every register. */
-ERG_FN void run_cluster(const struct erg_job *job, uint32_t index, int kind)
+ERG_FN void run_cluster(const struct erg_job *job, uint32_t index, int kind, const bool customs)
 {
     const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
     prepare_cluster(job, index, kind);
-    const bool built_in =
-        job->binding.plan.has_pairs && (kind != ERG_UNIT_PAIRS || !parts_asked(job) || pairs_are_asked(job));
+    const bool built_in = !customs || (job->binding.plan.has_pairs &&
+                                       (kind != ERG_UNIT_PAIRS || !parts_asked(job) || pairs_are_asked(job)));
     while (built_in || (job->binding.plan.searched_count && wants_part(job, ERG_FIXED_PART | ERG_STATES_PART))) {
         fill_list(job);
         if (built_in)
             run_list(job, head->listed, kind, features_of(job) | (sprawls(head) ? ERG_IS_SPRAWLING : 0));
-        if (job->binding.plan.searched_count && kind == ERG_UNIT_PAIRS)
+        if (customs && job->binding.plan.searched_count && kind == ERG_UNIT_PAIRS)
             run_searched_groups(job);
         if (head->next_column == SEARCHED)
             break;
