@@ -110,6 +110,7 @@ void erg__model_free(struct erg_model *model)
         free(model->notes[note]);
     free(model->notes);
     free(model->elements);
+    free(model->names);
     free(model);
 }
 

@@ -82,7 +82,8 @@ struct erg_model {
     bool editable; /* Each frame brings every atom's row of ERG_NONBONDED (variables.h). */
 
     /* What a reader has learnt besides. It is neither copied, compared nor sent. */
-    uint8_t *elements; /* [atoms], or NULL */
+    uint8_t *elements;           /* [atoms], or NULL */
+    struct erg_atom_name *names; /* [atoms], or NULL */
     char **notes;
     size_t note_count;
 };

@@ -42,6 +42,7 @@ struct options {
     const char *operands[MAX_OPERANDS];
     const char *socket, *engine; /* or NULL */
     const char *states;          /* a file, or NULL */
+    const char *names, *select;  /* a file and a selection, or NULL */
     struct assignment assignments[MAX_ASSIGNMENTS];
     size_t assignment_count;
     enum erg_precision precision;

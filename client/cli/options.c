@@ -102,7 +102,7 @@ static bool parse_run_value(struct options *options, enum option_id id, const ch
         return parse_whole(&options->every, text) && options->every;
     default:
         options->frozen = text;
-        return parse_atoms(NULL, MAX_FRAME, text);
+        return !looks_like_ranges(text) || parse_atoms(NULL, MAX_FRAME, text);
     }
 }
 
@@ -114,6 +114,12 @@ static bool parse_value(struct options *options, enum option_id id, char *text)
     case STATES:
         options->states = strcmp(text, "-") == 0 ? "/dev/stdin" : text;
         return *text;
+    case NAMES:
+        options->names = strcmp(text, "-") == 0 ? "/dev/stdin" : text;
+        return *text;
+    case SELECT:
+        options->select = text;
+        return true;
     case BOX:
         options->box_source = strcasecmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
         options->reading.box = options->box_source == BOX_GIVEN ? options->box : NULL;
@@ -155,7 +161,9 @@ static int take_option(struct options *options, struct words *words, enum option
 {
     const struct option_text *option = &option_texts[id];
     if (id == FREEZE && words->given[id])
-        return USAGE_ERROR("give --freeze once, with commas between its ranges");
+        return USAGE_ERROR("give --freeze once, with \"or\" between selections or commas between ranges");
+    if (id == SELECT && words->given[id])
+        return USAGE_ERROR("give --select once, with \"or\" between its parts");
     if (id == SET && options->assignment_count == MAX_ASSIGNMENTS)
         return USAGE_ERROR("--set may be given at most %d times", MAX_ASSIGNMENTS);
     words->given[id] = true;

@@ -1,12 +1,18 @@
-/* Names for a PDB file: those of the input if it is one, else the prmtop's, else made from elements and molecules. */
+/* Names for a PDB file where no file gave any, made from elements and molecules; and the ends of its chains. */
 #include "client/cli/writer.h"
 #include "client/formats/element_check.h"
-#include "client/formats/input.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-enum { HYDROGEN = 1, OXYGEN = 8, MOST_WATER_SITES = 6 };
+enum { HYDROGEN = 1, OXYGEN = 8, MOST_WATER_SITES = 6, NAME_COLUMNS = 4 };
+
+static void set_name(struct erg_atom_name *name, const char *atom, const char *residue, size_t number)
+{
+    erg__name_set(name->atom, atom, NAME_COLUMNS);
+    erg__name_set(name->residue, residue, NAME_COLUMNS);
+    name->number = (int32_t)number;
+    name->residue_index = name->number - 1;
+}
 
 static bool is_water(const struct erg_atom_name *names, size_t count)
 {
@@ -22,7 +28,7 @@ static void name_water(struct erg_atom_name *names, size_t count, size_t residue
 {
     static const char *const atoms[MOST_WATER_SITES] = { "O", "H1", "H2", "M1", "M2", "M3" };
     for (size_t atom = 0; atom < count; atom++)
-        erg__atom_name_set(&names[atom], count == 4 && atom == 3 ? "M" : atoms[atom], "HOH", residue);
+        set_name(&names[atom], count == 4 && atom == 3 ? "M" : atoms[atom], "HOH", residue);
 }
 
 /* Calls the atoms C1, C2 and so on. Returns how many it named before a name grew too long for its columns. */
@@ -33,9 +39,9 @@ static size_t name_by_element(struct erg_atom_name *names, size_t count, size_t 
         char symbol[3], name[16];
         erg__element_symbol(symbol, names[atom].element);
         symbol[1] = erg__upper(symbol[1]);
-        if (snprintf(name, sizeof name, "%s%u", symbol, ++seen[names[atom].element]) >= (int)sizeof names->atom)
+        if (snprintf(name, sizeof name, "%s%u", symbol, ++seen[names[atom].element]) > NAME_COLUMNS)
             return atom;
-        erg__atom_name_set(&names[atom], count == 1 ? symbol : name, count == 1 ? symbol : "MOL", residue);
+        set_name(&names[atom], count == 1 ? symbol : name, count == 1 ? symbol : "MOL", residue);
     }
     return count;
 }
@@ -62,21 +68,17 @@ static void find_chain_ends(struct writer *writer)
     const struct erg_atom_name *names = writer->names;
     bool in_chain = false;
     for (size_t atom = 1; atom < writer->source->atoms; atom++) {
-        if (strcmp(names[atom].residue_id, names[atom - 1].residue_id) == 0)
+        if (names[atom].residue_index == names[atom - 1].residue_index)
             continue;
         bool joined = writer->molecule_of[atom] == writer->molecule_of[atom - 1];
-        writer->ends_chain[atom - 1] = in_chain && !joined;
+        writer->ends_chain[atom - 1] = (in_chain && !joined) || names[atom].chain_index != names[atom - 1].chain_index;
         in_chain = joined;
     }
 }
 
 void name_atoms(struct writer *writer)
 {
-    const char *system = writer->source->options->operands[0];
-    struct stat about;
-    if (!*writer->names->residue_id && stat(system, &about) == 0 && S_ISREG(about.st_mode)) /* A pipe is read once. */
-        erg__prmtop_names(writer->names, writer->source->atoms, system);
-    if (!*writer->names->residue_id)
+    if (!*writer->names->atom && !*writer->names->residue)
         invent_names(writer);
     find_chain_ends(writer);
 }

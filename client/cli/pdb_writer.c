@@ -13,6 +13,7 @@
 #define MOST_COORDINATE 9999.9994
 #define MOST_EDGE 99999.9994
 #define SERIALS 100000 /* They go round, as most programs write them. */
+#define RESIDUE_NUMBERS 10000
 #define ADVICE "does not fit the columns of PDB; write .xyz instead"
 
 static double edge(const struct erg_cell *cell, int k)
@@ -61,13 +62,16 @@ static void write_atom(const struct writer *writer, size_t atom, const double at
     const struct erg_atom_name *name = &writer->names[atom];
     const struct erg_rows *masses = &writer->source->model->tables[ERG_MASSES];
     bool may_be_guessed = !name->element && masses->values[atom] > 0; /* from its name, which a virtual site's cannot */
-    char symbol[3], padded[8];
+    char symbol[3], padded[8], residue[8];
     erg__element_symbol(symbol, name->element);
     symbol[1] = erg__upper(symbol[1]);
-    snprintf(padded, sizeof padded, "%s%s", strlen(name->atom) < 4 && !symbol[1] ? " " : "", name->atom);
-    gzprintf(writer->file.stream, "%-6s%5zu %-4s %-4s%s   %8.3f%8.3f%8.3f  1.00  0.00          %2s  \n",
-             name->hetero ? "HETATM" : "ATOM", (atom + 1) % SERIALS, padded, name->residue, name->residue_id, at[0],
-             at[1], at[2], may_be_guessed ? "" : symbol);
+    const bool is_indented = strlen(name->atom) < 4 && !symbol[1] && !name->starts_early;
+    snprintf(padded, sizeof padded, "%s%.4s", is_indented ? " " : "", name->atom);
+    snprintf(residue, sizeof residue, "%3.4s", name->residue);
+    gzprintf(writer->file.stream, "%-6s%5zu %-4s %-4s%1.1s%4d%1.1s   %8.3f%8.3f%8.3f  1.00  0.00      %-4.4s%2s  \n",
+             name->hetero ? "HETATM" : "ATOM", (atom + 1) % SERIALS, padded, residue, name->chain,
+             name->number % (name->number < 0 ? RESIDUE_NUMBERS / 10 : RESIDUE_NUMBERS), &name->insertion, at[0], at[1],
+             at[2], name->segment, may_be_guessed ? "" : symbol);
 }
 
 void write_pdb_frame(const struct writer *writer, const struct frame *frame)

@@ -2,10 +2,21 @@
 
 #include "client/cli/interrupt.h"
 #include "client/cli/print.h"
+#include "client/cli/selection.h"
 #include "client/cli/values.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+static int freeze_selection(struct run *run)
+{
+    struct selection selection;
+    int status = select_atoms(&selection, &run->source, "--freeze", run->options->frozen);
+    for (size_t k = 0; k < selection.count; k++)
+        run->frozen[selection.atoms[k]] = 1;
+    free(selection.atoms);
+    return status;
+}
 
 static int choose_frozen(struct run *run)
 {
@@ -14,6 +25,8 @@ static int choose_frozen(struct run *run)
         return 0;
     if (!(run->frozen = calloc(run->source.atoms, 1)))
         return fail("out of memory");
+    if (!looks_like_ranges(ranges))
+        return freeze_selection(run);
     if (!parse_atoms(run->frozen, run->source.atoms, ranges))
         return fail("--freeze %s goes past the last atom of %s, which is %zu, counting from 0", ranges,
                     run->options->operands[0], run->source.atoms - 1);
@@ -25,7 +38,10 @@ int with_run(const struct options *options, int (*body)(struct run *run))
     struct run run = { .options = options, .report = is_standard_output(options->out) ? stderr : stdout };
     int status = source_open(&run.source, options);
     if (!status && !(status = choose_frozen(&run)) && !(status = writer_open(&run.writer, &run.source))) {
-        run.cursor = (struct cursor){ .source = &run.source, .names = run.writer.names };
+        run.cursor = (struct cursor){ .source = &run.source };
+        if (!options->names &&
+            !is_regular_file(run.source.path)) /* A pipe is read once, so it has named nothing yet. */
+            run.cursor.names = run.writer.names;
         status = body(&run);
         if (status && run.handle && *run.writer.file.target)
             fail("nothing was written to %s", options->out);

@@ -1,5 +1,6 @@
 #include "client/cli/source.h"
 
+#include "client/cli/selection.h"
 #include "client/formats/reader.h"
 #include "protocol/cell.h"
 
@@ -18,6 +19,8 @@ int source_open(struct source *source, const struct options *options)
         return status;
     source->atoms = erg_model_atoms(source->model);
     source->frames_have_boxes = erg_model_is_periodic(source->model) == 1 && options->box_source == BOX_OF_FRAME;
+    if ((status = source_find_names(source)))
+        return status;
     return options->states ? states_read(&source->states, source->model, options) : 0;
 }
 

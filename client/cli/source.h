@@ -13,6 +13,7 @@ struct source {
     size_t atoms;
     bool frames_have_boxes; /* else requests bring none */
     struct states states;
+    char names_failure[FAILURE_SIZE]; /* why a file that might have given names did not */
 };
 
 /* One pass through the frames, for one thread at a time. It starts as zeros, but for its source. */

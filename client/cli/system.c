@@ -1,8 +1,8 @@
 /* Reading the SYSTEM of any command. */
 #include "client/cli/cli.h"
+#include "client/cli/whole_file.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #define WARNING "warning: "
 
@@ -17,9 +17,8 @@ static void show_warnings(const erg_model *model, const char *path)
 /* A pipe is left alone, since reading it could wait for ever. */
 static bool is_system_file(const char *path)
 {
-    struct stat about;
     erg_model *model = NULL;
-    bool readable = path && stat(path, &about) == 0 && S_ISREG(about.st_mode) && erg_model_read(&model, path) >= 0;
+    bool readable = path && is_regular_file(path) && erg_model_read(&model, path) >= 0;
     erg_model_free(model);
     return readable;
 }

@@ -44,8 +44,9 @@ const struct option_text option_texts[OPTIONS] = {
     [CHAINS] = { "chains", "N", 1U << MC,
                  "independent chains, from 1 (the default) to 1000000, which start from the frames in turn" },
     [EVERY] = { "every", "N", 1U << MC, "write a frame after every N moves, not only after the last" },
-    [FREEZE] = { "freeze", "N|START:STOP[,...]", FOR_RUNS,
-                 "hold atom N, or those from START (from 0) and below STOP; for mc, their molecules" },
+    [FREEZE] = { "freeze", "ATOMS", FOR_RUNS,
+                 "hold the atoms of a selection, such as backbone, or of ranges N|START:STOP[,...], from 0 and below "
+                 "STOP; for mc, their molecules" },
     [FORCES] = { "forces", NULL, FOR_ENERGIES, "compute the forces too" },
     [VIRIAL] = { "virial", NULL, 1U << EVAL, "compute the virial tensor too" },
     [DERIVATIVES] = { "derivatives", NULL, 1U << EVAL, "compute the energy's derivative by each parameter too" },
@@ -56,7 +57,11 @@ const struct option_text option_texts[OPTIONS] = {
     [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
     [CSV] = { "csv", NULL, 1U << EVAL | 1U << MATRIX, "print CSV, a row a frame" },
     [SET] = { "set", "NAME=VALUE", FOR_FRAMES, "set a global parameter to a finite number; give it once for each" },
-    [IGNORE_ELEMENTS] = { "ignore-elements", NULL, FOR_FRAMES,
+    [NAMES] = { "names", "FILE", FOR_FRAMES | 1U << INFO,
+                "a PDB, GRO or prmtop that names the atoms (default COORDS, else the prmtop, else NAME.pdb or NAME.gro "
+                "beside NAME.xml)" },
+    [SELECT] = { "select", "SELECTION", 1U << INFO, "list the atoms that match, as in 'resid 1-10 and not hydrogen'" },
+    [IGNORE_ELEMENTS] = { "ignore-elements", NULL, FOR_FRAMES | 1U << INFO,
                           "do not compare the frames' elements with the system's" },
     [BOX] = { "box", "system|A,B,C[,...]", FOR_SYSTEMS,
               "one box for every frame: the system's, or three edges in nm, edges and three angles in degrees, or "

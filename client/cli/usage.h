@@ -32,6 +32,8 @@ enum option_id {
     STRIDE,
     CSV,
     SET,
+    NAMES,
+    SELECT,
     IGNORE_ELEMENTS,
     BOX,
     METHOD,

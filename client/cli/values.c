@@ -66,6 +66,11 @@ bool parse_whole(uint64_t *value, const char *text)
     return true;
 }
 
+bool looks_like_ranges(const char *text)
+{
+    return strchr("0123456789:", *text);
+}
+
 bool parse_atoms(uint8_t *chosen, size_t atoms, const char *text)
 {
     for (;; text++) {

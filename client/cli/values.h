@@ -16,6 +16,8 @@ bool parse_whole(uint64_t *value, const char *text);
 /* Ranges as below, with commas between them, none past the last atom. Sets chosen[atoms] to 1 there, unless it is NULL.
  */
 bool parse_atoms(uint8_t *chosen, size_t atoms, const char *text);
+/* Whether it is meant for parse_atoms(), and not as a selection. */
+bool looks_like_ranges(const char *text);
 /* N or START:STOP:STEP, where any part may be left out. Without a STEP, the range keeps its own. */
 bool parse_range(struct frame_range *range, const char *text);
 /* Three edges, edges and three angles in degrees, or three vectors. */

@@ -35,6 +35,12 @@ bool is_standard_output(const char *path)
     return fstat(STDOUT_FILENO, &output) == 0 && names_file(path, &output) && !names_file("/dev/null", &output);
 }
 
+bool is_regular_file(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode);
+}
+
 bool is_same_file(const char *path, const char *other)
 {
     struct stat about;

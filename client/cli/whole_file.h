@@ -20,6 +20,7 @@ struct whole_file {
 bool take_ending(const char *name, size_t *length, const char *ending);
 bool is_standard_output(const char *path);
 bool is_written_directly(const char *path);
+bool is_regular_file(const char *path);
 bool is_same_file(const char *path, const char *other);
 
 /* whole_file_close() follows, whatever the result. Each of these returns an exit status, as in cli.h. */

@@ -5,6 +5,7 @@
 #include "protocol/model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define XYZ_COLUMN 21
 
@@ -25,6 +26,8 @@ int writer_open(struct writer *writer, const struct source *source)
     writer->ends_chain = calloc(source->atoms, sizeof *writer->ends_chain);
     if (!writer->names || !writer->molecule_of || !writer->ends_chain)
         return fail("out of memory");
+    if (source->model->names)
+        memcpy(writer->names, source->model->names, source->atoms * sizeof *writer->names);
     int molecules = erg_model_molecules(source->model, writer->molecule_of);
     if (molecules < 0)
         return fail_with_library_message();

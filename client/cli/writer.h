@@ -6,6 +6,8 @@
 #include "client/cli/whole_file.h"
 #include "client/formats/atom_name.h"
 
+#include <stdio.h>
+
 struct frame {
     const double *positions;
     const double *box; /* NULL for the model's */
@@ -19,7 +21,7 @@ struct writer {
     bool as_pdb;
     bool has_one_frame;          /* The owner may promise that, and PDB then has no MODEL. */
     size_t frames;               /* written so far */
-    struct erg_atom_name *names; /* for a cursor to fill */
+    struct erg_atom_name *names; /* the model's, unless a cursor fills them */
     int32_t *molecule_of;
     size_t molecules;
     bool *ends_chain; /* by atom, for PDB */

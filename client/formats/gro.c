@@ -58,6 +58,16 @@ static int read_count(struct erg_reader *reader)
     return err ? err : 1;
 }
 
+static void keep_name(struct erg_atom_name *names, size_t atom, const char *line)
+{
+    struct erg_atom_name *name = &names[atom];
+    *name = (struct erg_atom_name){ 0 };
+    erg__name_set(name->written_number, line, LABEL_WIDTH);
+    erg__name_set(name->residue, line + LABEL_WIDTH, LABEL_WIDTH);
+    erg__name_set(name->atom, line + NAME, LABEL_WIDTH);
+    erg__name_place(names, atom, LABEL_WIDTH, false);
+}
+
 static int read_atoms(struct erg_reader *reader, double *positions)
 {
     for (size_t atom = 0, width = 0; atom < reader->atoms; atom++) {
@@ -74,6 +84,8 @@ static int read_atoms(struct erg_reader *reader, double *positions)
         if ((err = erg__parse_position(&positions[3 * atom], atom, line, POSITION, width)) ||
             (err = erg__elements_check_name(&reader->elements, atom, line + NAME, LABEL_WIDTH)))
             return err;
+        if (reader->names)
+            keep_name(reader->names, atom, line);
     }
     return 0;
 }

@@ -60,6 +60,8 @@ int erg__input_read(struct erg_input *input, void *buffer, unsigned size)
 
 int erg__input_peek(struct erg_input *input)
 {
+    if (input->head_bytes)
+        return 0;
     int count = read_file(input, input->head, ERG_HEAD_BYTES);
     input->head_bytes = ERG_MAX(count, 0);
     return ERG_MIN(count, 0);

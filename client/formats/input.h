@@ -75,6 +75,14 @@ static inline bool erg__starts_with(const char *text, const char *prefix)
     return !*prefix;
 }
 
+/* Whether these bytes are that word, in either letter case. */
+static inline bool erg__is_word(const char *text, size_t length, const char *word)
+{
+    while (length && *word && erg__upper(*text) == erg__upper(*word))
+        text++, word++, length--;
+    return !length && !*word;
+}
+
 /* Reads the decimal number, "nan" or "inf" at the start of `text`, correctly rounded and whatever the locale.
  * Fortran's D may stand for E. Returns where the number ends, or NULL if there is none. */
 const char *erg__parse_number(const char *text, double *value);

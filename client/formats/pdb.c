@@ -8,6 +8,7 @@
 /* Columns, from 0, and their widths. */
 enum { NAME = 12, ALTERNATE = 16, RESIDUE_NAME = 17, RESIDUE_ID = 21, POSITION = 30, ELEMENT = 76, CELL = 6 };
 enum { NAME_WIDTH = 4, RESIDUE_NAME_WIDTH = 3, RESIDUE_ID_WIDTH = 6, POSITION_WIDTH = 8, CELL_END = 54 };
+enum { NUMBER = 22, NUMBER_WIDTH = 4, INSERTION = 26, SEGMENT = 72 };
 #define MAX_ALTERNATES 1024 /* atoms of one residue that have other locations */
 
 struct pdb {
@@ -17,6 +18,7 @@ struct pdb {
     char residue_id[RESIDUE_ID_WIDTH], residue_name[RESIDUE_NAME_WIDTH];
     char taken[MAX_ALTERNATES][NAME_WIDTH + 1];
     size_t taken_count;
+    bool chain_ended; /* by a TER since the last atom */
 };
 
 static bool is_atom(const char *line)
@@ -65,14 +67,24 @@ static bool names_element(const char *line, size_t length)
     return length > ELEMENT && (line[ELEMENT] > '9' || line[ELEMENT + 1] > '9');
 }
 
-static void keep_name(struct erg_atom_name *name, const char *line, size_t length)
+/* A number past 9999 may spill into the column of the insertion code. */
+static void keep_name(struct erg_reader *reader, size_t atom, const char *line, size_t length)
 {
-    *name = (struct erg_atom_name){ .hetero = erg__upper(*line) == 'H' };
-    memcpy(name->atom, line + NAME, sizeof name->atom - 1);
-    memcpy(name->residue, line + RESIDUE_NAME, sizeof name->residue - 1);
-    memcpy(name->residue_id, line + RESIDUE_ID, sizeof name->residue_id - 1);
+    const struct pdb *pdb = reader->state;
+    const bool spills = erg__is_digit(line[INSERTION]);
+    struct erg_atom_name *name = &reader->names[atom];
+    *name = (struct erg_atom_name){ .hetero = erg__upper(*line) == 'H', .starts_early = line[NAME] != ' ' };
+    erg__name_set(name->atom, line + NAME, NAME_WIDTH);
+    erg__name_set(name->residue, line + RESIDUE_NAME, RESIDUE_NAME_WIDTH + 1);
+    erg__name_set(name->chain, line + RESIDUE_ID, 1);
+    erg__name_set(name->written_number, line + NUMBER, NUMBER_WIDTH + spills);
+    if (!spills && line[INSERTION] > ' ' && line[INSERTION] <= '~')
+        name->insertion = line[INSERTION];
+    if (length > SEGMENT)
+        erg__name_set(name->segment, line + SEGMENT, ELEMENT - SEGMENT);
     if (names_element(line, length))
         name->element = erg__element_number(line + ELEMENT, length - ELEMENT);
+    erg__name_place(reader->names, atom, NUMBER_WIDTH, pdb->chain_ended);
 }
 
 static int read_atom(struct erg_reader *reader, double position[3], size_t atom, const char *line)
@@ -84,7 +96,7 @@ static int read_atom(struct erg_reader *reader, double position[3], size_t atom,
         position[axis] /= ERG_ANGSTROMS_PER_NM;
     size_t length = strnlen(line, ELEMENT + 2);
     if (reader->names)
-        keep_name(&reader->names[atom], line, length);
+        keep_name(reader, atom, line, length);
     return names_element(line, length)
                ? erg__elements_check_symbol(&reader->elements, atom, line + ELEMENT, length - ELEMENT)
                : erg__elements_check_name(&reader->elements, atom, line + NAME, NAME_WIDTH);
@@ -126,12 +138,14 @@ static int read_records(struct erg_reader *reader, double *positions, size_t *at
                 (result = read_atom(reader, &positions[3 * *atoms], *atoms, line)))
                 break;
             ++*atoms;
+            pdb->chain_ended = false;
         } else if (*atoms && ends_frame(reader, line)) {
             break;
         } else if (erg__starts_with(line, "CRYST1")) {
             strncpy(pdb->cell, line, CELL_END);
             pdb->cell_line = reader->lines.number;
         } else {
+            pdb->chain_ended |= erg__starts_with(line, "TER");
             *in_model |= erg__starts_with(line, "MODEL");
         }
     }

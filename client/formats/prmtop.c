@@ -207,39 +207,30 @@ bool erg__prmtop_residues(struct erg_prmtop *prmtop, struct erg_residues *residu
     return !file->error;
 }
 
-static void copy_names(struct erg_atom_name *names, const struct erg_residues *residues)
+int erg__prmtop_read_names(struct erg_atom_name *names, size_t atoms, struct erg_input *input)
 {
-    for (size_t residue = 0; residue < residues->count; residue++)
-        for (size_t atom = residues->starts[residue]; atom < residues->starts[residue + 1]; atom++)
-            erg__atom_name_set(&names[atom], residues->atom_names[atom].text, residues->names[residue].text,
-                               residue + 1);
-}
-
-void erg__prmtop_names(struct erg_atom_name *names, size_t atoms, const char *path)
-{
-    struct erg_input input;
-    if (erg__input_open(&input, path))
-        return;
     struct erg_prmtop prmtop = { 0 };
-    struct erg_residues residues;
-    if (!erg__input_peek(&input) && strcasestr(input.head, "%FLAG")) {
-        erg__sections_load(&prmtop.file, &input);
-        read_pointers(&prmtop);
-    }
-    if (prmtop.model && prmtop.model->atoms == atoms && erg__prmtop_residues(&prmtop, &residues)) {
-        copy_names(names, &residues);
-        free(residues.starts);
+    erg__sections_load(&prmtop.file, input);
+    read_pointers(&prmtop);
+    if (!prmtop.file.error && prmtop.model->atoms != atoms)
+        prmtop.file.error =
+            ERG_FAIL(ERG_E_FILE, "it has %zu atoms and the system has %zu; check that the files belong together",
+                     prmtop.model->atoms, atoms);
+    if (!prmtop.file.error) {
+        read_elements(&prmtop);
+        erg__prmtop_fill_names(&prmtop, names);
     }
     erg__model_free(prmtop.model);
     erg__sections_free(&prmtop.file);
-    erg__input_close(&input);
+    return prmtop.file.error;
 }
 
 int erg__prmtop_read(struct erg_model **model, struct erg_input *input, const struct erg_read_options *options)
 {
     static void (*const steps[])(struct erg_prmtop *) = {
-        read_pointers,        check_sections,     check_ending,      read_masses,       read_elements,
-        erg__prmtop_settings, erg__prmtop_bonded, erg__prmtop_pairs, erg__prmtop_sites, erg__prmtop_gb,
+        read_pointers,     check_sections,       check_ending,       read_masses,
+        read_elements,     erg__prmtop_settings, erg__prmtop_bonded, erg__prmtop_pairs,
+        erg__prmtop_sites, erg__prmtop_gb,       erg__prmtop_names,
     };
     struct erg_prmtop prmtop = { .options = options };
     erg__sections_load(&prmtop.file, input);

@@ -39,6 +39,10 @@ void erg__prmtop_bonded(struct erg_prmtop *prmtop);
 void erg__prmtop_pairs(struct erg_prmtop *prmtop);
 void erg__prmtop_sites(struct erg_prmtop *prmtop);
 void erg__prmtop_gb(struct erg_prmtop *prmtop);
+void erg__prmtop_names(struct erg_prmtop *prmtop);
+
+/* Fills names[atoms], or returns false. */
+bool erg__prmtop_fill_names(struct erg_prmtop *prmtop, struct erg_atom_name *names);
 
 /* Residue r has the atoms from starts[r] up to starts[r + 1]. */
 struct erg_residues {

@@ -71,7 +71,7 @@ void erg_reader_close(erg_reader *reader)
     free(reader);
 }
 
-static int begin(struct erg_reader *reader)
+int erg__reader_begin(struct erg_reader *reader)
 {
     int err = erg__recognise(&reader->format, &reader->lines.input);
     if (err)
@@ -83,7 +83,7 @@ static int begin(struct erg_reader *reader)
 
 static int read_frame(struct erg_reader *reader, double *positions, double box[9])
 {
-    int result = reader->format ? 0 : begin(reader);
+    int result = reader->format ? 0 : erg__reader_begin(reader);
     if (result)
         return result;
     reader->elements.odd_names = 0;

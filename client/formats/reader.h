@@ -46,6 +46,8 @@ extern const struct erg_format erg__dcd_format, erg__gro_format, erg__mdcrd_form
 /* Tells the format from the file's first bytes, or says what the file is instead (recognise.c). */
 int erg__recognise(const struct erg_format **format, struct erg_input *input);
 
+/* Sets the format, and reads its header. The first frame does so by itself. */
+int erg__reader_begin(struct erg_reader *reader);
 /* Fail unless the file's number of atoms is the reader's. The text starts with its digits. */
 int erg__reader_check_count(const struct erg_reader *reader, int64_t atoms);
 int erg__reader_check_count_text(const struct erg_reader *reader, const char *text);

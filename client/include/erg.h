@@ -72,6 +72,24 @@ ERG_API const char *erg_model_note(const erg_model *model, size_t index);
 ERG_API int erg_model_describe(const erg_model *model, char **json);
 ERG_API void erg_model_free(erg_model *model);
 
+/* Names and selections, which docs/selections.md describes. A prmtop brings its own names. None reach the daemon. */
+
+#define ERG_LABEL_SIZE 64
+
+/* Takes the names of atoms, residues and chains from a PDB, GRO or prmtop file of the same atoms. */
+ERG_API int erg_model_read_names(erg_model *model, const char *path);
+/* Returns how many atoms match, as in "resid 1 to 10 and not hydrogen"; none is an error. Unless `atoms` is NULL, it
+ * gets their indices, rising. */
+ERG_API int erg_model_select(const erg_model *model, const char *selection, int32_t *atoms);
+/* Fills residue_of[atoms], unless it is NULL, and returns how many residues there are. It needs names. */
+ERG_API int erg_model_residues(const erg_model *model, int32_t *residue_of);
+/* NULL if the model has no names. Valid until it gets others. */
+ERG_API const char *erg_model_atom_name(const erg_model *model, size_t atom);
+/* "A:LEU99", in printable ASCII. No two residues of a model have the same. */
+ERG_API int erg_model_residue_label(const erg_model *model, size_t residue, char label[ERG_LABEL_SIZE]);
+/* "A:LEU99:CA", or with no names the element and the index: "C#17". */
+ERG_API int erg_model_atom_label(const erg_model *model, size_t atom, char label[ERG_LABEL_SIZE]);
+
 /* Coordinates: frames, one at a time, from PDB, GRO, XYZ, Amber rst7, mdcrd or NetCDF, DCD, XTC or TRR, plain or
  * gzipped. docs/coordinates.md describes the formats. */
 
