@@ -67,7 +67,7 @@ fuzz:
 	    CFLAGS='-O1 -g -Wno-missing-field-initializers' SANITIZE=fuzzer-no-link,address,undefined ERG_SIMD=baseline
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
-FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config expression model lane)
+FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config expression selection model lane)
 fuzz-programs: $(FUZZERS) $(BUILD)/fuzzers/message_seed
 
 $(BUILD)/fuzzers/config: $(BUILD)/obj/daemon/config.o

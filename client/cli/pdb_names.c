@@ -1,10 +1,11 @@
 /* Names for a PDB file where no file gave any, made from elements and molecules; and the ends of its chains. */
 #include "client/cli/writer.h"
 #include "client/formats/element_check.h"
+#include "protocol/model.h"
 
-#include <string.h>
+#include <stdlib.h>
 
-enum { HYDROGEN = 1, OXYGEN = 8, MOST_WATER_SITES = 6, NAME_COLUMNS = 4 };
+enum { MOST_WATER_SITES = 6, NAME_COLUMNS = 4 };
 
 static void set_name(struct erg_atom_name *name, const char *atom, const char *residue, size_t number)
 {
@@ -12,16 +13,6 @@ static void set_name(struct erg_atom_name *name, const char *atom, const char *r
     erg__name_set(name->residue, residue, NAME_COLUMNS);
     name->number = (int32_t)number;
     name->residue_index = name->number - 1;
-}
-
-static bool is_water(const struct erg_atom_name *names, size_t count)
-{
-    if (count < 3 || count > MOST_WATER_SITES)
-        return false;
-    for (size_t atom = 0; atom < count; atom++)
-        if (names[atom].element != (atom == 0 ? OXYGEN : atom < 3 ? HYDROGEN : 0))
-            return false;
-    return true;
 }
 
 static void name_water(struct erg_atom_name *names, size_t count, size_t residue)
@@ -46,14 +37,16 @@ static size_t name_by_element(struct erg_atom_name *names, size_t count, size_t 
     return count;
 }
 
-static void invent_names(struct writer *writer)
+/* `waters` are their atoms, rising, and then -1. */
+static void invent_names(struct writer *writer, const int32_t *waters)
 {
     const size_t atoms = writer->source->atoms;
     for (size_t first = 0, end = 0, residue = 1; first < atoms; residue++) {
         struct erg_atom_name *names = &writer->names[first];
         while (end < atoms && writer->molecule_of[end] == writer->molecule_of[first])
             writer->names[end++].hetero = true;
-        if (is_water(names, end - first)) {
+        if (*waters == (int32_t)first) {
+            waters += end - first;
             name_water(names, end - first, residue);
             first = end;
         } else {
@@ -76,9 +69,19 @@ static void find_chain_ends(struct writer *writer)
     }
 }
 
-void name_atoms(struct writer *writer)
+int name_atoms(struct writer *writer)
 {
-    if (!*writer->names->atom && !*writer->names->residue)
-        invent_names(writer);
+    if (!writer->source->model->names && !*writer->names->atom) {
+        int32_t *waters = calloc(writer->source->atoms + 1, sizeof *waters);
+        int count = waters ? erg_model_select(writer->source->model, "water", waters) : ERG_E_MEMORY;
+        if (count == ERG_E_MEMORY) {
+            free(waters);
+            return fail("out of memory");
+        }
+        waters[ERG_MAX(count, 0)] = -1;
+        invent_names(writer, waters);
+        free(waters);
+    }
     find_chain_ends(writer);
+    return 0;
 }

@@ -52,9 +52,9 @@ int writer_begin(struct writer *writer, struct frame first)
     }
     if (!writer->as_pdb)
         return 0;
-    name_atoms(writer);
+    int status = name_atoms(writer);
     first = with_box(writer, first);
-    return check_pdb_frame(writer, &first);
+    return status ? status : check_pdb_frame(writer, &first);
 }
 
 static void write_xyz_comment(gzFile out, const struct frame *frame)

@@ -38,7 +38,7 @@ void writer_close(struct writer *writer);
 /* The rest is for the writer's own files. In these a frame's box is NULL only if the system has none. */
 
 /* pdb_names.c. Fills in the names that no file gave, and `ends_chain`. */
-void name_atoms(struct writer *writer);
+int name_atoms(struct writer *writer);
 /* pdb_writer.c. The second needs a frame that has passed the first. */
 int check_pdb_frame(const struct writer *writer, const struct frame *frame);
 void write_pdb_frame(const struct writer *writer, const struct frame *frame);

@@ -1,4 +1,4 @@
-/* Elements from masses. They serve only to refuse coordinates, so any doubt gives 0. */
+/* Elements from masses. They serve to refuse coordinates, so any doubt gives 0. */
 #include "client/formats/system.h"
 
 #include <math.h>
@@ -7,7 +7,6 @@
 /* Wide enough for a weight rounded to two decimals; narrow enough to tell N from a united CH2, and O from NH2. */
 #define MASS_TOLERANCE 0.005
 #define HYDROGEN_MASS 1.008
-#define HEAVIEST_HYDROGEN 6.5 /* after repartitioning */
 
 static uint8_t element_of_mass(double mass)
 {
@@ -34,9 +33,16 @@ static void doubt_mass_donors(struct erg_model *model, enum erg_table pairs)
     const struct erg_rows *rows = &model->tables[pairs];
     for (size_t end = 0; end < 2 * rows->count; end++) {
         double mass = model->tables[ERG_MASSES].values[rows->atoms[end]];
-        if (mass > HYDROGEN_MASS + MASS_TOLERANCE && mass < HEAVIEST_HYDROGEN)
+        if (mass > HYDROGEN_MASS + MASS_TOLERANCE && mass < ERG_HEAVIEST_HYDROGEN)
             model->elements[rows->atoms[end ^ 1]] = 0;
     }
+}
+
+void erg__model_mark_sites(const struct erg_model *model, uint8_t *by_atom, uint8_t mark)
+{
+    for (int table = ERG_PAIR_SITES; table <= ERG_LOCAL_SITES; table++)
+        for (size_t row = 0; row < model->tables[table].count; row++)
+            by_atom[model->tables[table].atoms[row * erg__tables[table].atoms]] = mark;
 }
 
 int erg__model_find_elements(struct erg_model *model)
@@ -50,8 +56,6 @@ int erg__model_find_elements(struct erg_model *model)
         doubt_mass_donors(model, ERG_BONDS);
         doubt_mass_donors(model, ERG_CONSTRAINTS);
     }
-    for (int table = ERG_PAIR_SITES; table <= ERG_LOCAL_SITES; table++)
-        for (size_t row = 0; row < model->tables[table].count; row++)
-            model->elements[model->tables[table].atoms[row * erg__tables[table].atoms]] = 0;
+    erg__model_mark_sites(model, model->elements, 0);
     return 0;
 }

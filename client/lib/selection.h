@@ -1,5 +1,5 @@
-/* Selections (docs/selections.md). selection.c parses one, and evaluates it as it goes; selection_keywords.c knows what
- * each keyword says of an atom. */
+/* Selections (docs/selections.md). selection.c parses one and evaluates it as it goes, selection_words.c reads and
+ * matches its values, and selection_keywords.c knows what each keyword says of an atom. */
 #ifndef ERG_SELECTION_H
 #define ERG_SELECTION_H
 
@@ -18,7 +18,7 @@
 struct erg_facts {
     const struct erg_model *model;
     int32_t *molecule_of;
-    uint8_t *elements; /* 0 where unknown */
+    uint8_t *elements; /* 0 where unknown, and UINT8_MAX for what is no atom */
 };
 
 enum erg_keyword_kind { ERG_A_CLASS, ERG_A_WHOLE, ERG_A_RESIDUE_NUMBER, ERG_A_REAL, ERG_A_NAME, ERG_AN_ELEMENT };
@@ -42,8 +42,5 @@ static inline double erg__insertion_fraction(char code)
 {
     return erg__upper(code) / 128.0;
 }
-
-/* Whether the atom is the first of a water, by the elements: O, H, H and any sites. Returns its atoms, or 0. */
-size_t erg__water_at(const uint8_t *elements, const int32_t *molecule_of, size_t atoms, size_t first);
 
 #endif

@@ -1,13 +1,14 @@
 /* What each keyword of a selection says of an atom. */
 #include "client/formats/element_check.h"
+#include "client/formats/system.h"
 #include "client/lib/selection.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { HYDROGEN = 1, OXYGEN = 8, MOST_WATER_SITES = 6 };
+enum { HYDROGEN = 1, OXYGEN = 8, NO_ELEMENT = UINT8_MAX, MOST_WATER_SITES = 6 };
 #define LIGHTEST_HYDROGEN 0.9 /* above a Drude particle */
-#define HEAVIEST_HYDROGEN 6.5 /* after repartitioning */
+#define HEAVIEST_LETTER 40    /* of the masses of elements that are usually written with one letter */
 
 /* In upper case, with a space on each side of each. Amber's chain ends put N or C before an amino acid. */
 static const char amino_acids[] =
@@ -69,12 +70,12 @@ static double mass_of(const struct erg_facts *facts, size_t atom)
     return atom < masses->count ? masses->values[atom] : -1;
 }
 
-/* An ion's name is its symbol, and another atom's begins with a symbol of one letter. */
-static uint8_t element_of_name(const char *name, bool is_alone)
+/* An ion or a metal is called by its symbol. Another atom's name begins with a symbol of one letter. */
+static uint8_t element_of_name(const char *name, bool may_have_two_letters)
 {
     name += strspn(name, "0123456789");
-    uint8_t ion = is_alone && *name ? erg__element_number(name, 2) : 0;
-    return ion ? ion : erg__element_number(name, 1);
+    uint8_t element = may_have_two_letters && strlen(name) > 1 ? erg__element_number(name, 2) : 0;
+    return element ? element : erg__element_number(name, 1);
 }
 
 /* Masses that were repartitioned, or that hold united atoms, leave the model with elements unknown. */
@@ -85,11 +86,11 @@ static uint8_t find_element(const struct erg_facts *facts, size_t atom, bool is_
     int element = erg_model_element(facts->model, atom);
     if (!element && names)
         element = names[atom].element;
-    if (element || (mass >= 0 && mass < LIGHTEST_HYDROGEN))
+    if (element)
         return (uint8_t)element;
-    if (mass > 0 && mass < HEAVIEST_HYDROGEN && !is_alone)
-        return HYDROGEN;
-    return names ? element_of_name(names[atom].atom, is_alone) : 0;
+    if (mass > 0 && mass < ERG_HEAVIEST_HYDROGEN && !is_alone)
+        return mass < LIGHTEST_HYDROGEN ? NO_ELEMENT : HYDROGEN;
+    return names ? element_of_name(names[atom].atom, is_alone || mass > HEAVIEST_LETTER) : 0;
 }
 
 static int guess_elements(struct erg_facts *facts)
@@ -99,33 +100,41 @@ static int guess_elements(struct erg_facts *facts)
     if (err || facts->elements)
         return err;
     int32_t *sizes = calloc(atoms, sizeof *sizes);
-    facts->elements = sizes ? malloc(atoms) : NULL;
-    for (size_t atom = 0; facts->elements && atom < atoms; atom++)
+    if (!sizes || !(facts->elements = malloc(atoms))) {
+        free(sizes);
+        return ERG_NO_MEMORY();
+    }
+    for (size_t atom = 0; atom < atoms; atom++)
         sizes[facts->molecule_of[atom]]++;
-    for (size_t atom = 0; facts->elements && atom < atoms; atom++)
+    for (size_t atom = 0; atom < atoms; atom++)
         facts->elements[atom] = find_element(facts, atom, sizes[facts->molecule_of[atom]] == 1);
+    erg__model_mark_sites(facts->model, facts->elements, NO_ELEMENT);
     free(sizes);
-    return facts->elements ? 0 : ERG_NO_MEMORY();
+    return 0;
 }
 
 /* Leaving out the atoms of unknown element would give a wrong answer in silence. */
 static int need_elements(struct erg_facts *facts)
 {
     int err = guess_elements(facts);
-    for (size_t atom = 0; !err && !facts->model->names && atom < facts->model->atoms; atom++)
-        if (!facts->elements[atom] && !(mass_of(facts, atom) >= 0 && mass_of(facts, atom) < LIGHTEST_HYDROGEN))
-            err = ERG_FAIL(ERG_E_ARGUMENT, "the mass of atom %zu does not tell its element; " ERG_HOW_TO_NAME, atom);
-    return err;
+    const uint8_t *unknown = err || facts->model->names ? NULL : memchr(facts->elements, 0, facts->model->atoms);
+    return unknown ? ERG_FAIL(ERG_E_ARGUMENT, "the mass of atom %td does not tell its element; " ERG_HOW_TO_NAME,
+                              unknown - facts->elements)
+                   : err;
 }
 
-size_t erg__water_at(const uint8_t *elements, const int32_t *molecule_of, size_t atoms, size_t first)
+/* The atoms of a molecule that starts here with O, H and H, and has only sites besides; else 0. */
+static size_t water_at(const struct erg_facts *facts, size_t first)
 {
+    const int32_t *molecule_of = facts->molecule_of;
     size_t count = 0;
     if (first && molecule_of[first - 1] >= molecule_of[first])
         return 0;
-    for (; first + count < atoms && molecule_of[first + count] == molecule_of[first]; count++)
-        if (count == MOST_WATER_SITES || elements[first + count] != (count == 0 ? OXYGEN : count < 3 ? HYDROGEN : 0))
+    for (; first + count < facts->model->atoms && molecule_of[first + count] == molecule_of[first]; count++) {
+        const int wanted = count < 3 ? (count ? HYDROGEN : OXYGEN) : NO_ELEMENT;
+        if (count == MOST_WATER_SITES || facts->elements[first + count] != wanted)
             return 0;
+    }
     return count >= 3 ? count : 0;
 }
 
@@ -135,7 +144,7 @@ static double is_water(const struct erg_facts *facts, size_t atom)
     if (names)
         return is_listed(names[atom].residue, strlen(names[atom].residue), waters);
     for (size_t back = 0; back < MOST_WATER_SITES && back <= atom; back++)
-        if (erg__water_at(facts->elements, facts->molecule_of, facts->model->atoms, atom - back) > back)
+        if (water_at(facts, atom - back) > back)
             return true;
     return false;
 }

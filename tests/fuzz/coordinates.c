@@ -1,4 +1,5 @@
-/* The coordinate readers. The seeds decide the format, and the input's length the way of reading. */
+/* The coordinate readers, and names from their files. The seeds decide the format, and the input's length the way of
+ * reading. */
 #include "protocol/model.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -32,6 +33,12 @@ static void read_all(const char *path, size_t atoms, size_t stride, bool for_mod
         frame++;
     free(positions);
     erg_reader_close(reader);
+    char label[ERG_LABEL_SIZE];
+    if (for_model && erg_model_read_names(model, path) == 0) {
+        erg_model_select(model, "protein or nucleic or water or element C or name H* or resid 2A or chain A", NULL);
+        if (erg_model_residue_label(model, (size_t)erg_model_residues(model, NULL) - 1, label))
+            abort();
+    }
     erg_model_free(model);
 }
 

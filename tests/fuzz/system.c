@@ -13,8 +13,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     bool is_prmtop = size > 0 && data[0] == '%';
     erg_model *model = NULL;
     char *json = NULL;
-    if (erg_model_read_with(&model, file_of(data, size), &choices[is_prmtop ? size % ERG_COUNT(choices) : 0]) == 0)
+    if (erg_model_read_with(&model, file_of(data, size), &choices[is_prmtop ? size % ERG_COUNT(choices) : 0]) == 0) {
         erg_model_describe(model, &json);
+        erg_model_select(model, "water or hydrogen or backbone or nucleic or element C", NULL);
+    }
     free(json);
     erg_model_free(model);
     return 0;
