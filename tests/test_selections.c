@@ -167,7 +167,7 @@ static void limits(void **state)
 }
 
 /* Writes a formula in ranges of 64 atoms, and works it out on the bits of a word. */
-static const char *random_formula(uint64_t *seed, int depth, uint64_t *bits)
+static const char *random_formula(uint64_t *seed, int depth, uint64_t *bits) /* NOLINT(misc-no-recursion) */
 {
     const size_t kind = depth ? random_below(seed, 3) : 3, low = random_below(seed, 64);
     if (kind == 3) {
@@ -318,6 +318,7 @@ static void the_command_finds_names(void **state)
     assert_contains(succeeded(run_erg("info", system, "--select", "name CA")), "       8        0  ALA2:CA\n");
     assert_string_equal(succeeded(run_erg("info", system, "--select", "name CA CB", "--names", ALA2_PDB, "--json")),
                         "{\"count\":2,\"atoms\":[8,10],\"labels\":[\"A:ALA2:CA\",\"A:ALA2:CB\"]}\n");
+    assert_failed(run_erg("info", "-", "--names", "-"), 2, "only one file");
     assert_failed(run_erg("info", system, "--select", "water"), 1, "matches no atom");
 }
 

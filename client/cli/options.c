@@ -14,6 +14,7 @@
 #define MAX_SECONDS 86400
 #define FIRST_OPTION_CODE 256 /* past any character that getopt_long() returns */
 #define OPERAND_CODE 1
+#define STANDARD_INPUT "/dev/stdin"
 
 static const struct units kilojoules = { "kJ/mol", "kJ/mol/nm", 1, 1 };
 static const struct units kilocalories = { "kcal/mol", "kcal/mol/A", 4.184, 41.84 };
@@ -24,6 +25,11 @@ struct words {
     int operand_count;
     bool given[OPTIONS];
 };
+
+static const char *input_path(const char *word)
+{
+    return strcmp(word, "-") == 0 ? STANDARD_INPUT : word;
+}
 
 /* It cuts the word short, so that the name is a string of its own. */
 static bool parse_assignment(struct options *options, char *text)
@@ -112,10 +118,10 @@ static bool parse_value(struct options *options, enum option_id id, char *text)
     case SET:
         return parse_assignment(options, text);
     case STATES:
-        options->states = strcmp(text, "-") == 0 ? "/dev/stdin" : text;
+        options->states = input_path(text);
         return *text;
     case NAMES:
-        options->names = strcmp(text, "-") == 0 ? "/dev/stdin" : text;
+        options->names = input_path(text);
         return *text;
     case SELECT:
         options->select = text;
@@ -176,7 +182,7 @@ static int take_operand(struct options *options, struct words *words, const char
 {
     if (words->command) {
         if (words->operand_count < MAX_OPERANDS)
-            options->operands[words->operand_count] = strcmp(word, "-") == 0 ? "/dev/stdin" : word;
+            options->operands[words->operand_count] = input_path(word);
         words->operand_count++;
         return 0;
     }
@@ -237,6 +243,15 @@ static int check_words(const struct words *words)
     return 0;
 }
 
+static int check_standard_input(const struct options *options)
+{
+    const char *inputs[] = { options->operands[0], options->operands[1], options->states, options->names };
+    int readers = 0;
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
+        readers += inputs[i] && strcmp(inputs[i], STANDARD_INPUT) == 0;
+    return readers > 1 ? USAGE_ERROR("only one file can be standard input") : 0;
+}
+
 static int choose_format(enum output_format *format, const struct words *words)
 {
     static const enum option_id asked_by[] = {
@@ -269,7 +284,8 @@ int parse_options(struct options *options, int argc, char **argv)
         puts("erg " ERG_VERSION);
     if (words.given[HELP] || words.given[VERSION])
         return 0;
-    if ((status = check_words(&words)) || (status = choose_format(&options->format, &words)))
+    if ((status = check_words(&words)) || (status = check_standard_input(options)) ||
+        (status = choose_format(&options->format, &words)))
         return status;
     options->run = words.command->run;
     options->virial = words.given[VIRIAL];

@@ -1,6 +1,6 @@
 #include "client/cli/states.h"
 
-#include "client/formats/input.h"
+#include "client/formats/fields.h"
 #include "protocol/parameters_json.h"
 
 #include <stdlib.h>
@@ -9,7 +9,6 @@
 #define MAX_FILE_BYTES (4 << 20)
 #define MAX_STATES 65536
 #define MAX_VALUES (1 << 22)
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 /* The functions here, but for the last, fail as liberg's do. This one returns the size. */
 static int read_text(struct erg_input *input, char text[MAX_FILE_BYTES + 1])
@@ -19,14 +18,14 @@ static int read_text(struct erg_input *input, char text[MAX_FILE_BYTES + 1])
         size += got;
     if (size > MAX_FILE_BYTES)
         return ERG_FAIL(ERG_E_LIMIT, "the file is past the limit of %d bytes", MAX_FILE_BYTES);
+    text[size] = '\0';
     return got < 0 ? got : size;
 }
 
 static int parse(cJSON **list, const char *text, size_t size)
 {
-    const size_t mark = sizeof BYTE_ORDER_MARK - 1;
-    const size_t skipped = size >= mark && memcmp(text, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
-    if (size == skipped)
+    const size_t skipped = (size_t)(erg__skip_byte_order_mark(text) - text);
+    if (erg__skip_spaces(text + skipped) == text + size)
         return ERG_FAIL(ERG_E_FILE, "the file is empty");
     if (memchr(text, '\0', size))
         return ERG_FAIL(ERG_E_FILE, "the file is not UTF-8 text; if it is UTF-16, save it again as UTF-8");
