@@ -102,6 +102,9 @@ static const struct op {
     { "molecules", NULL, &erg__molecules_task, true, KEYS("handle", "binary") },
     { "sweep", TASK(erg__sweep_task, "chains", "positions", "boxes", "counts", "present", "fixed", "moves", "seed",
                     "temperature", "translation", "rotation", "volume_interval", "pressure", "volume_step") },
+    { "contacts",
+      TASK(erg__contacts_task, "positions", "box", "within", "above", "first", "second", "energies", "skip", "most") },
+    { "worst_pair", TASK(erg__worst_pair_task, "positions", "box") },
     { "minimize", TASK(erg__minimize_task, "frames", "positions", "boxes", "frozen", "tolerance", "most_steps") },
 };
 

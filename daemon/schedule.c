@@ -60,7 +60,8 @@ static void complete(struct erg_schedule *schedule, struct erg_task *task)
 {
     struct erg_source *source = task->source;
     retire(schedule, task);
-    if (!task->order.operation) /* Its rounds would have to start again from far back. */
+    /* Another operation's rounds would have to start again from far back. */
+    if (!task->order.operation || source->program->plan.use == ERG_FOR_CONTACTS)
         source->least_spread = source->least_spread * (FINER_BY - 1) / FINER_BY;
     count_request(&source->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));
     count_request(&source->account->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));

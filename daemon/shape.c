@@ -36,7 +36,7 @@ struct erg_shape erg__choose_shape(const struct erg_program *program, union erg_
     if (order.operation == ERG_ROUNDS) {
         struct erg_shape all = shape_frames(program, order.flags, order.frames, share);
         struct erg_shape one = shape_frames(program, order.flags, 1, share);
-        bool brief = program->plan.use == ERG_FOR_TRIALS;
+        bool brief = program->plan.use == ERG_FOR_TRIALS || program->plan.use == ERG_FOR_CONTACTS;
         return (struct erg_shape){ all.gang ? one.gang : 0, 1, brief ? all.alone_ns : order.frames * slice_ns };
     }
     if (program->plan.use == ERG_FOR_SWEEPS)

@@ -97,7 +97,8 @@ int erg__store_add(struct erg_store *store, struct erg_model *model, struct erg_
         return ERG_NO_MEMORY();
     }
     *fresh = (struct erg_stored){ .store = store, .model = model };
-    int error = model->use == ERG_FOR_MINIMA ? 0 : erg__long_range_bytes(model, &fresh->correction_bytes);
+    const bool keeps_none = model->use == ERG_FOR_MINIMA || model->use == ERG_FOR_CONTACTS;
+    int error = keeps_none ? 0 : erg__long_range_bytes(model, &fresh->correction_bytes);
     if (error) {
         free_entry(fresh);
         return error;

@@ -11,6 +11,8 @@ static int create_driver(struct erg_tools *tools, const struct erg_model *model,
         tools->driver = erg__sweeper_driver(tools->sweeper);
     if (model->use == ERG_FOR_MINIMA && !(error = erg__minimizer_create(&tools->minimizer, model, precision)))
         tools->driver = erg__minimizer_driver(tools->minimizer);
+    if (model->use == ERG_FOR_CONTACTS && !(error = erg__contacts_create(&tools->contacts, model, precision)))
+        tools->driver = erg__contacts_driver(tools->contacts);
     return tools->trials || tools->sweeper ? erg__molecules_init(&tools->molecules, model) : error;
 }
 
@@ -35,6 +37,7 @@ void erg__tools_fini(struct erg_tools *tools)
     erg__trials_free(tools->trials);
     erg__sweeper_free(tools->sweeper);
     erg__minimizer_free(tools->minimizer);
+    erg__contacts_free(tools->contacts);
     erg__molecules_fini(&tools->molecules);
     erg__caller_free(tools->caller);
 }

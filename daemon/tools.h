@@ -2,6 +2,7 @@
 #ifndef ERG_TOOLS_H
 #define ERG_TOOLS_H
 
+#include "protocol/contacts.h"
 #include "protocol/minimizer.h"
 #include "protocol/parameters_json.h"
 #include "protocol/sweeper.h"
@@ -18,6 +19,7 @@ struct erg_tools {
     struct erg_trials *trials;
     struct erg_sweeper *sweeper;
     struct erg_minimizer *minimizer;
+    struct erg_contact_finder *contacts;
 };
 
 /* For any thread; it can take long. The model must outlive the tools. erg__tools_fini() follows, whatever happens. */

@@ -54,6 +54,8 @@ struct erg_exchange {
 };
 
 void erg__caller_exchange(struct erg_caller *caller, const struct erg_exchange *exchange);
+/* Where the answer of a slot's first record lies, for what is read in place. NULL while there is no lane. */
+const void *erg__caller_answer_in_lane(const struct erg_caller *caller, uint8_t slot);
 /* Takes back the last bell's ERG_MORE_FOLLOW. */
 void erg__caller_none_follow(const struct erg_caller *caller);
 /* Its `frames` are the records that a slot holds. */

@@ -44,3 +44,9 @@ const struct erg_lane_layout *erg__caller_layout(const struct erg_caller *caller
 {
     return &caller->layout;
 }
+
+const void *erg__caller_answer_in_lane(const struct erg_caller *caller, uint8_t slot)
+{
+    erg__full_fence(); /* Pairs with the worker's, before the flags that were taken. */
+    return caller->head ? in_slot(caller, &(struct run){ .slot = slot }, caller->layout.energies) : NULL;
+}

@@ -5,7 +5,6 @@
 
 #define MIN_WIDTH_NM 1e-4
 #define MOST_LEAN 0.500001 /* A box on the edge of reduced form stays as given, since a mesh follows its vectors. */
-#define MIN_WIDTH_IN_CUTOFFS 1.999999 /* as in OpenMM, so that a box of exactly twice the cutoff passes */
 
 static void subtract_multiple(double from[3], double times, const double vector[3])
 {
@@ -47,7 +46,7 @@ static int check_widths(const struct erg_cell *cell, double cutoff)
     double x = cell->vectors[0][0], y = cell->vectors[1][1], z = cell->vectors[2][2];
     if (!(x >= MIN_WIDTH_NM && y >= MIN_WIDTH_NM && z >= MIN_WIDTH_NM))
         return ERG_FAIL(ERG_E_BOX, "the box is flat: give three vectors that span a volume");
-    if (fmin(x, fmin(y, z)) < MIN_WIDTH_IN_CUTOFFS * cutoff)
+    if (fmin(x, fmin(y, z)) < ERG_MIN_WIDTH_IN_CUTOFFS * cutoff)
         return ERG_FAIL(ERG_E_BOX,
                         "the box (%g x %g x %g nm) is too small for the cutoff of %g nm: "
                         "it must be at least twice the cutoff in each direction",

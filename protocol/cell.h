@@ -5,6 +5,8 @@
 
 #include "protocol/base.h"
 
+#define ERG_MIN_WIDTH_IN_CUTOFFS 1.999999 /* as in OpenMM, so that a box of exactly twice the cutoff passes */
+
 struct erg_cell {
     double vectors[3][3];   /* a, b and c, in the cell's axes */
     double axes[3][3];      /* the cell's axes, in the caller's */

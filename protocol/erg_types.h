@@ -35,8 +35,9 @@ enum erg_status {
     ERG_INVALID = 2, /* a coordinate is not finite, or past ERG_MAX_COORDINATE; the energy is NaN */
 };
 
-#define ERG_CLASH_ENERGY 1e12   /* a term of this size, of either sign */
-#define ERG_CLASH_DISTANCE 1e-5 /* two atoms closer than this that interact as a pair */
+#define ERG_CLASH_ENERGY 1e12     /* a term of this size, of either sign */
+#define ERG_CLASH_DISTANCE 1e-5   /* two atoms closer than this that interact as a pair */
+#define ERG_WORST_PAIR_ENERGY 1e4 /* the least size for which erg_worst_pair() names atoms that are apart */
 #define ERG_MAX_COORDINATE 1e8
 
 #define ERG_MAX_PENDING 64 /* requests in flight on one handle */
@@ -251,6 +252,28 @@ struct erg_minimum {
     int32_t converged; /* 1 if the tolerance was reached */
     uint32_t steps;    /* evaluations */
     double energy, rms_force;
+};
+
+/* Which pairs of one frame to list. A pair must meet every condition that is given, and is never an exception. */
+struct erg_contact_search {
+    const double *positions; /* [atoms][3] */
+    const double *box;       /* NULL for the model's own */
+    double within; /* nm. With `by_energy`, 0 is the model's longest cutoff, or no limit if a force has none */
+    int by_energy;
+    double above;                  /* kJ/mol, which counts only with `by_energy` */
+    const uint8_t *first, *second; /* [atoms], 1 for those selected, or NULL for all. A pair has an atom of each. */
+};
+
+struct erg_contact {
+    int32_t i, j; /* i is the lower */
+    double distance;
+};
+
+/* A stretch of a list of contacts. Its arrays lie in the lane. */
+struct erg_contact_part {
+    size_t total, before, count; /* pairs in the whole list, before this part, and in it */
+    const struct erg_contact *pairs;
+    const double *energies; /* NULL unless they were asked for */
 };
 
 /* L-BFGS for each of some frames, within the model's constraints. */

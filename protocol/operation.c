@@ -1,5 +1,6 @@
 #include "protocol/operation.h"
 
+#include "protocol/contact_record.h"
 #include "protocol/variables.h"
 
 #define SITES_A_SLOT 48000
@@ -42,6 +43,8 @@ struct erg_lane_layout erg__layout_for(const struct erg_model *model, size_t sit
         const struct erg_variables variables = erg__variables_of(model, sites);
         return erg__lane_layout(variables.frame_words, variables.extras);
     }
+    if (model->use == ERG_FOR_CONTACTS)
+        return record_layout(erg__contact_shape(model->atoms, sites));
     struct erg_record_shape shape = model->use == ERG_FOR_TRIALS   ? erg__trial_shape(model->atoms, sites)
                                     : model->use == ERG_FOR_SWEEPS ? erg__sweep_shape(model->atoms, sites)
                                                                    : erg__minimum_shape(model->atoms, sites);

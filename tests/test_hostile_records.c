@@ -1,4 +1,5 @@
-/* Whatever records a client writes in a lane for trials, sweeps or minima, it hurts only itself. */
+/* Whatever records a client writes in a lane for trials, sweeps, minima or contacts, it hurts only itself. */
+#include "protocol/contact_record.h"
 #include "tests/support/by_hand.h"
 #include "tests/support/garbage.h"
 #include "tests/support/sound_record.h"
@@ -92,6 +93,21 @@ static void spoil_structure(struct vandal *vandal, struct erg_minimum_record *re
         spoil_bytes(vandal, moves, vandal->model.atoms);
 }
 
+static void spoil_search(struct vandal *vandal, struct erg_contact_record *record)
+{
+    char *frame = (char *)record + ERG_CONTACT_FRAME_AT;
+    const size_t cell_bytes = ERG_CELL_WORDS * sizeof(double);
+    if (!below(vandal, 4))
+        spoil_cell(frame, vandal->sound.flags & ERG_WIDE, &vandal->seed);
+    if (!below(vandal, 4))
+        spoil_bytes(vandal, frame + cell_bytes, vandal->sound.size - ERG_CONTACT_FRAME_AT - cell_bytes);
+    if (!below(vandal, 3))
+        spoil_doubles(vandal, &record->rules.within, &record->rules.above + 1);
+    record->rules.flags = draw_count(vandal, 8);
+    record->skipped = draw_count(vandal, vandal->model.atoms);
+    record->wanted = draw_count(vandal, vandal->model.atoms);
+}
+
 /* Half have their atoms in order and in range, which gets them further. */
 static void write_trial(struct vandal *vandal, struct erg_trial_record *record)
 {
@@ -116,6 +132,8 @@ static void write_record(struct vandal *vandal, void *record, unsigned operation
     const enum erg_use use = vandal->model.use;
     if (use == ERG_FOR_TRIALS && operation != ERG_ROUNDS) {
         write_trial(vandal, record);
+    } else if (use == ERG_FOR_CONTACTS) {
+        spoil_search(vandal, memcpy(record, vandal->sound.bytes, vandal->sound.size));
     } else if (use == ERG_FOR_MINIMA) {
         memcpy(record, vandal->sound.bytes, vandal->sound.size);
         if (below(vandal, 4))
@@ -152,7 +170,9 @@ static union erg_bell ring_garbage(struct vandal *vandal, unsigned slot, bool lo
 static double energy_of_sound_record(struct vandal *vandal)
 {
     const union erg_bell bell = { .frames = 1, .operation = ERG_ROUNDS, .flags = vandal->sound.flags };
-    const size_t word = vandal->model.use == ERG_FOR_MINIMA ? ERG_MINIMUM_ENERGY : ERG_CHAIN_TOTAL;
+    const size_t word = vandal->model.use == ERG_FOR_CONTACTS ? ERG_CONTACTS_TOTAL
+                        : vandal->model.use == ERG_FOR_MINIMA ? ERG_MINIMUM_ENERGY
+                                                              : ERG_CHAIN_TOTAL;
     double energy = NAN;
     for (int twice = 0; twice < 2; twice++) {
         memcpy(hand_lane_at(&vandal->lane, vandal->lane.layout.input, 0), vandal->sound.bytes, vandal->sound.size);
@@ -169,7 +189,8 @@ static void send_garbage(struct vandal *vandal, const struct known *known, enum 
 {
     const struct result want = answers_result(&known->want[precision], known->input.model, 0);
     const double before = energy_of_sound_record(vandal);
-    assert_near(before, want.energy, energy_tolerance(precision, size_of_terms(&want), vandal->model.atoms));
+    if (vandal->model.use != ERG_FOR_CONTACTS) /* which gives a count */
+        assert_near(before, want.energy, energy_tolerance(precision, size_of_terms(&want), vandal->model.atoms));
     for (uint32_t count = 0; count < vandal->loads * BELLS_A_LOAD; count++) {
         const uint32_t steps = (uint32_t)below(vandal, MOST_STEPS);
         const uint32_t after = vandal->model.use == ERG_FOR_MINIMA ? 0 : count % BELLS_A_LOAD * MOST_STEPS;
@@ -188,13 +209,13 @@ static void send_garbage(struct vandal *vandal, const struct known *known, enum 
 static void scribble(struct vandal *vandal)
 {
     const struct erg_lane_layout *layout = &vandal->lane.layout;
+    const unsigned slots = ERG_MIN(ERG_TRIAL_SLOTS, layout->slots);
     for (int pass = 0; pass < SCRIBBLES; pass++) {
-        for (unsigned slot = 0; slot < ERG_TRIAL_SLOTS; slot++)
+        for (unsigned slot = 0; slot < slots; slot++)
             ring_garbage(vandal, slot, pass % 2 == 0, UINT32_MAX);
         if (pass % 2 == 0)
             bystander_await();
-        fill_randomly(hand_lane_at(&vandal->lane, layout->input, 0), ERG_TRIAL_SLOTS * (size_t)layout->slot_bytes,
-                      &vandal->seed);
+        fill_randomly(hand_lane_at(&vandal->lane, layout->input, 0), slots * (size_t)layout->slot_bytes, &vandal->seed);
     }
     bystander_await();
 }

@@ -63,6 +63,10 @@ struct options {
     uint64_t every;
     struct erg_sweep sweep;
     bool has_pressure;
+
+    double within, above;   /* The second is in the units asked for. */
+    const char *between[2]; /* selections, or NULL */
+    bool by_energy, energies;
 };
 
 static inline int64_t now_ns(void)
@@ -90,6 +94,7 @@ int fail_with_library_message(void);
 /* The commands. */
 int run_eval(const struct options *options);
 int run_matrix(const struct options *options);
+int run_contacts(const struct options *options);
 int run_minimize(const struct options *options);
 int run_mc(const struct options *options);
 int run_bench(const struct options *options);

@@ -10,7 +10,8 @@ int run_eval(const struct options *options)
     if (!status)
         status = printer_create(&printer, &source);
     if (!status)
-        status = run_pipeline(&source, &(struct consumer){ &printer, .wants_terms = true, .print = print_answers });
+        status = run_pipeline(&source, &(struct consumer){ &printer, .wants_terms = true, .clashes = printer.clashes,
+                                                           .print = print_answers });
     printer_free(&printer);
     source_close(&source);
     return status;

@@ -134,6 +134,15 @@ static bool parse_value(struct options *options, enum option_id id, char *text)
         return parse_range(&options->frames, text);
     case STRIDE:
         return parse_count(&options->frames.step, text, MAX_FRAME);
+    case WITHIN:
+        return parse_number(&options->within, text, DBL_MIN, ERG_MAX_COORDINATE);
+    case ABOVE:
+        options->by_energy = true;
+        return parse_number(&options->above, text, -DBL_MAX, DBL_MAX);
+    case BETWEEN:
+    case AND:
+        options->between[id == AND] = text;
+        return true;
     case BATCH:
         return parse_count(&options->batch, text, MAX_BATCH);
     case CLIENTS:
@@ -170,6 +179,8 @@ static int take_option(struct options *options, struct words *words, enum option
         return USAGE_ERROR("give --freeze once, with \"or\" between selections or commas between ranges");
     if (id == SELECT && words->given[id])
         return USAGE_ERROR("give --select once, with \"or\" between its parts");
+    if ((id == BETWEEN || id == AND) && words->given[id])
+        return USAGE_ERROR("give two selections as --between SELECTION --and SELECTION");
     if (id == SET && options->assignment_count == MAX_ASSIGNMENTS)
         return USAGE_ERROR("--set may be given at most %d times", MAX_ASSIGNMENTS);
     words->given[id] = true;
@@ -235,6 +246,10 @@ static int check_words(const struct words *words)
                                option_texts[id].help);
     if ((words->given[VOLUME_EVERY] || words->given[VOLUME_STEP]) && !words->given[PRESSURE])
         return USAGE_ERROR("the volume changes only with --pressure BAR");
+    if (command == &commands[CONTACTS] && !words->given[WITHIN] && !words->given[ABOVE])
+        return USAGE_ERROR("contacts needs --within NM, --above ENERGY or both");
+    if (words->given[AND] && !words->given[BETWEEN])
+        return USAGE_ERROR("--and needs --between SELECTION");
     if (words->given[STATES] && words->given[FORCES])
         return USAGE_ERROR("a matrix has no forces; give --states or --forces, not both");
     if (command == &commands[MATRIX] &&
@@ -292,6 +307,7 @@ int parse_options(struct options *options, int argc, char **argv)
     options->derivatives = words.given[DERIVATIVES];
     options->ignore_elements = words.given[IGNORE_ELEMENTS];
     options->forces = words.given[FORCES];
+    options->energies = words.given[ENERGIES];
     options->far = words.given[FAR];
     return 0;
 }

@@ -165,6 +165,9 @@ static bool finish_batch(struct worker *worker)
     if (!turn_await(&run->evaluating, worker->job))
         return false;
     evaluate_batch(worker);
+    if (run->consumer->clashes)
+        clashes_look_into(run->consumer->clashes, run->source, run->handle, &worker->batch.request,
+                          first_frame(worker));
     (is_last(worker) ? turns_close : turn_pass)(&run->evaluating);
     spell_batch(worker);
     if (!turn_await(&run->writing, worker->job))

@@ -15,6 +15,7 @@ struct answer {
     int status;
     double total;
     const double *terms, *derivatives, *forces, *virial; /* the last three may be NULL */
+    const struct erg_contact *clash;                     /* or NULL */
 };
 
 int printer_create(struct printer *printer, const struct source *source)
@@ -23,8 +24,9 @@ int printer_create(struct printer *printer, const struct source *source)
     const enum output_format format = source->options->format;
     const size_t terms = erg_model_terms(model);
     const size_t parameters = source->options->derivatives ? erg_model_parameters(model) : 0;
-    *printer = (struct printer){ source, terms, parameters, calloc(terms + parameters + 1, sizeof(char *)) };
-    bool whole = printer->labels;
+    *printer = (struct printer){ source, terms, parameters, calloc(terms + parameters + 1, sizeof(char *)),
+                                 calloc(1, sizeof *printer->clashes) };
+    bool whole = printer->labels && printer->clashes;
     for (size_t i = 0; whole && i < terms + parameters; i++) {
         const char *name = i < terms ? erg_model_term_name(model, i) : erg_model_parameter_name(model, i - terms);
         printer->labels[i] = label_for(format, i < terms || format == AS_JSON ? "" : "dU/d", name);
@@ -38,6 +40,7 @@ void printer_free(struct printer *printer)
     for (char **label = printer->labels; label && *label; label++)
         free(*label);
     free(printer->labels);
+    free(printer->clashes);
 }
 
 void print_exact(FILE *out, char before, double value)
@@ -96,6 +99,8 @@ static void print_json(FILE *out, const struct printer *printer, const struct an
         print_json_rows(out, "forces", ok ? answer->forces : NULL, printer->source->atoms, units->force);
     if (answer->virial)
         print_json_rows(out, "virial", ok ? answer->virial : NULL, 3, units->energy);
+    if (answer->clash)
+        print_clash(out, printer->source, answer->frame, answer->clash);
     fputs_unlocked("}\n", out);
 }
 
@@ -132,6 +137,8 @@ static void print_csv(FILE *out, const struct printer *printer, const struct ans
     print_csv_cells(out, answer, answer->derivatives, printer->parameters, units->energy);
     print_csv_cells(out, answer, answer->virial, 9, units->energy);
     print_csv_cells(out, answer, answer->forces, 3 * printer->source->atoms, units->force);
+    if (answer->clash)
+        print_clash(out, printer->source, answer->frame, answer->clash);
     putc_unlocked('\n', out);
 }
 
@@ -196,6 +203,8 @@ static void print_table(FILE *out, const struct printer *printer, const struct a
     print_table_cells(out, answer, printer->labels, answer->terms, printer->terms, units->energy);
     print_table_cells(out, answer, printer->labels + printer->terms, answer->derivatives, printer->parameters,
                       units->energy);
+    if (answer->clash)
+        print_clash(out, printer->source, answer->frame, answer->clash);
     putc_unlocked('\n', out);
     if (answer->virial && answer->status == ERG_OK) {
         fprintf(out, "Virial in %s\n", units->energy_name);
@@ -226,6 +235,7 @@ void print_answers(FILE *out, const void *context, const struct erg_request *req
             .derivatives = request->derivatives ? &request->derivatives[frame * printer->parameters] : NULL,
             .forces = request->forces ? &request->forces[frame * source->atoms * 3] : NULL,
             .virial = request->virials ? &request->virials[frame * 9] : NULL,
+            .clash = request->statuses[frame] == ERG_CLASH ? clashes_find(printer->clashes, first + frame) : NULL,
         };
         print_as[source->options->format](out, printer, &answer);
     }

@@ -2,7 +2,7 @@
 #ifndef ERG_CLI_PRINT_H
 #define ERG_CLI_PRINT_H
 
-#include "client/cli/source.h"
+#include "client/cli/clashes.h"
 
 #include <stdio.h>
 
@@ -12,6 +12,7 @@ struct printer {
     const struct source *source;
     size_t terms, parameters; /* The second is 0 unless derivatives are wanted. */
     char **labels;            /* of the terms and then the derivatives, as the format spells them */
+    struct clashes *clashes;
 };
 
 /* printer_free() follows, whatever the result. */

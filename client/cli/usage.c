@@ -9,6 +9,8 @@
 const struct command commands[COMMANDS] = {
     [EVAL] = { "eval", "SYSTEM COORDS", 2, run_eval, "Print the energy of each frame, term by term" },
     [MATRIX] = { "matrix", "SYSTEM COORDS", 2, run_matrix, "Print the energy of each frame in each of many states" },
+    [CONTACTS] = { "contacts", "SYSTEM COORDS", 2, run_contacts,
+                   "List the pairs of atoms within a distance or above an energy" },
     [MINIMIZE] = { "minimize", "SYSTEM COORDS", 2, run_minimize, "Take each frame to a minimum of the energy" },
     [MC] = { "mc", "SYSTEM COORDS", 2, run_mc, "Run Metropolis Monte Carlo on whole molecules" },
     [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
@@ -21,7 +23,7 @@ const struct command commands[COMMANDS] = {
 
 #define FOR_RUNS (1U << MINIMIZE | 1U << MC)
 #define FOR_ENERGIES (1U << EVAL | 1U << BENCH)
-#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS | 1U << MATRIX)
+#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS | 1U << MATRIX | 1U << CONTACTS)
 #define FOR_SYSTEMS (FOR_FRAMES | 1U << INFO | 1U << LOAD)
 #define FOR_ALL ((1U << COMMANDS) - 1)
 
@@ -55,7 +57,7 @@ const struct option_text option_texts[OPTIONS] = {
     [FRAMES] = { "frames", "N|START:STOP[:STEP]", FOR_FRAMES,
                  "only frame N, or those from START (from 0) and below STOP" },
     [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
-    [CSV] = { "csv", NULL, 1U << EVAL | 1U << MATRIX, "print CSV, a row a frame" },
+    [CSV] = { "csv", NULL, 1U << EVAL | 1U << MATRIX | 1U << CONTACTS, "print CSV" },
     [SET] = { "set", "NAME=VALUE", FOR_FRAMES, "set a global parameter to a finite number; give it once for each" },
     [NAMES] = { "names", "FILE", FOR_FRAMES | 1U << INFO,
                 "a PDB, GRO or prmtop that names the atoms (default COORDS, else the prmtop, else NAME.pdb or NAME.gro "
@@ -72,6 +74,11 @@ const struct option_text option_texts[OPTIONS] = {
     [PME] = { "pme", "ALPHA,NX,NY,NZ", FOR_SYSTEMS, "for a prmtop: alpha in 1/nm, and the grid" },
     [IMPLICIT] = { "implicit", "NAME", FOR_SYSTEMS, "for a prmtop: Generalised Born, as " GB_MODELS },
     [SALT] = { "salt", "MOLAR", FOR_SYSTEMS, "for a prmtop: the salt in the implicit solvent" },
+    [WITHIN] = { "within", "NM", 1U << CONTACTS, "only pairs nearer than this distance, which is above 0" },
+    [ABOVE] = { "above", "ENERGY", 1U << CONTACTS, "only pairs whose energy is above this finite one, in --units" },
+    [BETWEEN] = { "between", "SELECTION", 1U << CONTACTS, "only pairs that have one of these atoms" },
+    [AND] = { "and", "SELECTION", 1U << CONTACTS, "with --between: only pairs whose other atom is one of these" },
+    [ENERGIES] = { "energies", NULL, 1U << CONTACTS, "print each pair's energy too, as --above does" },
     [FAR] = { "far", NULL, 1U << BENCH, "cycle through the file's frames, not frame 0 with noise" },
     [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
     [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },

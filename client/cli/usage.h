@@ -7,7 +7,7 @@
 #define METHODS "nocutoff|cutoff|ewald|pme|ljpme"
 #define GB_MODELS "hct|obc1|obc2|gbn|gbn2"
 
-enum command_id { EVAL, MATRIX, MINIMIZE, MC, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
+enum command_id { EVAL, MATRIX, CONTACTS, MINIMIZE, MC, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
 
 enum option_id {
     OUT,
@@ -42,6 +42,11 @@ enum option_id {
     PME,
     IMPLICIT,
     SALT,
+    WITHIN,
+    ABOVE,
+    BETWEEN,
+    AND,
+    ENERGIES,
     FAR,
     BATCH,
     CLIENTS,

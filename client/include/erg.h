@@ -189,6 +189,19 @@ ERG_API int erg_sweep(erg_handle *handle, const struct erg_sweep *sweep, struct 
 /* Sweeps independent chains at once, with every molecule present. It neither needs nor changes the state. */
 ERG_API int erg_sweep_chains(erg_handle *handle, const struct erg_sweep *sweep, const struct erg_chains *chains);
 
+/* Contacts: pairs in rising order of i and then j. The first two return the frame's enum erg_status, or an error. */
+
+/* Sets `count` to how many there are. If that is more than `room`, the first `room` are written, and it fails with
+ * ERG_E_LIMIT. `energies` may be NULL. With NULL for `pairs` too, and no room, it only counts. */
+ERG_API int erg_contacts(erg_handle *handle, const struct erg_contact_search *search, size_t room,
+                         struct erg_contact *pairs, double *energies, size_t *count);
+/* Hands the list to `take` in parts, with no copy, and never an empty one. A part lasts until `take` returns, which
+ * must not use the handle. If it returns anything but 0, the call ends with ERG_E_CANCELLED. */
+ERG_API int erg_contacts_in_place(erg_handle *handle, const struct erg_contact_search *search, int with_energies,
+                                  int (*take)(void *context, const struct erg_contact_part *part), void *context);
+/* The pair most to blame for a clash, which may be an exception. Returns 1, or 0 if no pair is, or an error. */
+ERG_API int erg_worst_pair(erg_handle *handle, const double *positions, const double *box, struct erg_contact *pair);
+
 /* Minimises frames. It neither needs nor changes the state. */
 ERG_API int erg_minimize(erg_handle *handle, const struct erg_minimization *minimization);
 

@@ -133,6 +133,8 @@ void erg__handle_end_other_uses(erg_handle *handle)
         close_one(handle->sides[use]);
         handle->sides[use] = NULL;
     }
+    erg__contacts_free(handle->contacts);
+    handle->contacts = NULL;
     erg__minimizer_free(handle->minimizer);
     erg__sweeper_free(handle->sweeper);
     handle->minimizer = NULL;

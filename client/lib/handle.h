@@ -6,6 +6,7 @@
 #include "client/lib/beacon.h"
 #include "client/lib/lease.h"
 #include "client/lib/patience.h"
+#include "protocol/contacts.h"
 #include "protocol/minimizer.h"
 #include "protocol/sweeper.h"
 
@@ -21,6 +22,7 @@ struct erg_handle {
     struct erg_connection connection;
     struct erg_lease lease;
     struct erg_minimizer *minimizer;         /* or NULL before any minimisation */
+    struct erg_contact_finder *contacts;     /* or NULL */
     struct erg_handle *sides[ERG_USE_COUNT]; /* for its other uses, once it has had them */
     struct erg_trials *trials;               /* its state, or NULL before any */
     struct erg_sweeper *sweeper;             /* or NULL */

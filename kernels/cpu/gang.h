@@ -91,6 +91,8 @@ ERG_FN void copy_piece(char *to, const char *from)
 #define total_of_terms(energy) (energy)
 /* Release: a caller that has every word may write the next frame over this one. */
 #define put_answer(to, value) __atomic_store(to, &(__typeof__(*(to))){ value }, __ATOMIC_RELEASE)
+#define put_contact(to, i, j, distance) (*(to) = (struct erg_contact){ i, j, distance })
+#define fence_for_caller() ((void)0) /* Items and answers are released. */
 
 struct erg_step erg__cpu_join(struct erg_job *job);
 /* Hands in the private sums, leaving them zero, counts the item as done and, within the slice, claims another. */

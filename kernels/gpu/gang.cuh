@@ -123,6 +123,19 @@ template <class T> ERG_FN void put_answer(T *to, T value)
     *(volatile T *)to = value;
 }
 
+/* One store, so that a warp's make whole lines on the bus. */
+ERG_FN void put_contact(struct erg_contact *to, int32_t i, int32_t j, double distance)
+{
+    __builtin_assume(__isGlobal(to));
+    *(int4 *)to = make_int4(i, j, __double2loint(distance), __double2hiint(distance));
+}
+
+/* The caller sees what the block has written to the lane before anything that follows. */
+ERG_FN void fence_for_caller()
+{
+    __threadfence_system();
+}
+
 ERG_FN uint64_t *counter_of(const struct erg_job *job)
 {
     return &job->counters[job->order.counter].word;

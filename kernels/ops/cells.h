@@ -45,15 +45,20 @@ ERG_FN struct cells cells_of(const struct erg_job *job)
 }
 
 /* How many times the box is halved along an axis. */
-ERG_FN int folds_along(const struct erg_job *job, uint32_t axis)
+ERG_FN int folds_for(const struct erg_job *job, uint32_t axis, scalar reach)
 {
     scalar cells = (scalar)job->binding.plan.cells.size[axis] * (scalar)(axis == 2 ? 1. / ERG_BINS_A_CLUSTER : 1);
-    scalar widest = cells * (scalar)WIDEST_CELL_IN_CUTOFFS * reals_of(job)[ERG_REACH];
+    scalar widest = cells * (scalar)WIDEST_CELL_IN_CUTOFFS * reach;
     scalar length = cell_words_of(job)[ERG_CELL_STEP_X + axis] * (scalar)WORD_RANGE;
     int folds = 0;
     for (; length > widest && folds < WORD_BITS - 2; folds++)
         length *= (scalar)0.5;
     return folds;
+}
+
+ERG_FN int folds_along(const struct erg_job *job, uint32_t axis)
+{
+    return folds_for(job, axis, reals_of(job)[ERG_REACH]);
 }
 
 ERG_FN uint32_t folded(word coordinate, int folds)
@@ -86,10 +91,9 @@ ERG_FN struct address address_of(const struct erg_job *job, const int folds[3], 
     return address;
 }
 
-ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit)
+ERG_FN void bin_folded_atoms(const struct erg_job *job, struct erg_span_unit unit, const int folds[3])
 {
     const struct cells cells = cells_of(job);
-    const int folds[3] = { folds_along(job, 0), folds_along(job, 1), folds_along(job, 2) };
     EACH_THREAD (k, unit.count) {
         uint32_t atom = unit.first + k;
         if (has_absences(job) && !atom_is_present(job, atom))
@@ -100,6 +104,12 @@ ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit)
         count_one(&cells.column_counts[address.column][0]);
         cells.links[atom] = exchange(&bin->last, atom + 1);
     }
+}
+
+ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit)
+{
+    const int folds[3] = { folds_along(job, 0), folds_along(job, 1), folds_along(job, 2) };
+    bin_folded_atoms(job, unit, folds);
 }
 
 ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
@@ -127,11 +137,10 @@ ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
         cells.members[0] = before + clusters;
 }
 
-ERG_FN void place_atoms(const struct erg_job *job, struct erg_span_unit unit)
+ERG_FN void place_folded_atoms(const struct erg_job *job, struct erg_span_unit unit, const int folds[3])
 {
     const struct cells cells = cells_of(job);
     const uint32_t bins = job->binding.plan.cells.size[2];
-    const int folds[3] = { folds_along(job, 0), folds_along(job, 1), folds_along(job, 2) };
     EACH_THREAD (k, unit.count) {
         uint32_t atom = unit.first + k;
         if (has_absences(job) && !atom_is_present(job, atom)) {
@@ -151,4 +160,10 @@ ERG_FN void place_atoms(const struct erg_job *job, struct erg_span_unit unit)
         store_quad(cells.places + (size_t)4 * slot, place);
         store_quad(cells.values + (size_t)4 * slot, values);
     }
+}
+
+ERG_FN void place_atoms(const struct erg_job *job, struct erg_span_unit unit)
+{
+    const int folds[3] = { folds_along(job, 0), folds_along(job, 1), folds_along(job, 2) };
+    place_folded_atoms(job, unit, folds);
 }

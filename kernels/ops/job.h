@@ -4,6 +4,7 @@
 
 #include "kernels/order.h"
 #include "kernels/plan/chain.h"
+#include "kernels/plan/contacts.h"
 #include "kernels/plan/custom.h"
 #include "kernels/plan/minimizer.h"
 

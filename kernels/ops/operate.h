@@ -7,6 +7,7 @@
 #include "kernels/ops/area.h"
 
 #include "kernels/ops/chain.h"
+#include "kernels/ops/contacts.h"
 #include "kernels/ops/minimizer.h"
 
 ERG_APART void run_frame_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
@@ -23,6 +24,8 @@ ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_p
         return false;
     }
     const uint32_t stage = kind == ERG_PHASE_ANSWER ? LAST_STAGE : job->binding.plan.phases[step.phase].first_unit;
+    if (job->binding.plan.use == ERG_FOR_CONTACTS)
+        return contact_stage(job, step, stage);
     return minimizes ? minimizer_stage(job, step, stage) : chain_stage(job, step, stage);
 }
 

@@ -109,7 +109,7 @@ int erg__draft_atoms(struct erg_draft *draft)
     for (size_t atom = 0; gb && atom < padded; atom++)
         set_gb(constants + ERG_CONSTANTS + atom, draft, atom);
     draft_lookups(draft);
-    return draft->plan.variables.head ? 0 : erg__draft_tail(draft);
+    return draft->plan.variables.head || model->use == ERG_FOR_CONTACTS ? 0 : erg__draft_tail(draft);
 }
 
 void erg__draft_born_selves(struct erg_draft *draft)

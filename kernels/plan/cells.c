@@ -34,7 +34,7 @@ static uint32_t cells_along(double width, double side, double most)
 struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_grain grain)
 {
     struct erg_cells cells = { 0 };
-    if (model->atoms <= grain.tile_atoms || erg__reach_of_search(model) == 0)
+    if (model->use != ERG_FOR_CONTACTS && (model->atoms <= grain.tile_atoms || erg__reach_of_search(model) == 0))
         return cells;
     double widths[3];
     find_widths(model, widths);

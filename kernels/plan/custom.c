@@ -180,10 +180,10 @@ void erg__draft_customs(struct erg_draft *draft)
         draft_code(draft, &forces[k], custom->compiled);
         if (!draft->plan.variables.head)
             draft_uniforms(draft, &forces[k], custom->compiled);
-        if (custom->given.width)
-            draft_rows(draft, &forces[k], &custom->given);
-        else
+        if (!custom->given.width)
             erg__draft_custom_pairs(draft, &forces[k]);
+        else if (model->use != ERG_FOR_CONTACTS)
+            draft_rows(draft, &forces[k], &custom->given);
     }
     draft->plan.customs = erg__draft_words(draft, forces, forces ? model->custom_count * sizeof *forces : 0);
     const size_t group_bytes = sizeof(struct erg_searched_group);

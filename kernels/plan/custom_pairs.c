@@ -213,6 +213,11 @@ void erg__draft_custom_pairs(struct erg_draft *draft, struct erg_custom_plan *fo
     force->sharers =
         erg__choose_sharers(draft, force, (size_t)(pairs / cut.members / cut.run) + group_count(&custom->given));
     for (size_t group = 0; group < group_count(&custom->given); group++) {
+        if (draft->model->use == ERG_FOR_CONTACTS) {
+            append_group(draft, &draft->changed,
+                         (struct erg_searched_group){ force->index, draft_sides(draft, &custom->given, group) });
+            continue;
+        }
         const bool searched = is_searched(draft, &custom->given, group);
         const bool changed = erg__keeps_a_chain(draft->model->use) && !draft->plan.moves_are_whole;
         const struct erg_searched_group about = { force->index,

@@ -270,6 +270,13 @@ static int draft_all(struct erg_draft *draft, struct erg_planned *planned)
     int error = erg__draft_atoms(draft);
     if (error || (error = erg__draft_variables(draft)))
         return error;
+    if (draft->plan.use == ERG_FOR_CONTACTS) {
+        lay_out_scratch(draft);
+        erg__draft_contacts(draft);
+        planned->frame_bytes = draft->scratch_bytes;
+        planned->work[0] = planned->work[1] = draft->work;
+        return check_scratch(draft);
+    }
     erg__draft_meshes(draft);
     const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
     if (draft->plan.cells.clusters)

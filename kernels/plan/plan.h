@@ -269,11 +269,11 @@ struct erg_plan {
 
     /* The rest are among the sites, and all 0 in a plan that has no use for them. */
     uint32_t customs, custom_count, searched, searched_count; /* custom.h */
-    uint32_t changed, changed_count; /* a chain's: every interaction group, as the search has its own */
-    uint32_t unit_parts;             /* by unit: the sum of the parts that need it */
-    uint32_t atom_places;            /* as erg__place_atoms() gives them */
-    uint32_t watched, watched_count; /* the varying atoms, unless they are many */
-    uint32_t columns_at;             /* in scratch space, if atoms vary: their first columns, and then their weights */
+    uint32_t changed, changed_count;                          /* for chains and contacts: every interaction group */
+    uint32_t unit_parts;                                      /* by unit: the sum of the parts that need it */
+    uint32_t atom_places;                                     /* as erg__place_atoms() gives them */
+    uint32_t watched, watched_count;                          /* the varying atoms, unless they are many */
+    uint32_t columns_at; /* in scratch space, if atoms vary: their first columns, and then their weights */
     struct erg_variables variables;
 };
 

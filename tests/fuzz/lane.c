@@ -109,6 +109,8 @@ static void write_sound_record(struct scribbler *scribbler, void *record)
     const bool follows = scribbler->next.operation != ERG_ROUNDS || choose(choices, 3) == 1;
     if (scribbler->use == ERG_FOR_TRIALS && scribbler->next.operation != ERG_ROUNDS) {
         write_sound_trial(scribbler, record);
+    } else if (scribbler->use == ERG_FOR_CONTACTS) {
+        memcpy(record, sound->bytes, sound->size);
     } else if (scribbler->use == ERG_FOR_MINIMA) {
         struct erg_minimum_record *minimum = memcpy(record, sound->bytes, sound->size);
         minimum->most_rounds = (uint32_t)choose(choices, MOST_STEPS);

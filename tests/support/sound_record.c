@@ -1,6 +1,8 @@
 #include "tests/support/sound_record.h"
 
 #include "protocol/chain_load.h"
+#include "protocol/contact_record.h"
+#include "protocol/frame.h"
 #include "protocol/minimizer.h"
 
 #include <stdlib.h>
@@ -74,14 +76,32 @@ static bool write_structure(struct sound_record *sound, const struct erg_model *
     return sound->bytes;
 }
 
+static bool write_search(struct sound_record *sound, const struct erg_model *model, struct erg_state *state, bool wide)
+{
+    struct erg_codec codec;
+    if (erg__codec_init(&codec, model))
+        return false;
+    sound->size = erg__contact_shape(model->atoms, codec.topology.sites).bytes;
+    const bool written =
+        (sound->bytes = calloc(sound->size, 1)) && !erg__codec_use_box(&codec, state->box) &&
+        erg__frame_write(&codec, state->positions, wide, (char *)sound->bytes + ERG_CONTACT_FRAME_AT) != ERG_FITS_NOT;
+    if (written)
+        *(struct erg_contact_record *)sound->bytes =
+            (struct erg_contact_record){ .wanted = 1000, .with_energies = 1, .rules.within = 0.4 };
+    sound->flags = (wide ? ERG_WIDE : 0) | (codec.cell.sheared ? ERG_SHEARED : 0);
+    erg__codec_fini(&codec);
+    return written;
+}
+
 struct sound_record sound_record_of(const struct erg_model *model, const double *positions, const double *box,
                                     bool wide)
 {
     struct sound_record sound = { 0 };
     struct erg_state state = { .positions = (double *)positions };
     memcpy(state.box, box ? box : model->box, sizeof state.box);
-    if (model->use == ERG_FOR_MINIMA ? write_structure(&sound, model, &state, wide ? ERG_DOUBLE : ERG_MIXED)
-                                     : write_chain(&sound, model, &state, wide)) {
+    if (model->use == ERG_FOR_CONTACTS ? write_search(&sound, model, &state, wide)
+        : model->use == ERG_FOR_MINIMA ? write_structure(&sound, model, &state, wide ? ERG_DOUBLE : ERG_MIXED)
+                                       : write_chain(&sound, model, &state, wide)) {
         *(struct erg_record_head *)sound.bytes = (struct erg_record_head){ .becomes = 1 };
         return sound;
     }
