@@ -111,7 +111,7 @@ static void answer_worst_pair(const struct erg_task *task, struct erg_draft *rep
 {
     const struct erg_contact_outcome *outcome = erg__contacts_outcome(task->tools->contacts);
     erg__draft_number(reply, reply->head, "status", outcome->status);
-    if (!outcome->total)
+    if (!outcome->has_worst)
         return;
     erg__draft_number(reply, reply->head, "i", outcome->worst.i);
     erg__draft_number(reply, reply->head, "j", outcome->worst.j);

@@ -49,8 +49,6 @@ static void start_list(struct erg_contact_finder *self, struct erg_contact_rules
     self->record->head = (struct erg_record_head){ 0, self->record->head.becomes % UINT32_MAX + 1 };
     self->record->rules = rules;
     self->handed = 0;
-    self->worst_size = 0;
-    self->outcome.total = 0;
 }
 
 /* Returns 0 if another record must follow, 1 if none, or an error. */
@@ -228,6 +226,7 @@ static int keep_worst(void *context, const struct erg_contact_part *part)
         if (size > self->worst_size ||
             (size == self->worst_size && part->pairs[k].distance < self->outcome.worst.distance)) {
             self->worst_size = size;
+            self->outcome.has_worst = true;
             self->outcome.worst = part->pairs[k];
         }
     }
@@ -241,6 +240,7 @@ int erg__contacts_begin_worst(struct erg_contact_finder *finder, const double *p
         return error;
     finder->call =
         (struct erg_contact_call){ .most = SIZE_MAX, .with_energies = true, .take = keep_worst, .context = finder };
+    finder->worst_size = 0;
     start_list(finder, (struct erg_contact_rules){ .within = CLASH_REACH_NM, .flags = ERG_ONLY_WORST });
     return 0;
 }

@@ -21,7 +21,8 @@ struct erg_contact_call {
 struct erg_contact_outcome {
     enum erg_status status;
     size_t total;
-    struct erg_contact worst; /* if that was asked for, and `total` is not 0 */
+    bool has_worst;
+    struct erg_contact worst;
 };
 
 /* The model must have passed validation, and is not kept. */

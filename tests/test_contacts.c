@@ -310,6 +310,16 @@ static void test_worst_pair(void **state)
     case_free(&input);
 }
 
+static void test_worst_pair_with_no_pair_force(void **state)
+{
+    (void)state;
+    struct test_case input = case_blank(3, 1);
+    erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
+    assert_worst(handle, VALUES(1, 0, 0, 0, 0, 0, 1, 0, 0), 0, 2, 0);
+    erg_close(handle);
+    case_free(&input);
+}
+
 static void test_bad_input(void **state)
 {
     (void)state;
@@ -341,6 +351,7 @@ int main(void)
     add_test_in_each_precision("long lists", test_long_lists, NULL);
     add_test_in_each_precision("a pile", test_pile, NULL);
     add_test_in_each_precision("the worst pair", test_worst_pair, NULL);
+    add_test("the worst pair with no pair force", test_worst_pair_with_no_pair_force, NULL);
     add_test("a restart within a list", test_restart_within_a_list, NULL);
     add_test("bad input", test_bad_input, NULL);
     return run_added_tests();

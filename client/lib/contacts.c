@@ -87,7 +87,7 @@ int erg_worst_pair(erg_handle *handle, const double *positions, const double *bo
         (error = finish(handle)) < 0)
         return error;
     const struct erg_contact_outcome *outcome = erg__contacts_outcome(handle->contacts);
-    if (outcome->total)
+    if (outcome->has_worst)
         *pair = outcome->worst;
-    return outcome->total > 0;
+    return outcome->has_worst;
 }
