@@ -12,7 +12,11 @@ KERNELS_LIBS += -lmvec
 endif
 SET_FLAGS_avx2 := -mavx2 -mfma -mpopcnt
 SET_FLAGS_avx512 := $(SET_FLAGS_avx2) -mavx512f -mavx512dq -mavx512vl
-VARIANTS := $(foreach set,$(SETS),$(BUILD)/obj/kernels/cpu/$(set)_0.o $(BUILD)/obj/kernels/cpu/$(set)_1.o)
+# With ONLY_SET, that one stands in for the others, which spares slow builds their compilation.
+BUILT_SETS := $(or $(ONLY_SET),$(SETS))
+KERNELS_LIBS += $(foreach set,$(filter-out $(BUILT_SETS),$(SETS)),$(foreach wide,0 1,\
+    -Wl,--defsym=erg__serve_$(set)_$(wide)=erg__serve_$(ONLY_SET)_$(wide)))
+VARIANTS := $(foreach set,$(BUILT_SETS),$(BUILD)/obj/kernels/cpu/$(set)_0.o $(BUILD)/obj/kernels/cpu/$(set)_1.o)
 KERNELS += $(VARIANTS)
 
 VECTORIZE ?= -ftree-vectorize -fvect-cost-model=dynamic
@@ -50,9 +54,10 @@ $(KERNEL_OBJECT): kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
 	$(COMPILE_KERNEL) -code=$(CUDA_CODES)
 # Only as PTX where there are several architectures: the driver then compiles it for the one that the tests meet.
+FAULTY_CODES ?= $(if $(word 2,$(CUDA_ARCH)),$(CUDA_BASE),$(CUDA_CODES))
 $(KERNEL_OBJECT:.o=-faulty.o): kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
-	$(COMPILE_KERNEL) -DERG_SABOTAGE -code=$(if $(word 2,$(CUDA_ARCH)),$(CUDA_BASE),$(CUDA_CODES))
+	$(COMPILE_KERNEL) -DERG_SABOTAGE -code=$(FAULTY_CODES)
 endif
 
 # The same for ergd-faulty, the test build that sabotage.h describes.

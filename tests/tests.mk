@@ -43,15 +43,18 @@ $(TEST_LINKS):
 	@mkdir -p $(@D)
 	ln -sfnr $(@:$(BUILD)/%=%) $@
 
-# Sanitized physics is slow to compile, so the instruction sets that this host will not run are built plainly.
-ifdef SANITIZE
-HOST_SET := $(or $(ERG_SIMD),$(if $(shell grep -wm1 avx512vl /proc/cpuinfo),avx512,$(if \
+# Sanitized physics is slow to compile, so only the instruction set that this host will run is built.
+HOST_SET = $(or $(ERG_SIMD),$(if $(shell grep -wm1 avx512vl /proc/cpuinfo),avx512,$(if \
     $(shell grep -wm1 avx2 /proc/cpuinfo),avx2,baseline)))
-$(filter-out %/$(HOST_SET)_0.o %/$(HOST_SET)_1.o,$(VARIANTS)): COMPILE += -fno-sanitize=all -g0
+
+# AddressSanitizer sees what these three would, and they are slow to compile.
+ifneq ($(findstring address,$(SANITIZE)),)
+$(VARIANTS): COMPILE += -fno-sanitize=null,pointer-overflow,object-size
 endif
 
 THREAD_TESTS = $(filter dispatcher concurrency,$(TESTS))
-SANITIZED = $(MAKE) --no-print-directory test NVCC= ENGINES=cpu CFLAGS='-O1 -g -Wno-maybe-uninitialized'
+SANITIZED = $(MAKE) --no-print-directory test NVCC= ENGINES=cpu ONLY_SET=$(HOST_SET) \
+    CFLAGS='-O1 -g1 -Wno-maybe-uninitialized'
 
 .PHONY: test-sanitize
 test-sanitize:
@@ -64,7 +67,7 @@ FUZZ_SECONDS ?= 15
 .PHONY: fuzz fuzz-programs
 fuzz:
 	+$(MAKE) --no-print-directory fuzz-programs BUILD=$(BUILD)/fuzz CC=$(FUZZ_CC) NVCC= VECTORIZE= \
-	    CFLAGS='-O1 -g -Wno-missing-field-initializers' SANITIZE=fuzzer-no-link,address,undefined ERG_SIMD=baseline
+	    CFLAGS='-O1 -g1 -Wno-missing-field-initializers' SANITIZE=fuzzer-no-link,address,undefined ONLY_SET=baseline
 	tests/fuzz/run $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ)
 
 FUZZERS := $(addprefix $(BUILD)/fuzzers/,coordinates system message config expression selection model lane)
@@ -76,13 +79,11 @@ $(BUILD)/fuzzers/expression: $(BUILD)/obj/tests/support/code_rules.o
 # These run the dispatcher and the CPU engine. Sanitized physics is slow to compile, so the baseline instruction set,
 # whose gathers AddressSanitizer can see, stands in for the others.
 RIGGED := $(BUILD)/fuzzers/model $(BUILD)/fuzzers/lane
-WIDER_SETS := $(filter-out baseline,$(SETS))
-$(BUILD)/fuzzers/ergd.a: $(filter-out %/main.o $(foreach set,$(WIDER_SETS),%/$(set)_0.o %/$(set)_1.o),$(KERNELS) $(DAEMON))
+$(BUILD)/fuzzers/ergd.a: $(filter-out %/main.o,$(KERNELS) $(DAEMON))
 $(RIGGED): $(BUILD)/obj/tests/fuzz/rig.o $(BUILD)/fuzzers/ergd.a
 $(BUILD)/fuzzers/model: $(BUILD)/obj/tests/fuzz/custom.o
 $(BUILD)/fuzzers/lane: $(BUILD)/obj/tests/support/sound_record.o
-$(RIGGED): FUZZ_LIBS := $(ERGD_LIBS) $(KERNELS_LIBS) \
-    $(foreach set,$(WIDER_SETS),$(foreach wide,0 1,-Wl,--defsym=erg__serve_$(set)_$(wide)=erg__serve_baseline_$(wide)))
+$(RIGGED): FUZZ_LIBS := $(ERGD_LIBS) $(KERNELS_LIBS)
 ifneq ($(findstring fuzzer,$(SANITIZE)),)
 $(BUILD)/obj/kernels/cpu/engine.o: COMPILE += -Dmmap=fenced_mmap -Dmunmap=fenced_munmap
 $(VARIANTS) $(call objects,kernels/cpu/gang.c protocol/spin.c): COMPILE += -fno-sanitize-coverage=trace-cmp

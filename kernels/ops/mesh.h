@@ -110,7 +110,8 @@ struct patch {
 #define FINENESS (ERG_DOUBLES ? 0x1p19 : 1) /* Wide words have room for this many more steps. */
 
 /* Evenly spread between -1/2 and 1/2. Without it the spline's many tiny weights would all round to 0, and every atom
- * would lose a little of its charge. */
+ * would lose a little of its charge. Neighbouring points take it with opposite signs, so that it adds no charge either.
+ */
 ERG_FN real dither_of(word_lanes atoms, uint32_t plane)
 {
     const word golden_ratio = (word)(0x9e3779b97f4a7c15ULL >> (64 - WORD_BITS));
@@ -142,8 +143,8 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
             continue;
         UNROLLED
         for (int c = 0; c < ERG_SPLINE_ORDER; c++)
-            add_rounded(patch->words, line + z.offset[c], fused(share * y.spline.weight[b], z.spline.weight[c], dither),
-                        inside);
+            add_rounded(patch->words, line + z.offset[c],
+                        fused(share * y.spline.weight[b], z.spline.weight[c], (b + c) % 2 ? -dither : dither), inside);
     }
 }
 
