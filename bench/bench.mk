@@ -3,13 +3,14 @@
 # make bench-fairness ARGS=gpu   what clients cost each other; see bench/fairness.py --help
 # make bench-moves ARGS=gpu      Monte Carlo trials and sweeps; see bench/moves.py --help
 # make bench-contacts ARGS=gpu   lists of contacts; see bench/contacts.py --help
+# make bench-groups ARGS=gpu     group energies beside plain ones; see bench/groups.py --help
 # A later `make bundle` takes the peer along. Its CUDA platform needs the host's toolkit, for NVRTC and cuFFT.
 
 PEER := $(BUILD)/peer
 PEER_LIBS := $(addprefix $(PEER)/lib/,libOpenMM.so libstdc++.so.6 libgcc_s.so.1 plugins/libOpenMMCPU.so \
     plugins/libOpenMMPME.so $(if $(wildcard $(OPENMM)/lib/plugins/libOpenMMCUDA.so),plugins/libOpenMMCUDA.so))
 
-.PHONY: bench bench-contacts bench-fairness bench-moves bench-peer
+.PHONY: bench bench-contacts bench-fairness bench-groups bench-moves bench-peer
 test-programs bench-moves: $(BUILD)/bin/moves-timer
 $(BUILD)/bin/moves-timer: $(BUILD)/obj/bench/moves_timer.o $(BUILD)/lib/liberg.a
 	@mkdir -p $(@D)
@@ -25,6 +26,9 @@ bench-contacts: all
 
 bench-moves: all
 	python3 bench/moves.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+
+bench-groups: all
+	python3 bench/groups.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
 
 bench-fairness: all
 	python3 bench/fairness.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)

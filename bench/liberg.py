@@ -10,9 +10,12 @@ BOX = 9
 
 
 class Request(ctypes.Structure):
-    _fields_ = [("frames", c_size_t)] + [
-        (name, c_void_p) for name in ("positions", "boxes", "energies", "statuses", "terms", "forces", "virials")
-    ]
+    _fields_ = (
+        ("frames", c_size_t),
+        *((name, c_void_p) for name in ("positions", "boxes", "energies", "statuses", "terms", "forces", "virials")),
+        *((name, c_void_p) for name in ("parameters", "derivatives")),
+        ("states", c_size_t),
+    )
 
 
 class Library:

@@ -60,6 +60,7 @@ static bool is_sound(union erg_bell bell, const struct erg_program *program)
         [ERG_FOR_SWEEPS] = 1 << ERG_ROUNDS | 1 << ERG_LOCAL,
         [ERG_FOR_MINIMA] = 1 << ERG_ROUNDS,
         [ERG_FOR_CONTACTS] = 1 << ERG_ROUNDS,
+        [ERG_FOR_GROUPS] = 1 << ERG_ROUNDS,
     };
     const uint32_t use = program->plan.use, flags = use ? ERG_WIDE | ERG_SHEARED : ERG_REQUEST_FLAGS;
     uint32_t most = program->layout.frames >> (use ? 0 : bell.flags & ERG_WIDE);

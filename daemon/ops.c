@@ -94,6 +94,7 @@ static const struct op {
     { "progress", serve_progress, NULL, false, KEYS("handle") },
     { "cancel", serve_cancel, NULL, false, KEYS("handle") },
     { "set", NULL, &erg__set_task, true, KEYS("handle", "parameters", "nonbonded") },
+    { "groups", TASK(erg__groups_task, "frames", "positions", "boxes", "group_of", "room", "atom_energies") },
     { "set_state", TASK(erg__set_state_task, "positions", "box", "present") },
     { "get_state", NULL, &erg__get_state_task, true, KEYS("handle", "binary") },
     { "trial", TASK(erg__trial_task, "moves", "commit") },

@@ -5,6 +5,8 @@
 static int create_driver(struct erg_tools *tools, const struct erg_model *model, enum erg_precision precision)
 {
     int error = 0;
+    if (model->use == ERG_FOR_GROUPS && !(error = erg__grouper_create(&tools->grouper, model, precision)))
+        tools->driver = erg__grouper_driver(tools->grouper);
     if (model->use == ERG_FOR_TRIALS && !(error = erg__trials_create(&tools->trials, model, precision)))
         tools->driver = erg__trials_driver(tools->trials);
     if (model->use == ERG_FOR_SWEEPS && !(error = erg__sweeper_create(&tools->sweeper, model, precision)))
@@ -34,6 +36,7 @@ int erg__tools_init(struct erg_tools *tools, const struct erg_model *model, enum
 
 void erg__tools_fini(struct erg_tools *tools)
 {
+    erg__grouper_free(tools->grouper);
     erg__trials_free(tools->trials);
     erg__sweeper_free(tools->sweeper);
     erg__minimizer_free(tools->minimizer);

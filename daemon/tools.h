@@ -3,6 +3,8 @@
 #define ERG_TOOLS_H
 
 #include "protocol/contacts.h"
+#include "protocol/group_record.h"
+#include "protocol/grouper.h"
 #include "protocol/minimizer.h"
 #include "protocol/parameters_json.h"
 #include "protocol/sweeper.h"
@@ -16,6 +18,7 @@ struct erg_tools {
     struct erg_caller *caller;
     struct erg_driver *driver;      /* NULL for energies */
     struct erg_molecules molecules; /* for trials and sweeps */
+    struct erg_grouper *grouper;
     struct erg_trials *trials;
     struct erg_sweeper *sweeper;
     struct erg_minimizer *minimizer;

@@ -288,4 +288,35 @@ struct erg_minimization {
     struct erg_watcher watcher;
 };
 
+#define ERG_NO_GROUP (-1)
+#define ERG_MAX_GROUPS (1 << 18)
+#define ERG_MAX_MESH_GROUPS 16 /* With more, reciprocal sums and long-range corrections go to the remainder. */
+
+/* Exceptions count with the first two. The last has bonded terms, custom forces and GB's surface term. */
+enum erg_group_part { ERG_GROUP_LJ, ERG_GROUP_COULOMB, ERG_GROUP_GB, ERG_GROUP_OTHER, ERG_GROUP_PARTS };
+
+/* What two groups have with each other, or with a == b what one has by itself. */
+struct erg_group_pair {
+    int32_t a, b;  /* a <= b */
+    double energy; /* the sum of the parts */
+    double parts[ERG_GROUP_PARTS];
+};
+
+/* Frames whose energies are to be split. Where a status is not ERG_OK there are no pairs, and the remainder and each
+ * atom's energy equal the total. */
+struct erg_group_request {
+    size_t frames;
+    const double *positions, *boxes; /* as in struct erg_request */
+    size_t groups;                   /* 0 if only the atoms' energies are wanted */
+    const int32_t *group_of;         /* [atoms]: from 0, or ERG_NO_GROUP */
+    double *totals;                  /* [frames] */
+    double *remainders;              /* [frames], or NULL: the total, less the energies of the pairs */
+    int32_t *statuses;               /* [frames] of enum erg_status, or NULL */
+    struct erg_group_pair *pairs;    /* [room], or NULL: frame after frame, each sorted by a and then by b */
+    size_t room;
+    size_t *counts;        /* [frames]: how many pairs each has. It may be NULL if `pairs` is. */
+    double *atom_energies; /* [frames][atoms], or NULL. They add up to the total. */
+    struct erg_watcher watcher;
+};
+
 #endif

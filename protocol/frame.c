@@ -104,6 +104,16 @@ int erg__codec_use_box(struct erg_codec *codec, const double *box)
     return 0;
 }
 
+int erg__codec_check_boxes(struct erg_codec *codec, size_t frames, const double *boxes)
+{
+    for (size_t frame = 0; frame < frames; frame++) {
+        int error = erg__codec_use_box(codec, boxes ? boxes + 9 * frame : NULL);
+        if (error)
+            return frames > 1 ? ERG_FAIL(error, "frame %zu: %s", frame, erg__message()) : error;
+    }
+    return 0;
+}
+
 /* Joins each molecule up along its bonds, from where its first atom was given. */
 static void make_whole(struct erg_codec *codec, const double (*positions)[3])
 {

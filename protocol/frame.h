@@ -29,6 +29,8 @@ void erg__codec_fini(struct erg_codec *codec);
 
 /* Makes `box`, or the model's if it is NULL, the box of the calls below. */
 int erg__codec_use_box(struct erg_codec *codec, const double *box);
+/* Tries each frame's box in turn, and names the frame whose box will not do. */
+int erg__codec_check_boxes(struct erg_codec *codec, size_t frames, const double *boxes);
 
 enum erg_fit {
     ERG_FITS_NARROW,

@@ -256,12 +256,7 @@ static int check(struct erg_minimizer *self, const struct erg_minimization *call
     if (!(call->tolerance >= 0 && isfinite(call->tolerance)))
         return ERG_FAIL(ERG_E_ARGUMENT, "the tolerance is %g; expected a force above 0, or 0 for the default",
                         call->tolerance);
-    for (size_t frame = 0; frame < call->frames; frame++) {
-        int error = erg__codec_use_box(&self->codec.frames, call->boxes ? call->boxes + 9 * frame : NULL);
-        if (error)
-            return call->frames > 1 ? ERG_FAIL(error, "frame %zu: %s", frame, erg__message()) : error;
-    }
-    return 0;
+    return erg__codec_check_boxes(&self->codec.frames, call->frames, call->boxes);
 }
 
 int erg__minimizer_begin(struct erg_minimizer *minimizer, const struct erg_minimization *call)

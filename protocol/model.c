@@ -60,7 +60,7 @@ const char *const erg__setting_names[ERG_SETTING_COUNT] = {
     [ERG_LJPME_NZ] = "ljpme_nz",
 };
 
-const char *const erg__use_names[] = { "energies", "trials", "sweeps", "minima", "contacts" };
+const char *const erg__use_names[] = { "energies", "trials", "sweeps", "minima", "contacts", "groups" };
 
 static const double default_settings[ERG_SETTING_COUNT] = {
     [ERG_METHOD] = ERG_NO_CUTOFF,

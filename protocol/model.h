@@ -51,7 +51,7 @@ struct erg_rows {
 };
 
 /* What a lane is for. A model is planned anew for each. */
-enum erg_use { ERG_FOR_ENERGIES, ERG_FOR_TRIALS, ERG_FOR_SWEEPS, ERG_FOR_MINIMA, ERG_FOR_CONTACTS, ERG_USE_COUNT };
+enum erg_use { ERG_FOR_ENERGIES, ERG_FOR_TRIALS, ERG_FOR_SWEEPS, ERG_FOR_MINIMA, ERG_FOR_CONTACTS, ERG_FOR_GROUPS, ERG_USE_COUNT };
 
 extern const char *const erg__use_names[ERG_USE_COUNT];
 

@@ -45,6 +45,8 @@ struct erg_lane_layout erg__layout_for(const struct erg_model *model, size_t sit
     }
     if (model->use == ERG_FOR_CONTACTS)
         return record_layout(erg__contact_shape(model->atoms, sites));
+    if (model->use == ERG_FOR_GROUPS)
+        return record_layout(erg__group_shape(model->atoms, sites));
     struct erg_record_shape shape = model->use == ERG_FOR_TRIALS   ? erg__trial_shape(model->atoms, sites)
                                     : model->use == ERG_FOR_SWEEPS ? erg__sweep_shape(model->atoms, sites)
                                                                    : erg__minimum_shape(model->atoms, sites);

@@ -34,10 +34,11 @@ struct erg_record_shape {
     size_t records, slots;
 };
 
-/* chain_record.c and minimum_record.c */
+/* Each lies beside its use's record. */
 struct erg_record_shape erg__trial_shape(size_t atoms, size_t sites);
 struct erg_record_shape erg__sweep_shape(size_t atoms, size_t sites);
 struct erg_record_shape erg__minimum_shape(size_t atoms, size_t sites);
+struct erg_record_shape erg__group_shape(size_t atoms, size_t sites);
 
 /* For uses whose records each have an area: how many of them a lane can afford. */
 struct erg_record_shape erg__shape_with_areas(size_t sites, size_t bytes, size_t answer_words);

@@ -30,6 +30,11 @@ static const struct use {
          "\"volume_interval\":5,\"pressure\":1,\"volume_step\":0.1") },
       "\"op\":\"sweep\"," PLACES ",\"moves\":0,\"seed\":1,\"temperature\":100",
       "energies" },
+    { "groups",
+      { ("\"op\":\"groups\"," PLACES ",\"frames\":1,\"boxes\":" BOX
+         ",\"group_of\":[0,1,-1],\"room\":3,\"atom_energies\":true") },
+      "\"op\":\"groups\"," PLACES,
+      "totals" },
     { "minima",
       { ("\"op\":\"minimize\"," PLACES ",\"frames\":1,\"boxes\":" BOX
          ",\"frozen\":[0,0,1],\"tolerance\":1,\"most_steps\":20") },

@@ -15,6 +15,7 @@
 #define USAGE_ERROR(...) (fail(__VA_ARGS__), EXIT_USAGE)
 #define MAX_OPERANDS 2
 #define MAX_ASSIGNMENTS 1024
+#define MAX_GIVEN_GROUPS 4096
 #define CANNOT_WRITE "cannot write to standard output: %m"
 
 struct units {
@@ -57,6 +58,10 @@ struct options {
     double seconds, interval;
     size_t count; /* of snapshots; 0 for no end */
 
+    const char *by, *groups[MAX_GIVEN_GROUPS]; /* The first may be NULL. */
+    size_t group_count, top;                   /* The second is 0 for the default. */
+    bool per_atom, parts, mean;
+
     const char *out, *frozen; /* or NULL */
     double tolerance;
     size_t steps, chains, volume_every;
@@ -95,6 +100,7 @@ int fail_with_library_message(void);
 int run_eval(const struct options *options);
 int run_matrix(const struct options *options);
 int run_contacts(const struct options *options);
+int run_groups(const struct options *options);
 int run_minimize(const struct options *options);
 int run_mc(const struct options *options);
 int run_bench(const struct options *options);

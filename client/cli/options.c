@@ -126,6 +126,14 @@ static bool parse_value(struct options *options, enum option_id id, char *text)
     case SELECT:
         options->select = text;
         return true;
+    case BY:
+        options->by = text;
+        return is_one_of(text, "residue|molecule");
+    case GROUP:
+        options->groups[options->group_count++] = text;
+        return true;
+    case TOP_ROWS:
+        return parse_count(&options->top, text, MAX_FRAME);
     case BOX:
         options->box_source = strcasecmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
         options->reading.box = options->box_source == BOX_GIVEN ? options->box : NULL;
@@ -183,6 +191,8 @@ static int take_option(struct options *options, struct words *words, enum option
         return USAGE_ERROR("give two selections as --between SELECTION --and SELECTION");
     if (id == SET && options->assignment_count == MAX_ASSIGNMENTS)
         return USAGE_ERROR("--set may be given at most %d times", MAX_ASSIGNMENTS);
+    if (id == GROUP && options->group_count == MAX_GIVEN_GROUPS)
+        return USAGE_ERROR("--group may be given at most %d times", MAX_GIVEN_GROUPS);
     words->given[id] = true;
     if (!option->value || parse_value(options, id, value))
         return 0;
@@ -308,6 +318,9 @@ int parse_options(struct options *options, int argc, char **argv)
     options->ignore_elements = words.given[IGNORE_ELEMENTS];
     options->forces = words.given[FORCES];
     options->energies = words.given[ENERGIES];
+    options->per_atom = words.given[PER_ATOM];
+    options->parts = words.given[PARTS];
+    options->mean = words.given[MEAN];
     options->far = words.given[FAR];
     return 0;
 }

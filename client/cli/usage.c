@@ -11,6 +11,7 @@ const struct command commands[COMMANDS] = {
     [MATRIX] = { "matrix", "SYSTEM COORDS", 2, run_matrix, "Print the energy of each frame in each of many states" },
     [CONTACTS] = { "contacts", "SYSTEM COORDS", 2, run_contacts,
                    "List the pairs of atoms within a distance or above an energy" },
+    [GROUPS] = { "groups", "SYSTEM COORDS", 2, run_groups, "Split the energy by pairs of groups, or by atom" },
     [MINIMIZE] = { "minimize", "SYSTEM COORDS", 2, run_minimize, "Take each frame to a minimum of the energy" },
     [MC] = { "mc", "SYSTEM COORDS", 2, run_mc, "Run Metropolis Monte Carlo on whole molecules" },
     [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
@@ -23,7 +24,7 @@ const struct command commands[COMMANDS] = {
 
 #define FOR_RUNS (1U << MINIMIZE | 1U << MC)
 #define FOR_ENERGIES (1U << EVAL | 1U << BENCH)
-#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS | 1U << MATRIX | 1U << CONTACTS)
+#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS)
 #define FOR_SYSTEMS (FOR_FRAMES | 1U << INFO | 1U << LOAD)
 #define FOR_ALL ((1U << COMMANDS) - 1)
 
@@ -49,6 +50,12 @@ const struct option_text option_texts[OPTIONS] = {
     [FREEZE] = { "freeze", "ATOMS", FOR_RUNS,
                  "hold the atoms of a selection, such as backbone, or of ranges N|START:STOP[,...], from 0 and below "
                  "STOP; for mc, their molecules" },
+    [BY] = { "by", "residue|molecule", 1U << GROUPS, "make a group of each" },
+    [GROUP] = { "group", "SELECTION", 1U << GROUPS, "make a group of these atoms; give it once for each" },
+    [PER_ATOM] = { "per-atom", NULL, 1U << GROUPS, "give each atom's share of the energy" },
+    [PARTS] = { "parts", NULL, 1U << GROUPS, "in JSON, give Lennard-Jones, Coulomb, GB and the rest apart too" },
+    [MEAN] = { "mean", NULL, 1U << GROUPS, "print only the means over the frames" },
+    [TOP_ROWS] = { "top", "N", 1U << GROUPS, "how many of the strongest a table ranks, from 1 (default 20)" },
     [FORCES] = { "forces", NULL, FOR_ENERGIES, "compute the forces too" },
     [VIRIAL] = { "virial", NULL, 1U << EVAL, "compute the virial tensor too" },
     [DERIVATIVES] = { "derivatives", NULL, 1U << EVAL, "compute the energy's derivative by each parameter too" },
@@ -57,7 +64,7 @@ const struct option_text option_texts[OPTIONS] = {
     [FRAMES] = { "frames", "N|START:STOP[:STEP]", FOR_FRAMES,
                  "only frame N, or those from START (from 0) and below STOP" },
     [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
-    [CSV] = { "csv", NULL, 1U << EVAL | 1U << MATRIX | 1U << CONTACTS, "print CSV" },
+    [CSV] = { "csv", NULL, 1U << EVAL | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS, "print CSV" },
     [SET] = { "set", "NAME=VALUE", FOR_FRAMES, "set a global parameter to a finite number; give it once for each" },
     [NAMES] = { "names", "FILE", FOR_FRAMES | 1U << INFO,
                 "a PDB, GRO or prmtop that names the atoms (default COORDS, else the prmtop, else NAME.pdb or NAME.gro "

@@ -7,7 +7,7 @@
 #define METHODS "nocutoff|cutoff|ewald|pme|ljpme"
 #define GB_MODELS "hct|obc1|obc2|gbn|gbn2"
 
-enum command_id { EVAL, MATRIX, CONTACTS, MINIMIZE, MC, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
+enum command_id { EVAL, MATRIX, GROUPS, CONTACTS, MINIMIZE, MC, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
 
 enum option_id {
     OUT,
@@ -24,6 +24,12 @@ enum option_id {
     CHAINS,
     EVERY,
     FREEZE,
+    BY,
+    GROUP,
+    PER_ATOM,
+    PARTS,
+    MEAN,
+    TOP_ROWS,
     FORCES,
     VIRIAL,
     DERIVATIVES,

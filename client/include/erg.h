@@ -205,6 +205,10 @@ ERG_API int erg_worst_pair(erg_handle *handle, const double *positions, const do
 /* Minimises frames. It neither needs nor changes the state. */
 ERG_API int erg_minimize(erg_handle *handle, const struct erg_minimization *minimization);
 
+/* Splits the energy of frames by pairs of groups, and by atom, as docs/groups.md describes. If the pairs outnumber
+ * `room` it returns ERG_E_LIMIT, having filled every other output and that many pairs. */
+ERG_API int erg_groups(erg_handle *handle, const struct erg_group_request *request);
+
 #ifdef __cplusplus
 }
 #endif

@@ -135,6 +135,8 @@ void erg__handle_end_other_uses(erg_handle *handle)
     }
     erg__contacts_free(handle->contacts);
     handle->contacts = NULL;
+    erg__grouper_free(handle->grouper);
+    handle->grouper = NULL;
     erg__minimizer_free(handle->minimizer);
     erg__sweeper_free(handle->sweeper);
     handle->minimizer = NULL;

@@ -7,6 +7,7 @@
 #include "client/lib/lease.h"
 #include "client/lib/patience.h"
 #include "protocol/contacts.h"
+#include "protocol/grouper.h"
 #include "protocol/minimizer.h"
 #include "protocol/sweeper.h"
 
@@ -25,6 +26,7 @@ struct erg_handle {
     struct erg_contact_finder *contacts;     /* or NULL */
     struct erg_handle *sides[ERG_USE_COUNT]; /* for its other uses, once it has had them */
     struct erg_trials *trials;               /* its state, or NULL before any */
+    struct erg_grouper *grouper;             /* or NULL */
     struct erg_sweeper *sweeper;             /* or NULL */
     bool outdated, trials_outdated;          /* Its values have changed since those were made. */
 };

@@ -43,6 +43,7 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define total_before_thread(value) 0U
 #define from_thread(value, rank) ((void)(rank), (value))
 #define count_threads(condition) ((uint32_t)(condition))
+#define lowest_bit(bits) ((uint32_t)__builtin_ctz(bits))
 #define quotient(dividend, divisor) ((dividend) / (divisor))
 #define unit_memory(job) ((job)->memory)
 #define tile_memory(job) ((job)->memory)
@@ -76,6 +77,21 @@ ERG_FN void add_words(const struct erg_job *job, int64_t *to, size_t stride, con
         to[k * stride] += values[k];
         touch(job, to + k * stride);
     }
+}
+
+/* For words that every worker adds to. */
+ERG_FN void add_global(int64_t *to, int64_t value) /* NOLINT(readability-non-const-parameter) */
+{
+    if (value)
+        __atomic_fetch_add(to, value, __ATOMIC_RELAXED);
+}
+
+/* Puts the key in a word that is 0. Returns whether the word now has it. */
+ERG_FN bool claim_key(uint64_t *word, uint64_t key) /* NOLINT(readability-non-const-parameter) */
+{
+    uint64_t seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+    return (!seen && __atomic_compare_exchange_n(word, &seen, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) ||
+           seen == key;
 }
 
 ERG_FN void clear_piece(char *to)

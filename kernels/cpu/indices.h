@@ -130,6 +130,25 @@ ERG_FN void totals_of_eight(scalar *totals, const real *parts)
         totals[m] = total_of(parts[m]);
 }
 
+/* Adds up each run of lanes that have equal keys, into the lanes that it returns. */
+ERG_FN mask fold_runs(word_lanes keys, real *values, const int count)
+{
+    uint32_t leads = 1;
+    for (int lane = 1; lane < LANES; lane++)
+        leads |= (uint32_t)(keys[lane] != keys[lane - 1]) << lane;
+    UNROLLED
+    for (int k = 0; k < count; k++) {
+        scalar each[LANES], sum = 0;
+        store_real(each, values[k]);
+        for (int lane = LANES; lane--;) {
+            each[lane] = sum += each[lane];
+            sum = leads >> lane & 1 ? 0 : sum;
+        }
+        values[k] = load_real(each);
+    }
+    return mask_of_bits(leads);
+}
+
 /* Rounds each lane's value and adds it to a word of the worker's memory. */
 ERG_FN void add_rounded(signed_word *array, word_lanes indices, real values, mask wanted)
 {

@@ -40,6 +40,15 @@ ERG_FN uint32_t exchange(uint32_t *word, uint32_t value)
     return atomicExch(word, value);
 }
 
+/* Puts the key in a word that is 0, and returns whether the word now has it. A stale load can only show a 0. */
+ERG_FN bool claim_key(uint64_t *word, uint64_t key)
+{
+    uint64_t seen = *word;
+    if (!seen)
+        seen = atomicCAS((unsigned long long *)word, 0, key);
+    return !seen || seen == key;
+}
+
 /* Shared memory has no 64-bit addition but by a compare-and-swap loop, so carry between two native ones. All the low
  * halves go first, so that their latencies overlap. */
 ERG_FN void add_shared(int64_t *to, size_t stride, const int64_t *values, const int count)

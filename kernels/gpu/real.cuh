@@ -244,6 +244,23 @@ ERG_FN void totals_of_eight(scalar *totals, real *parts)
     totals[0] = parts[0];
 }
 
+/* Adds up each run of lanes that have equal keys, into the lanes that it returns. */
+ERG_FN mask fold_runs(word keys, real *values, const int count)
+{
+    const uint32_t key = (uint32_t)keys, lane = thread_rank();
+    const uint32_t ends = threads_where(__shfl_down_sync(WHOLE_WARP, key, 1) != key) | 1U << (WARP - 1);
+    const uint32_t ahead = lowest_bit(ends >> lane);
+    UNROLLED
+    for (uint32_t distance = 1; distance < WARP; distance *= 2) {
+        UNROLLED
+        for (int k = 0; k < count; k++) {
+            const real later = __shfl_down_sync(WHOLE_WARP, values[k], distance);
+            values[k] += distance <= ahead ? later : K(0);
+        }
+    }
+    return (ends << 1 | 1) >> lane & 1;
+}
+
 /* Rounds each lane's value and adds it to a word of the block's memory. */
 ERG_FN void add_rounded(signed_word *array, word index, real value, mask wanted)
 {

@@ -148,6 +148,11 @@ ERG_FN uint32_t threads_where(bool condition)
     return __ballot_sync(WHOLE_WARP, condition);
 }
 
+ERG_FN uint32_t lowest_bit(uint32_t bits)
+{
+    return (uint32_t)__ffs((int)bits) - 1;
+}
+
 ERG_FN uint32_t count_threads(bool condition)
 {
     return (uint32_t)__popc(threads_where(condition));

@@ -199,10 +199,9 @@ ERG_APART void walk_custom_list(const struct erg_job *job, const struct custom_p
     unit_sync();
 }
 
-ERG_APART void run_listed_pairs(const struct erg_job *job, struct erg_pair_unit unit)
+/* It puts the members in the room. */
+ERG_FN struct custom_pairs listed_pairs(const struct erg_job *job, struct erg_pair_unit unit)
 {
-    if (unit.sharer && !parts_asked(job))
-        return;
     const struct erg_custom_plan *force = custom_force(job, unit.force);
     const struct custom_pairs pairs = { force,
                                         (struct pair_room *)tile_memory(job),
@@ -222,29 +221,47 @@ ERG_APART void run_listed_pairs(const struct erg_job *job, struct erg_pair_unit 
             pairs.room->members[m].sides = 0;
     }
     unit_sync();
+    return pairs;
+}
+
+ERG_APART void run_listed_pairs(const struct erg_job *job, struct erg_pair_unit unit)
+{
+    if (unit.sharer && !parts_asked(job))
+        return;
+    const struct custom_pairs pairs = listed_pairs(job, unit);
     walk_custom_list(job, &pairs);
 }
 
-/* For the list that the search has just filled. */
-ERG_APART void run_searched_groups(const struct erg_job *job)
+ERG_FN struct erg_searched_group searched_group(const struct erg_job *job, uint32_t index)
 {
-    const struct erg_plan *plan = &job->binding.plan;
+    return ((const struct erg_searched_group *)(sites_of(job) + job->binding.plan.searched))[index];
+}
+
+/* The same for one interaction group, and the list that the search has just filled. */
+ERG_FN struct custom_pairs searched_pairs(const struct erg_job *job, uint32_t index)
+{
     struct cluster *cluster = (struct cluster *)unit_memory(job);
     struct pair_room *room = (struct pair_room *)(cluster->list + LIST_CAPACITY - PAIR_ROOM_ENTRIES);
     const struct listed listed = cluster->head.listed;
-    for (uint32_t k = 0; k < plan->searched_count; k++) {
-        const struct erg_searched_group group =
-            ((const struct erg_searched_group *)(sites_of(job) + plan->searched))[k];
-        const struct erg_custom_plan *force = custom_force(job, group.force);
-        const struct custom_pairs pairs = { force, room, cluster->list, listed.members,    listed.length,
-                                            0,     1,    ERG_SEARCHED,  listed.first_slot, group.sides };
-        if (!wants_part(job, force->varies ? ERG_STATES_PART : ERG_FIXED_PART))
+    const struct erg_searched_group group = searched_group(job, index);
+    const struct erg_custom_plan *force = custom_force(job, group.force);
+    const struct custom_pairs pairs = { force, room, cluster->list, listed.members,    listed.length,
+                                        0,     1,    ERG_SEARCHED,  listed.first_slot, group.sides };
+    EACH_THREAD (m, listed.members) {
+        const struct member *member = &cluster->head.members[m];
+        room->members[m] = member_for(job, force, group.sides, member->window_start + ERG_BLOCK, member->at);
+    }
+    unit_sync();
+    return pairs;
+}
+
+ERG_APART void run_searched_groups(const struct erg_job *job)
+{
+    for (uint32_t k = 0; k < job->binding.plan.searched_count; k++) {
+        if (!wants_part(job,
+                        custom_force(job, searched_group(job, k).force)->varies ? ERG_STATES_PART : ERG_FIXED_PART))
             continue;
-        EACH_THREAD (m, listed.members) {
-            const struct member *member = &cluster->head.members[m];
-            room->members[m] = member_for(job, force, group.sides, member->window_start + ERG_BLOCK, member->at);
-        }
-        unit_sync();
+        const struct custom_pairs pairs = searched_pairs(job, k);
         walk_custom_list(job, &pairs);
     }
 }

@@ -270,6 +270,22 @@ ERG_APART void push_rows(const struct erg_job *job, const struct custom_rows *ro
         add_virial(job, virial);
 }
 
+ERG_FN void load_custom_rows(const struct erg_job *job, struct custom_rows *rows, struct erg_row_unit unit,
+                             uint32_t first, real *slots)
+{
+    const struct erg_custom_plan *force = rows->force;
+    const int32_t *sites = sites_of(job) + unit.sites + first;
+    real *weight = &slots[WEIGHT_SLOT];
+    *weight = kept_if(below(lane_numbers() + first, splat_word(unit.count)), K(1));
+    for (size_t k = 0; k < unit.width; k++)
+        rows->at[k] = force->centroids ? find_centroids(job, force, sites + k * ERG_BLOCK,
+                                                        ERG_MIN(unit.count - first, LANES_A_UNIT), weight)
+                                       : gather_positions(positions_of(job), sites + k * ERG_BLOCK + thread_rank());
+    if (has_absences(job) && !force->centroids)
+        *weight = *weight * to_real(rows_present(job, sites + thread_rank(), unit.width));
+    fill_slots(job, rows, reals_of(job) + unit.values + first + thread_rank(), slots);
+}
+
 ERG_APART void run_custom_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     if (unit.sharer && !parts_asked(job))
@@ -280,16 +296,7 @@ ERG_APART void run_custom_rows(const struct erg_job *job, struct erg_row_unit un
     alignas(16) alignas(real) real slots[MACHINE_SLOTS];
     real energy = K(0);
     for (uint32_t first = 0; first < unit.count; first += LANES_A_UNIT) {
-        const int32_t *sites = sites_of(job) + unit.sites + first;
-        real *weight = &slots[WEIGHT_SLOT];
-        *weight = kept_if(below(lane_numbers() + first, splat_word(unit.count)), K(1));
-        for (size_t k = 0; k < unit.width; k++)
-            rows.at[k] = force->centroids ? find_centroids(job, force, sites + k * ERG_BLOCK,
-                                                           ERG_MIN(unit.count - first, LANES_A_UNIT), weight)
-                                          : gather_positions(positions_of(job), sites + k * ERG_BLOCK + thread_rank());
-        if (has_absences(job) && !force->centroids)
-            *weight = *weight * to_real(rows_present(job, sites + thread_rank(), unit.width));
-        fill_slots(job, &rows, reals_of(job) + unit.values + first + thread_rank(), slots);
+        load_custom_rows(job, &rows, unit, first, slots);
         if (runs_states(job, force)) {
             run_states(job, force, slots, unit.sharer, force->sharers, 1);
             continue;

@@ -71,6 +71,21 @@ ERG_APART void run_custom_unit(const struct erg_job *job, const union erg_unit *
         run_custom_rows(job, unit->rows);
 }
 
+/* `unit` is a copy of what lies at `place`. */
+ERG_FN void run_unit(const struct erg_job *job, const union erg_unit *place, union erg_unit unit, const bool customs)
+{
+    if (unit.kind < ERG_UNIT_PAIRS)
+        run_common_rows(job, unit.rows);
+    else if (ERG_PLAIN || unit.kind < ERG_UNIT_IMPROPERS)
+        run_tiles(job, unit.tiles);
+    else if (unit.kind < ERG_UNIT_CUSTOM_ROWS)
+        run_other_rows(job, unit.rows);
+    else if (customs && unit.kind < ERG_UNIT_BIN)
+        run_custom_unit(job, place);
+    else
+        run_span(job, unit.span);
+}
+
 /* Units come heaviest first, so they are dealt there and back. */
 ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase,
                       const bool customs)
@@ -86,16 +101,7 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
             continue;
         if (parts && !(parts & (unsigned)sites_of(job)[job->binding.plan.unit_parts + phase->first_unit + u]))
             continue;
-        if (unit.kind < ERG_UNIT_PAIRS)
-            run_common_rows(job, unit.rows);
-        else if (ERG_PLAIN || unit.kind < ERG_UNIT_IMPROPERS)
-            run_tiles(job, unit.tiles);
-        else if (unit.kind < ERG_UNIT_CUSTOM_ROWS)
-            run_other_rows(job, unit.rows);
-        else if (customs && unit.kind < ERG_UNIT_BIN)
-            run_custom_unit(job, units + u);
-        else
-            run_span(job, unit.span);
+        run_unit(job, units + u, unit, customs);
     }
 }
 

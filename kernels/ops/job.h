@@ -6,6 +6,7 @@
 #include "kernels/plan/chain.h"
 #include "kernels/plan/contacts.h"
 #include "kernels/plan/custom.h"
+#include "kernels/plan/groups.h"
 #include "kernels/plan/minimizer.h"
 
 #define R123_USE_SSE 0 /* Philox needs none, and nvcc cannot read all of its headers. */
@@ -19,6 +20,7 @@
 #define ERG_RARE ERG_APART
 #define UNROLLED _Pragma("unroll")
 #define NOT_UNROLLED _Pragma("unroll 1")
+#define UNROLLED_TWICE _Pragma("unroll 2")
 #define UNROLLED_FOR_REGISTERS UNROLLED /* so that the arrays that it indexes stay out of memory */
 #else
 #define ERG_FN static inline __attribute__((always_inline))
@@ -26,6 +28,7 @@
 #define ERG_RARE static __attribute__((noinline, cold))
 #define UNROLLED _Pragma("GCC unroll 20")
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
+#define UNROLLED_TWICE NOT_UNROLLED
 #define UNROLLED_FOR_REGISTERS NOT_UNROLLED
 #endif
 

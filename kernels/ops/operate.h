@@ -10,6 +10,8 @@
 #include "kernels/ops/contacts.h"
 #include "kernels/ops/minimizer.h"
 
+#include "kernels/ops/groups.h"
+
 ERG_APART void run_frame_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
     run_units(job, step, kind, true);
@@ -18,14 +20,17 @@ ERG_APART void run_frame_item(const struct erg_job *job, struct erg_step step, e
 ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
     const bool minimizes = job->binding.plan.use == ERG_FOR_MINIMA;
+    const bool groups = job->binding.plan.use == ERG_FOR_GROUPS;
     if (phase_adds(kind)) {
-        if (minimizes || chain_wants(job, kind))
+        if (groups ? groups_leave(job, step, kind) : minimizes || chain_wants(job, kind))
             run_frame_item(job, step, kind);
         return false;
     }
     const uint32_t stage = kind == ERG_PHASE_ANSWER ? LAST_STAGE : job->binding.plan.phases[step.phase].first_unit;
     if (job->binding.plan.use == ERG_FOR_CONTACTS)
         return contact_stage(job, step, stage);
+    if (groups)
+        return group_stage(job, step, stage);
     return minimizes ? minimizer_stage(job, step, stage) : chain_stage(job, step, stage);
 }
 

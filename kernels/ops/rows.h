@@ -179,6 +179,20 @@ ERG_FN void bonded_rows(const struct erg_job *job, struct erg_row_unit unit, con
 }
 
 /* A row's ninth site is where its map starts among the reals. Padding has a flat map of one patch. */
+ERG_FN void cmap_row(struct bonded terms[2], struct vector arms[2][3], const struct erg_job *job,
+                     const struct row_frame *frame, struct erg_row_unit unit, uint32_t row)
+{
+    const int32_t *sites = sites_of(job) + unit.sites + row;
+    struct dihedral angles[2];
+    UNROLLED
+    for (int half = 0; half < 2; half++) {
+        find_arms(arms[half], job, frame, sites + 4 * half * ERG_BLOCK, 4);
+        angles[half] = dihedral_of(arms[half][0], arms[half][1], arms[half][2]);
+    }
+    cmap_term(terms, angles, reals_of(job), load_indices(sites + 8 * ERG_BLOCK),
+              load_real(reals_of(job) + unit.values + row));
+}
+
 ERG_FN void cmap_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     const struct row_frame frame = frame_of_rows(job, unit);
@@ -186,15 +200,8 @@ ERG_FN void cmap_rows(const struct erg_job *job, struct erg_row_unit unit)
     EACH_ROW (row, unit.count) {
         const int32_t *sites = sites_of(job) + unit.sites + row;
         struct vector arms[2][3];
-        struct dihedral angles[2];
         struct bonded terms[2];
-        UNROLLED
-        for (int half = 0; half < 2; half++) {
-            find_arms(arms[half], job, &frame, sites + 4 * half * ERG_BLOCK, 4);
-            angles[half] = dihedral_of(arms[half][0], arms[half][1], arms[half][2]);
-        }
-        cmap_term(terms, angles, reals_of(job), load_indices(sites + 8 * ERG_BLOCK),
-                  load_real(reals_of(job) + unit.values + row));
+        cmap_row(terms, arms, job, &frame, unit, row);
         if (has_absences(job))
             terms[0].energy = kept_if(has_bit(rows_present(job, sites, 8), 0), terms[0].energy);
         energy = energy + terms[0].energy;
@@ -205,21 +212,25 @@ ERG_FN void cmap_rows(const struct erg_job *job, struct erg_row_unit unit)
     add_energy(job, ERG_TERM_CMAP, energy);
 }
 
+ERG_FN struct born_self born_selves_of(const struct erg_job *job, struct which which, struct born_radius born)
+{
+    real charge = load_column(job, ERG_GB_CHARGE, which);
+    struct dielectric dielectric = { constant_of(job, ERG_GB_SCREEN), K(0) };
+    if (!ERG_PLAIN && job->binding.plan.features & ERG_HAS_SALT)
+        dielectric = salted(born.radius, constant_of(job, ERG_GB_DEBYE), constant_of(job, ERG_GB_SOLVENT),
+                            constant_of(job, ERG_GB_SOLUTE));
+    return born_self_term(born.inverse, charge * charge, dielectric, load_column(job, ERG_GB_INVERSE_RADIUS, which),
+                          load_column(job, ERG_GB_SURFACE, which));
+}
+
 ERG_FN void born_self_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     const unsigned features = job->binding.plan.features;
     real polar = K(0), surface = K(0);
     EACH_ROW (row, unit.count) {
         const struct which which = atoms_from(unit.sites + row);
-        real charge = load_column(job, ERG_GB_CHARGE, which);
         struct born_radius born = born_radii_of(job, features, which);
-        struct dielectric dielectric = { constant_of(job, ERG_GB_SCREEN), K(0) };
-        if (!ERG_PLAIN && features & ERG_HAS_SALT)
-            dielectric = salted(born.radius, constant_of(job, ERG_GB_DEBYE), constant_of(job, ERG_GB_SOLVENT),
-                                constant_of(job, ERG_GB_SOLUTE));
-        struct born_self self =
-            born_self_term(born.inverse, charge * charge, dielectric, load_column(job, ERG_GB_INVERSE_RADIUS, which),
-                           load_column(job, ERG_GB_SURFACE, which));
+        struct born_self self = born_selves_of(job, which, born);
         if (!every(less(K(0), born.inverse))) /* Without rescaling, a crowd can screen an atom past infinity. */
             note_clash(job);
         if (job_has(job, ERG_WITH_FORCES)) {

@@ -92,6 +92,7 @@ void erg__draft_parts(struct erg_draft *draft);
 
 /* Each operation comes last, once the frame's phases are in place after stages 0 and 1. It appends its tables and
  * scratch space, sets plan.operation, and may add stages and say how many items stage 1 can use. */
+int erg__draft_groups(struct erg_draft *draft);
 int erg__draft_chain(struct erg_draft *draft);
 int erg__draft_minimizer(struct erg_draft *draft);
 /* In place of a frame's phases. */

@@ -252,13 +252,16 @@ static int draft_phases(struct erg_draft *draft, double work[2])
 {
     struct erg_plan *plan = &draft->plan;
     draft_energy_phases(draft);
-    if (erg__keeps_a_chain(plan->use))
+    if (erg__keeps_a_chain(plan->use) || plan->use == ERG_FOR_GROUPS)
         add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
     plan->phase_count[0] = plan->phase_count[1];
     work[0] = draft->work;
     if (plan->use == ERG_FOR_ENERGIES || plan->use == ERG_FOR_MINIMA)
         draft_force_phases(draft);
-    int error = !plan->use ? 0 : plan->use == ERG_FOR_MINIMA ? erg__draft_minimizer(draft) : erg__draft_chain(draft);
+    int error = !plan->use                    ? 0
+                : plan->use == ERG_FOR_GROUPS ? erg__draft_groups(draft)
+                : plan->use == ERG_FOR_MINIMA ? erg__draft_minimizer(draft)
+                                              : erg__draft_chain(draft);
     erg__draft_parts(draft);
     plan->plain = !plan->use && !plan->variables.head && is_plain(draft);
     work[1] = FORCES_WORK_FACTOR * draft->work;
@@ -339,7 +342,8 @@ int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct
     error = draft_all(&draft, planned);
     if (!error)
         error = pack(planned, &draft);
-    planned->needs_gang = draft.plan.cells.clusters || draft.plan.features & ERG_HAS_EWALD;
+    planned->needs_gang =
+        draft.plan.cells.clusters || draft.plan.features & ERG_HAS_EWALD || model->use == ERG_FOR_GROUPS;
     free(draft.units.items);
     free(draft.sites.items);
     free(draft.values.items);

@@ -1,0 +1,135 @@
+#include "protocol/group_table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef double four_doubles __attribute__((vector_size(ERG_GROUP_PARTS * sizeof(double))));
+typedef float four_floats __attribute__((vector_size(ERG_GROUP_PARTS * sizeof(float))));
+
+static inline void read_parts(double parts[ERG_GROUP_PARTS], const struct erg_group_table *table, size_t entry)
+{
+    if (table->wide) {
+        memcpy(parts, table->parts + ERG_GROUP_PARTS * entry, sizeof(four_doubles));
+        return;
+    }
+    four_floats narrow;
+    memcpy(&narrow, table->parts + ERG_ENTRY_WORDS(false) * entry, sizeof narrow);
+    const four_doubles widened = __builtin_convertvector(narrow, four_doubles);
+    memcpy(parts, &widened, sizeof widened);
+}
+
+static inline bool is_empty(const struct erg_group_table *table, size_t entry)
+{
+    const size_t words = ERG_ENTRY_WORDS(table->wide);
+    uint64_t bits = 0;
+    for (size_t k = 0; k < words; k++) {
+        uint64_t word;
+        memcpy(&word, table->parts + words * entry + k, sizeof word);
+        bits |= word;
+    }
+    return !bits;
+}
+
+static inline void append(struct erg_pair_list *list, uint32_t a, uint32_t b, const double parts[ERG_GROUP_PARTS])
+{
+    const double energy =
+        (parts[ERG_GROUP_LJ] + parts[ERG_GROUP_GB]) + (parts[ERG_GROUP_COULOMB] + parts[ERG_GROUP_OTHER]);
+    list->sum += energy;
+    if (list->count++ >= list->room)
+        return;
+    struct erg_group_pair *pair = &list->pairs[list->count - 1];
+    pair->a = (int32_t)a;
+    pair->b = (int32_t)b;
+    pair->energy = energy;
+    memcpy(pair->parts, parts, sizeof pair->parts);
+}
+
+static inline void append_entry(struct erg_pair_list *list, const struct erg_group_table *table, size_t entry,
+                                uint32_t a, uint32_t b)
+{
+    if (is_empty(table, entry))
+        return;
+    double parts[ERG_GROUP_PARTS];
+    read_parts(parts, table, entry);
+    append(list, a, b, parts);
+}
+
+void erg__list_all_pairs(struct erg_pair_list *list, const struct erg_group_table *table,
+                         const struct erg_group_tail *constants, double inverse_volume)
+{
+    for (uint32_t a = 0, entry = 0; a < table->groups; a++)
+        for (uint32_t b = a; b < table->groups; b++, entry++) {
+            double parts[ERG_GROUP_PARTS];
+            read_parts(parts, table, entry);
+            for (int part = 0; part < ERG_GROUP_PARTS; part++)
+                parts[part] += erg__tail_energy(constants->by_pair[a][b][part], inverse_volume);
+            append(list, a, b, parts);
+        }
+}
+
+/* Copies, with a width that is a constant, stay in registers. */
+static inline __attribute__((always_inline)) void list_dense(struct erg_pair_list *list, struct erg_group_table table,
+                                                             const bool wide)
+{
+    struct erg_pair_list copy = *list;
+    table.wide = wide;
+    size_t entry = 0;
+    for (uint32_t a = 0; a < table.groups; a++)
+        for (uint32_t b = a; b < table.groups; b++)
+            append_entry(&copy, &table, entry++, a, b);
+    *list = copy;
+}
+
+void erg__list_dense_pairs(struct erg_pair_list *list, const struct erg_group_table *table)
+{
+    if (table->wide)
+        list_dense(list, *table, true);
+    else
+        list_dense(list, *table, false);
+}
+
+struct keyed {
+    uint32_t group[2], entry;
+};
+
+/* A stable sort by one of the groups. `starts` is room for one more than there are. */
+static void sort_by(struct keyed *to, const struct keyed *from, size_t count, int side, uint32_t *starts, size_t groups)
+{
+    memset(starts, 0, (groups + 1) * sizeof *starts);
+    for (size_t k = 0; k < count; k++)
+        starts[from[k].group[side] + 1]++;
+    for (size_t group = 0; group < groups; group++)
+        starts[group + 1] += starts[group];
+    for (size_t k = 0; k < count; k++)
+        to[starts[from[k].group[side]]++] = from[k];
+}
+
+static size_t list_keys(struct keyed *keyed, const struct erg_group_table *table)
+{
+    const double *keys = table->parts + (size_t)ERG_ENTRY_WORDS(table->wide) * table->entries;
+    size_t count = 0;
+    for (uint32_t entry = 0; entry < table->entries; entry++) {
+        const uint64_t place = (uint64_t)(int64_t)keys[entry] - 1, a = place / ERG_MAX_GROUPS,
+                       b = place % ERG_MAX_GROUPS;
+        keyed[count] = (struct keyed){ { (uint32_t)a, (uint32_t)b }, entry };
+        count += a <= b && b < table->groups;
+    }
+    return count;
+}
+
+int erg__list_hashed_pairs(struct erg_pair_list *list, const struct erg_group_table *table)
+{
+    struct keyed *keyed = calloc(2 * (size_t)table->entries, sizeof *keyed);
+    uint32_t *starts = calloc(table->groups + (size_t)1, sizeof *starts);
+    const int error = keyed && starts ? 0 : ERG_NO_MEMORY();
+    if (keyed && starts) {
+        const size_t count = list_keys(keyed, table);
+        sort_by(keyed + count, keyed, count, 1, starts, table->groups);
+        sort_by(keyed, keyed + count, count, 0, starts, table->groups);
+        for (size_t k = 0; k < count; k++)
+            append_entry(list, table, keyed[k].entry, keyed[k].group[0], keyed[k].group[1]);
+    }
+    free(keyed);
+    free(starts);
+    return error;
+}
