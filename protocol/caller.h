@@ -51,6 +51,10 @@ struct erg_exchange {
     size_t stride, bytes; /* between the records of `input`, and how much of each is sent */
     double *answers;
     size_t answer_words; /* of each record: exactly as many as the operation writes */
+    /* If not NULL, it writes one record straight into the lane, in place of `input`, and returns further flags. It is
+     * called again for a new lane. */
+    uint8_t (*write)(void *context, void *record);
+    void *context;
 };
 
 void erg__caller_exchange(struct erg_caller *caller, const struct erg_exchange *exchange);

@@ -7,13 +7,15 @@
 void erg__caller_fill_exchange(struct erg_caller *caller, struct run *run)
 {
     struct pending *pending = run->pending;
-    const struct erg_exchange *exchange = &pending->exchange;
+    struct erg_exchange *exchange = &pending->exchange;
     if (pending->sent == pending->request.frames)
         return;
     run->slot = exchange->slot;
     run->frames = pending->sent = 1;
     char *to = in_slot(caller, run, caller->layout.input);
-    for (size_t k = 0; k < exchange->records; k++)
+    if (exchange->write)
+        exchange->flags |= exchange->write(exchange->context, to);
+    for (size_t k = 0; !exchange->write && k < exchange->records; k++)
         memcpy(to + k * caller->layout.frame_bytes, (const char *)exchange->input + k * exchange->stride,
                exchange->bytes);
 }

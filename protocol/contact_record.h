@@ -1,8 +1,8 @@
 /* The record of a lane for contacts, which takes only ERG_ROUNDS and has one slot. Its area holds one frame, sorted
  * into cells, with each atom's pairs counted. Every record asks for one stretch of that list.
  *
- * All the records of one search have the same `becomes`. One whose `expects` is 0 brings the frame, and the rest need
- * only reach to `rules`. */
+ * All the records of one search have the same `becomes`. One whose `expects` is 0 brings the frame and the
+ * rules. */
 #ifndef ERG_CONTACT_RECORD_H
 #define ERG_CONTACT_RECORD_H
 

@@ -13,9 +13,8 @@ struct erg_contact_finder {
     struct erg_codec codec;
     bool always_wide;
     size_t room;
-    struct erg_contact_record *record;
-    size_t record_bytes;
-    uint8_t flags;
+    struct erg_contact_record record;
+    uint8_t flags; /* that its frame needs */
     double answer[ERG_CONTACTS_WORDS];
 
     struct erg_contact_call call;
@@ -25,20 +24,49 @@ struct erg_contact_finder {
     bool in_flight;
 };
 
+/* A record that expects it is stale, and so costs nothing. */
+#define NO_NUMBER UINT32_MAX
+
+static void write_frame(struct erg_contact_finder *self, char *record)
+{
+    const struct erg_contact_search *search = &self->call.search;
+    enum erg_fit fit =
+        erg__frame_write(&self->codec, search->positions, self->always_wide, record + ERG_CONTACT_FRAME_AT);
+    if (fit == ERG_FITS_WIDE && !self->always_wide)
+        fit = erg__frame_write(&self->codec, search->positions, true, record + ERG_CONTACT_FRAME_AT);
+    self->flags = (fit == ERG_FITS_WIDE ? ERG_WIDE : 0) | (self->codec.cell.sheared ? ERG_SHEARED : 0);
+    if (fit == ERG_FITS_NOT) {
+        self->outcome.status = ERG_INVALID;
+        self->record.head.expects = NO_NUMBER;
+    }
+    const uint8_t *first = search->first, *second = search->second;
+    uint8_t *sides = (uint8_t *)record + ERG_CONTACT_SIDES_AT(self->codec.topology.sites, fit == ERG_FITS_WIDE);
+    for (size_t atom = 0, atoms = first || second ? self->codec.topology.atoms : 0; atom < atoms; atom++)
+        sides[atom] = (uint8_t)((!first || first[atom]) | (!second || second[atom]) << 1);
+}
+
+static uint8_t write_record(void *context, void *record)
+{
+    struct erg_contact_finder *self = context;
+    if (!self->record.head.expects)
+        write_frame(self, record);
+    *(struct erg_contact_record *)record = self->record;
+    return self->flags;
+}
+
 static void ring(struct erg_contact_finder *self, struct erg_caller *caller)
 {
-    struct erg_contact_record *record = self->record;
-    record->skipped = self->call.skipped + self->handed;
-    record->wanted = (uint32_t)ERG_MIN(self->call.most - self->handed, self->room);
-    record->with_energies = self->call.with_energies;
+    self->record.skipped = self->call.skipped + self->handed;
+    self->record.wanted = (uint32_t)ERG_MIN(self->call.most - self->handed, self->room);
+    self->record.with_energies = self->call.with_energies;
     const struct erg_exchange exchange = {
         .operation = ERG_ROUNDS,
-        .flags = self->flags | ERG_MORE_FOLLOW,
+        .flags = ERG_MORE_FOLLOW,
         .records = 1,
-        .input = record,
-        .bytes = record->head.expects ? offsetof(struct erg_contact_record, rules) : self->record_bytes,
         .answers = self->answer,
         .answer_words = ERG_CONTACTS_WORDS,
+        .write = write_record,
+        .context = self,
     };
     self->in_flight = true;
     erg__caller_exchange(caller, &exchange);
@@ -46,15 +74,17 @@ static void ring(struct erg_contact_finder *self, struct erg_caller *caller)
 
 static void start_list(struct erg_contact_finder *self, struct erg_contact_rules rules)
 {
-    self->record->head = (struct erg_record_head){ 0, self->record->head.becomes % UINT32_MAX + 1 };
-    self->record->rules = rules;
+    self->record.head = (struct erg_record_head){ 0, self->record.head.becomes % (NO_NUMBER - 1) + 1 };
+    self->record.rules = rules;
     self->handed = 0;
 }
 
 /* Returns 0 if another record must follow, 1 if none, or an error. */
 static int take_answer(struct erg_contact_finder *self, const struct erg_caller *caller)
 {
-    struct erg_contact_record *record = self->record;
+    struct erg_contact_record *record = &self->record;
+    if (self->outcome.status != ERG_OK)
+        return 1;
     /* The flags can be taken from a lane that is then lost, with the pairs. A new lane has no stamp. */
     const char *answer = erg__caller_answer_in_lane(caller, 0);
     const bool stale = self->answer[ERG_CONTACTS_STATE] == ERG_STALE || !answer ||
@@ -87,8 +117,6 @@ static int take_answer(struct erg_contact_finder *self, const struct erg_caller 
 static int advance(struct erg_driver *driver, struct erg_caller *caller)
 {
     struct erg_contact_finder *self = ERG_CONTAINER(driver, struct erg_contact_finder, driver);
-    if (self->outcome.status != ERG_OK)
-        return 1;
     int state = self->in_flight ? take_answer(self, caller) : 0;
     self->in_flight = false;
     if (!state && driver->stop_asked)
@@ -119,10 +147,6 @@ int erg__contacts_create(struct erg_contact_finder **finder, const struct erg_mo
     self->driver = (struct erg_driver){ .advance = advance, .abandon = abandon };
     self->always_wide = precision == ERG_DOUBLE;
     self->room = erg__contact_room(model->atoms);
-    if (!(self->record = calloc(1, erg__contact_shape(model->atoms, self->codec.topology.sites).bytes))) {
-        erg__contacts_free(self);
-        return ERG_NO_MEMORY();
-    }
     *finder = self;
     return 0;
 }
@@ -132,7 +156,6 @@ void erg__contacts_free(struct erg_contact_finder *finder)
     if (!finder)
         return;
     erg__codec_fini(&finder->codec);
-    free(finder->record);
     free(finder);
 }
 
@@ -153,13 +176,7 @@ static int use_frame(struct erg_contact_finder *self, const double *positions, c
     int error = erg__codec_use_box(&self->codec, box);
     if (error)
         return error;
-    void *frame = (char *)self->record + ERG_CONTACT_FRAME_AT;
-    enum erg_fit fit = erg__frame_write(&self->codec, positions, self->always_wide, frame);
-    if (fit == ERG_FITS_WIDE && !self->always_wide)
-        fit = erg__frame_write(&self->codec, positions, true, frame);
-    self->flags = (fit == ERG_FITS_WIDE ? ERG_WIDE : 0) | (self->codec.cell.sheared ? ERG_SHEARED : 0);
-    self->record_bytes = ERG_CONTACT_SIDES_AT(self->codec.topology.sites, fit == ERG_FITS_WIDE);
-    self->outcome = (struct erg_contact_outcome){ .status = fit == ERG_FITS_NOT ? ERG_INVALID : ERG_OK };
+    self->outcome = (struct erg_contact_outcome){ .status = ERG_OK };
     self->driver.share_done = 0;
     self->driver.stop_asked = self->in_flight = false; /* A fork may have cut the last call short. */
     return 0;
@@ -190,15 +207,6 @@ static int check_box(const struct erg_codec *codec, double within)
     return 0;
 }
 
-static void write_sides(struct erg_contact_finder *self, const uint8_t *first, const uint8_t *second)
-{
-    const size_t atoms = self->codec.topology.atoms;
-    uint8_t *sides = (uint8_t *)self->record + self->record_bytes;
-    for (size_t atom = 0; atom < atoms; atom++)
-        sides[atom] = (uint8_t)((!first || first[atom]) | (!second || second[atom]) << 1);
-    self->record_bytes += atoms;
-}
-
 int erg__contacts_begin(struct erg_contact_finder *finder, const struct erg_contact_call *call)
 {
     const struct erg_contact_search *search = &call->search;
@@ -207,8 +215,6 @@ int erg__contacts_begin(struct erg_contact_finder *finder, const struct erg_cont
         (error = check_box(&finder->codec, search->within)))
         return error;
     const bool by_sides = search->first || search->second;
-    if (by_sides)
-        write_sides(finder, search->first, search->second);
     finder->call = *call;
     start_list(finder, (struct erg_contact_rules){
                            .within = search->within,
@@ -238,8 +244,9 @@ int erg__contacts_begin_worst(struct erg_contact_finder *finder, const double *p
     int error = use_frame(finder, positions, box);
     if (error)
         return error;
-    finder->call =
-        (struct erg_contact_call){ .most = SIZE_MAX, .with_energies = true, .take = keep_worst, .context = finder };
+    finder->call = (struct erg_contact_call){
+        .search.positions = positions, .most = SIZE_MAX, .with_energies = true, .take = keep_worst, .context = finder
+    };
     finder->worst_size = 0;
     start_list(finder, (struct erg_contact_rules){ .within = CLASH_REACH_NM, .flags = ERG_ONLY_WORST });
     return 0;

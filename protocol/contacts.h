@@ -1,6 +1,6 @@
 /* The driver of searches for contacts, on a lane for them (driver.h, contact_record.h).
  *
- * It keeps the frame's record and how many pairs it has handed over, which is all that it takes to go on anywhere. */
+ * The call's arrays, and how many pairs it has handed over, are all that it takes to go on anywhere. */
 #ifndef ERG_CONTACTS_H
 #define ERG_CONTACTS_H
 
@@ -31,7 +31,7 @@ int erg__contacts_create(struct erg_contact_finder **finder, const struct erg_mo
 void erg__contacts_free(struct erg_contact_finder *finder);
 struct erg_driver *erg__contacts_driver(struct erg_contact_finder *finder);
 
-/* Each checks a call's arguments, and copies its arrays. */
+/* Each checks a call's arguments, and borrows its arrays until the driver has ended. */
 int erg__contacts_begin(struct erg_contact_finder *finder, const struct erg_contact_call *call);
 int erg__contacts_begin_worst(struct erg_contact_finder *finder, const double *positions, const double *box);
 const struct erg_contact_outcome *erg__contacts_outcome(const struct erg_contact_finder *finder);

@@ -146,23 +146,72 @@ ERG_FN void list_partners(const struct erg_job *job, uint32_t atom)
     unit_sync();
 }
 
+/* The whole worker sends what is wanted of these atoms' pairs. A unit's stores start on a line of the bus. */
+ERG_FN void send_contacts(const struct erg_job *job, uint32_t first_atom, uint32_t end_atom)
+{
+    const struct contact_area area = contact_area_of(job);
+    const struct cell cell = cell_of(job, false);
+    const uint64_t skipped = area.state->record.skipped;
+    const uint32_t from = (uint32_t)(skipped - area.state->listed_from);
+    const uint32_t first = (uint32_t)(ERG_MAX(pairs_before(&area, first_atom), skipped) - skipped);
+    const uint32_t end = (uint32_t)ERG_MIN(pairs_before(&area, end_atom) - skipped, area.state->sent);
+    const bool with_energies = area.state->record.with_energies;
+    char *answer = (char *)answer_of(job, 0);
+    struct erg_contact *pairs = (struct erg_contact *)(answer + ERG_CONTACTS_PAIRS_AT);
+    double *energies = (double *)(answer + ERG_CONTACTS_ENERGIES_AT(contact_plan(job)->room));
+    NOT_UNROLLED
+    for (uint32_t line = first / LANES_A_UNIT + unit_rank(); first < end && line * LANES_A_UNIT < end;
+         line += UNITS_AT_ONCE) {
+        const uint32_t row = line * LANES_A_UNIT + thread_rank();
+        word_lanes firsts = splat_word(0), seconds = firsts;
+        for (uint32_t lane = 0; lane < LANES; lane++) {
+            const uint32_t place = from + ERG_MAX(first, ERG_MIN(row + lane, end - 1));
+            LANE(firsts, lane) = (word)area.firsts[place];
+            LANE(seconds, lane) = (word)area.seconds[place];
+        }
+        const real r2 =
+            square(separation(&cell, is_sheared(job), positions_named(job, firsts), positions_named(job, seconds)));
+        const real r = kept_if(are_apart(r2), square_root(r2));
+        for (uint32_t lane = 0; lane < LANES; lane++) {
+            if (row + lane < first || row + lane >= end)
+                continue;
+            put_contact(pairs + row + lane, (int32_t)LANE(firsts, lane), (int32_t)LANE(seconds, lane), LANE(r, lane));
+            if (with_energies)
+                energies[row + lane] = area.energies[from + row + lane];
+        }
+    }
+}
+
+/* Each turn's pairs leave as soon as they are listed, so the bus carries them while the next are found. */
 ERG_APART void visit_atoms(const struct erg_job *job, struct erg_step step, bool lists)
 {
     const struct erg_contact_state *state = contact_area_of(job).state;
     const uint32_t end = lists ? state->end_atom : job->binding.plan.atoms;
-    const uint32_t first = (lists ? state->first_atom : 0) + step.item * ERG_CONTACT_TURN;
-    if (first >= end)
+    const uint32_t start = (lists ? state->first_atom : 0) + step.item * ERG_CONTACT_TURN;
+    if (start >= end)
         return;
     prepare_probe(job);
-    for (uint32_t k = unit_rank();; k += UNITS_AT_ONCE) {
-        const uint32_t atom = first + k / ERG_CONTACT_TURN * ERG_CONTACT_TURN * step.items + k % ERG_CONTACT_TURN;
-        if (atom >= end || (k >= UNITS_AT_ONCE && gives_up(job, k)))
-            return;
+    for (uint32_t first = start; first < end; first += step.items * ERG_CONTACT_TURN) {
+        const uint32_t turn_end = ERG_MIN(first + ERG_CONTACT_TURN, end);
+        bool stops = false;
+        for (uint32_t atom = first + unit_rank(); atom < turn_end; atom += UNITS_AT_ONCE) {
+            if ((stops = atom >= start + UNITS_AT_ONCE && gives_up(job, atom)))
+                break;
+            if (lists)
+                list_partners(job, atom);
+            else
+                count_partners(job, atom);
+        }
         if (lists)
-            list_partners(job, atom);
-        else
-            count_partners(job, atom);
+            stops = any_of_worker(stops);
+        if (stops)
+            break;
+        if (lists)
+            send_contacts(job, first, turn_end);
     }
+    worker_sync();
+    EACH_OF_WORKER (once, lists ? 1 : 0)
+        fence_for_caller();
 }
 
 /* Turns the counts into places within the block, and leaves their sum as the block's start. */
@@ -231,37 +280,6 @@ ERG_FN void choose_stretch(const struct erg_job *job)
     state->listed_from = pairs_before(&area, first);
 }
 
-ERG_APART void send_contacts(const struct erg_job *job, struct erg_step step)
-{
-    const struct contact_area area = contact_area_of(job);
-    const struct cell cell = cell_of(job, false);
-    const uint32_t sent = area.state->sent, from = (uint32_t)(area.state->record.skipped - area.state->listed_from);
-    const bool with_energies = area.state->record.with_energies;
-    char *answer = (char *)answer_of(job, 0);
-    struct erg_contact *pairs = (struct erg_contact *)(answer + ERG_CONTACTS_PAIRS_AT);
-    double *energies = (double *)(answer + ERG_CONTACTS_ENERGIES_AT(contact_plan(job)->room));
-    EACH_UNIT_OF_ITEM(line, ERG_CEIL_DIV(sent, LANES_A_UNIT), step)
-    {
-        const uint32_t row = line * LANES_A_UNIT + thread_rank();
-        word_lanes firsts = splat_word(0), seconds = firsts;
-        for (uint32_t lane = 0; lane < LANES; lane++) {
-            LANE(firsts, lane) = (word)area.firsts[from + ERG_MIN(row + lane, sent - 1)];
-            LANE(seconds, lane) = (word)area.seconds[from + ERG_MIN(row + lane, sent - 1)];
-        }
-        const real r2 =
-            square(separation(&cell, is_sheared(job), positions_named(job, firsts), positions_named(job, seconds)));
-        const real r = kept_if(are_apart(r2), square_root(r2));
-        for (uint32_t lane = 0; lane < LANES && row + lane < sent; lane++) {
-            put_contact(pairs + row + lane, (int32_t)LANE(firsts, lane), (int32_t)LANE(seconds, lane), LANE(r, lane));
-            if (with_energies)
-                energies[row + lane] = area.energies[from + row + lane];
-        }
-    }
-    worker_sync();
-    EACH_OF_WORKER (once, step.item * LANES_A_UNIT < sent)
-        fence_for_caller();
-}
-
 /* The stages that are brief. */
 ERG_APART bool steer_contacts(const struct erg_job *job, struct erg_step step, uint32_t stage)
 {
@@ -290,8 +308,6 @@ ERG_FN bool contact_stage(const struct erg_job *job, struct erg_step step, uint3
         sort_for_contacts(job, step, stage);
     else if (stage == ERG_CONTACTS_COUNT || stage == ERG_CONTACTS_LIST)
         visit_atoms(job, step, stage == ERG_CONTACTS_LIST);
-    else if (stage == ERG_CONTACTS_SEND)
-        send_contacts(job, step);
     else
         return steer_contacts(job, step, stage);
     return false;

@@ -12,7 +12,6 @@
 #define SORT_WORK 5
 #define SEARCH_WORK 800
 #define SEND_WORK 100
-#define PAIRS_AN_ITEM 512
 
 /* Keeps those of the pairs that the force excludes, and returns how many. */
 static size_t keep_excluded(struct erg_draft *draft, int32_t (*pairs)[2], size_t count, const struct erg_custom *force)
@@ -97,7 +96,7 @@ static void lay_out_lists(struct erg_draft *draft, struct erg_contact_plan *plan
     plan->energies_at = erg__draft_scratch(draft, listed * sizeof(double));
 }
 
-static void draft_stages(struct erg_draft *draft, uint32_t room)
+static void draft_stages(struct erg_draft *draft)
 {
     const uint32_t atoms = draft->plan.atoms, *cells = draft->plan.cells.size;
     const uint32_t spans = ERG_CEIL_DIV(atoms, ERG_BLOCK), turns = ERG_CEIL_DIV(atoms, ERG_CONTACT_TURN);
@@ -111,8 +110,7 @@ static void draft_stages(struct erg_draft *draft, uint32_t room)
     erg__draft_stage(draft, ERG_CONTACTS_COUNT, turns, SEARCH_WORK * each);
     erg__draft_stage(draft, ERG_CONTACTS_ADD_UP, atoms / ERG_CONTACT_BLOCK + 1, each);
     erg__draft_stage(draft, ERG_CONTACTS_CHOOSE, 1, 0);
-    erg__draft_stage(draft, ERG_CONTACTS_LIST, turns, SEARCH_WORK * each);
-    erg__draft_stage(draft, ERG_CONTACTS_SEND, ERG_CEIL_DIV(room, PAIRS_AN_ITEM), SEND_WORK * each);
+    erg__draft_stage(draft, ERG_CONTACTS_LIST, turns, (SEARCH_WORK + SEND_WORK) * each);
     draft->plan.phase_count[0] = draft->plan.phase_count[1];
 }
 
@@ -128,5 +126,5 @@ void erg__draft_contacts(struct erg_draft *draft)
     erg__draft_customs(draft);
     lay_out_lists(draft, &plan);
     draft->plan.operation = erg__draft_words(draft, &plan, sizeof plan);
-    draft_stages(draft, plan.room);
+    draft_stages(draft);
 }

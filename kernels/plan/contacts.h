@@ -19,7 +19,6 @@ enum erg_contact_stage {
     ERG_CONTACTS_ADD_UP,
     ERG_CONTACTS_CHOOSE,
     ERG_CONTACTS_LIST,
-    ERG_CONTACTS_SEND,
 };
 
 struct erg_contact_state {
