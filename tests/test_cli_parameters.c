@@ -56,7 +56,8 @@ static void eval_sets_parameters_and_gives_derivatives(void **state)
     assert_near(json_number(cJSON_GetObjectItem(line, "terms"), "spring") * 4.184, 16, TIGHT);
     assert_near(json_number(derivatives, "k") * 4.184, 0.16, TIGHT);
     assert_near(json_number(derivatives, "r0") * 4.184, -80, TIGHT);
-    assert_string_equal(out, "{\"frame\":1,\"status\":\"clash\",\"total\":null,\"terms\":null,\"derivatives\":null}\n");
+    assert_string_equal(out, "{\"frame\":1,\"status\":\"clash\",\"total\":null,\"terms\":null,\"derivatives\":null,"
+                             "\"clash\":{\"atoms\":[0,1],\"names\":[\"X#0\",\"X#1\"],\"distance\":0}}\n");
     cJSON_Delete(line);
 
     out = succeeded(erg("eval", system, frames, DOUBLE, "--csv", "--derivatives"));

@@ -159,9 +159,9 @@ ERG_FN void send_contacts(const struct erg_job *job, uint32_t first_atom, uint32
     char *answer = (char *)answer_of(job, 0);
     struct erg_contact *pairs = (struct erg_contact *)(answer + ERG_CONTACTS_PAIRS_AT);
     double *energies = (double *)(answer + ERG_CONTACTS_ENERGIES_AT(contact_plan(job)->room));
+    const uint32_t end_line = first < end ? ERG_CEIL_DIV(end, LANES_A_UNIT) : 0;
     NOT_UNROLLED
-    for (uint32_t line = first / LANES_A_UNIT + unit_rank(); first < end && line * LANES_A_UNIT < end;
-         line += UNITS_AT_ONCE) {
+    for (uint32_t line = first / LANES_A_UNIT + unit_rank(); line < end_line; line += UNITS_AT_ONCE) {
         const uint32_t row = line * LANES_A_UNIT + thread_rank();
         word_lanes firsts = splat_word(0), seconds = firsts;
         for (uint32_t lane = 0; lane < LANES; lane++) {
