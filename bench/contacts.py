@@ -6,8 +6,8 @@ import json
 
 from harness import add_folder_options, find_cases, row, run, run_script, start_daemon, verdict
 
-# A distance in nm. With ":read" the caller also adds up every distance, with ":energies" it asks for those too, and with
-# ":count" it only counts.
+# A distance in nm. With ":read" the caller also adds up every distance, with ":energies" it asks for those too,
+# and with ":count" it only counts.
 JOBS = {
     "dhfr-pme": ["0.4", "0.4:read", "0.4:energies", "0.4:count", "0.25", "0.9"],
     "t4l-obc": ["0.4"],
@@ -36,7 +36,13 @@ def main() -> None:
             for job, figures in zip(jobs, map(json.loads, lines), strict=True):
                 target = targets.get((name, job))
                 judged = [target, verdict(figures["p50_us"] <= target)] if target else []
-                row(name, job, f"{figures['pairs']:,}", *(f"{figures[key]:,.1f}" for key in ("p50_us", "p99_us")), *judged)
+                row(
+                    name,
+                    job,
+                    f"{figures['pairs']:,}",
+                    *(f"{figures[key]:,.1f}" for key in ("p50_us", "p99_us")),
+                    *judged,
+                )
 
 
 if __name__ == "__main__":
