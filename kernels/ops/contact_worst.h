@@ -62,6 +62,9 @@ ERG_APART struct worst_partner find_worst_partner(const struct erg_job *job, uin
         if (count_threads(some(step.counts)))
             keep_worse(&lanes, step.atoms, square(step.d), energies_with(job, atom, step.atoms, step.counts),
                        step.counts);
+        /* Nothing is worse than a clash on one spot, so a pile ends here. */
+        if (count_threads(!every(less(lanes.size, K(INFINITY)) | are_apart(lanes.r2))))
+            break;
     }
     look_at_exceptions(job, atom, &lanes);
     struct worst_partner worst = { 0, 0, 0 }, *each = (struct worst_partner *)(probe_of(job) + 1);
