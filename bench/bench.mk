@@ -4,13 +4,14 @@
 # make bench-moves ARGS=gpu      Monte Carlo trials and sweeps; see bench/moves.py --help
 # make bench-contacts ARGS=gpu   lists of contacts; see bench/contacts.py --help
 # make bench-groups ARGS=gpu     group energies beside plain ones; see bench/groups.py --help
+# make bench-poses ARGS=gpu      pose scores; see bench/poses.py --help
 # A later `make bundle` takes the peer along. Its CUDA platform needs the host's toolkit, for NVRTC and cuFFT.
 
 PEER := $(BUILD)/peer
 PEER_LIBS := $(addprefix $(PEER)/lib/,libOpenMM.so libstdc++.so.6 libgcc_s.so.1 plugins/libOpenMMCPU.so \
     plugins/libOpenMMPME.so $(if $(wildcard $(OPENMM)/lib/plugins/libOpenMMCUDA.so),plugins/libOpenMMCUDA.so))
 
-.PHONY: bench bench-contacts bench-fairness bench-groups bench-moves bench-peer
+.PHONY: bench bench-contacts bench-fairness bench-groups bench-moves bench-peer bench-poses
 test-programs bench-moves: $(BUILD)/bin/moves-timer
 $(BUILD)/bin/moves-timer: $(BUILD)/obj/bench/moves_timer.o $(BUILD)/lib/liberg.a
 	@mkdir -p $(@D)
@@ -29,6 +30,9 @@ bench-moves: all
 
 bench-groups: all
 	python3 bench/groups.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+
+bench-poses: all
+	python3 bench/poses.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
 
 bench-fairness: all
 	python3 bench/fairness.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)

@@ -61,11 +61,16 @@ static bool is_sound(union erg_bell bell, const struct erg_program *program)
         [ERG_FOR_MINIMA] = 1 << ERG_ROUNDS,
         [ERG_FOR_CONTACTS] = 1 << ERG_ROUNDS,
         [ERG_FOR_GROUPS] = 1 << ERG_ROUNDS,
+        [ERG_FOR_POSES] = 1 << ERG_ROUNDS | 1 << ERG_LOOK,
     };
-    const uint32_t use = program->plan.use, flags = use ? ERG_WIDE | ERG_SHEARED : ERG_REQUEST_FLAGS;
+    const uint32_t use = program->plan.use,
+                   flags =
+                       use ? ERG_WIDE | ERG_SHEARED | (use == ERG_FOR_POSES ? ERG_WITH_FORCES : 0) : ERG_REQUEST_FLAGS;
     uint32_t most = program->layout.frames >> (use ? 0 : bell.flags & ERG_WIDE);
-    if (use == ERG_FOR_TRIALS && bell.operation != ERG_LOOK)
+    if (erg__records_share_an_area(use) && bell.operation != ERG_LOOK)
         most = 1;
+    if (use == ERG_FOR_POSES && bell.operation == ERG_LOOK && !program->plan.has_quick_poses)
+        most = 0;
     return OPERATIONS[use] >> bell.operation & 1 && bell.slot < program->layout.slots &&
            !(bell.flags & ~(flags | ERG_RUN_ALONE | ERG_MORE_FOLLOW)) && bell.frames && bell.frames <= most;
 }

@@ -4,6 +4,7 @@
 #include "daemon/pool.h"
 #include "daemon/quota.h"
 #include "daemon/served_handle.h"
+#include "protocol/ligand.h"
 #include "protocol/model_wire.h"
 
 #include <limits.h>
@@ -76,6 +77,20 @@ static int settle_use(const struct erg_load *load, struct erg_model *model)
     return 0;
 }
 
+static int settle_ligand(const struct erg_msg *msg, struct erg_model *model)
+{
+    if (!erg__json_get(msg->head, "ligand"))
+        return model->use == ERG_FOR_POSES && !model->tables[ERG_LIGAND].count
+                   ? ERG_FAIL(ERG_E_ARGUMENT, "a handle for poses needs the atoms of its \"ligand\"")
+                   : 0;
+    struct erg_array atoms;
+    int error = erg__msg_array(msg, msg->head, "ligand", ERG_INT32, &atoms);
+    if (!error)
+        error = erg__ligand_mark(model, atoms.count, atoms.items);
+    free(atoms.items);
+    return error;
+}
+
 static int read_model(struct erg_load *load)
 {
     struct erg_model *model;
@@ -83,7 +98,7 @@ static int read_model(struct erg_load *load)
                                : erg__model_from_wire(&model, &load->call->msg);
     if (error)
         return error;
-    if ((error = settle_use(load, model))) {
+    if ((error = settle_use(load, model)) || (error = settle_ligand(&load->call->msg, model))) {
         erg__model_free(model);
         return error;
     }
@@ -254,6 +269,8 @@ int erg__serve_open(struct erg_call *call)
         return error;
     if (lane && erg__gives_values(&call->msg))
         return ERG_FAIL(ERG_E_ARGUMENT, "with \"lane\", the client applies its own values");
+    if (use != ERG_FOR_POSES && erg__json_get(head, "ligand"))
+        return ERG_FAIL(ERG_E_ARGUMENT, "a \"ligand\" goes with \"use\": \"poses\"");
     editable |= erg__json_get(head, "nonbonded") != NULL;
     return begin(
         (struct erg_load){ .call = call, .relayed = !lane, .editable = editable, .precision = precision, .use = use });

@@ -86,7 +86,7 @@ static const struct op {
 } ops[] = {
     { "load", erg__serve_load, NULL, true, KEYS("model") },
     { "open", erg__serve_open, NULL, true,
-      KEYS("model", "precision", "use", "lane", "parameters", "nonbonded", "editable") },
+      KEYS("model", "precision", "use", "lane", "parameters", "nonbonded", "editable", "ligand") },
     { "evaluate", TASK(erg__evaluate_task, "frames", "positions", "boxes", "terms", "forces", "virials", "parameters",
                        "states", "derivatives") },
     { "status", erg__serve_status, NULL, false, KEYS("detail") },
@@ -107,6 +107,9 @@ static const struct op {
       TASK(erg__contacts_task, "positions", "box", "within", "above", "first", "second", "energies", "skip", "most") },
     { "worst_pair", TASK(erg__worst_pair_task, "positions", "box") },
     { "minimize", TASK(erg__minimize_task, "frames", "positions", "boxes", "frozen", "tolerance", "most_steps") },
+    { "set_receptor", TASK(erg__set_receptor_task, "positions", "box") },
+    { "score", TASK(erg__score_task, "poses", "positions", "forces") },
+    { "binding", TASK(erg__binding_task, "frames", "positions", "boxes") },
 };
 
 static int find_op(const cJSON *head, const struct op **op)

@@ -14,6 +14,7 @@ extern const struct erg_task_kind erg__evaluate_task, erg__set_task, erg__set_st
     erg__trial_task, erg__commit_task, erg__widom_task, erg__molecules_task, erg__sweep_task, erg__minimize_task;
 extern const struct erg_task_kind erg__contacts_task, erg__worst_pair_task;
 extern const struct erg_task_kind erg__groups_task;
+extern const struct erg_task_kind erg__set_receptor_task, erg__score_task, erg__binding_task;
 
 /* For any thread; it can take long. The model's use decides which requests it serves. The model must outlive it.
  * A relay for energies starts with the values that `open` gives. */

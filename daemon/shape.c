@@ -36,10 +36,10 @@ struct erg_shape erg__choose_shape(const struct erg_program *program, union erg_
     if (order.operation == ERG_ROUNDS) {
         struct erg_shape all = shape_frames(program, order.flags, order.frames, share);
         struct erg_shape one = shape_frames(program, order.flags, 1, share);
-        bool brief = program->plan.use == ERG_FOR_TRIALS || program->plan.use == ERG_FOR_CONTACTS;
+        bool brief = erg__records_share_an_area(program->plan.use) || program->plan.use == ERG_FOR_CONTACTS;
         return (struct erg_shape){ all.gang ? one.gang : 0, 1, brief ? all.alone_ns : order.frames * slice_ns };
     }
-    if (program->plan.use == ERG_FOR_SWEEPS)
+    if (program->plan.use == ERG_FOR_SWEEPS || program->plan.use == ERG_FOR_POSES)
         return (struct erg_shape){ .piece = 1, .alone_ns = order.frames * slice_ns };
     return (struct erg_shape){ .piece = ERG_MIN(ERG_CEIL_DIV(order.frames, share), MOST_TRIALS_A_PIECE),
                                .alone_ns = order.frames * TRIAL_SLICES * slice_ns };

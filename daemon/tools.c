@@ -15,6 +15,8 @@ static int create_driver(struct erg_tools *tools, const struct erg_model *model,
         tools->driver = erg__minimizer_driver(tools->minimizer);
     if (model->use == ERG_FOR_CONTACTS && !(error = erg__contacts_create(&tools->contacts, model, precision)))
         tools->driver = erg__contacts_driver(tools->contacts);
+    if (model->use == ERG_FOR_POSES && !(error = erg__scorer_create(&tools->scorer, model, precision)))
+        tools->driver = erg__scorer_driver(tools->scorer);
     return tools->trials || tools->sweeper ? erg__molecules_init(&tools->molecules, model) : error;
 }
 
@@ -41,6 +43,7 @@ void erg__tools_fini(struct erg_tools *tools)
     erg__sweeper_free(tools->sweeper);
     erg__minimizer_free(tools->minimizer);
     erg__contacts_free(tools->contacts);
+    erg__scorer_free(tools->scorer);
     erg__molecules_fini(&tools->molecules);
     erg__caller_free(tools->caller);
 }

@@ -7,6 +7,7 @@
 #include "protocol/grouper.h"
 #include "protocol/minimizer.h"
 #include "protocol/parameters_json.h"
+#include "protocol/scorer.h"
 #include "protocol/sweeper.h"
 #include "protocol/trials.h"
 
@@ -23,6 +24,7 @@ struct erg_tools {
     struct erg_sweeper *sweeper;
     struct erg_minimizer *minimizer;
     struct erg_contact_finder *contacts;
+    struct erg_scorer *scorer;
 };
 
 /* For any thread; it can take long. The model must outlive the tools. erg__tools_fini() follows, whatever happens. */

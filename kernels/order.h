@@ -89,7 +89,7 @@ struct erg_counter {
     alignas(2 * ERG_CACHE_LINE) uint64_t word;
 };
 
-#define erg__areas_a_slot(plan, layout) ((plan)->use > ERG_FOR_TRIALS ? (layout)->frames : 1)
+#define erg__areas_a_slot(plan, layout) ((plan)->use && !erg__records_share_an_area((plan)->use) ? (layout)->frames : 1)
 
 /* A lane tied to a program: all that a worker needs besides an order. Addresses are the engine's. */
 struct erg_binding {

@@ -16,7 +16,9 @@ static int upload_tables(struct erg_engine *engine, void **tables, const struct 
 int erg__program_load(struct erg_program **program, struct erg_engine *engine, const struct erg_model *model)
 {
     struct erg_planned planned;
-    int error = erg__plan(&planned, model, engine->grain);
+    struct erg_grain grain = engine->grain;
+    grain.local_bytes = (uint32_t)engine->local_bytes;
+    int error = erg__plan(&planned, model, grain);
     if (error)
         return error;
     void *tables = NULL;

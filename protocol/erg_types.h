@@ -82,6 +82,7 @@ enum erg_table {
 
     ERG_DISPERSION_ROWS, /* one row an atom; the sigma and epsilon that the dispersion correction counts, if not its own
                           */
+    ERG_LIGAND, /* one row an atom: 1 in the ligand, else 0. erg_set_ligand() fills it in; no energy reads it */
 };
 
 /* For a bonded row: take the nearest image even where it does not follow chemical bonds. */
@@ -316,6 +317,28 @@ struct erg_group_request {
     size_t room;
     size_t *counts;        /* [frames]: how many pairs each has. It may be NULL if `pairs` is. */
     double *atom_energies; /* [frames][atoms], or NULL. They add up to the total. */
+    struct erg_watcher watcher;
+};
+
+/* Poses of the ligand against the receptor. Where a status is not ERG_OK, both energies are as enum erg_status says. */
+struct erg_poses {
+    size_t count;
+    const double *positions; /* [count][the ligand's atoms][3] */
+    double *interactions;    /* [count]: the complex, minus the receptor, minus the ligand */
+    double *internals;       /* [count], or NULL: the ligand alone */
+    int32_t *statuses;       /* [count] of enum erg_status, or NULL */
+    double *forces;          /* as `positions`, or NULL: from both energies together */
+    struct erg_watcher watcher;
+};
+
+/* Whole frames, each with a receptor of its own. */
+struct erg_complexes {
+    size_t frames;
+    const double *positions; /* [frames][atoms][3] */
+    const double *boxes;     /* as in struct erg_request */
+    double *interactions;    /* [frames] */
+    int32_t *statuses;       /* [frames], or NULL */
+    double *terms;           /* [frames][those that erg_binding_term_name() names], or NULL */
     struct erg_watcher watcher;
 };
 

@@ -33,6 +33,7 @@ const struct erg_table_shape erg__tables[ERG_TABLE_COUNT] = {
     [ERG_ATOM_OFFSETS] = { "atom_offsets", 1, 4, false, false },
     [ERG_EXCEPTION_OFFSETS] = { "exception_offsets", 0, 5, false, true },
     [ERG_DISPERSION_ROWS] = { "dispersion_rows", 0, 2, false, false },
+    [ERG_LIGAND] = { "ligand", 0, 1, false, false },
 };
 
 const char *const erg__setting_names[ERG_SETTING_COUNT] = {
@@ -60,7 +61,7 @@ const char *const erg__setting_names[ERG_SETTING_COUNT] = {
     [ERG_LJPME_NZ] = "ljpme_nz",
 };
 
-const char *const erg__use_names[] = { "energies", "trials", "sweeps", "minima", "contacts", "groups" };
+const char *const erg__use_names[] = { "energies", "trials", "sweeps", "minima", "contacts", "groups", "poses" };
 
 static const double default_settings[ERG_SETTING_COUNT] = {
     [ERG_METHOD] = ERG_NO_CUTOFF,

@@ -5,7 +5,7 @@
 #include "protocol/base.h"
 #include "protocol/bounds.h"
 
-#define ERG_TABLE_COUNT (ERG_DISPERSION_ROWS + 1)
+#define ERG_TABLE_COUNT (ERG_LIGAND + 1)
 #define ERG_SETTING_COUNT (ERG_LJPME_NZ + 1)
 #define ERG_CUSTOM_KIND_COUNT (ERG_CUSTOM_CENTROID_BOND + 1)
 #define ERG_TERM_BYTES (ERG_MAX_NAME_BYTES + 9) /* with room for a number */
@@ -51,7 +51,16 @@ struct erg_rows {
 };
 
 /* What a lane is for. A model is planned anew for each. */
-enum erg_use { ERG_FOR_ENERGIES, ERG_FOR_TRIALS, ERG_FOR_SWEEPS, ERG_FOR_MINIMA, ERG_FOR_CONTACTS, ERG_FOR_GROUPS, ERG_USE_COUNT };
+enum erg_use {
+    ERG_FOR_ENERGIES,
+    ERG_FOR_TRIALS,
+    ERG_FOR_SWEEPS,
+    ERG_FOR_MINIMA,
+    ERG_FOR_CONTACTS,
+    ERG_FOR_GROUPS,
+    ERG_FOR_POSES,
+    ERG_USE_COUNT
+};
 
 extern const char *const erg__use_names[ERG_USE_COUNT];
 

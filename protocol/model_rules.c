@@ -62,6 +62,7 @@ static const struct range column_ranges[ERG_TABLE_COUNT][MAX_VALUES] = {
                                 SIGNED("charge products", (ERG_MAX_CHARGE) * (ERG_MAX_CHARGE)), OFFSET,
                                 ANY("epsilons") },
     [ERG_DISPERSION_ROWS] = { LENGTH("sigmas"), SIZE("epsilons") },
+    [ERG_LIGAND] = { { "flags", 0, 1, WHOLE } },
 };
 
 static const struct range setting_ranges[ERG_SETTING_COUNT] = {

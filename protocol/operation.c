@@ -1,6 +1,7 @@
 #include "protocol/operation.h"
 
 #include "protocol/contact_record.h"
+#include "protocol/pose_record.h"
 #include "protocol/variables.h"
 
 #define SITES_A_SLOT 48000
@@ -47,6 +48,8 @@ struct erg_lane_layout erg__layout_for(const struct erg_model *model, size_t sit
         return record_layout(erg__contact_shape(model->atoms, sites));
     if (model->use == ERG_FOR_GROUPS)
         return record_layout(erg__group_shape(model->atoms, sites));
+    if (model->use == ERG_FOR_POSES)
+        return record_layout(erg__pose_shape(model, sites));
     struct erg_record_shape shape = model->use == ERG_FOR_TRIALS   ? erg__trial_shape(model->atoms, sites)
                                     : model->use == ERG_FOR_SWEEPS ? erg__sweep_shape(model->atoms, sites)
                                                                    : erg__minimum_shape(model->atoms, sites);

@@ -14,7 +14,8 @@ enum erg_operation {
     ERG_EVALUATE,
     ERG_ROUNDS, /* Each record has whole frames evaluated, round after round, by a worker or a gang. */
     ERG_LOCAL,  /* Each record goes to one worker, and needs no whole frame. */
-    ERG_LOOK,   /* The same for the many records of a lane for trials, which share one area and leave it unchanged. */
+    ERG_LOOK,   /* The same for the many records of a lane for trials or poses, which share one area and leave it
+                   unchanged. */
 };
 
 /* Every record starts with this. An area remembers the `becomes` of the last record that was done to the end, and

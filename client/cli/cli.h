@@ -44,6 +44,7 @@ struct options {
     const char *socket, *engine; /* or NULL */
     const char *states;          /* a file, or NULL */
     const char *names, *select;  /* a file and a selection, or NULL */
+    const char *ligand, *poses;  /* a selection and a file, or NULL */
     struct assignment assignments[MAX_ASSIGNMENTS];
     size_t assignment_count;
     enum erg_precision precision;
@@ -103,6 +104,8 @@ int run_contacts(const struct options *options);
 int run_groups(const struct options *options);
 int run_minimize(const struct options *options);
 int run_mc(const struct options *options);
+int run_score(const struct options *options);
+int run_binding(const struct options *options);
 int run_bench(const struct options *options);
 int run_info(const struct options *options);
 int run_status(const struct options *options);

@@ -138,6 +138,12 @@ static bool parse_value(struct options *options, enum option_id id, char *text)
         options->box_source = strcasecmp(text, "system") == 0 ? BOX_OF_SYSTEM : BOX_GIVEN;
         options->reading.box = options->box_source == BOX_GIVEN ? options->box : NULL;
         return options->box_source == BOX_OF_SYSTEM || parse_box(options->box, text);
+    case LIGAND:
+        options->ligand = text;
+        return true;
+    case POSES:
+        options->poses = strcmp(text, "-") == 0 ? "/dev/stdin" : text;
+        return *text;
     case FRAMES:
         return parse_range(&options->frames, text);
     case STRIDE:
@@ -189,6 +195,8 @@ static int take_option(struct options *options, struct words *words, enum option
         return USAGE_ERROR("give --select once, with \"or\" between its parts");
     if ((id == BETWEEN || id == AND) && words->given[id])
         return USAGE_ERROR("give two selections as --between SELECTION --and SELECTION");
+    if (id == LIGAND && words->given[id])
+        return USAGE_ERROR("give --ligand once, with \"or\" between its parts");
     if (id == SET && options->assignment_count == MAX_ASSIGNMENTS)
         return USAGE_ERROR("--set may be given at most %d times", MAX_ASSIGNMENTS);
     if (id == GROUP && options->group_count == MAX_GIVEN_GROUPS)
@@ -260,6 +268,8 @@ static int check_words(const struct words *words)
         return USAGE_ERROR("contacts needs --within NM, --above ENERGY or both");
     if (words->given[AND] && !words->given[BETWEEN])
         return USAGE_ERROR("--and needs --between SELECTION");
+    if (command == &commands[SCORE] && words->given[FORCES] && !words->given[JSON])
+        return USAGE_ERROR("score prints forces only with --json");
     if (words->given[STATES] && words->given[FORCES])
         return USAGE_ERROR("a matrix has no forces; give --states or --forces, not both");
     if (command == &commands[MATRIX] &&

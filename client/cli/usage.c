@@ -14,6 +14,8 @@ const struct command commands[COMMANDS] = {
     [GROUPS] = { "groups", "SYSTEM COORDS", 2, run_groups, "Split the energy by pairs of groups, or by atom" },
     [MINIMIZE] = { "minimize", "SYSTEM COORDS", 2, run_minimize, "Take each frame to a minimum of the energy" },
     [MC] = { "mc", "SYSTEM COORDS", 2, run_mc, "Run Metropolis Monte Carlo on whole molecules" },
+    [SCORE] = { "score", "SYSTEM COORDS", 2, run_score, "Rank a ligand's poses by their interaction energy" },
+    [BINDING] = { "binding", "SYSTEM COORDS", 2, run_binding, "Average complex minus receptor minus ligand (MM/GBSA)" },
     [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
     [INFO] = { "info", "SYSTEM", 1, run_info, "Say what a system holds and which settings apply" },
     [STATUS] = { "status", "", 0, run_status, "Show the daemon's state" },
@@ -24,7 +26,8 @@ const struct command commands[COMMANDS] = {
 
 #define FOR_RUNS (1U << MINIMIZE | 1U << MC)
 #define FOR_ENERGIES (1U << EVAL | 1U << BENCH)
-#define FOR_FRAMES (FOR_ENERGIES | FOR_RUNS | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS)
+#define FOR_LIGANDS (1U << SCORE | 1U << BINDING)
+#define FOR_FRAMES (FOR_LIGANDS | FOR_ENERGIES | FOR_RUNS | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS)
 #define FOR_SYSTEMS (FOR_FRAMES | 1U << INFO | 1U << LOAD)
 #define FOR_ALL ((1U << COMMANDS) - 1)
 
@@ -55,16 +58,20 @@ const struct option_text option_texts[OPTIONS] = {
     [PER_ATOM] = { "per-atom", NULL, 1U << GROUPS, "give each atom's share of the energy" },
     [PARTS] = { "parts", NULL, 1U << GROUPS, "in JSON, give Lennard-Jones, Coulomb, GB and the rest apart too" },
     [MEAN] = { "mean", NULL, 1U << GROUPS, "print only the means over the frames" },
-    [TOP_ROWS] = { "top", "N", 1U << GROUPS, "how many of the strongest a table ranks, from 1 (default 20)" },
-    [FORCES] = { "forces", NULL, FOR_ENERGIES, "compute the forces too" },
+    [TOP_ROWS] = { "top", "N", 1U << GROUPS | 1U << SCORE,
+                   "how many to rank, from 1 (default 20 in a table of groups, and all poses)" },
+    [FORCES] = { "forces", NULL, FOR_ENERGIES | 1U << SCORE, "compute the forces too" },
     [VIRIAL] = { "virial", NULL, 1U << EVAL, "compute the virial tensor too" },
     [DERIVATIVES] = { "derivatives", NULL, 1U << EVAL, "compute the energy's derivative by each parameter too" },
     [STATES] = { "states", "FILE", 1U << MATRIX | 1U << BENCH,
                  "the states of a matrix, as a JSON list such as [{\"lambda\": 0}, {\"lambda\": 1}]" },
+    [LIGAND] = { "ligand", "SELECTION", FOR_LIGANDS, "whole molecules, as in 'resname LIG'; the rest is the receptor" },
+    [POSES] = { "poses", "FILE", 1U << SCORE,
+                "frames of the ligand's atoms only, to score against the receptor in the first frame of COORDS" },
     [FRAMES] = { "frames", "N|START:STOP[:STEP]", FOR_FRAMES,
                  "only frame N, or those from START (from 0) and below STOP" },
     [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
-    [CSV] = { "csv", NULL, 1U << EVAL | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS, "print CSV" },
+    [CSV] = { "csv", NULL, FOR_LIGANDS | 1U << EVAL | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS, "print CSV" },
     [SET] = { "set", "NAME=VALUE", FOR_FRAMES, "set a global parameter to a finite number; give it once for each" },
     [NAMES] = { "names", "FILE", FOR_FRAMES | 1U << INFO,
                 "a PDB, GRO or prmtop that names the atoms (default COORDS, else the prmtop, else NAME.pdb or NAME.gro "
@@ -109,7 +116,7 @@ bool is_required(const struct command *command, enum option_id id)
 {
     if (command == &commands[MATRIX])
         return id == STATES;
-    bool has_no_default = id == OUT || id == MOVES || id == TEMPERATURE || id == SEED;
+    bool has_no_default = id == OUT || id == LIGAND || id == MOVES || id == TEMPERATURE || id == SEED;
     return has_no_default && option_texts[id].commands >> (command - commands) & 1;
 }
 

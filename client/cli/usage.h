@@ -7,7 +7,23 @@
 #define METHODS "nocutoff|cutoff|ewald|pme|ljpme"
 #define GB_MODELS "hct|obc1|obc2|gbn|gbn2"
 
-enum command_id { EVAL, MATRIX, GROUPS, CONTACTS, MINIMIZE, MC, BENCH, INFO, STATUS, TOP, LOAD, UNLOAD, COMMANDS };
+enum command_id {
+    EVAL,
+    MATRIX,
+    GROUPS,
+    CONTACTS,
+    MINIMIZE,
+    MC,
+    SCORE,
+    BINDING,
+    BENCH,
+    INFO,
+    STATUS,
+    TOP,
+    LOAD,
+    UNLOAD,
+    COMMANDS
+};
 
 enum option_id {
     OUT,
@@ -34,6 +50,8 @@ enum option_id {
     VIRIAL,
     DERIVATIVES,
     STATES,
+    LIGAND,
+    POSES,
     FRAMES,
     STRIDE,
     CSV,

@@ -209,6 +209,19 @@ ERG_API int erg_minimize(erg_handle *handle, const struct erg_minimization *mini
  * `room` it returns ERG_E_LIMIT, having filled every other output and that many pairs. */
 ERG_API int erg_groups(erg_handle *handle, const struct erg_group_request *request);
 
+/* A ligand and its receptor, which is every other atom. docs/poses.md describes them. */
+
+/* The atoms must rise, and be whole molecules. The handle then has no receptor. */
+ERG_API int erg_set_ligand(erg_handle *handle, size_t count, const int32_t *atoms);
+/* Keeps a copy of positions[atoms][3], whose rows for the ligand are ignored. `box` may be NULL for the model's, and
+ * `energy`, of the receptor alone, too. Returns its enum erg_status; unless that is ERG_OK, every pose gets it. */
+ERG_API int erg_set_receptor(erg_handle *handle, const double *positions, const double *box, double *energy);
+/* Both take a batch of any size. After an error the outputs may hold anything. The second needs no receptor. */
+ERG_API int erg_score(erg_handle *handle, const struct erg_poses *poses);
+ERG_API int erg_binding_energies(erg_handle *handle, const struct erg_complexes *complexes);
+/* The model's built-in terms, then "custom" for all its custom forces together. NULL past the last. */
+ERG_API const char *erg_binding_term_name(const erg_model *model, size_t term);
+
 #ifdef __cplusplus
 }
 #endif

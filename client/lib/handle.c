@@ -123,6 +123,7 @@ static void close_one(erg_handle *handle)
     erg__connection_destroy(&handle->connection);
     erg__caller_free(handle->caller);
     erg__trials_free(handle->trials);
+    erg__scorer_free(handle->scorer);
     erg__model_free(handle->lease.model);
     free(handle);
 }

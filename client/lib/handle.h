@@ -9,6 +9,7 @@
 #include "protocol/contacts.h"
 #include "protocol/grouper.h"
 #include "protocol/minimizer.h"
+#include "protocol/scorer.h"
 #include "protocol/sweeper.h"
 
 struct erg_handle {
@@ -28,6 +29,7 @@ struct erg_handle {
     struct erg_trials *trials;               /* its state, or NULL before any */
     struct erg_grouper *grouper;             /* or NULL */
     struct erg_sweeper *sweeper;             /* or NULL */
+    struct erg_scorer *scorer;               /* its ligand and receptor, or NULL before any */
     bool outdated, trials_outdated;          /* Its values have changed since those were made. */
 };
 
@@ -36,7 +38,7 @@ int erg__handle_enter(struct erg_handle *handle);
 /* A handle like `handle`, with no lane yet. It takes the model, even if it fails. */
 int erg__handle_make_beside(struct erg_handle **made, const struct erg_handle *handle, struct erg_model *model);
 int erg__handle_take_lane(struct erg_handle *handle);
-/* Frees the lanes for its other uses, and their drivers but for `trials`. */
+/* Frees the lanes for its other uses, and their drivers but for `trials` and `scorer`. */
 void erg__handle_end_other_uses(struct erg_handle *handle);
 
 /* Begins a call of another use: refuses NULL, and drops what was made for earlier values (values.c). */

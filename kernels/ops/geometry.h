@@ -114,7 +114,7 @@ ERG_FN bool wants_virial(const struct erg_job *job)
 #define WORD_BITS (ERG_DOUBLES ? 64 : 32)
 #define WORD_RANGE (ERG_DOUBLES ? 0x1p64 : 0x1p32)
 
-/* Only a chain can have atoms that are absent. They have no pairs, rows or charges. */
+/* Only a chain, or a piece of a complex, can have atoms that are absent. They have no pairs, rows or charges. */
 ERG_FN bool has_absences(const struct erg_job *job)
 {
     return !ERG_PLAIN && job->present;

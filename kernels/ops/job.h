@@ -8,6 +8,7 @@
 #include "kernels/plan/custom.h"
 #include "kernels/plan/groups.h"
 #include "kernels/plan/minimizer.h"
+#include "kernels/plan/poses.h"
 
 #define R123_USE_SSE 0 /* Philox needs none, and nvcc cannot read all of its headers. */
 #define R123_USE_X86INTRIN_H 0
@@ -111,7 +112,7 @@ ERG_FN void start_job(struct erg_job *job, char *local)
 {
     const struct erg_plan *plan = &job->binding.plan;
     uint32_t area = job->order.scratch;
-    if (plan->use > ERG_FOR_TRIALS)
+    if (plan->use && !erg__records_share_an_area(plan->use))
         area = area * job->binding.layout.frames + job->order.first_frame;
     job->area = job->binding.scratch + (size_t)area * plan->scratch_bytes;
     job->sequence = job->binding.sequences + area;

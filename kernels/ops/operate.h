@@ -17,12 +17,17 @@ ERG_APART void run_frame_item(const struct erg_job *job, struct erg_step step, e
     run_units(job, step, kind, true);
 }
 
+#include "kernels/ops/poses.h"
+
 ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
     const bool minimizes = job->binding.plan.use == ERG_FOR_MINIMA;
     const bool groups = job->binding.plan.use == ERG_FOR_GROUPS;
+    const bool scores = job->binding.plan.use == ERG_FOR_POSES;
     if (phase_adds(kind)) {
-        if (groups ? groups_leave(job, step, kind) : minimizes || chain_wants(job, kind))
+        if (groups   ? groups_leave(job, step, kind)
+            : scores ? pose_round_wants(job)
+                     : minimizes || chain_wants(job, kind))
             run_frame_item(job, step, kind);
         return false;
     }
@@ -31,6 +36,8 @@ ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_p
         return contact_stage(job, step, stage);
     if (groups)
         return group_stage(job, step, stage);
+    if (scores)
+        return pose_stage(job, step, stage);
     return minimizes ? minimizer_stage(job, step, stage) : chain_stage(job, step, stage);
 }
 
@@ -40,7 +47,10 @@ ERG_APART enum erg_outcome operate(struct erg_job *job)
     if (alone)
         begin_slice(job);
     if (job->order.operation != ERG_ROUNDS) {
-        chain_serve_locally(job);
+        if (job->binding.plan.use == ERG_FOR_POSES)
+            look_at_poses(job);
+        else
+            chain_serve_locally(job);
         worker_sync();
         return ERG_FINISHED;
     }

@@ -40,10 +40,10 @@ ERG_FN int scalar_sum_of(struct sweep sweep)
     return sweep.kind == ERG_UNIT_PAIRS ? ERG_SUM_BY_RADIUS : ERG_SUM_SCREENING;
 }
 
-/* Worked out by every tile that needs it, which is quicker than a phase of its own. */
-ERG_FN struct born_radius born_radii_of(const struct erg_job *job, unsigned features, struct which which)
+ERG_FN struct born_radius born_radii_from(const struct erg_job *job, unsigned features, struct which which,
+                                          real screening)
 {
-    real screening = read_sums(job, ERG_SUM_SCREENING, which), inner = load_column(job, ERG_GB_INNER, which);
+    real inner = load_column(job, ERG_GB_INNER, which);
     if (features & ERG_HAS_HCT)
         return unscaled_radius(screening, inner);
     struct vector by = vector_of(K(1), K(0.8), K(4.85));
@@ -52,6 +52,12 @@ ERG_FN struct born_radius born_radii_of(const struct erg_job *job, unsigned feat
                        load_column(job, ERG_GB_GAMMA, which));
     return rescaled_radius(screening, inner, load_column(job, ERG_GB_INVERSE_RADIUS, which),
                            load_column(job, ERG_GB_LEAST_INVERSE, which), by);
+}
+
+/* Worked out by every tile that needs it, which is quicker than a phase of its own. */
+ERG_FN struct born_radius born_radii_of(const struct erg_job *job, unsigned features, struct which which)
+{
+    return born_radii_from(job, features, which, read_sums(job, ERG_SUM_SCREENING, which));
 }
 
 /* Sets the values that GB adds to an atom, or has in its own sweeps. */

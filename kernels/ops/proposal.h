@@ -153,7 +153,8 @@ ERG_FN void move_site(const struct erg_job *job, const struct proposal *proposal
 {
     const struct erg_chain_plan *chain = chain_of(job);
     const uint32_t atoms = job->binding.plan.atoms;
-    const uint32_t atom = site < atoms ? (uint32_t)site : (uint32_t)sites_of(job)[chain->copied_atoms + site - atoms];
+    const uint32_t atom =
+        site < atoms ? (uint32_t)site : (uint32_t)sites_of(job)[job->binding.plan.copied_atoms + site - atoms];
     const word *from = kept_positions(job) + 3 * site;
     if (!proposal->count || (uint32_t)sites_of(job)[chain->molecule_of + atom] != proposal->molecule) {
         memcpy(to + 3 * site, from, sizeof(word[3]));

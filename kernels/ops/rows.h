@@ -34,12 +34,11 @@ ERG_FN void find_arms(struct vector arms[3], const struct erg_job *job, const st
     arms_between(arms, frame, at, width);
 }
 
-/* 1 for each row whose atoms are all present. The chain's plan names the atom of each whole copy. */
+/* 1 for each row whose atoms are all present. */
 ERG_RARE word_lanes rows_present(const struct erg_job *job, const int32_t *sites, int width)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    const int32_t *copied =
-        sites_of(job) + ((const struct erg_chain_plan *)(sites_of(job) + plan->operation))->copied_atoms;
+    const int32_t *copied = sites_of(job) + plan->copied_atoms;
     word_lanes present = splat_word(1);
     for (int lane = 0; lane < LANES; lane++)
         for (int k = 0; k < width; k++) {

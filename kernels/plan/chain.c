@@ -83,11 +83,7 @@ static void draft_by_atom(struct erg_draft *draft, struct erg_chain_plan *chain)
     const size_t atoms = draft->plan.atoms, copies = draft->plan.sites - atoms;
     const struct erg_rows *exceptions = &draft->model->tables[ERG_EXCEPTIONS];
     chain->exclusions = erg__draft_atom_exclusions(draft, exceptions->atoms, exceptions->count);
-    chain->copied_atoms = (uint32_t)draft->sites.count;
-    int32_t *copied = erg__draft_append(draft, &draft->sites, copies, sizeof *copied);
-    for (size_t atom = 0; copied && copies && atom < atoms; atom++)
-        if (draft->topology.copy_site[atom])
-            copied[(size_t)draft->topology.copy_site[atom] - atoms] = (int32_t)atom;
+    erg__draft_copied_atoms(draft);
     if (copies)
         chain->copy_sites = erg__draft_words(draft, draft->topology.copy_site, atoms * sizeof(int32_t));
 }

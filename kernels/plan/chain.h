@@ -21,7 +21,6 @@ struct erg_chain_plan {
     /* Among the sites. The molecules' arrays are those of protocol/molecules.h. */
     uint32_t first_rows, rows; /* by atom, where its struct erg_atom_rows start; and those */
     uint32_t exclusions;       /* struct erg_atom_exclusions */
-    uint32_t copied_atoms;     /* by whole copy */
     uint32_t copy_sites;       /* by atom, as in protocol/topology.h, if any has a copy */
     uint32_t molecules, first, members, walk, parent, molecule_of;
     uint32_t moves_cross_by_pairs;    /* One molecule's move changes another's through their direct pairs alone. */

@@ -70,3 +70,13 @@ uint32_t erg__draft_words(struct erg_draft *draft, const void *words, size_t byt
         memcpy(to + padding, words, bytes);
     return (uint32_t)start;
 }
+
+void erg__draft_copied_atoms(struct erg_draft *draft)
+{
+    const size_t atoms = draft->plan.atoms, copies = draft->plan.sites - atoms;
+    draft->plan.copied_atoms = (uint32_t)draft->sites.count;
+    int32_t *copied = erg__draft_append(draft, &draft->sites, copies, sizeof *copied);
+    for (size_t atom = 0; copied && copies && atom < atoms; atom++)
+        if (draft->topology.copy_site[atom])
+            copied[(size_t)draft->topology.copy_site[atom] - atoms] = (int32_t)atom;
+}

@@ -97,6 +97,9 @@ int erg__draft_chain(struct erg_draft *draft);
 int erg__draft_minimizer(struct erg_draft *draft);
 /* In place of a frame's phases. */
 void erg__draft_contacts(struct erg_draft *draft);
+int erg__draft_poses(struct erg_draft *draft);
+/* For a plan whose atoms can be absent. */
+void erg__draft_copied_atoms(struct erg_draft *draft);
 /* Appends a stage. `work` is as in erg_planned.work. */
 void erg__draft_stage(struct erg_draft *draft, uint32_t stage, uint32_t max_items, double work);
 /* Appends a copy to the sites, aligned for any type, and returns where it starts. */

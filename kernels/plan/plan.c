@@ -256,10 +256,11 @@ static int draft_phases(struct erg_draft *draft, double work[2])
         add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
     plan->phase_count[0] = plan->phase_count[1];
     work[0] = draft->work;
-    if (plan->use == ERG_FOR_ENERGIES || plan->use == ERG_FOR_MINIMA)
+    if (plan->use == ERG_FOR_ENERGIES || plan->use == ERG_FOR_MINIMA || plan->use == ERG_FOR_POSES)
         draft_force_phases(draft);
     int error = !plan->use                    ? 0
                 : plan->use == ERG_FOR_GROUPS ? erg__draft_groups(draft)
+                : plan->use == ERG_FOR_POSES  ? erg__draft_poses(draft)
                 : plan->use == ERG_FOR_MINIMA ? erg__draft_minimizer(draft)
                                               : erg__draft_chain(draft);
     erg__draft_parts(draft);

@@ -257,6 +257,7 @@ struct erg_plan {
     uint32_t periodic, has_pairs, features, sums, slot_sums, sum_words;
     uint16_t moves_are_whole;                    /* as erg__moves_are_whole() says */
     uint16_t changes_are_near;                   /* No pair is beyond the reach of the search. */
+    uint32_t has_quick_poses;                    /* It takes looks (protocol/pose_record.h). */
     uint32_t frame_at, slopes_at, scratch_bytes; /* An operation's area is that, with its own arrays at the end. */
     uint32_t cleared_bytes;                 /* after the coarse words: the structure factors, and the cells' counts */
     uint32_t lj_table, necks, neck_classes; /* the first two are among the reals */
@@ -270,6 +271,7 @@ struct erg_plan {
     /* The rest are among the sites, and all 0 in a plan that has no use for them. */
     uint32_t customs, custom_count, searched, searched_count; /* custom.h */
     uint32_t changed, changed_count;                          /* for chains and contacts: every interaction group */
+    uint32_t copied_atoms;                                    /* by whole copy, where atoms can be absent */
     uint32_t unit_parts;                                      /* by unit: the sum of the parts that need it */
     uint32_t atom_places;                                     /* as erg__place_atoms() gives them */
     uint32_t watched, watched_count;                          /* the varying atoms, unless they are many */
@@ -278,6 +280,7 @@ struct erg_plan {
 };
 
 #define erg__keeps_a_chain(use) ((use) == ERG_FOR_TRIALS || (use) == ERG_FOR_SWEEPS)
+#define erg__records_share_an_area(use) ((use) == ERG_FOR_TRIALS || (use) == ERG_FOR_POSES)
 #define ERG_ALL_PARTS (ERG_FIXED_PART | ERG_OFFSET_PART | ERG_STATES_PART)
 #define ERG_VARYING_COLUMNS ERG_GB_CHARGE
 #define ERG_GREATEST_CHARGE_WORD (12 * ERG_MAX_CHARGE)
@@ -305,6 +308,7 @@ struct erg_grain {
     uint32_t round_work;   /* that a bell for an operation's round loses in waiting */
     uint32_t piece_lines;  /* of a mesh, at most */
     uint32_t worker_bytes; /* that a worker in a gang has for transforms */
+    uint32_t local_bytes;  /* as in struct erg_engine */
 };
 
 struct erg_planned {

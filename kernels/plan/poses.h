@@ -1,0 +1,32 @@
+/* What a plan for poses adds to the complex's (ops/poses.h). It lies among the sites, at plan.operation. */
+#ifndef ERG_PLAN_POSES_H
+#define ERG_PLAN_POSES_H
+
+#include "kernels/plan/plan.h"
+#include "protocol/pose_record.h"
+
+#define ERG_POSE_GROUP 3   /* atoms of the ligand that a unit takes past the whole receptor */
+#define ERG_BORN_TILE 128  /* atoms along the side of a unit of GB's pairs */
+#define ERG_MOST_UNITS 32  /* that any engine's worker runs at once */
+#define ERG_KEPT_COLUMNS 6 /* words for each atom of the kept receptor: its position, and its values for pairs */
+
+struct erg_pose_plan {
+    uint32_t receptor_atoms, ligand_atoms;
+    uint32_t ligand_first, places; /* in the order, where each of the two is padded to a multiple of ERG_BORN_TILE */
+    uint32_t most_poses, shares;   /* as in enum erg_round_answer */
+
+    /* Among the sites: the atom at each place, a bit for each atom of either piece, and by atom of the ligand the site
+     * of its whole copy or 0. */
+    uint32_t order, presence[ERG_COMPLEX], copies;
+    /* Floats by place: the receptor's charges, rounded with a dither, and what rounding leaves of the ligand's. */
+    uint32_t narrow_charges;
+    /* In the area. The last two are for GB: the receptor's own screening, and its positions in nm with its charges. */
+    uint32_t round_at, kept_at, screening_at, points_at;
+    /* In a worker's own memory, which starts with the ligand's scratch space, or with the Born radius of each place. */
+    uint32_t saved_plan_at, record_at, answer_at, partials_at, ligand_screening_at, ligand_points_at;
+
+    uint32_t ligand_tables; /* among the sites */
+    struct erg_plan ligand; /* for the energy of the ligand alone */
+};
+
+#endif
