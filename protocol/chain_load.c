@@ -94,7 +94,7 @@ static const double *tidy_frame(struct erg_chain_loader *loader, const struct er
 }
 
 /* For valid positions that must not wrap. */
-static void choose_range(struct erg_mapping *mapping, const double *positions, size_t count)
+static void choose_range(struct erg_mapping *mapping, const double *positions, size_t count, bool from_zero)
 {
     for (size_t axis = 0; axis < 3; axis++) {
         double low = positions[axis], high = low;
@@ -102,18 +102,19 @@ static void choose_range(struct erg_mapping *mapping, const double *positions, s
             low = ERG_MIN(low, positions[k]);
             high = ERG_MAX(high, positions[k]);
         }
-        mapping->origin[axis] = ORIGIN_GRAIN_NM * rint((low + high) / 2 / ORIGIN_GRAIN_NM);
-        while ((high - low) / 2 > LOADED_WITHIN * mapping->span)
+        mapping->origin[axis] = from_zero ? 0 : ORIGIN_GRAIN_NM * rint((low + high) / 2 / ORIGIN_GRAIN_NM);
+        while ((from_zero ? fmax(high, -low) : (high - low) / 2) > LOADED_WITHIN * mapping->span)
             mapping->span *= 2;
     }
     mapping->wide |= mapping->span > NARROW_SPAN_NM;
 }
 
-static bool write_open(struct erg_mapping *mapping, char *frame, const double *positions, size_t atoms)
+static bool write_open(struct erg_mapping *mapping, char *frame, const double *positions, const struct erg_codec *codec)
 {
+    const size_t atoms = codec->topology.atoms;
     if (isinf(erg__reach(positions, atoms)))
         return false;
-    choose_range(mapping, positions, atoms);
+    choose_range(mapping, positions, atoms, codec->located);
     erg__frame_write_open(frame, mapping->wide, positions, atoms, mapping->origin, mapping->span);
     return true;
 }
@@ -138,7 +139,7 @@ static bool write_periodic(struct erg_mapping *mapping, char *frame, const doubl
     const bool valid = write_wrapped(mapping, frame, positions, codec), was_wide = mapping->wide;
     if (!valid || !copies)
         return valid;
-    choose_range(mapping, *codec->whole, copies);
+    choose_range(mapping, *codec->whole, copies, codec->located);
     if (mapping->wide != was_wide)
         (void)write_wrapped(mapping, frame, positions, codec);
     erg__frame_write_copies(codec, frame, mapping->wide, mapping->origin, mapping->span);
@@ -192,7 +193,7 @@ int erg__chain_load(struct erg_chain_loader *loader, const struct erg_state *sta
     };
     memset(record, 0, erg__chain_bytes(loader));
     if (codec->periodic ? !write_periodic(mapping, frame, positions, codec)
-                        : !write_open(mapping, frame, positions, codec->topology.atoms))
+                        : !write_open(mapping, frame, positions, codec))
         return ERG_INVALID;
     struct erg_chain_record *head = record;
     head->wishes = ERG_LOADS;

@@ -30,15 +30,14 @@ static size_t list_located(int32_t *located, const struct erg_model *model)
     return count;
 }
 
-/* Without a box the first atom is the origin, so it counts too. */
 static int find_located(struct erg_codec *codec, const struct erg_model *model)
 {
     const size_t count = list_located(NULL, model);
     if (!count)
         return 0;
-    if (!(codec->located = calloc(count + 1, sizeof *codec->located)))
+    if (!(codec->located = calloc(count, sizeof *codec->located)))
         return ERG_NO_MEMORY();
-    codec->located_count = list_located(codec->located, model) + !codec->periodic;
+    codec->located_count = list_located(codec->located, model);
     return 0;
 }
 
@@ -144,16 +143,26 @@ static enum erg_fit as_asked(bool wide)
     return wide ? ERG_FITS_WIDE : ERG_FITS_NARROW;
 }
 
-/* Writes sites that never wrap, and gives the nanometres that a word then spans. */
-static enum erg_fit write_open(void *words, const double *positions, size_t count, bool wide, double *span)
+/* A power of two that no coordinate is past, for valid positions within `reach` of the first. */
+static double reach_from_zero(const double *first, double reach)
 {
-    *span = SPAN_IN_REACHES * erg__reach(positions, count);
-    if (isinf(*span))
+    return exp2(ceil(log2(reach + fmax(fabs(first[0]), fmax(fabs(first[1]), fabs(first[2]))))));
+}
+
+/* Writes sites that never wrap, and gives the nanometres that a word then spans. */
+static enum erg_fit write_open(void *words, const double *positions, size_t count, bool from_zero, bool wide,
+                               double *span)
+{
+    static const double ZERO[3];
+    const double reach = erg__reach(positions, count);
+    if (isinf(reach))
         return ERG_FITS_NOT;
+    *span = SPAN_IN_REACHES * (from_zero ? reach_from_zero(positions, reach) : reach);
     if (!wide && *span > NARROW_MAX_SPAN_NM)
         return ERG_FITS_WIDE;
     double scale = 1 / *span;
-    (void)erg__fix_scaled(words, wide, positions, count, positions, (const double[]){ scale, scale, scale });
+    (void)erg__fix_scaled(words, wide, positions, count, from_zero ? ZERO : positions,
+                          (const double[]){ scale, scale, scale });
     return as_asked(wide);
 }
 
@@ -197,12 +206,6 @@ static void write_cell(void *frame, const double (*vectors)[3], double step, boo
     write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]), wide);
 }
 
-static void write_origin(void *frame, const double origin[3], bool wide)
-{
-    for (int k = 0; k < 3; k++)
-        write_real(frame, ERG_CELL_ORIGIN + k, origin[k], wide);
-}
-
 /* The stated accuracy widens with the atoms, so a large model may fill its own room. */
 bool erg__frame_is_far(const struct erg_codec *codec, const double *positions)
 {
@@ -218,7 +221,6 @@ void erg__frame_write_open(void *to, bool wide, const double *positions, size_t 
     memset(to, 0, ERG_CELL_WORDS * sizeof(float) << wide);
     for (int k = 0; k < 3; k++)
         write_real(to, ERG_CELL_STEP_X + k, (wide ? 0x1p-64 : 0x1p-32) * span, wide);
-    write_origin(to, origin, wide);
     (void)erg__fix_scaled(erg__frame_site(to, 0, wide), wide, positions, atoms, origin,
                           (const double[]){ 1 / span, 1 / span, 1 / span });
 }
@@ -227,7 +229,6 @@ void erg__frame_write_copies(const struct erg_codec *codec, void *to, bool wide,
 {
     const size_t atoms = codec->topology.atoms;
     write_real(to, ERG_CELL_STEP_WHOLE, (wide ? 0x1p-64 : 0x1p-32) * span, wide);
-    write_origin(to, origin, wide);
     (void)erg__fix_scaled(erg__frame_site(to, atoms, wide), wide, *codec->whole, codec->topology.sites - atoms, origin,
                           (const double[]){ 1 / span, 1 / span, 1 / span });
 }
@@ -235,7 +236,7 @@ void erg__frame_write_copies(const struct erg_codec *codec, void *to, bool wide,
 enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to)
 {
     size_t atoms = codec->topology.atoms, copies = codec->topology.sites - atoms;
-    double step = wide ? 0x1p-64 : 0x1p-32, span;
+    double step = wide ? 0x1p-64 : 0x1p-32, span = 0;
     if (codec->virtual_sites)
         positions = erg__virtual_place(codec->virtual_sites, codec->periodic ? &codec->cell : NULL, positions);
     if (wide)
@@ -245,9 +246,7 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
     if (codec->located && !wide && erg__frame_is_far(codec, positions))
         return isinf(erg__reach(positions, atoms)) ? ERG_FITS_NOT : ERG_FITS_WIDE;
     if (!codec->periodic) {
-        if (codec->located)
-            write_origin(to, positions, wide);
-        enum erg_fit fit = write_open(erg__frame_site(to, 0, wide), positions, atoms, wide, &span);
+        enum erg_fit fit = write_open(erg__frame_site(to, 0, wide), positions, atoms, codec->located, wide, &span);
         for (int k = 0; k < 3; k++)
             write_real(to, ERG_CELL_STEP_X + k, step * span, wide);
         return fit;
@@ -257,8 +256,7 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
     if (!copies || fit != as_asked(wide))
         return fit;
     make_whole(codec, (const double(*)[3])positions);
-    fit = write_open(erg__frame_site(to, atoms, wide), *codec->whole, copies, wide, &span);
-    write_origin(to, *codec->whole, wide);
+    fit = write_open(erg__frame_site(to, atoms, wide), *codec->whole, copies, codec->located, wide, &span);
     write_real(to, ERG_CELL_STEP_WHOLE, step * span, wide);
     return fit;
 }

@@ -20,7 +20,8 @@
  * wide, of 8. Its forces come back as reals of the same size. A site is an atom or a whole copy of one (topology.h).
  * A model with custom forces or offsets adds the words of variables.h.
  *
- * In a periodic frame a position is its fractions of the box vectors, so a difference of two wraps by itself. */
+ * In a periodic frame a position is its fractions of the box vectors, so a difference of two wraps by itself. Words
+ * that never wrap count from anywhere, but from 0 if a custom force reads coordinates. */
 enum erg_cell_word {
     ERG_CELL_STEP_X, /* nm for one step of the fixed-point coordinate */
     ERG_CELL_STEP_Y,
@@ -30,8 +31,7 @@ enum erg_cell_word {
     ERG_CELL_Z_TO_X,
     ERG_CELL_STEP_WHOLE, /* the step of the whole copies, which never wrap */
     ERG_CELL_INVERSE_VOLUME,
-    ERG_CELL_ORIGIN, /* x, y and z from which words that never wrap count, if a custom force reads coordinates */
-    ERG_CELL_WORDS = ERG_CELL_ORIGIN + 4
+    ERG_CELL_WORDS
 };
 
 enum erg_request_flag {

@@ -56,8 +56,8 @@ static const double *with_sites(struct erg_codec *codec, const double *positions
     return codec->virtual_sites ? erg__virtual_place(codec->virtual_sites, cell, positions) : positions;
 }
 
-/* Writing the frame has left its molecules with copies joined up in the codec. The origin is the first site that never
- * wraps, as it was there. */
+/* Writing the frame has left its molecules with copies joined up in the codec. The origin is that of the sites that
+ * never wrap, as it was there. */
 static void write_positions(struct erg_codec *codec, const double *positions, double (*to)[3], double origin[3])
 {
     const struct erg_topology *topology = &codec->topology;
@@ -66,7 +66,7 @@ static void write_positions(struct erg_codec *codec, const double *positions, do
         erg__cell_turn(&codec->cell, positions + 3 * atom, to[atom]);
     for (size_t step = 0; step < topology->steps; step++)
         memcpy(to[topology->walk[step].atom], codec->walked[step], sizeof *to);
-    memcpy(origin, topology->steps ? codec->whole[0] : to[0], sizeof *to);
+    memcpy(origin, codec->located ? (const double[3]){ 0 } : topology->steps ? codec->whole[0] : to[0], sizeof *to);
     for (size_t atom = 0; atom < topology->atoms; atom++)
         for (int k = 0; k < 3; k++)
             to[atom][k] -= origin[k];

@@ -30,7 +30,7 @@ struct erg_minimum_record {
     struct erg_minimum_rules rules;
 };
 
-#define ERG_MINIMUM_POSITIONS_AT 384
+#define ERG_MINIMUM_POSITIONS_AT 256
 #define ERG_MINIMUM_MOVES_AT(atoms) (ERG_MINIMUM_POSITIONS_AT + 3 * sizeof(double) * (atoms))
 #define ERG_MINIMUM_BYTES(atoms) ERG_ROUND_UP(ERG_MINIMUM_MOVES_AT(atoms) + (atoms), ERG_BUS_LINE)
 

@@ -112,7 +112,7 @@ ERG_FN void write_proposed_frame(const struct erg_job *job, struct erg_step step
     const double scale = volume ? state->proposed_scale : state->scale;
     word *to = (word *)positions_of(job);
     EACH_WORD (k, ERG_CELL_WORDS, step, LAST_UNIT_RANK - unit_rank()) {
-        const bool length = k <= ERG_CELL_STEP_Z || k == ERG_CELL_STEP_WHOLE || k >= ERG_CELL_ORIGIN;
+        const bool length = k <= ERG_CELL_STEP_Z || k == ERG_CELL_STEP_WHOLE;
         const double factor = length ? scale : k == ERG_CELL_INVERSE_VOLUME ? 1 / (scale * scale * scale) : 1;
         ((scalar *)cell_words_of(job))[k] = (scalar)(state->loaded_cell[k] * factor);
     }

@@ -4,30 +4,21 @@
 struct custom_rows {
     const struct erg_custom_plan *force;
     struct row_frame frame;
-    struct vector origin;
     bool nearest; /* Its points never wrap, and yet it takes the nearest images. */
     struct position at[ERG_MAX_WIDTH];
 };
 
-ERG_FN struct vector origin_of_rows(const struct erg_job *job, struct erg_row_unit unit)
-{
-    const scalar *origin = cell_words_of(job) + ERG_CELL_ORIGIN;
-    const real counts = K(unit.whole || !job->binding.plan.periodic);
-    return scaled(vector_of(splat(origin[0]), splat(origin[1]), splat(origin[2])), counts);
-}
-
 /* A site that wraps gives any of its images. */
-ERG_FN struct vector place_of(const struct row_frame *frame, struct vector origin, struct position at)
+ERG_FN struct vector place_of(const struct row_frame *frame, struct position at)
 {
     const struct position zero = { splat_word(0), splat_word(0), splat_word(0) };
-    return plus_scaled(origin, separation(&frame->cell, frame->sheared, at, zero), K(1));
+    return separation(&frame->cell, frame->sheared, at, zero);
 }
 
 ERG_FN void start_custom_rows(struct custom_rows *rows, const struct erg_job *job, struct erg_row_unit unit)
 {
     rows->force = custom_force(job, unit.force);
     rows->frame = frame_of_rows(job, unit);
-    rows->origin = origin_of_rows(job, unit);
     rows->nearest = unit.whole && rows->force->periodic;
 }
 
@@ -93,7 +84,7 @@ ERG_FN struct vector vector_of_input(const struct erg_job *job, const struct cus
 {
     if (input.kind == ERG_IN_BOX)
         return box_vector(job, input.of[0]);
-    return place_of(&rows->frame, rows->origin, rows->at[input.of[0]]);
+    return place_of(&rows->frame, rows->at[input.of[0]]);
 }
 
 ERG_FN real measure_input(const struct erg_job *job, const struct custom_rows *rows, struct erg_geometric_input input)

@@ -34,7 +34,7 @@ ERG_FN void locate_restrained(struct restrained *rows, const struct erg_job *job
     if (points == 1) {
         values += ERG_ANCHOR * ERG_BLOCK;
         rows->anchor = vector_of(load_real(values), load_real(values + ERG_BLOCK), load_real(values + 2 * ERG_BLOCK));
-        rows->arms[0] = minus(place_of(&frame, origin_of_rows(job, unit), at[0]), rows->anchor);
+        rows->arms[0] = minus(place_of(&frame, at[0]), rows->anchor);
         if (force->reads_box)
             rows->arms[0] = nearest_in_box(job, rows->arms[0]);
     } else {
