@@ -31,7 +31,8 @@ class GroupRequest(ctypes.Structure):
 
 def median_us(call: Callable[[], object], seconds: float) -> float:
     call()
-    times, end = [], time.perf_counter() + seconds
+    times: list[float] = []
+    end = time.perf_counter() + seconds
     while not times or time.perf_counter() < end:
         began = time.perf_counter()
         call()
@@ -56,11 +57,17 @@ def measure(library: Library, daemon: Daemon, case: Case, seconds: float) -> Non
     batch.evaluate(handle)
     plain = median_us(partial(library.c.erg_evaluate, handle, batch.request), seconds)
     halves = [2 * atom // case.atoms for atom in range(case.atoms)]
-    for name, groups, with_atoms in ((*finest_groups(library, case), False), ("halves", halves, False), ("+ atoms", halves, True)):
+    for name, groups, with_atoms in (
+        (*finest_groups(library, case), False),
+        ("halves", halves, False),
+        ("+ atoms", halves, True),
+    ):
         count = max(groups) + 1
         group_of, atoms = (c_int32 * case.atoms)(*groups), (c_double * case.atoms)()
         pairs, listed = ctypes.create_string_buffer(PAIR_BYTES * ROOM_A_GROUP * count), c_size_t()
-        request = GroupRequest(1, addressof(batch.positions), None, count, addressof(group_of), addressof(batch.energies))
+        request = GroupRequest(
+            1, addressof(batch.positions), None, count, addressof(group_of), addressof(batch.energies)
+        )
         request.pairs, request.room, request.counts = addressof(pairs), ROOM_A_GROUP * count, addressof(listed)
         request.atom_energies = addressof(atoms) if with_atoms else None
         library.call("groups", handle, byref(request))
@@ -77,7 +84,7 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", default=["ala2-obc", "ala2-pme", TARGET_CASE, "dhfr-pme"])
     parser.add_argument("--seconds", type=float, default=0.3, help="for each figure")
     add_folder_options(parser)
-    arguments = parser.parse_args()
+    arguments = parser.parse_intermixed_args()
     cases, library = find_cases(arguments), Library(arguments.build)
     with start_daemon(arguments.build, arguments.engine) as daemon:
         row("case", "by", "groups", "pairs", "plain us", "groups us", "ratio", f"target {MOST_EVALUATIONS}")

@@ -1,19 +1,11 @@
 #include "protocol/fixed.h"
 
+#include "protocol/vectorised.h"
+
 #include <math.h>
 #include <string.h>
 #ifdef __x86_64__
 #include <emmintrin.h>
-#endif
-
-/* On x86 every load is an acquire. ThreadSanitizer knows neither that nor clones, which are picked before it runs.
- * Clang 14 gives a cloned function a name that no other file can call. */
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define VECTORISED __attribute__((target_clones("avx2", "default")))
-#define VECTOR_LOADS_ACQUIRE true
-#else
-#define VECTORISED
-#define VECTOR_LOADS_ACQUIRE false
 #endif
 
 typedef double doubles __attribute__((vector_size(32), aligned(8), may_alias));
@@ -229,18 +221,6 @@ VECTORISED bool erg__take_reals(double *to, void *from, bool wide, size_t count,
             ((doubles *)(to + k))[2 * half] = (doubles){ low[0], low[1], low[2], low[3] };
             ((doubles *)(to + k))[2 * half + 1] = (doubles){ high[0], high[1], high[2], high[3] };
         }
-    }
-    for (; VECTOR_LOADS_ACQUIRE && wide && k + 8 <= count; k += 8) {
-        volatile eight_ints *place = (eight_ints *)((double *)from + k);
-        FETCH((double *)from + k, AHEAD_BYTES);
-        FETCH_NEAR((double *)from + k, AHEAD_BYTES / 8);
-        const eight_ints halves[2] = { place[0], place[1] };
-        longs pending = ((longs)halves[0] == -1) | ((longs)halves[1] == -1);
-        pending |= __builtin_shufflevector(pending, pending, 2, 3, 0, 1);
-        if (pending[0] | pending[1])
-            break;
-        ((doubles *)(to + k))[0] = (doubles)halves[0];
-        ((doubles *)(to + k))[1] = (doubles)halves[1];
     }
     while (k < count && take_real(to, from, wide, k))
         k++;

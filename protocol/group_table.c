@@ -1,24 +1,29 @@
 #include "protocol/group_table.h"
 
+#include "protocol/vectorised.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-typedef double four_doubles __attribute__((vector_size(ERG_GROUP_PARTS * sizeof(double))));
-typedef float four_floats __attribute__((vector_size(ERG_GROUP_PARTS * sizeof(float))));
+#define AHEAD_BYTES 2048
+#define AHEAD_ENTRIES 32
+#define IN_LINE static inline __attribute__((always_inline))
 
-static inline void read_parts(double parts[ERG_GROUP_PARTS], const struct erg_group_table *table, size_t entry)
+typedef double four_doubles __attribute__((vector_size(32), aligned(8), may_alias));
+typedef double two_doubles __attribute__((vector_size(16)));
+typedef float four_floats __attribute__((vector_size(16), aligned(8), may_alias));
+
+IN_LINE void read_parts(four_doubles *parts, const struct erg_group_table *table, size_t entry)
 {
     if (table->wide) {
-        memcpy(parts, table->parts + ERG_GROUP_PARTS * entry, sizeof(four_doubles));
+        *parts = ((const four_doubles *)table->parts)[entry];
         return;
     }
-    four_floats narrow;
-    memcpy(&narrow, table->parts + ERG_ENTRY_WORDS(false) * entry, sizeof narrow);
-    const four_doubles widened = __builtin_convertvector(narrow, four_doubles);
-    memcpy(parts, &widened, sizeof widened);
+    const four_floats narrow = ((const four_floats *)table->parts)[entry];
+    *parts = (four_doubles){ narrow[0], narrow[1], narrow[2], narrow[3] };
 }
 
-static inline bool is_empty(const struct erg_group_table *table, size_t entry)
+IN_LINE bool is_empty(const struct erg_group_table *table, size_t entry)
 {
     const size_t words = ERG_ENTRY_WORDS(table->wide);
     uint64_t bits = 0;
@@ -30,28 +35,30 @@ static inline bool is_empty(const struct erg_group_table *table, size_t entry)
     return !bits;
 }
 
-static inline void append(struct erg_pair_list *list, uint32_t a, uint32_t b, const double parts[ERG_GROUP_PARTS])
+IN_LINE void append(struct erg_pair_list *list, uint32_t a, uint32_t b, const four_doubles *parts)
 {
-    const double energy =
-        (parts[ERG_GROUP_LJ] + parts[ERG_GROUP_GB]) + (parts[ERG_GROUP_COULOMB] + parts[ERG_GROUP_OTHER]);
+    const two_doubles halves =
+        __builtin_shufflevector(*parts, *parts, 0, 1) + __builtin_shufflevector(*parts, *parts, 2, 3);
+    const double energy = halves[0] + halves[1];
     list->sum += energy;
     if (list->count++ >= list->room)
         return;
     struct erg_group_pair *pair = &list->pairs[list->count - 1];
+    __builtin_prefetch((char *)pair + AHEAD_BYTES / 2, 1);
     pair->a = (int32_t)a;
     pair->b = (int32_t)b;
     pair->energy = energy;
-    memcpy(pair->parts, parts, sizeof pair->parts);
+    *(four_doubles *)pair->parts = *parts;
 }
 
-static inline void append_entry(struct erg_pair_list *list, const struct erg_group_table *table, size_t entry,
-                                uint32_t a, uint32_t b)
+IN_LINE void append_entry(struct erg_pair_list *list, const struct erg_group_table *table, size_t entry, uint32_t a,
+                          uint32_t b)
 {
     if (is_empty(table, entry))
         return;
-    double parts[ERG_GROUP_PARTS];
-    read_parts(parts, table, entry);
-    append(list, a, b, parts);
+    four_doubles parts;
+    read_parts(&parts, table, entry);
+    append(list, a, b, &parts);
 }
 
 void erg__list_all_pairs(struct erg_pair_list *list, const struct erg_group_table *table,
@@ -59,28 +66,29 @@ void erg__list_all_pairs(struct erg_pair_list *list, const struct erg_group_tabl
 {
     for (uint32_t a = 0, entry = 0; a < table->groups; a++)
         for (uint32_t b = a; b < table->groups; b++, entry++) {
-            double parts[ERG_GROUP_PARTS];
-            read_parts(parts, table, entry);
+            four_doubles parts;
+            read_parts(&parts, table, entry);
             for (int part = 0; part < ERG_GROUP_PARTS; part++)
                 parts[part] += erg__tail_energy(constants->by_pair[a][b][part], inverse_volume);
-            append(list, a, b, parts);
+            append(list, a, b, &parts);
         }
 }
 
 /* Copies, with a width that is a constant, stay in registers. */
-static inline __attribute__((always_inline)) void list_dense(struct erg_pair_list *list, struct erg_group_table table,
-                                                             const bool wide)
+IN_LINE void list_dense(struct erg_pair_list *list, struct erg_group_table table, const bool wide)
 {
     struct erg_pair_list copy = *list;
     table.wide = wide;
     size_t entry = 0;
     for (uint32_t a = 0; a < table.groups; a++)
-        for (uint32_t b = a; b < table.groups; b++)
-            append_entry(&copy, &table, entry++, a, b);
+        for (uint32_t b = a; b < table.groups; b++, entry++) {
+            __builtin_prefetch((const char *)(table.parts + ERG_ENTRY_WORDS(wide) * entry) + AHEAD_BYTES);
+            append_entry(&copy, &table, entry, a, b);
+        }
     *list = copy;
 }
 
-void erg__list_dense_pairs(struct erg_pair_list *list, const struct erg_group_table *table)
+VECTORISED void erg__list_dense_pairs(struct erg_pair_list *list, const struct erg_group_table *table)
 {
     if (table->wide)
         list_dense(list, *table, true);
@@ -126,8 +134,11 @@ int erg__list_hashed_pairs(struct erg_pair_list *list, const struct erg_group_ta
         const size_t count = list_keys(keyed, table);
         sort_by(keyed + count, keyed, count, 1, starts, table->groups);
         sort_by(keyed, keyed + count, count, 0, starts, table->groups);
-        for (size_t k = 0; k < count; k++)
+        for (size_t k = 0; k < count; k++) {
+            __builtin_prefetch(table->parts + (size_t)ERG_ENTRY_WORDS(table->wide) *
+                                                  keyed[ERG_MIN(k + AHEAD_ENTRIES, count - 1)].entry);
             append_entry(list, table, keyed[k].entry, keyed[k].group[0], keyed[k].group[1]);
+        }
     }
     free(keyed);
     free(starts);

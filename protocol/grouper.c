@@ -12,6 +12,7 @@ struct seat {
     size_t frame;
     double inverse_volume;
     bool wide;
+    double flags[ERG_GROUP_STAMP];
 };
 
 struct erg_grouper {
@@ -21,27 +22,21 @@ struct erg_grouper {
     struct erg_lane_layout layout;
     size_t atoms;
     bool wide;
-    char *records;   /* [slots], as in the lane */
-    double *answers; /* the same */
+    char *records; /* [slots], as in the lane */
     uint32_t groups, room;
     uint32_t band; /* how many groups' pairs a hashed table is thought to hold */
 
     struct erg_group_request call;
     struct erg_pair_list list;
-    size_t next_frame, listed_before; /* The second is before the frame that is being listed. */
-    uint32_t next_group;              /* of a hashed frame that is under way */
-    uint32_t oldest, in_flight;
+    size_t next_frame, listed_before;     /* The second is before the frame that is being listed. */
+    uint32_t next_group;                  /* of a hashed frame that is under way */
+    uint32_t oldest, in_flight, unwanted; /* The last are the oldest in flight. */
     struct seat seats[ERG_SLOTS];
 };
 
 static struct erg_group_record *record_at(const struct erg_grouper *self, uint32_t slot)
 {
     return (struct erg_group_record *)(self->records + (size_t)slot * self->layout.frame_bytes);
-}
-
-static double *answer_at(const struct erg_grouper *self, uint32_t slot)
-{
-    return self->answers + (size_t)slot * self->layout.answer_bytes / sizeof(double);
 }
 
 static bool is_hashed(const struct erg_grouper *self)
@@ -92,18 +87,27 @@ static void take_atoms(const struct erg_grouper *self, const struct seat *seat, 
 }
 
 /* A frame with more bands to come is sent again. */
-static int take_oldest(struct erg_grouper *self)
+static int take_oldest(struct erg_grouper *self, const struct erg_caller *caller)
 {
     const uint32_t slot = self->oldest++ % self->layout.slots;
     const struct seat *seat = &self->seats[slot];
     const struct erg_group_record *record = record_at(self, slot);
-    const double *answer = answer_at(self, slot), total = answer[ERG_GROUP_TOTAL];
+    const double *answer = erg__caller_answer_in_lane(caller, (uint8_t)slot), total = seat->flags[ERG_GROUP_TOTAL];
     self->in_flight--;
+    if (self->unwanted) {
+        self->unwanted--;
+        return 0;
+    }
+    if (!answer || answer[ERG_GROUP_STAMP] != 1) { /* The lane was lost after its flags came. Frames end in order. */
+        self->unwanted = self->in_flight;
+        self->next_frame = seat->frame;
+        return 0;
+    }
     if (isinf(total)) {
         end_frame(self, seat->frame, ERG_CLASH, INFINITY, INFINITY, 0);
         return 0;
     }
-    if (answer[ERG_GROUP_OVERFLOWED] != 0) {
+    if (seat->flags[ERG_GROUP_OVERFLOWED] != 0) {
         self->band = ERG_MAX((record->band_end - record->band_first) / 2, 1);
         self->next_frame = seat->frame;
         return 0;
@@ -150,7 +154,7 @@ static void send_next(struct erg_grouper *self, struct erg_caller *caller)
     *record =
         (struct erg_group_record){ self->groups, self->next_group, ERG_MIN(self->next_group + self->band, self->groups),
                                    self->call.atom_energies && !self->next_group };
-    self->seats[slot] = (struct seat){ frame, inverse_volume(&self->codec), wide };
+    self->seats[slot] = (struct seat){ frame, inverse_volume(&self->codec), wide, { 0 } };
     self->in_flight++;
     const struct erg_exchange exchange = {
         .operation = ERG_ROUNDS,
@@ -160,8 +164,8 @@ static void send_next(struct erg_grouper *self, struct erg_caller *caller)
         .input = record,
         .bytes = (size_t)((char *)erg__frame_site((char *)record + frame_at, self->codec.topology.sites, wide) -
                           (char *)record),
-        .answers = answer_at(self, slot),
-        .answer_words = words_before_atoms(self, wide) + (record->with_atoms ? self->atoms : 0),
+        .answers = self->seats[slot].flags,
+        .answer_words = ERG_GROUP_STAMP,
     };
     erg__caller_exchange(caller, &exchange);
 }
@@ -170,12 +174,13 @@ static int advance(struct erg_driver *driver, struct erg_caller *caller)
 {
     struct erg_grouper *self = ERG_CONTAINER(driver, struct erg_grouper, driver);
     /* Only a hashed table can fail here, and it has one record in flight at a time. */
-    const int error = self->in_flight ? take_oldest(self) : 0;
+    const int error = self->in_flight ? take_oldest(self, caller) : 0;
     const uint32_t most = is_hashed(self) ? 1 : self->layout.slots;
     while (!error && !driver->stop_asked && self->in_flight < most && self->next_frame < self->call.frames)
         send_next(self, caller);
     driver->share_done =
-        self->call.frames ? (double)(self->next_frame - self->in_flight) / (double)self->call.frames : 1;
+        self->call.frames ? (double)(self->next_frame - (self->in_flight - self->unwanted)) / (double)self->call.frames
+                          : 1;
     if (self->in_flight)
         return 0;
     if (self->call.frames > 1 || is_hashed(self))
@@ -192,7 +197,8 @@ static int advance(struct erg_driver *driver, struct erg_caller *caller)
 
 static void abandon(struct erg_driver *driver)
 {
-    ERG_CONTAINER(driver, struct erg_grouper, driver)->in_flight = 0;
+    struct erg_grouper *self = ERG_CONTAINER(driver, struct erg_grouper, driver);
+    self->in_flight = self->unwanted = 0;
 }
 
 static int make_parts(struct erg_grouper *self, const struct erg_model *model)
@@ -202,8 +208,7 @@ static int make_parts(struct erg_grouper *self, const struct erg_model *model)
         return error;
     self->layout = erg__layout_for(model, self->codec.topology.sites);
     self->records = calloc(self->layout.slots, self->layout.frame_bytes);
-    self->answers = calloc(self->layout.slots, self->layout.answer_bytes);
-    return self->records && self->answers ? 0 : ERG_NO_MEMORY();
+    return self->records ? 0 : ERG_NO_MEMORY();
 }
 
 int erg__grouper_create(struct erg_grouper **grouper, const struct erg_model *model, enum erg_precision precision)
@@ -230,7 +235,6 @@ void erg__grouper_free(struct erg_grouper *grouper)
     erg__codec_fini(&grouper->codec);
     erg__group_tail_fini(&grouper->constants);
     free(grouper->records);
-    free(grouper->answers);
     free(grouper);
 }
 
@@ -275,6 +279,7 @@ int erg__grouper_begin(struct erg_grouper *grouper, const struct erg_group_reque
     abandon(&grouper->driver); /* A fork may have cut the last call short. */
     grouper->call = *call;
     grouper->list = (struct erg_pair_list){ .pairs = call->pairs, .room = call->pairs ? call->room : 0 };
+    grouper->oldest = 0; /* One frame a call then keeps to one slot, which stays in the caches. */
     grouper->next_frame = grouper->listed_before = grouper->next_group = 0;
     grouper->driver.share_done = 0;
     return 0;

@@ -19,6 +19,14 @@ ERG_FN int32_t *groups_of(const struct erg_job *job)
     return (int32_t *)(gang_scratch(job) + group_plan(job)->groups_at);
 }
 
+ERG_FN word_lanes groups_named(const struct erg_job *job, word_lanes atoms)
+{
+    word_lanes groups = splat_word(0);
+    for (int lane = 0; lane < LANES; lane++)
+        LANE(groups, lane) = (word)groups_of(job)[LANE(atoms, lane)];
+    return groups;
+}
+
 ERG_FN uint64_t *group_keys(const struct erg_job *job)
 {
     return (uint64_t *)(gang_scratch(job) + group_plan(job)->keys_at);

@@ -22,23 +22,35 @@ ERG_FN struct sharing start_sharing(const struct erg_job *job, struct atom own, 
     return sharing;
 }
 
-ERG_FN void meet_own(struct sweep sweep, struct sharing *sharing, const struct atom *other, mask exists, mask included)
+struct met {
+    real lj, electric, gb;
+};
+
+ERG_FN struct met meet_own(struct sweep sweep, struct sharing *sharing, const struct atom *other, mask exists,
+                           mask included)
 {
     struct gains unused = no_gains();
+    struct tally tally = sharing->tally;
     const struct pair pair = { &sharing->own, other, &unused, &unused, exists, included };
-    meet(sweep, &sharing->tally, pair);
+    tally.lj = tally.electric = tally.gb = K(-0.0); /* Adding to it costs nothing. */
+    meet(sweep, &tally, pair);
+    sharing->tally.closest = tally.closest;
+    const struct met met = { tally.lj, tally.electric, tally.gb };
+    return met;
 }
 
-/* As meet_own(), and gives the other atom its half. The tally's bits stay as they would be. */
-ERG_FN void give_half(struct sweep sweep, struct sharing *sharing, const struct atom *other, uint32_t atom, mask exists,
-                      mask included)
+ERG_FN void add_met(struct sharing *sharing, struct met met)
 {
-    struct sharing alone = *sharing;
-    alone.tally.lj = alone.tally.electric = alone.tally.gb = K(0);
-    meet_own(sweep, &alone, other, exists, included);
-    const scalar energy = total_of(alone.tally.lj + alone.tally.electric + alone.tally.gb);
+    sharing->tally.lj = sharing->tally.lj + met.lj;
+    sharing->tally.electric = sharing->tally.electric + met.electric;
+    sharing->tally.gb = sharing->tally.gb + met.gb;
+}
+
+ERG_FN void give_half(const struct erg_job *job, uint32_t atom, struct met met)
+{
+    const scalar energy = total_of(met.lj + met.electric + met.gb);
     if (thread_rank() == 0)
-        add_to_atom(sharing->tally.job, atom, (scalar)0.5 * energy);
+        add_to_atom(job, atom, (scalar)0.5 * energy);
 }
 
 ERG_FN void hand_in_run(struct sweep sweep, struct sharing *sharing, uint32_t group)
@@ -64,14 +76,6 @@ ERG_FN void end_sharing(struct sweep sweep, struct sharing *sharing)
     tally->electric = sharing->electric;
     tally->gb = sharing->gb;
     end_pairs(sweep, tally);
-}
-
-ERG_FN word_lanes groups_named(const struct erg_job *job, word_lanes atoms)
-{
-    word_lanes groups = splat_word(0);
-    for (int lane = 0; lane < LANES; lane++)
-        LANE(groups, lane) = (word)groups_of(job)[LANE(atoms, lane)];
-    return groups;
 }
 
 /* Returns a bit for each column that is the last of a run of one group. */
@@ -109,33 +113,36 @@ ERG_FN struct atom column_in_every_lane(const struct grouped_atom *stashed)
     return atom;
 }
 
-/* The masks have a bit for each column. */
+/* The masks have a bit for each column. Several are met at once, so that their latencies overlap. */
 ERG_FN void share_columns(struct sweep sweep, struct sharing *sharing, uint32_t first, uint32_t end, uint32_t ends,
-                          word_lanes exists, word_lanes included)
+                          word_lanes exists, word_lanes included, const int at_once)
 {
     const struct grouped_atom *columns = (const struct grouped_atom *)tile_memory(sharing->tally.job);
     ends |= 1U << (end - 1);
+    exists >>= first;
+    included >>= first;
     NOT_UNROLLED
-    for (uint32_t k = first; k < end;) {
-        const uint32_t run_end = k + lowest_bit(ends >> k) + 1;
-        UNROLLED_TWICE
-        for (; k < run_end; k++) {
-            const struct atom other = column_in_every_lane(columns + k);
-            meet_own(sweep, sharing, &other, has_bit(exists, (int)k), has_bit(included, (int)k));
+    for (uint32_t k = first; k < end; k += at_once, exists >>= at_once, included >>= at_once) {
+        struct met met[ERG_TURN_GROUP];
+        UNROLLED
+        for (int n = 0; n < at_once; n++) {
+            const struct atom other = column_in_every_lane(columns + k + n);
+            met[n] = meet_own(sweep, sharing, &other, has_bit(exists, n), has_bit(included, n));
         }
-        hand_in_run(sweep, sharing, columns[run_end - 1].group);
-    }
-    if (!sharing->with_atoms)
-        return;
-    NOT_UNROLLED
-    for (uint32_t k = first; k < end; k++) {
-        const struct atom other = column_in_every_lane(columns + k);
-        give_half(sweep, sharing, &other, columns[k].atom, has_bit(exists, (int)k), has_bit(included, (int)k));
+        UNROLLED
+        for (int n = 0; n < at_once; n++) {
+            add_met(sharing, met[n]);
+            if (sharing->with_atoms)
+                give_half(sharing->tally.job, columns[k + n].atom, met[n]);
+            if (ends >> k & 1U << n)
+                hand_in_run(sweep, sharing, columns[k + n].group);
+        }
     }
 }
 
 /* A unit's turns become columns here. A tile on the diagonal has half the turns, and a row meets only later columns. */
-ERG_FN void walk_grouped_tiles(const struct erg_job *job, struct erg_tile_unit unit, const struct sweep sweep)
+ERG_FN void walk_grouped_tiles(const struct erg_job *job, struct erg_tile_unit unit, const struct sweep sweep,
+                               const int at_once)
 {
     const struct erg_tile_exclusions *exclusions = exclusions_of(job, unit);
     const uint32_t rows = ERG_MIN(job->binding.plan.atoms - unit.row_block * ERG_BLOCK, ERG_BLOCK);
@@ -153,7 +160,7 @@ ERG_FN void walk_grouped_tiles(const struct erg_job *job, struct erg_tile_unit u
             struct sharing sharing =
                 start_sharing(job, load_atoms(job, sweep, atom), places + unit.row_block * ERG_BLOCK);
             sharing.groups = load_indices(groups_of(job) + atom);
-            share_columns(sweep, &sharing, first, end, ends, exists, exists & ~excluded);
+            share_columns(sweep, &sharing, first, end, ends, exists, exists & ~excluded, at_once);
             end_sharing(sweep, &sharing);
         }
         exclusions += listed;
@@ -181,9 +188,10 @@ ERG_FN void walk_grouped_list(const struct erg_job *job, struct listed listed, c
             const mask exists = has_bit(existing, (int)m);
             const mask included =
                 outside_window(has_bit(allowed, (int)m), members[m].window, atoms, members[m].window_start);
-            meet_own(sweep, &sharing, &other, exists, included);
+            const struct met met = meet_own(sweep, &sharing, &other, exists, included);
+            add_met(&sharing, met);
             if (sharing.with_atoms)
-                give_half(sweep, &sharing, &other, atom, exists, included);
+                give_half(job, atom, met);
             if (m + 1 == listed.members || (uint32_t)groups_of(job)[members[m + 1].window_start + ERG_BLOCK] != group)
                 hand_in_run(sweep, &sharing, group);
         }
@@ -192,8 +200,11 @@ ERG_FN void walk_grouped_list(const struct erg_job *job, struct listed listed, c
     unit_sync();
 }
 
-SWEEP(ERG_APART, share_gb_tiles, walk_grouped_tiles, erg_tile_unit, ERG_UNIT_PAIRS, ANY_FORM(given), false)
-SWEEP(ERG_APART, share_any_tiles, walk_grouped_tiles, erg_tile_unit, ERG_UNIT_PAIRS, given, false)
+#define walk_by_turns(job, unit, sweep) walk_grouped_tiles(job, unit, sweep, ERG_TURN_GROUP)
+#define walk_by_ones(job, unit, sweep) walk_grouped_tiles(job, unit, sweep, 1)
+
+SWEEP(ERG_APART, share_gb_tiles, walk_by_turns, erg_tile_unit, ERG_UNIT_PAIRS, ANY_FORM(given), false)
+SWEEP(ERG_APART, share_any_tiles, walk_by_ones, erg_tile_unit, ERG_UNIT_PAIRS, given, false)
 SWEEP(ERG_APART, share_list, walk_grouped_list, listed, ERG_UNIT_PAIRS, given | ERG_HAS_CUTOFF, false)
 
 ERG_FN unsigned features_of_frame(const struct erg_job *job)
@@ -209,66 +220,6 @@ ERG_FN void share_tiles(const struct erg_job *job, struct erg_tile_unit unit)
         share_gb_tiles(job, unit, features);
     else
         share_any_tiles(job, unit, features);
-}
-
-/* A custom force between each lane's atom and a batch of the members, from `first` on. Returns each lane's energy. */
-ERG_APART real share_custom_batch(const struct erg_job *job, const struct custom_pairs *pairs, uint32_t done,
-                                  uint32_t first)
-{
-    const struct erg_custom_plan *force = pairs->force;
-    const struct pair_limits limits = limits_of(job, force);
-    const struct cell cell = cell_of(job, false);
-    struct pair_others others;
-    const word_lanes met = lesser_word(load_others(&others, job, pairs, done), splat_word(pairs->count));
-    struct pair_batch batch;
-    bool any = false;
-    EACH_OF_BATCH (w, PAIR_BATCH) {
-        const struct pair_member *member = &pairs->room->members[ERG_MIN(first + w, pairs->count - 1)];
-        const struct vector d = separation(&cell, is_sheared(job), position_of(member->at), others.at);
-        const mask counts = are_paired(job, member, &others,
-                                       less(square(d), limits.cutoff_squared) & below(splat_word(first + w), met));
-        place_pair(&batch, w, &limits, d, counts);
-        order_pair(&batch, w, splat_word(member->atom), others.atoms, member_is_first(member, &others));
-        any |= some(counts);
-    }
-    if (!count_threads(any))
-        return K(0);
-    alignas(16) alignas(real) real slots[MACHINE_SLOTS * PAIR_BATCH];
-    fill_pair_slots(job, force, &batch, slots);
-    run_code(machine_of(job, force), force->energy.first, force->energy.end, slots, PAIR_BATCH);
-    const word_lanes groups = groups_named(job, others.atoms);
-    real sum = K(0);
-    const uint32_t count = ERG_MIN(pairs->count - first, PAIR_BATCH);
-    NOT_UNROLLED
-    for (uint32_t w = 0; w < count; w++) {
-        const uint32_t atom = pairs->room->members[first + w].atom;
-        const real energy = weighed(force, slots, (int)w, PAIR_BATCH);
-        const scalar total = total_of(energy);
-        real parts[ERG_GROUP_PARTS] = { K(0), K(0), K(0), energy };
-        add_between(job, groups, (uint32_t)groups_of(job)[atom], parts, ERG_GROUP_PARTS);
-        if (wants_atoms(job) && thread_rank() == 0)
-            add_to_atom(job, atom, (scalar)0.5 * total);
-        sum = sum + energy;
-    }
-    if (wants_atoms(job))
-        add_to_atoms(job, others.atoms, K(0.5) * sum);
-    return sum;
-}
-
-ERG_FN void share_custom_list(const struct erg_job *job, const struct custom_pairs *pairs)
-{
-    real energy = K(0);
-    for (uint32_t done = 0; done < pairs->length; done += LANES_A_UNIT)
-        for (uint32_t first = 0; first < pairs->count; first += PAIR_BATCH)
-            energy = energy + share_custom_batch(job, pairs, done, first);
-    add_custom_energy(job, pairs->force, energy);
-    unit_sync();
-}
-
-ERG_APART void share_listed_pairs(const struct erg_job *job, struct erg_pair_unit unit)
-{
-    const struct custom_pairs pairs = listed_pairs(job, unit);
-    share_custom_list(job, &pairs);
 }
 
 ERG_APART void share_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)

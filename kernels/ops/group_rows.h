@@ -1,18 +1,19 @@
-/* Rows, by group. The usual units add them to the totals, and these work them out again, one by one. An exception
- * belongs to its atoms' pair of groups. Any other row belongs to a group only if all its atoms do. */
+/* Rows, by group. An exception belongs to its atoms' pair of groups. Any other row belongs to a group only if all its
+ * atoms do. Built-in rows also go to the totals here, and for the rest the usual units do that. */
 
 /* For one row. */
 ERG_APART void share_row(const struct erg_job *job, const int32_t *sites, uint32_t width, scalar energy)
 {
-    const uint32_t group = (uint32_t)groups_of(job)[atom_of_site(job, sites[0])];
+    const int32_t *groups = groups_of(job);
+    const uint32_t group = (uint32_t)groups[atom_of_site(job, sites[0])];
     bool within = true;
+    UNROLLED_TWICE
+    for (size_t k = 1; k < width; k++)
+        within &= (uint32_t)groups[atom_of_site(job, sites[k * ERG_BLOCK])] == group;
+    const uint32_t sharers = wants_atoms(job) ? width : 0;
     NOT_UNROLLED
-    for (size_t k = 0; k < width; k++) {
-        const uint32_t atom = atom_of_site(job, sites[k * ERG_BLOCK]);
-        within &= (uint32_t)groups_of(job)[atom] == group;
-        if (wants_atoms(job))
-            add_to_atom(job, atom, energy / (scalar)width);
-    }
+    for (size_t k = 0; k < sharers; k++)
+        add_to_atom(job, atom_of_site(job, sites[k * ERG_BLOCK]), energy / (scalar)width);
     if (within)
         add_to_entry(job, group, group, 0, 0, 0, energy);
 }
@@ -38,6 +39,8 @@ ERG_FN real energy_of_each(const struct erg_job *job, struct erg_row_unit unit, 
     struct bonded term;
     find_arms(arms, job, &frame, sites_of(job) + unit.sites + row, width);
     *electric = row_term(job, &term, arms, reals_of(job) + unit.values + row, unit.harmonics, kind, width);
+    if (kind == ERG_UNIT_EXCEPTIONS)
+        check_closeness(job, inverse_root(square(arms[0])));
     return term.energy;
 }
 
@@ -53,6 +56,9 @@ ERG_FN real energy_of_cmaps(const struct erg_job *job, struct erg_row_unit unit,
 ERG_APART void share_rows(const struct erg_job *job, struct erg_row_unit unit)
 {
     const int kind = unit.kind;
+    const int terms[2] = { kind == ERG_UNIT_CMAPS ? (int)ERG_TERM_CMAP : unit.term,
+                           kind == ERG_UNIT_EXCEPTIONS ? ERG_TERM_COULOMB14 : ERG_TERM_COULOMB };
+    real totals[2] = { K(0), K(0) };
     EACH_ROW (row, unit.count) {
         real electric = K(0);
         const real energy = kind == ERG_UNIT_BONDS       ? energy_of_each(job, unit, row, &electric, ERG_UNIT_BONDS)
@@ -63,6 +69,8 @@ ERG_APART void share_rows(const struct erg_job *job, struct erg_row_unit unit)
                                 ? energy_of_each(job, unit, row, &electric, ERG_UNIT_EXCEPTIONS)
                             : kind == ERG_UNIT_EXCLUDED ? energy_of_each(job, unit, row, &electric, ERG_UNIT_EXCLUDED)
                                                         : energy_of_cmaps(job, unit, row);
+        totals[0] = totals[0] + energy;
+        totals[1] = totals[1] + electric;
         for (uint32_t lane = 0; lane < LANES && row + lane < unit.count; lane++) {
             const int32_t *sites = sites_of(job) + unit.sites + row + lane;
             if (kind == ERG_UNIT_EXCEPTIONS || kind == ERG_UNIT_EXCLUDED)
@@ -71,6 +79,8 @@ ERG_APART void share_rows(const struct erg_job *job, struct erg_row_unit unit)
                 share_row(job, sites, erg__row_width(kind), LANE(energy, lane));
         }
     }
+    unit_sync();
+    add_energies(job, 2, terms, totals);
 }
 
 ERG_APART void share_born_selves(const struct erg_job *job, struct erg_row_unit unit)

@@ -3,6 +3,7 @@
 
 #include "kernels/ops/group_area.h"
 
+#include "kernels/ops/group_customs.h"
 #include "kernels/ops/group_mesh.h"
 #include "kernels/ops/group_pairs.h"
 #include "kernels/ops/group_rows.h"
@@ -76,7 +77,6 @@ ERG_FN void present_group(const struct erg_job *job, struct erg_step step)
     }
 }
 
-/* Two finite floats never make a NaN. */
 ERG_FN double word_of_parts(const struct erg_job *job, size_t index)
 {
     if (ERG_DOUBLES)
@@ -93,15 +93,15 @@ ERG_FN void answer_groups(const struct erg_job *job, struct erg_step step)
     const bool is_last = step.frame + 1 == state->rounds;
     const uint32_t parts = ERG_ENTRY_WORDS(ERG_DOUBLES) * state->entries, keys = state->hashed ? state->entries : 0;
     double *answer = answer_of(job, 0);
-    if (step.item == 0 && unit_rank() == LAST_UNIT_RANK) {
-        const double total = step.frame ? state->total : energy_of_frame(job);
-        if (!step.frame && thread_rank() == 0)
+    if (step.item == 0 && unit_rank() == LAST_UNIT_RANK && !step.frame) {
+        const double total = energy_of_frame(job);
+        EACH_THREAD (once, 1)
             state->total = total;
-        EACH_THREAD (k, is_last ? (uint32_t)ERG_GROUP_WORDS : 0)
-            put_answer(answer + k, k == ERG_GROUP_TOTAL ? total : k == ERG_GROUP_OVERFLOWED ? state->overflowed : 0.0);
     }
     if (!is_last)
         return;
+    EACH_WORD (once, 1, step, unit_rank())
+        put_answer(answer + ERG_GROUP_STAMP, 1.0);
     answer += ERG_GROUP_WORDS;
     EACH_WORD (k, parts, step, unit_rank())
         put_answer(answer + k, word_of_parts(job, k));
@@ -109,6 +109,19 @@ ERG_FN void answer_groups(const struct erg_job *job, struct erg_step step)
         put_answer(answer + parts + k, (double)group_keys(job)[k]);
     EACH_WORD (k, wants_atoms(job) ? job->binding.plan.atoms : 0, step, unit_rank())
         put_answer(answer + parts + keys + k, read_share(job, group_plan(job)->atom_sums + k));
+    worker_sync();
+    EACH_OF_WORKER (once, 1)
+        fence_for_caller();
+}
+
+ERG_FN bool end_groups(const struct erg_job *job, struct erg_step step)
+{
+    const struct erg_group_state *state = group_state(job);
+    if (step.frame + 1 < state->rounds)
+        return false;
+    EACH_OF_WORKER (k, (uint32_t)ERG_GROUP_STAMP)
+        put_answer(answer_of(job, 0) + k, k == ERG_GROUP_TOTAL ? state->total : (double)state->overflowed);
+    return true;
 }
 
 ERG_APART void run_usual_unit(const struct erg_job *job, const union erg_unit *unit)
@@ -126,6 +139,8 @@ ERG_FN void share_dealt(const struct erg_job *job, struct erg_step step, const s
         const union erg_unit unit = units[u];
         if (unit.kind == ERG_UNIT_PAIRS)
             share_tiles(job, unit.tiles);
+        else if (erg__row_width(unit.kind))
+            share_rows(job, unit.rows);
         else if (unit.kind != ERG_UNIT_CUSTOM_PAIRS)
             run_usual_unit(job, units + u);
         else if (!unit.pairs.sharer)
@@ -134,8 +149,6 @@ ERG_FN void share_dealt(const struct erg_job *job, struct erg_step step, const s
             share_born_selves(job, unit.rows);
         else if (unit.kind == ERG_UNIT_CUSTOM_ROWS && !unit.rows.sharer)
             share_custom_rows(job, unit.rows);
-        else if (erg__row_width(unit.kind))
-            share_rows(job, unit.rows);
         unit_sync();
     }
 }
@@ -185,5 +198,5 @@ ERG_APART bool group_stage(const struct erg_job *job, struct erg_step step, uint
         gather_shares(job, step);
     if (stage == ERG_ANSWER_GROUPS)
         answer_groups(job, step);
-    return stage == LAST_STAGE && step.frame + 1 == group_state(job)->rounds;
+    return stage == LAST_STAGE && end_groups(job, step);
 }
