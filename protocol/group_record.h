@@ -18,10 +18,16 @@ struct erg_group_record {
 #define ERG_GROUPS_AT ERG_BUS_LINE
 #define ERG_GROUP_FRAME_AT(atoms) (ERG_GROUPS_AT + ERG_ROUND_UP((atoms) * sizeof(uint32_t), ERG_BUS_LINE))
 
-/* Only the words before the stamp are flags: a fence puts the rest before them, and it is read in place. The stamp is 1.
- * From ERG_GROUP_WORDS on come each entry's parts, as reals of the frame's width; each entry's key, if the table is
- * hashed; and each atom's energy, if that was asked for. No constant of tail.h is in the parts or the atoms' energies. */
-enum erg_group_answer { ERG_GROUP_TOTAL, ERG_GROUP_OVERFLOWED, ERG_GROUP_STAMP, ERG_GROUP_WORDS = ERG_BUS_LINE / sizeof(double) };
+/* Only the words before the stamp are flags: a fence puts the rest before them, and it is read in place. The stamp
+ * is 1. From ERG_GROUP_WORDS on come each entry's parts, as reals of the frame's width; each entry's key, if the table
+ * is hashed; and each atom's energy, if that was asked for. No constant of tail.h is in the parts or the atoms'
+ * energies. */
+enum erg_group_answer {
+    ERG_GROUP_TOTAL,
+    ERG_GROUP_OVERFLOWED,
+    ERG_GROUP_STAMP,
+    ERG_GROUP_WORDS = ERG_BUS_LINE / sizeof(double)
+};
 
 #define ERG_ENTRY_WORDS(wide) ((wide) ? ERG_GROUP_PARTS : ERG_GROUP_PARTS / 2)
 #define ERG_GROUP_KEY(a, b) (((uint64_t)(a)*ERG_MAX_GROUPS + (b)) + 1) /* 0 in an entry that is free */
