@@ -317,13 +317,48 @@ static void test_the_handle_s_values_apply(void **state)
     }
 }
 
+/* Thousands of atoms with two charges, whose large pair energies nearly cancel. Their rounding must not add up. */
+static void test_equal_charges_keep_their_accuracy(void **state)
+{
+    (void)state;
+    enum { RECEPTOR = 3000, PLACES = 64 };
+    static const double CHARGES[3] = { 0.5973, -0.5973 / 2, -0.5973 / 2 }, PROBE = 0.1357;
+    struct test_case made = case_blank(RECEPTOR + 1, 1);
+    double *places = allocate(PLACES, sizeof(double[3]));
+    uint64_t seed = 1;
+    for (size_t atom = 0; atom <= RECEPTOR; atom++) {
+        add_row(made.model, ERG_NONBONDED, NULL, VALUES(atom < RECEPTOR ? CHARGES[atom % 3] + 1e-4 : PROBE, 0.1, 0));
+        for (size_t axis = 0; axis < 3; axis++)
+            made.positions[3 * atom + axis] = random_between(&seed, axis ? -2 : 0.3, 2);
+    }
+    for (size_t k = 0; k < (size_t)3 * PLACES; k++)
+        places[k] = random_between(&seed, -0.3, 0);
+    erg_handle *handle = daemon_open(shared_daemon(), made.model, ERG_MIXED);
+    const struct erg_poses got = room_for(places, PLACES, 1, false);
+    assert_ok(erg_set_ligand(handle, 1, ATOMS(RECEPTOR)));
+    assert_int_equal(erg_set_receptor(handle, made.positions, NULL, NULL), ERG_OK);
+    assert_ok(erg_score(handle, &got));
+    for (size_t pose = 0; pose < PLACES; pose++) {
+        const double *from = places + 3 * pose;
+        double want = 0;
+        for (size_t atom = 0; atom < RECEPTOR; atom++) {
+            const double *to = made.positions + 3 * atom;
+            want += COULOMB_CONSTANT * PROBE * (CHARGES[atom % 3] + 1e-4) /
+                    hypot(hypot(to[0] - from[0], to[1] - from[1]), to[2] - from[2]);
+        }
+        assert_near(got.interactions[pose], want, 1e-3 + 1e-5 * fabs(want));
+    }
+    erg_close(handle);
+    case_free(&made);
+}
+
 static void test_mistakes_are_named(void **state)
 {
     (void)state;
-    struct test_case trio = case_blank(4, 1);
-    assert_ok(erg_model_add(trio.model, ERG_NONBONDED, 4, NULL, VALUES(1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0), 0));
-    add_row(trio.model, ERG_BONDS, ATOMS(1, 2), VALUES(0.1, 2e5));
-    erg_handle *handle = daemon_open(shared_daemon(), trio.model, ERG_MIXED);
+    struct test_case ions = case_blank(4, 1);
+    assert_ok(erg_model_add(ions.model, ERG_NONBONDED, 4, NULL, VALUES(1, 0, 0, 1, 0, 0, 1, 0, 0, 1, 0, 0), 0));
+    add_row(ions.model, ERG_BONDS, ATOMS(1, 2), VALUES(0.1, 2e5));
+    erg_handle *handle = daemon_open(shared_daemon(), ions.model, ERG_MIXED);
     const struct erg_poses pose = room_for(VALUES(1, 1, 1), 1, 1, false);
     assert_error(erg_score(handle, &pose), ERG_E_ARGUMENT, "erg_set_ligand");
     assert_error(erg_set_ligand(handle, 1, ATOMS(2)), ERG_E_ARGUMENT, "bond between atoms 2 and 1");
@@ -333,13 +368,14 @@ static void test_mistakes_are_named(void **state)
     assert_error(erg_set_ligand(handle, 1, ATOMS(4)), ERG_E_ARGUMENT, "atom 4 is out of range");
     assert_ok(erg_set_ligand(handle, 1, ATOMS(0)));
     assert_error(erg_score(handle, &pose), ERG_E_ARGUMENT, "no receptor yet");
-    for (int status = ERG_CLASH; status <= ERG_INVALID; status++, trio.positions[9] = NAN) {
-        assert_int_equal(erg_set_receptor(handle, trio.positions, NULL, NULL), status);
+    for (int status = ERG_CLASH; status <= ERG_INVALID; status++) {
+        ions.positions[9] = status == ERG_INVALID ? NAN : 0;
+        assert_int_equal(erg_set_receptor(handle, ions.positions, NULL, NULL), status);
         assert_ok(erg_score(handle, &pose));
         assert_int_equal(*pose.statuses, status);
     }
     erg_close(handle);
-    case_free(&trio);
+    case_free(&ions);
 }
 
 int main(void)
@@ -349,6 +385,7 @@ int main(void)
     add_test("a batch larger than the lane", test_a_batch_larger_than_the_lane, NULL);
     add_test("the receptor outlasts a fork and a restart", test_the_receptor_outlasts_a_fork_and_a_restart, NULL);
     add_test("the handle's values apply", test_the_handle_s_values_apply, NULL);
+    add_test("equal charges keep their accuracy", test_equal_charges_keep_their_accuracy, NULL);
     add_test("mistakes are named", test_mistakes_are_named, NULL);
     return run_added_tests();
 }
