@@ -227,7 +227,7 @@ static void test_garbage_records(void **state)
     const struct test_case *input = &known->input;
     const char *seed = getenv("ERG_TEST_SEED");
     bystander_start(known, trial->precision);
-    for (enum erg_use use = ERG_FOR_TRIALS; use <= ERG_FOR_MINIMA; use++) {
+    for (enum erg_use use = ERG_FOR_TRIALS; use <= ERG_FOR_CONTACTS; use++) {
         struct vandal vandal = { *input->model, .seed = input->atoms + trial->precision };
         vandal.seed += seed ? strtoull(seed, NULL, 10) << 32 : 0;
         vandal.loads = input->atoms < MANY_ATOMS || seed ? LOADS : LOADS / 5;

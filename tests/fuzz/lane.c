@@ -54,7 +54,7 @@ static struct stage *stage_at(size_t index)
         return stage;
     const struct sample *sample = stage->sample = sample_at(index);
     const double *box = sample->box[0] != 0 ? sample->box : NULL;
-    for (struct erg_model model = *sample->model; model.use <= ERG_FOR_MINIMA; model.use++) {
+    for (struct erg_model model = *sample->model; model.use <= ERG_FOR_CONTACTS; model.use++) {
         insist(erg__program_load(&stage->programs[model.use], rig_engine(), &model) == 0);
         for (int wide = 0; model.use != ERG_FOR_ENERGIES && wide < 2; wide++)
             insist((stage->records[model.use][wide] = sound_record_of(&model, sample->positions, box, wide)).bytes);
@@ -271,7 +271,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     };
     struct scribbler scribbler = { .choices = { data, size } };
     scribbler.stage = stage_at(choose(&scribbler.choices, SAMPLES));
-    scribbler.use = (enum erg_use)choose(&scribbler.choices, ERG_FOR_MINIMA + 1);
+    scribbler.use = (enum erg_use)choose(&scribbler.choices, ERG_FOR_CONTACTS + 1);
     scribbler.program = scribbler.stage->programs[scribbler.use];
     bool leaves_early = choose(&scribbler.choices, 4) == 1;
     rig_open(&scribbler.lane, scribbler.program, NULL, ERG_MIXED);
