@@ -46,6 +46,7 @@ void erg__caller_forget_states(struct erg_caller *caller);
 struct erg_exchange {
     uint8_t operation, slot; /* No other exchange in flight may have the slot. */
     uint8_t flags;           /* ERG_WIDE, ERG_SHEARED and ERG_MORE_FOLLOW */
+    bool streamed;           /* It is large, and `bytes` is a multiple of 16. */
     uint16_t records;
     const void *input;
     size_t stride, bytes; /* between the records of `input`, and how much of each is sent */

@@ -128,6 +128,14 @@ VECTORISED static bool fix_in_order(void *words, bool wide, const double *positi
 #define END_STREAM() ((void)0)
 #endif
 
+void erg__copy_streamed(void *to, const void *from, size_t bytes)
+{
+#pragma GCC unroll 4
+    for (size_t k = 0; k < bytes / sizeof(ints); k++)
+        STREAM((ints *)to + k, ((const ints *)from)[k]);
+    END_STREAM();
+}
+
 /* `words` starts a cache line, and each of the STREAMS stretches is whole groups. */
 VECTORISED static bool fix_streamed(uint32_t *words, const double *positions, size_t stretch, const double origin[3],
                                     const double scale[3])

@@ -70,7 +70,7 @@ static int make_room(struct erg_scorer *self)
         made = made && (self->waiting[way] = calloc(self->room, sizeof(size_t)));
     for (struct slot *slot = self->slots; slot < self->slots + layout->slots; slot++) {
         /* Few poses need the wide way after the narrow one. */
-        slot->way = self->wide || slot - self->slots >= layout->slots * 5 / 8 ? WIDE_WAY : NARROW_WAY;
+        slot->way = self->wide || slot - self->slots >= layout->slots * 3 / 4 ? WIDE_WAY : NARROW_WAY;
         made = made && (slot->poses = calloc(a_slot, sizeof *slot->poses)) &&
                (slot->records = calloc(1, layout->energies - layout->input)) &&
                (slot->answers = calloc(layout->frames, layout->answer_bytes));

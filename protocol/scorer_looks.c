@@ -11,6 +11,7 @@
 #define NARROW_MARGIN_NM 4 /* around the receptor */
 #define NARROW_MAX_SPAN_NM 256
 #define WIDE_SPAN_NM 0x1p18
+#define STREAMED_BYTES 2048 /* of a record */
 /* What is promised of a score; with GB, half the share that is promised of its terms' sizes. */
 #define ACCURACY 1e-3
 #define RELATIVE_ACCURACY 1e-5
@@ -160,6 +161,7 @@ struct erg_exchange erg__look_exchange(const struct erg_scorer *self, const stru
     return (struct erg_exchange){
         .operation = ERG_LOOK,
         .flags = flags_of(self, slot) | (gives_forces(self) ? ERG_WITH_FORCES : 0),
+        .streamed = record_bytes(self, slot) >= STREAMED_BYTES,
         .records = (uint16_t)(ERG_CEIL_DIV(slot->count, slot->poses_a_record) * self->shares),
         .stride = record_bytes(self, slot),
         .bytes = record_bytes(self, slot),
