@@ -3,6 +3,7 @@
 #include "kernels/plan/draft.h"
 
 #define ATOMS_AN_ITEM 64
+#define ENTRIES_AN_ITEM 256
 #define SHARE_WORK 1000 /* of gathering a mesh for ERG_BLOCK atoms */
 #define WAVE_WORK 40
 
@@ -43,7 +44,7 @@ int erg__draft_groups(struct erg_draft *draft)
     plan->operation = erg__draft_words(draft, &own, sizeof own);
     plan->phases[ERG_LOAD_GROUPS].max_items = ERG_MAX(plan->phases[ERG_LOAD_GROUPS].max_items, items);
     draft_gathering(draft);
-    erg__draft_stage(draft, ERG_ANSWER_GROUPS, items, 0);
+    erg__draft_stage(draft, ERG_ANSWER_GROUPS, ERG_MAX(items, own.room / ENTRIES_AN_ITEM), 0);
     plan->phase_count[0] = plan->phase_count[1];
     return 0;
 }
