@@ -48,7 +48,6 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define unit_memory(job) ((job)->memory)
 #define tile_memory(job) ((job)->memory)
 #define foresee(table, bytes) ((void)(table), (void)(bytes))
-#define fetched_unit(job, unit, first) (unit)
 #define own_array(array) (array)
 #define copy_from_host memcpy
 #define worker_memory(job) ((job)->memory)

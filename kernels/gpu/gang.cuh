@@ -15,7 +15,6 @@
 
 static __shared__ int64_t block_totals[2 * ERG_TOTAL_COUNT];
 static __shared__ struct erg_step block_step;
-static __shared__ union erg_unit block_units[UNITS_AT_ONCE];
 static __shared__ uint32_t item_began; /* in cycles; it may include a short wait for its turn */
 
 /* For what only a gang does. Knowing the kind of memory lets loads pass stores to the block's own. */
@@ -200,28 +199,11 @@ ERG_FN bool slice_is_over(const struct erg_job *job)
                          (uint32_t)clock() - job->joined_at > job->order.slice_us * CYCLES_A_MICROSECOND);
 }
 
-/* Tables do not change, so each warp's first unit can be fetched before the item may start. */
-ERG_FN void fetch_first_units(const struct erg_job *job, struct erg_step step)
-{
-    const struct erg_phase *phase = &job->binding.plan.phases[ERG_MIN(step.phase, ERG_MAX_PHASES - 1)];
-    const uint32_t u = step.item + step.items * thread_rank();
-    if (!job->order.operation && phase->kind == ERG_PHASE_DEALT && thread_rank() < UNITS_AT_ONCE && u < phase->units)
-        block_units[thread_rank()] = ((const union erg_unit *)job->binding.tables)[phase->first_unit + u];
-}
-
-/* `first` says that the unit is this warp's first, and that no pieces have changed the deal. An operation
- * may deal in its own way. */
-ERG_FN const union erg_unit *fetched_unit(const struct erg_job *job, const union erg_unit *unit, bool first)
-{
-    return first && job->order.spread && !job->order.operation ? block_units + unit_rank() : unit;
-}
-
 /* For the first warp, whose thread 0 has just claimed the ticket in `counter`. Every earlier ticket is held by a
  * running block, so the wait ends. */
 ERG_FN void await_turn(const struct erg_job *job, uint64_t counter)
 {
     struct erg_step step = step_of_ticket(job, from_thread((uint32_t)counter, 0));
-    fetch_first_units(job, step);
     if (threadIdx.x != 0)
         return;
     block_step = step;

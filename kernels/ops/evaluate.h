@@ -96,7 +96,7 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
         uint32_t u = step.item + step.items * (dealt + rank);
         if (u >= phase->units)
             return;
-        union erg_unit unit = *fetched_unit(job, units + u, !dealt && (ERG_PLAIN || !phase->pieces));
+        union erg_unit unit = units[u];
         if (!ERG_PLAIN && job->only && unit.kind < ERG_UNIT_BIN)
             continue;
         if (parts && !(parts & (unsigned)sites_of(job)[job->binding.plan.unit_parts + phase->first_unit + u]))
