@@ -145,7 +145,7 @@ ERG_RARE void add_large_energy(const struct erg_job *job, int term, scalar energ
 /* Adds up a unit's energies over all its lanes, for up to three terms at once. */
 ERG_FN void add_energies(const struct erg_job *job, const int count, const int *terms, const real *energies)
 {
-    scalar totals[3];
+    scalar totals[3] = { 0, 0, 0 };
     UNROLLED
     for (int k = 0; k < count; k++)
         totals[k] = total_of(energies[k]);
