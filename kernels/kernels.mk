@@ -15,7 +15,7 @@ SET_FLAGS_avx512 := $(SET_FLAGS_avx2) -mavx512f -mavx512dq -mavx512vl
 # With ONLY_SET, that one stands in for the others, which spares slow builds their compilation.
 BUILT_SETS := $(or $(ONLY_SET),$(SETS))
 KERNELS_LIBS += $(foreach set,$(filter-out $(BUILT_SETS),$(SETS)),$(foreach wide,0 1,\
-    -Wl,--defsym=erg__serve_$(set)_$(wide)=erg__serve_$(ONLY_SET)_$(wide)))
+    -Wl,--undefined=erg__serve_$(ONLY_SET)_$(wide),--defsym=erg__serve_$(set)_$(wide)=erg__serve_$(ONLY_SET)_$(wide)))
 VARIANTS := $(foreach set,$(BUILT_SETS),$(BUILD)/obj/kernels/cpu/$(set)_0.o $(BUILD)/obj/kernels/cpu/$(set)_1.o)
 KERNELS += $(VARIANTS)
 
