@@ -34,10 +34,10 @@ static uint32_t draft_exclusions(struct erg_draft *draft)
 {
     const struct erg_model *model = draft->model;
     const struct erg_rows *exceptions = &model->tables[ERG_EXCEPTIONS];
-    const struct erg_custom_force *force = model->customs, *end = force + model->custom_count;
-    while (force != end && force->given.width)
-        force++;
-    if (force == end || !force->given.exclusion_count || model->tables[ERG_NONBONDED].count)
+    const struct erg_custom_force *force = NULL;
+    for (size_t k = model->custom_count; k--;)
+        force = model->customs[k].given.width ? force : &model->customs[k];
+    if (!force || !force->given.exclusion_count || model->tables[ERG_NONBONDED].count)
         return erg__draft_atom_exclusions(draft, exceptions->atoms, exceptions->count);
     size_t count = force->given.exclusion_count;
     int32_t(*pairs)[2] = calloc(count + exceptions->count, sizeof *pairs);
@@ -46,7 +46,7 @@ static uint32_t draft_exclusions(struct erg_draft *draft)
         return 0;
     }
     memcpy(pairs, force->given.exclusions, count * sizeof *pairs);
-    while (++force != end)
+    while (++force != model->customs + model->custom_count)
         count = force->given.width ? count : keep_excluded(draft, pairs, count, &force->given);
     if (exceptions->count)
         memcpy(pairs + count, exceptions->atoms, exceptions->count * sizeof *pairs);
