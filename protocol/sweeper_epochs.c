@@ -169,13 +169,14 @@ static void take_reviews(struct erg_sweeper *sweeper, struct group *group)
 
 static void hear(struct erg_sweeper *sweeper, struct erg_caller *caller, struct group *group)
 {
-    bool stale = false, under_way = false, needs_rounds = false;
+    bool stale = false, under_way = false, needs_rounds = false, only_loaded = false;
     group->moves = 0;
     for (size_t k = 0; k < group->count; k++) {
         const double *answer = answer_of(group, k);
         stale |= answer[ERG_CHAIN_STATE] == ERG_STALE;
         under_way |= answer[ERG_CHAIN_STATE] == ERG_UNDER_WAY;
         needs_rounds |= answer[ERG_CHAIN_STATE] == ERG_UNDER_WAY && answer[ERG_CHAIN_NEEDS_ROUNDS] != 0;
+        only_loaded |= answer[ERG_CHAIN_STATE] == ERG_UNDER_WAY && answer[ERG_CHAIN_MOVES] == 0;
         group->moves += answer[ERG_CHAIN_MOVES];
         record_of(sweeper, group, k)->wishes = 0;
     }
@@ -191,7 +192,8 @@ static void hear(struct erg_sweeper *sweeper, struct erg_caller *caller, struct 
         review_or_dissolve(sweeper, caller, group);
         return;
     }
-    if (group->stage == MOVING && (!under_way || is_stopping(sweeper))) {
+    /* Loading has evaluated a chain afresh. Until it moves, a sweep of as many moves would end with another energy. */
+    if (group->stage == MOVING && (!under_way || (is_stopping(sweeper) && !only_loaded))) {
         group->stage = SETTLING;
         needs_rounds |= wish_for_totals(sweeper, group);
         under_way |= needs_rounds;
