@@ -1,6 +1,7 @@
 #include "protocol/caller_matrix.h"
 
 #include "protocol/caller_probes.h"
+#include "protocol/interrupt.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -81,6 +82,8 @@ static int read_states(struct erg_matrix *matrix, struct erg_values *values)
 {
     size_t width = matrix->offsets.width;
     for (size_t k = 0; k < matrix->count; k++) {
+        if (erg__check_interrupt())
+            return ERG_E_CANCELLED;
         int error = erg__values_use(values, matrix->parameters + k * width, false);
         if (error)
             return ERG_FAIL(error, "state %zu: %s", k, erg__message());

@@ -22,6 +22,10 @@ typedef struct erg_handle erg_handle;
 ERG_API const char *erg_message(void);
 /* "ok", "clash" or "invalid". */
 ERG_API const char *erg_status_name(int status);
+/* While a call of this thread waits, it calls `check` about 50 times a second; NULL turns that off. For as long as it
+ * returns anything but 0, such a call ends as at a timeout, but with ERG_E_CANCELLED. It must not use the call's
+ * objects. */
+ERG_API void erg_set_interrupt(int (*check)(void *context), void *context);
 
 /* Models: a force field applied to one set of atoms. None of these calls needs a daemon. */
 
@@ -45,6 +49,13 @@ ERG_API int erg_model_create(erg_model **model, size_t atoms);
  * `flags` is 0 or ERG_PERIODIC. */
 ERG_API int erg_model_add(erg_model *model, enum erg_table table, size_t rows, const int32_t *atoms,
                           const double *values, unsigned flags);
+/* A table as it stands. Its arrays are the model's, and valid until that changes. */
+struct erg_table_view {
+    size_t rows, width, columns;
+    const int32_t *atoms; /* [rows][width] */
+    const double *values; /* [rows][columns] */
+};
+ERG_API int erg_model_table(const erg_model *model, enum erg_table table, struct erg_table_view *view);
 ERG_API int erg_model_set(erg_model *model, enum erg_setting setting, double value);
 /* The box for requests that bring none: the vectors a, b and c. */
 ERG_API int erg_model_set_box(erg_model *model, const double box[9]);
@@ -70,6 +81,10 @@ ERG_API int erg_model_element(const erg_model *model, size_t atom);
 ERG_API const char *erg_model_note(const erg_model *model, size_t index);
 /* What the model holds and which settings apply, as JSON that the caller frees with free(). */
 ERG_API int erg_model_describe(const erg_model *model, char **json);
+/* A valid model, with its names, elements and notes, as bytes that the caller frees with free(). Only the same version
+ * of the library unpacks them. */
+ERG_API int erg_model_pack(const erg_model *model, char **bytes, size_t *size);
+ERG_API int erg_model_unpack(erg_model **model, const void *bytes, size_t size);
 ERG_API void erg_model_free(erg_model *model);
 
 /* Names and selections, which docs/selections.md describes. A prmtop brings its own names. None reach the daemon. */
@@ -138,8 +153,10 @@ ERG_API void erg_close(erg_handle *handle);
  * the daemon is away for longer, submitted requests end with ERG_E_DAEMON. The handle stays usable after either. */
 ERG_API int erg_set_timeout(erg_handle *handle, int timeout_ms);
 
-/* These two change only this handle, and for all its calls. No request may be in flight. */
+/* These three change only this handle, and for all its calls. No request may be in flight. */
 ERG_API int erg_set_parameter(erg_handle *handle, const char *name, double value);
+/* All at once, from values[erg_model_parameters()]. */
+ERG_API int erg_set_parameters(erg_handle *handle, const double *values);
 /* Replaces some atoms' rows of ERG_NONBONDED with values[count][3]: charge, sigma and epsilon. */
 ERG_API int erg_set_atoms(erg_handle *handle, size_t count, const int32_t *atoms, const double *values);
 
@@ -161,6 +178,8 @@ ERG_API int erg_wait(erg_handle *handle, int timeout_ms);
 /* Ends every request in flight, and returns once the daemon has stopped working on them, or is gone. Even if it fails,
  * they have ended, and their arrays are not touched again. */
 ERG_API int erg_cancel(erg_handle *handle);
+/* How many requests are in flight. */
+ERG_API size_t erg_pending(const erg_handle *handle);
 /* How many frames of the oldest request in flight have their answers, counting from its first. With none in flight,
  * it tells of the last that ended, or after erg_cancel() of the one that was oldest. */
 ERG_API size_t erg_progress(const erg_handle *handle);

@@ -1,13 +1,19 @@
-/* The calls of erg.h that take a client. */
+/* The calls of erg.h that take a client, and the one that applies to every wait. */
 #include "client/lib/client.h"
 
 #include "client/lib/finder.h"
 #include "client/lib/patience.h"
 #include "erg.h"
+#include "protocol/interrupt.h"
 #include "protocol/model_wire.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+void erg_set_interrupt(int (*check)(void *context), void *context)
+{
+    erg__set_interrupt(check, context);
+}
 
 int erg__connect(erg_client **client, const char *socket, const char *engine, bool may_start)
 {

@@ -1,6 +1,7 @@
 #include "client/lib/connection.h"
 
 #include "client/lib/patience.h"
+#include "protocol/interrupt.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -172,6 +173,10 @@ int erg__connection_run(struct erg_connection *connection, erg_errand *errand, v
     struct erg_vigil vigil = erg__vigil(deadline == ERG_NEVER ? erg__patience_ns : ERG_NEVER, erg__now_ns());
     int state;
     while ((state = erg__connection_advance(connection, errand, subject)) > 0) {
+        if (erg__check_interrupt()) {
+            erg__connection_close(connection);
+            return ERG_E_CANCELLED;
+        }
         int64_t now = erg__now_ns();
         if (now >= deadline || erg__vigil_is_over(&vigil, now)) {
             erg__connection_close(connection);
@@ -179,7 +184,7 @@ int erg__connection_run(struct erg_connection *connection, erg_errand *errand, v
                                    : erg__connection_gave_up(connection, vigil.limit_ns);
         }
         const struct erg_awaited *awaited = &connection->awaited;
-        int64_t next_look = erg__vigil_next_look(&vigil);
+        int64_t next_look = erg__until_check(erg__vigil_next_look(&vigil));
         erg__sleep_on(awaited->descriptor, awaited->events, ERG_MIN(ERG_MIN(deadline, next_look), awaited->until_ns));
     }
     return state;

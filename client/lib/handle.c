@@ -3,6 +3,7 @@
 
 #include "client/lib/client.h"
 #include "erg.h"
+#include "protocol/interrupt.h"
 
 #include <stdlib.h>
 
@@ -194,12 +195,14 @@ __attribute__((cold)) static int keep_waiting(erg_handle *handle, int state, int
     while (is_waiting(state)) {
         struct erg_awaited awaited;
         int64_t until = 0;
+        if (erg__check_interrupt())
+            return ERG_E_CANCELLED;
         if (only_deadline)
             erg__handle_renew_patience(handle, erg__now_ns());
         if (!erg__handle_tend(handle, state, &awaited)) {
             if (erg__now_ns() >= deadline)
                 return erg__connection_timed_out(&handle->connection);
-            until = ERG_MIN(deadline, awaited.until_ns);
+            until = erg__until_check(ERG_MIN(deadline, awaited.until_ns));
             if (!handle->attached)
                 erg__sleep_on(awaited.descriptor, awaited.events, until);
         }
@@ -210,8 +213,10 @@ __attribute__((cold)) static int keep_waiting(erg_handle *handle, int state, int
 
 static inline int wait_for_oldest(erg_handle *handle, int timeout_ms, bool ends_requests)
 {
+    if (erg__check_interrupt()) /* here too, for a call of many exchanges that are each answered at once */
+        return ERG_E_CANCELLED;
     int64_t deadline = erg__deadline(timeout_ms);
-    int state = erg__caller_await(handle->caller, deadline);
+    int state = erg__caller_await(handle->caller, erg__until_check(deadline));
     if (is_waiting(state))
         state = keep_waiting(handle, state, deadline, ends_requests && timeout_ms >= 0);
     return ERG_MIN(state, 0);
@@ -232,6 +237,11 @@ int erg_cancel(erg_handle *handle)
     error = wait_for_oldest(handle, handle->timeout_ms, true);
     erg__caller_forget(handle->caller);
     return error == ERG_E_CANCELLED ? 0 : error;
+}
+
+size_t erg_pending(const erg_handle *handle)
+{
+    return handle && *handle->ours ? erg__caller_pending(handle->caller) : 0;
 }
 
 size_t erg_progress(const erg_handle *handle)

@@ -70,7 +70,7 @@ static const char *find_program(char buffer[PATH_MAX])
     const char *named = secure_getenv("ERG_DAEMON");
     if (named && named[0])
         return named;
-    return find_beside("/proc/self/exe", buffer) || find_beside(library_path(), buffer) ? buffer : "ergd";
+    return find_beside(library_path(), buffer) || find_beside("/proc/self/exe", buffer) ? buffer : "ergd";
 }
 
 /* Returns 0 or an errno. Standard input comes last, as the log may have its number. */

@@ -29,6 +29,18 @@ int erg_model_add(erg_model *model, enum erg_table table, size_t rows, const int
     return model ? erg__model_add(model, table, rows, atoms, values, flags) : ERG_NULL_ARGUMENT();
 }
 
+int erg_model_table(const erg_model *model, enum erg_table table, struct erg_table_view *view)
+{
+    if (!model || !view)
+        return ERG_NULL_ARGUMENT();
+    if ((unsigned)table >= ERG_TABLE_COUNT)
+        return ERG_FAIL(ERG_E_ARGUMENT, "there is no table %d", table);
+    const struct erg_rows *rows = &model->tables[table];
+    *view = (struct erg_table_view){ rows->count, erg__tables[table].atoms, erg__tables[table].values, rows->atoms,
+                                     rows->values };
+    return 0;
+}
+
 int erg_model_set(erg_model *model, enum erg_setting setting, double value)
 {
     return model ? erg__model_set(model, setting, value) : ERG_NULL_ARGUMENT();

@@ -1,6 +1,7 @@
 #include "client/lib/services.h"
 
 #include "client/lib/patience.h"
+#include "protocol/interrupt.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -117,7 +118,8 @@ static int take_turn(int64_t deadline)
         return -1;
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, S_IRUSR | S_IWUSR);
     int64_t now = erg__now_ns(), until = now + ERG_MIN(TURN_NS, (deadline - now) / 2);
-    while (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK && (now = erg__now_ns()) < until)
+    while (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK && (now = erg__now_ns()) < until &&
+           !erg__check_interrupt())
         erg__sleep_on(-1, 0, now + (int64_t)(ERG_NS_PER_MS * (1 + erg__jitter())));
     return lock;
 }
@@ -174,6 +176,10 @@ int erg__find_service(struct erg_connection *connection, const char *engine, int
     for (int64_t began = erg__now_ns();;) {
         struct survey survey = { .engine = engine, .deadline = deadline };
         visit_all(&survey, services);
+        if (erg__check_interrupt()) {
+            erg__connection_destroy(&survey.best);
+            return ERG_E_CANCELLED;
+        }
         int64_t now = erg__now_ns();
         /* A service that takes connections is there, however slow it is. */
         bool only_slow = !survey.found && survey.error == ERG_E_TIMEOUT;

@@ -6,6 +6,20 @@
 #include <stdlib.h>
 #include <string.h>
 
+int erg_set_parameters(erg_handle *handle, const double *values)
+{
+    int error = erg__handle_enter(handle);
+    if (error || !values)
+        return error ? error : ERG_NULL_ARGUMENT();
+    const double *own = erg__caller_parameters(handle->caller);
+    bool differs = false;
+    for (size_t k = 0; k < handle->lease.model->parameter_count; k++)
+        differs |= own[k] != values[k];
+    error = erg__caller_set_parameters(handle->caller, values);
+    handle->outdated |= differs && !error;
+    return error;
+}
+
 int erg_set_parameter(erg_handle *handle, const char *name, double value)
 {
     int error = erg__handle_enter(handle);
@@ -16,11 +30,8 @@ int erg_set_parameter(erg_handle *handle, const char *name, double value)
         return parameter;
     double parameters[ERG_MAX_PARAMETERS];
     memcpy(parameters, erg__caller_parameters(handle->caller), handle->lease.model->parameter_count * sizeof value);
-    bool differs = parameters[parameter] != value;
     parameters[parameter] = value;
-    error = erg__caller_set_parameters(handle->caller, parameters);
-    handle->outdated |= differs && !error;
-    return error;
+    return erg_set_parameters(handle, parameters);
 }
 
 #define EXCHANGE(a, b, member)                                                                                         \
