@@ -23,7 +23,7 @@ static const char *column_name(const struct averaging *work, size_t column)
 
 static void print_csv_row(const struct averaging *work, size_t chosen, int status, const double *row)
 {
-    if (!chosen) {
+    if (source_is_first(&work->run->source, chosen)) {
         fputs("frame,status", stdout);
         for (size_t column = 0; column <= work->terms; column++)
             printf(",%s", column_name(work, column));

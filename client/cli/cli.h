@@ -8,6 +8,7 @@
 #include "erg.h"
 
 #include <cjson/cJSON.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <time.h>
 
@@ -32,6 +33,12 @@ struct frame_range {
     size_t start, stop, step;
 };
 
+/* One of `count` tasks that share the chosen frames out. With no --shard the count is 0. */
+struct shard {
+    size_t index, count;
+    bool from_slurm;
+};
+
 /* One --set. */
 struct assignment {
     const char *name;
@@ -53,6 +60,7 @@ struct options {
     double box[9]; /* for BOX_GIVEN */
     struct erg_read_options reading;
     struct frame_range frames;
+    struct shard shard;
     enum output_format format;
     bool forces, virial, derivatives, far, ignore_elements;
     size_t batch, clients; /* a batch of 0 asks for erg_energy() */
@@ -64,6 +72,7 @@ struct options {
     bool per_atom, parts, mean;
 
     const char *out, *frozen; /* or NULL */
+    char part[PATH_MAX];      /* holds `out`, for a shard */
     double tolerance;
     size_t steps, chains, volume_every;
     uint64_t every;
@@ -73,6 +82,9 @@ struct options {
     double within, above;   /* The second is in the units asked for. */
     const char *between[2]; /* selections, or NULL */
     bool by_energy, energies;
+
+    double wait; /* seconds, for i-PI */
+    bool ignore_constraints;
 };
 
 static inline int64_t now_ns(void)
@@ -106,6 +118,7 @@ int run_minimize(const struct options *options);
 int run_mc(const struct options *options);
 int run_score(const struct options *options);
 int run_binding(const struct options *options);
+int run_ipi(const struct options *options);
 int run_bench(const struct options *options);
 int run_info(const struct options *options);
 int run_status(const struct options *options);

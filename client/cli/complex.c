@@ -62,6 +62,8 @@ static int take_batches(struct complex_run *run, struct frame_batch *batch,
 int each_batch(struct complex_run *run, const struct source *source,
                int (*take)(void *context, const struct frame_batch *batch), void *context)
 {
+    if (source_is_empty(source))
+        return 0;
     struct frame_batch batch = { .cursor.source = source, .room = BATCH_ATOMS / source->atoms + 1 };
     batch.positions = calloc(batch.room, source->atoms * sizeof(double[3]));
     batch.boxes = calloc(batch.room, sizeof(double[9]));

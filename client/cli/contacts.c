@@ -55,6 +55,11 @@ static size_t frame_number(const struct contacts *work)
     return source_frame(&work->source, work->chosen);
 }
 
+static const char *gap_before(const struct contacts *work)
+{
+    return source_is_first(&work->source, work->chosen) ? "" : "\n";
+}
+
 static void print_index(char before, size_t index)
 {
     char text[sizeof "18446744073709551615" + 1], *end = text + sizeof text, *start = end;
@@ -73,7 +78,7 @@ static void begin_frame(const struct contacts *work, size_t total)
         printf("{\"frame\":%zu,\"pairs\":[", frame_number(work));
     if (format != AS_TABLE)
         return;
-    printf("%sFrame %zu: %zu pair%s\n", work->chosen ? "\n" : "", frame_number(work), total, total == 1 ? "" : "s");
+    printf("%sFrame %zu: %zu pair%s\n", gap_before(work), frame_number(work), total, total == 1 ? "" : "s");
     if (!total)
         return;
     printf("%7s %7s  %-*s  %-*s %*s", "i", "j", work->label_width, "atom i", work->label_width, "atom j", CELL_WIDTH,
@@ -140,7 +145,7 @@ static void print_invalid(const struct contacts *work)
     if (work->options->format == AS_JSON)
         printf("{\"frame\":%zu,\"status\":\"invalid\",\"pairs\":null}\n", frame_number(work));
     else if (work->options->format == AS_TABLE)
-        printf("%sFrame %zu: invalid\n", work->chosen ? "\n" : "", frame_number(work));
+        printf("%sFrame %zu: invalid\n", gap_before(work), frame_number(work));
     else
         fail("warning: frame %zu is invalid, and has no rows", frame_number(work));
 }
@@ -183,7 +188,7 @@ static int print_frames(struct contacts *work)
     for (; !status && cursor_read(&work->cursor, work->chosen, 1, work->positions, work->box); work->chosen++) {
         if (!work->chosen && (status = source_open_handle(&work->source, &work->handle)))
             return status;
-        if (!work->chosen && work->options->format == AS_CSV)
+        if (source_is_first(&work->source, work->chosen) && work->options->format == AS_CSV)
             printf("frame,i,j,atom_i,atom_j,distance%s\n", work->with_energies ? ",energy" : "");
         if (!(status = print_frame(work)))
             progress_show(&work->progress, work->chosen + 1, cursor_progress(&work->cursor));

@@ -98,7 +98,7 @@ static int report_batch(struct splitting *work)
             .atom_energies = request->atom_energies ? request->atom_energies + frame * work->source.atoms : NULL,
         };
         if (!work->source.options->mean)
-            status = print_split(&work->grouping, &split, work->first + frame == 0);
+            status = print_split(&work->grouping, &split, source_is_first(&work->source, work->first + frame));
         else if (split.status == ERG_OK)
             status = split_add(&work->sum, &split, work->source.atoms);
     }

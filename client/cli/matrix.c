@@ -44,7 +44,7 @@ static void print_rows(FILE *out, const void *context, const struct erg_request 
     const struct source *source = &((const struct matrix *)context)->source;
     const struct options *options = source->options;
     const enum output_format format = options->format;
-    if (first == 0 && request->frames && format != AS_JSON)
+    if (source_is_first(source, first) && request->frames && format != AS_JSON)
         print_heading(out, options, request->states);
     for (size_t frame = 0, cell = 0; frame < request->frames; frame++) {
         const size_t number = source_frame(source, first + frame);

@@ -66,7 +66,7 @@ static void report(struct minimizing *work, size_t chosen, const struct erg_mini
     if (run->options->format == AS_JSON)
         print_json(run, source_frame(&run->source, chosen), minimum);
     else
-        print_row(run, source_frame(&run->source, chosen), minimum, !work->reported);
+        print_row(run, source_frame(&run->source, chosen), minimum, source_is_first(&run->source, work->reported));
     work->reported++;
 }
 
@@ -80,7 +80,7 @@ static void read_batch(struct minimizing *work)
     run->leg.first = (double)work->first;
     run->leg.count = (double)work->frames;
     bool is_all = work->first == 0 && work->frames < work->room;
-    run->writer.has_one_frame = is_all && work->frames == 1;
+    run->writer.has_one_frame = is_all && run->source.earlier + work->frames + run->source.later == 1;
     run->leg.from_share = run->leg.to_share;
     run->leg.to_share = is_all ? 1 : cursor_progress(&run->cursor);
 }
@@ -156,6 +156,8 @@ static int minimize_batches(struct minimizing *work)
 
 static int minimize(struct run *run)
 {
+    if (source_is_empty(&run->source))
+        return writer_finish(&run->writer);
     struct minimizing work = { .run = run, .room = MIN(BATCH_ATOMS / run->source.atoms + 1, MAX_BATCH_FRAMES) };
     run->progress = progress_begin("frames");
     work.minima = calloc(work.room, sizeof *work.minima);

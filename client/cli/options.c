@@ -1,4 +1,5 @@
 /* Parses the command line, by the tables of usage.c. */
+#include "client/cli/shard.h"
 #include "client/cli/usage.h"
 #include "client/cli/values.h"
 
@@ -148,6 +149,10 @@ static bool parse_value(struct options *options, enum option_id id, char *text)
         return parse_range(&options->frames, text);
     case STRIDE:
         return parse_count(&options->frames.step, text, MAX_FRAME);
+    case SHARD:
+        return parse_shard(&options->shard, text);
+    case WAIT:
+        return parse_number(&options->wait, text, 0, MAX_SECONDS);
     case WITHIN:
         return parse_number(&options->within, text, DBL_MIN, ERG_MAX_COORDINATE);
     case ABOVE:
@@ -278,6 +283,16 @@ static int check_words(const struct words *words)
     return 0;
 }
 
+/* Nothing in a mean of one part shows that it is not that of the whole, and standard errors cannot be joined at all. */
+static int check_shard(const struct words *words)
+{
+    if (words->given[SHARD] && words->given[MEAN])
+        return USAGE_ERROR("a shard has no --mean; print each frame with --csv, join the parts and average those");
+    if (words->given[SHARD] && words->command == &commands[BINDING] && !words->given[CSV])
+        return USAGE_ERROR("a shard has no means; print each frame with --csv, join the parts and average those");
+    return 0;
+}
+
 static int check_standard_input(const struct options *options)
 {
     const char *inputs[] = { options->operands[0], options->operands[1], options->states, options->names };
@@ -306,7 +321,7 @@ static int choose_format(enum output_format *format, const struct words *words)
 int parse_options(struct options *options, int argc, char **argv)
 {
     *options = (struct options){
-        .precision = ERG_MIXED, .units = &kilojoules, .clients = 1, .chains = 1, .seconds = 2, .interval = 1
+        .precision = ERG_MIXED, .units = &kilojoules, .clients = 1, .chains = 1, .seconds = 2, .interval = 1, .wait = 60
     };
     options->frames = (struct frame_range){ .stop = SIZE_MAX, .step = 1 };
     struct words words = { 0 };
@@ -319,13 +334,14 @@ int parse_options(struct options *options, int argc, char **argv)
         puts("erg " ERG_VERSION);
     if (words.given[HELP] || words.given[VERSION])
         return 0;
-    if ((status = check_words(&words)) || (status = check_standard_input(options)) ||
-        (status = choose_format(&options->format, &words)))
+    if ((status = check_words(&words)) || (status = check_shard(&words)) || (status = check_standard_input(options)) ||
+        (status = choose_format(&options->format, &words)) || (status = shard_settle(options)))
         return status;
     options->run = words.command->run;
     options->virial = words.given[VIRIAL];
     options->derivatives = words.given[DERIVATIVES];
     options->ignore_elements = words.given[IGNORE_ELEMENTS];
+    options->ignore_constraints = words.given[IGNORE_CONSTRAINTS];
     options->forces = words.given[FORCES];
     options->energies = words.given[ENERGIES];
     options->per_atom = words.given[PER_ATOM];

@@ -84,7 +84,7 @@ void write_pdb_frame(const struct writer *writer, const struct frame *frame)
         gzprintf(out, "CRYST1%9.3f%9.3f%9.3f%7.2f%7.2f%7.2f P 1           1\n", edge(&cell, 0), edge(&cell, 1),
                  edge(&cell, 2), angle(&cell, 1, 2), angle(&cell, 0, 2), angle(&cell, 0, 1));
     if (!writer->has_one_frame)
-        gzprintf(out, "MODEL %8zu\n", writer->frames + 1);
+        gzprintf(out, "MODEL %8zu\n", writer->source->earlier + writer->frames + 1);
     for (size_t atom = 0; atom < writer->source->atoms; atom++) {
         double at[3];
         place(at, &cell, &frame->positions[3 * atom]);

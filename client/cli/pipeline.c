@@ -242,7 +242,7 @@ int run_pipeline(const struct source *source, const struct consumer *consumer)
     struct evaluation run = {
         .source = source, .consumer = consumer, .reading = TURNS_INIT, .evaluating = TURNS_INIT, .writing = TURNS_INIT
     };
-    int status = evaluate(&run);
+    int status = source_is_empty(source) ? 0 : evaluate(&run);
     erg_close(run.handle);
     for (size_t i = 0; i < MAX_THREADS; i++)
         free_worker(&run.workers[i]);

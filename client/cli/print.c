@@ -228,7 +228,7 @@ void print_answers(FILE *out, const void *context, const struct erg_request *req
     for (size_t frame = 0; frame < request->frames; frame++) {
         struct answer answer = {
             .frame = source_frame(source, first + frame),
-            .is_first = first + frame == 0,
+            .is_first = source_is_first(source, first + frame),
             .status = request->statuses[frame],
             .total = request->energies[frame],
             .terms = &request->terms[frame * printer->terms],

@@ -124,18 +124,19 @@ static int take_poses(void *context, const struct frame_batch *batch)
 static int score_file_of_poses(struct scoring *work)
 {
     struct complex_run *run = work->run;
-    struct options first_only = *run->options;
     struct source receptor = run->source;
     struct source poses = { .options = run->options, .path = run->options->poses, .atoms = run->ligand.count };
-    first_only.frames = (struct frame_range){ 0, 1, 1 };
-    receptor.options = &first_only;
+    receptor.frames = (struct frame_range){ 0, 1, 1 };
+    poses.frames = run->options->frames;
     if (erg_model_create(&poses.model, poses.atoms) < 0)
         return fail_with_library_message();
     poses.model->elements = run->source.model->elements ? malloc(poses.atoms) : NULL;
     for (size_t k = 0; poses.model->elements && k < poses.atoms; k++)
         poses.model->elements[k] = (uint8_t)erg_model_element(run->source.model, (size_t)run->ligand.atoms[k]);
-    int status = each_batch(run, &receptor, take_receptor, work);
-    if (!status)
+    int status = source_take_shard(&poses);
+    run->source.frames = poses.frames; /* The ranking numbers the poses. */
+    run->source.earlier = poses.earlier;
+    if (!status && !source_is_empty(&poses) && !(status = each_batch(run, &receptor, take_receptor, work)))
         status = each_batch(run, &poses, take_poses, work);
     erg_model_free(poses.model);
     return status;
@@ -162,6 +163,7 @@ static void print_forces(const struct scoring *work, const struct score *score)
     fputs("]]", stdout);
 }
 
+/* A shard cannot know a pose's rank among all. */
 static void print_score(const struct scoring *work, size_t rank)
 {
     static const char *const KEYS[] = { "interaction", "internal", "total" };
@@ -169,10 +171,14 @@ static void print_score(const struct scoring *work, size_t rank)
     const struct score *score = &work->scores[rank];
     const double energies[] = { score->interaction, score->internal, score->interaction + score->internal };
     const bool ok = score->status == ERG_OK;
-    printf(options->format == AS_JSON  ? "{\"rank\":%zu,\"frame\":%zu,\"status\":\"%s\""
-           : options->format == AS_CSV ? "%zu,%zu,%s"
-                                       : "%7zu %7zu %7s",
-           rank + 1, source_frame(&work->run->source, score->chosen), erg_status_name(score->status));
+    char place[24];
+    snprintf(place, sizeof place, "%zu", rank + 1);
+    const char *unknown = options->format == AS_JSON ? "null" : options->format == AS_CSV ? "" : "-";
+    printf(options->format == AS_JSON  ? "{\"rank\":%s,\"frame\":%zu,\"status\":\"%s\""
+           : options->format == AS_CSV ? "%s,%zu,%s"
+                                       : "%7s %7zu %7s",
+           options->shard.count ? unknown : place, source_frame(&work->run->source, score->chosen),
+           erg_status_name(score->status));
     for (size_t k = 0; k < ERG_COUNT(KEYS); k++) {
         const double energy = energies[k] / options->units->energy;
         if (options->format == AS_JSON) {
@@ -192,9 +198,10 @@ static void print_score(const struct scoring *work, size_t rank)
 static void print_ranking(const struct scoring *work)
 {
     const struct options *options = work->run->options;
-    if (options->format == AS_CSV)
+    const bool has_heading = source_is_first(&work->run->source, 0);
+    if (has_heading && options->format == AS_CSV)
         puts("rank,frame,status,interaction,internal,total");
-    if (options->format == AS_TABLE)
+    if (has_heading && options->format == AS_TABLE)
         printf("Energies in %s\n%7s %7s %7s %*s %*s %*s\n", options->units->energy_name, "rank", "frame", "status",
                CELL_WIDTH, "interaction", CELL_WIDTH, "internal", CELL_WIDTH, "total");
     for (size_t rank = 0; rank < work->count && (!options->top || rank < options->top); rank++)

@@ -1,6 +1,8 @@
 #include "client/cli/source.h"
 
 #include "client/cli/selection.h"
+#include "client/cli/shard.h"
+#include "client/cli/whole_file.h"
 #include "client/formats/reader.h"
 #include "protocol/cell.h"
 
@@ -8,18 +10,20 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#define NO_SUCH_FRAME "%s: there is no frame %zu: the last is frame %zu, counting from 0"
 #define RECORD_FAILURE(cursor, ...) (snprintf((cursor)->failure, FAILURE_SIZE, __VA_ARGS__), false)
 
 int source_open(struct source *source, const struct options *options)
 {
-    *source = (struct source){ .options = options, .path = options->operands[1] };
+    *source = (struct source){ .options = options, .path = options->operands[1], .frames = options->frames };
     int status = read_system(&source->model, options);
     if (status)
         return status;
     source->atoms = erg_model_atoms(source->model);
     source->frames_have_boxes = erg_model_is_periodic(source->model) == 1 && options->box_source == BOX_OF_FRAME;
-    if ((status = source_find_names(source)))
+    if ((status = source_find_names(source)) || (!options->poses && (status = source_take_shard(source))))
         return status;
     return options->states ? states_read(&source->states, source->model, options) : 0;
 }
@@ -40,7 +44,17 @@ int source_check_pressure(const struct source *source)
 
 size_t source_frame(const struct source *source, size_t chosen)
 {
-    return source->options->frames.start + chosen * source->options->frames.step;
+    return source->frames.start + chosen * source->frames.step;
+}
+
+bool source_is_empty(const struct source *source)
+{
+    return source->frames.stop == 0;
+}
+
+bool source_is_first(const struct source *source, size_t chosen)
+{
+    return source->earlier + chosen == 0;
 }
 
 int source_open_handle_of(const struct source *source, erg_client *client, erg_handle **handle)
@@ -121,12 +135,11 @@ static bool read_frame(struct cursor *cursor, size_t chosen, double *positions, 
 {
     const struct source *source = cursor->source;
     size_t frame = source_frame(source, chosen);
-    int result = frame < source->options->frames.stop ? read_at(cursor, frame, positions, box) : 0;
+    int result = frame < source->frames.stop ? read_at(cursor, frame, positions, box) : 0;
     if (result < 0)
         return RECORD_FAILURE(cursor, "%s", erg_message());
-    if (result == 0 && chosen == 0)
-        return RECORD_FAILURE(cursor, "%s: there is no frame %zu: the last is frame %zu, counting from 0", source->path,
-                              frame, cursor->frame - 1);
+    if (result == 0 && (chosen == 0 || (source->options->shard.count && frame < source->frames.stop)))
+        return RECORD_FAILURE(cursor, NO_SUCH_FRAME, source->path, frame, cursor->frame - 1);
     if (result && source->frames_have_boxes && is_absent(box))
         return RECORD_FAILURE(cursor,
                               "%s: frame %zu has no box, or only a placeholder such as a CRYST1 of 1 1 1, and the "
@@ -138,7 +151,7 @@ static bool read_frame(struct cursor *cursor, size_t chosen, double *positions, 
 size_t cursor_read(struct cursor *cursor, size_t first, size_t count, double *positions, double *boxes)
 {
     size_t done = 0;
-    while (done < count && !*cursor->failure &&
+    while (done < count && !*cursor->failure && !source_is_empty(cursor->source) &&
            read_frame(cursor, first + done, &positions[done * cursor->source->atoms * 3], &boxes[done * 9]))
         done++;
     return done;
@@ -146,12 +159,51 @@ size_t cursor_read(struct cursor *cursor, size_t first, size_t count, double *po
 
 double cursor_progress(const struct cursor *cursor)
 {
-    size_t stop = cursor->source->options->frames.stop;
+    const struct frame_range *frames = &cursor->source->frames;
+    if (cursor->source->options->shard.count)
+        return ((double)cursor->frame - (double)frames->start) / (double)(frames->stop - frames->start);
     double of_file = erg_reader_progress(cursor->reader);
-    return stop == SIZE_MAX ? of_file : fmax(of_file, (double)cursor->frame / (double)stop);
+    return frames->stop == SIZE_MAX ? of_file : fmax(of_file, (double)cursor->frame / (double)frames->stop);
 }
 
 void cursor_close(struct cursor *cursor)
 {
     erg_reader_close(cursor->reader);
+}
+
+/* Every task must come to the same count, so one that cannot reach the end does not guess. */
+static int count_frames(const struct source *source, size_t *count)
+{
+    if (!is_regular_file(source->path) && access(source->path, F_OK) == 0)
+        return fail("%s: --shard needs a file, since it counts the frames before it reads its own", source->path);
+    struct cursor cursor = { .source = source };
+    int result = open_reader(&cursor);
+    while (result >= 0 && *count < source->frames.stop && (result = erg_reader_skip(cursor.reader)) > 0)
+        ++*count;
+    int status = result < 0 ? fail_with_library_message() : 0;
+    if (status && *count > source->frames.start)
+        fail("no shard was done; to share out the frames before that one, end --frames at %zu", *count);
+    cursor_close(&cursor);
+    return status;
+}
+
+int source_take_shard(struct source *source)
+{
+    const struct shard *shard = &source->options->shard;
+    const struct frame_range all = source->frames;
+    size_t count = 0;
+    int status = shard->count ? count_frames(source, &count) : 0;
+    if (status || !shard->count)
+        return status;
+    if (count <= all.start)
+        return fail(NO_SUCH_FRAME, source->path, all.start, count - 1);
+    const size_t chosen = ERG_CEIL_DIV(count - all.start, all.step);
+    const size_t first = shard_start(shard, shard->index, chosen), end = shard_start(shard, shard->index + 1, chosen);
+    source->earlier = first;
+    source->later = chosen - end;
+    source->frames = (struct frame_range){ 0 };
+    if (first < end)
+        source->frames =
+            (struct frame_range){ all.start + first * all.step, all.start + (end - 1) * all.step + 1, all.step };
+    return 0;
 }

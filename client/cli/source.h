@@ -8,8 +8,10 @@
 
 struct source {
     const struct options *options;
-    erg_model *model; /* a box given by --box is set here */
-    const char *path; /* of the frames */
+    erg_model *model;          /* a box given by --box is set here */
+    const char *path;          /* of the frames */
+    struct frame_range frames; /* the chosen ones; for a shard, its own, and all zeros if it has none */
+    size_t earlier, later;     /* how many the shards before and after it have */
     size_t atoms;
     bool frames_have_boxes; /* else requests bring none */
     struct states states;
@@ -28,6 +30,13 @@ struct cursor {
 /* source_close() follows, whatever the result. */
 int source_open(struct source *source, const struct options *options);
 void source_close(struct source *source);
+/* Narrows `frames` to those of --shard. source_open() has done so, unless the frames that count are those of --poses.
+ */
+int source_take_shard(struct source *source);
+/* A shard with no frames prints nothing, and needs no daemon. */
+bool source_is_empty(const struct source *source);
+/* Whether a chosen frame is the first of all shards, and so gets any heading. */
+bool source_is_first(const struct source *source, size_t chosen);
 /* Refuses --pressure for a system that has no volume. */
 int source_check_pressure(const struct source *source);
 /* The number in the file of a chosen frame. */
@@ -42,7 +51,8 @@ void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_
 double volume_of(const double *box);
 
 /* Reads up to `count` chosen frames, from `first` on, into positions[count][atoms][3] and boxes[count][9]. Returns
- * fewer only when none are left, or with a failure. No frame at all is a failure. A cursor never goes back. */
+ * fewer only when none are left, or with a failure. No frame at all is a failure, unless the source is empty. A cursor
+ * never goes back. */
 size_t cursor_read(struct cursor *cursor, size_t first, size_t count, double *positions, double *boxes);
 /* The share of the work that lies behind it, or -1 if that is unknown. */
 double cursor_progress(const struct cursor *cursor);

@@ -16,6 +16,7 @@ const struct command commands[COMMANDS] = {
     [MC] = { "mc", "SYSTEM COORDS", 2, run_mc, "Run Metropolis Monte Carlo on whole molecules" },
     [SCORE] = { "score", "SYSTEM COORDS", 2, run_score, "Rank a ligand's poses by their interaction energy" },
     [BINDING] = { "binding", "SYSTEM COORDS", 2, run_binding, "Average complex minus receptor minus ligand (MM/GBSA)" },
+    [IPI] = { "ipi", "SYSTEM ADDRESS", 2, run_ipi, "Serve forces to i-PI, for all the beads at once" },
     [BENCH] = { "bench", "SYSTEM COORDS", 2, run_bench, "Time the blocking call, from separate client processes" },
     [INFO] = { "info", "SYSTEM", 1, run_info, "Say what a system holds and which settings apply" },
     [STATUS] = { "status", "", 0, run_status, "Show the daemon's state" },
@@ -28,7 +29,8 @@ const struct command commands[COMMANDS] = {
 #define FOR_ENERGIES (1U << EVAL | 1U << BENCH)
 #define FOR_LIGANDS (1U << SCORE | 1U << BINDING)
 #define FOR_FRAMES (FOR_LIGANDS | FOR_ENERGIES | FOR_RUNS | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS)
-#define FOR_SYSTEMS (FOR_FRAMES | 1U << INFO | 1U << LOAD)
+#define FOR_SHARDS (FOR_FRAMES & ~(1U << MC | 1U << BENCH))
+#define FOR_SYSTEMS (FOR_FRAMES | 1U << IPI | 1U << INFO | 1U << LOAD)
 #define FOR_ALL ((1U << COMMANDS) - 1)
 
 const struct option_text option_texts[OPTIONS] = {
@@ -71,15 +73,19 @@ const struct option_text option_texts[OPTIONS] = {
     [FRAMES] = { "frames", "N|START:STOP[:STEP]", FOR_FRAMES,
                  "only frame N, or those from START (from 0) and below STOP" },
     [STRIDE] = { "stride", "N", FOR_FRAMES, "only every Nth frame" },
+    [SHARD] = { "shard", "I/N|slurm", FOR_SHARDS,
+                "only part I, from 0, of N parts of the frames, or this Slurm task's part; cat joins their outputs, "
+                "and --out NAME.EXT becomes NAME.I-of-N.EXT" },
     [CSV] = { "csv", NULL, FOR_LIGANDS | 1U << EVAL | 1U << MATRIX | 1U << GROUPS | 1U << CONTACTS, "print CSV" },
-    [SET] = { "set", "NAME=VALUE", FOR_FRAMES, "set a global parameter to a finite number; give it once for each" },
+    [SET] = { "set", "NAME=VALUE", FOR_FRAMES | 1U << IPI,
+              "set a global parameter to a finite number; give it once for each" },
     [NAMES] = { "names", "FILE", FOR_FRAMES | 1U << INFO,
                 "a PDB, GRO or prmtop that names the atoms (default COORDS, else the prmtop, else NAME.pdb or NAME.gro "
                 "beside NAME.xml)" },
     [SELECT] = { "select", "SELECTION", 1U << INFO, "list the atoms that match, as in 'resid 1-10 and not hydrogen'" },
     [IGNORE_ELEMENTS] = { "ignore-elements", NULL, FOR_FRAMES | 1U << INFO,
                           "do not compare the frames' elements with the system's" },
-    [BOX] = { "box", "system|A,B,C[,...]", FOR_SYSTEMS,
+    [BOX] = { "box", "system|A,B,C[,...]", FOR_SYSTEMS & ~(1U << IPI),
               "one box for every frame: the system's, or three edges in nm, edges and three angles in degrees, or "
               "three vectors" },
     [METHOD] = { "method", "NAME", FOR_SYSTEMS, "for a prmtop: " METHODS " (default pme with a box, else nocutoff)" },
@@ -93,6 +99,9 @@ const struct option_text option_texts[OPTIONS] = {
     [BETWEEN] = { "between", "SELECTION", 1U << CONTACTS, "only pairs that have one of these atoms" },
     [AND] = { "and", "SELECTION", 1U << CONTACTS, "with --between: only pairs whose other atom is one of these" },
     [ENERGIES] = { "energies", NULL, 1U << CONTACTS, "print each pair's energy too, as --above does" },
+    [WAIT] = { "wait", "S", 1U << IPI, "how long to wait for i-PI to listen, from 0 to 86400 (default 60)" },
+    [IGNORE_CONSTRAINTS] = { "ignore-constraints", NULL, 1U << IPI,
+                             "serve a system that has constraints, which i-PI must then hold itself" },
     [FAR] = { "far", NULL, 1U << BENCH, "cycle through the file's frames, not frame 0 with noise" },
     [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
     [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },
@@ -155,7 +164,11 @@ void print_help(const struct command *command)
             printf("  %-10s%-16s%s\n", each->name, each->operands, each->summary);
     }
     print_options(command ? 1U << (command - commands) : FOR_ALL);
-    if (!command || strstr(command->operands, "SYSTEM"))
+    if (command == &commands[IPI])
+        puts(
+            "\nSYSTEM is an OpenMM System XML file or an Amber prmtop. ADDRESS is that of i-PI's <ffsocket>: its NAME\n"
+            "or the socket's path in the modes unix and shm, or HOST:PORT in the mode inet.");
+    else if (!command || strstr(command->operands, "SYSTEM"))
         puts("\nSYSTEM is an OpenMM System XML file or an Amber prmtop. COORDS is PDB, GRO, XYZ, Amber rst7, mdcrd or\n"
              "NetCDF, DCD, XTC or TRR. Either may be gzipped, or be - for standard input.");
     if (!command)

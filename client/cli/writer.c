@@ -106,7 +106,7 @@ int writer_add(struct writer *writer, struct frame frame)
 
 int writer_finish(struct writer *writer)
 {
-    if (writer->as_pdb)
+    if (writer->as_pdb && writer->frames && !writer->source->later) /* Readers stop at the first END. */
         gzputs(writer->file.stream, "END\n");
     return whole_file_finish(&writer->file);
 }
