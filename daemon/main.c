@@ -1,5 +1,6 @@
 /* ergd: the order of its life. */
 #include "daemon/detach.h"
+#include "daemon/job_step.h"
 #include "daemon/log.h"
 #include "daemon/service.h"
 
@@ -36,6 +37,7 @@ int main(int argc, char **argv)
     int status = erg__options_read(&options, argc, argv), ready = -1;
     if (status != ERG_KEEP_GOING)
         return status;
+    const int step_keeper = options.private ? erg__job_step_keeper() : 0;
     struct erg_config config;
     if (erg__options_configure(&options, &config) < 0 || (options.private && erg__detach(&ready) < 0))
         return fail();
@@ -47,6 +49,7 @@ int main(int argc, char **argv)
     static struct erg_service service;
     if (erg__service_init(&service, &server, &options) < 0)
         return fail();
+    erg__job_step_follow(step_keeper);
     /* The private daemon before this one may have only begun to leave. */
     int lock_patience_ms = options.private ? 1000 * config.drain_s + AFTER_DRAIN_MS : 0;
     status = erg__server_start(&server, &config, lock_patience_ms) < 0 ? fail() : 0;

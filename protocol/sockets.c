@@ -1,13 +1,19 @@
 #include "protocol/sockets.h"
 
+#include "protocol/job.h"
+
 #include <errno.h>
+#include <glob.h>
 #include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 #include <zlib.h>
+
+#define LOGIN_FOLDERS "/run/user/"
 
 int erg__socket_path(char path[ERG_PATH_SIZE], const char *text)
 {
@@ -26,16 +32,14 @@ const char *erg__socket_from_environment(void)
     return socket && socket[0] ? socket : NULL;
 }
 
-/* Batch jobs often inherit an XDG_RUNTIME_DIR that their node does not have. */
-static const char *runtime_folder(void)
+/* A job often inherits folders that its node does not have. And a login's goes away when the user logs out of the node,
+ * which a job outlasts. */
+static bool may_hold_sockets(const char *folder)
 {
-    static const char *const variables[] = { "XDG_RUNTIME_DIR", "TMPDIR" };
-    for (size_t i = 0; i < ERG_COUNT(variables); i++) {
-        const char *folder = secure_getenv(variables[i]);
-        if (folder && folder[0] == '/' && access(folder, W_OK | X_OK) == 0)
-            return folder;
-    }
-    return "/tmp";
+    struct stat found;
+    return folder && folder[0] == '/' && stat(folder, &found) == 0 && S_ISDIR(found.st_mode) &&
+           access(folder, W_OK | X_OK) == 0 &&
+           !(erg__job_id() && strncmp(folder, LOGIN_FOLDERS, strlen(LOGIN_FOLDERS)) == 0);
 }
 
 int erg__make_private_folder(const char *folder)
@@ -49,33 +53,60 @@ int erg__make_private_folder(const char *folder)
     return 0;
 }
 
-/* Callers share a private daemon only if they have the same version, job and devices. */
-static unsigned long sharing_key(void)
+static unsigned long add_text(unsigned long key, const char *text)
 {
-    const char *parts[] = { ERG_VERSION, secure_getenv("SLURM_JOB_ID"), secure_getenv("CUDA_VISIBLE_DEVICES") };
-    unsigned long key = 0;
-    for (size_t i = 0; i < ERG_COUNT(parts); i++) {
-        const char *part = parts[i] ? parts[i] : "unset";
-        key = crc32_z(key, (const unsigned char *)part, strlen(part) + 1);
-    }
+    text = text ? text : "unset";
+    return crc32_z(key, (const unsigned char *)text, strlen(text) + 1);
+}
+
+/* Where cgroups give each task a GPU of its own, all call theirs 0, and differ only in those that they are denied. */
+static unsigned long add_denied_gpus(unsigned long key)
+{
+    glob_t devices = { 0 };
+    glob("/dev/nvidia[0-9]*", 0, NULL, &devices);
+    for (size_t i = 0; i < devices.gl_pathc; i++)
+        if (access(devices.gl_pathv[i], R_OK | W_OK) < 0)
+            key = add_text(key, devices.gl_pathv[i]);
+    globfree(&devices);
     return key;
+}
+
+/* Callers share a private daemon only if they have the same version, devices and host, since nodes may share a folder.
+ * In a job, the CPU engine's device is the step's cores. */
+static unsigned long sharing_key(const char *engine)
+{
+    struct utsname host = { 0 };
+    uname(&host);
+    unsigned long key = add_text(add_text(0, ERG_VERSION), host.nodename);
+    key = add_text(add_text(key, secure_getenv("CUDA_VISIBLE_DEVICES")), secure_getenv("CUDA_DEVICE_ORDER"));
+    if (strcmp(engine, "cpu") != 0)
+        return add_denied_gpus(key);
+    const struct erg_cores cores = erg__job_id() ? erg__job_cores() : (struct erg_cores){ 0 };
+    return crc32_z(key, (const unsigned char *)&cores, sizeof cores);
 }
 
 static int private_path(char path[ERG_PATH_SIZE], const char *name)
 {
-    char folder[PATH_MAX / 2], socket[PATH_MAX];
-    (void)snprintf(folder, sizeof folder, "%s/ergd-%u", runtime_folder(), geteuid());
-    (void)snprintf(socket, sizeof socket, "%s/%s", folder, name);
-    int error = erg__socket_path(path, socket);
-    if (error)
-        return ERG_FAIL(error, "%s; set XDG_RUNTIME_DIR to a shorter folder", erg__message());
-    return erg__make_private_folder(folder);
+    const char *const places[] = { secure_getenv("XDG_RUNTIME_DIR"), secure_getenv("TMPDIR"), "/tmp" };
+    for (size_t i = 0; i < ERG_COUNT(places); i++) {
+        if (!may_hold_sockets(places[i]))
+            continue;
+        char folder[PATH_MAX / 2], socket[PATH_MAX];
+        (void)snprintf(folder, sizeof folder, "%s/ergd-%u", places[i], geteuid());
+        (void)snprintf(socket, sizeof socket, "%s/%s", folder, name);
+        if (erg__socket_path(path, socket) == 0)
+            return erg__make_private_folder(folder);
+    }
+    return ERG_FAIL(ERG_E_SYSTEM, "no folder can hold a daemon's socket; set TMPDIR to one with a short path");
 }
 
 int erg__private_socket_path(char path[ERG_PATH_SIZE], const char *engine)
 {
-    char name[ERG_PATH_SIZE];
-    (void)snprintf(name, sizeof name, "%s-%08lx.sock", engine, sharing_key());
+    char job[32] = "", name[ERG_PATH_SIZE];
+    if (erg__job_id())
+        (void)snprintf(job, sizeof job, "-job%llu", strtoull(erg__job_id(), NULL, 10));
+    engine = erg__job_engine(engine);
+    (void)snprintf(name, sizeof name, "%s%s-%08lx.sock", engine, job, sharing_key(engine));
     return private_path(path, name);
 }
 

@@ -1,6 +1,7 @@
 #include "client/lib/finder.h"
 
 #include "client/lib/services.h"
+#include "protocol/job.h"
 
 #include <linux/limits.h>
 #include <stdio.h>
@@ -27,7 +28,7 @@ int erg__find_daemon(struct erg_connection *connection, const char *socket, cons
     (void)snprintf(address.engine, sizeof address.engine, "%s", engine ? engine : "");
 
     /* The system service is outside a Slurm job's cgroup, so it would hand the job devices that it was not given. */
-    int found = socket || secure_getenv("SLURM_JOB_ID") ? 0 : erg__find_service(connection, address.engine, deadline);
+    int found = socket || erg__job_id() ? 0 : erg__find_service(connection, address.engine, deadline);
     if (found)
         return ERG_MIN(found, 0);
     int error =

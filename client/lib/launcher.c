@@ -1,5 +1,7 @@
 #include "client/lib/launcher.h"
 
+#include "protocol/job.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -104,6 +106,18 @@ static int spawn(pid_t *child, char *const arguments[], int log)
     return error;
 }
 
+/* srun may bind each task to one core, but the daemon works for them all. A child has the affinity of its thread. */
+static int spawn_on_step_cores(pid_t *child, char *const arguments[], int log)
+{
+    struct erg_cores own, step = erg__job_cores();
+    const bool widened =
+        sched_getaffinity(0, sizeof own.sets, own.sets) == 0 && sched_setaffinity(0, sizeof step.sets, step.sets) == 0;
+    const int error = spawn(child, arguments, log);
+    if (widened)
+        sched_setaffinity(0, sizeof own.sets, own.sets);
+    return error;
+}
+
 /* Keeps the end, which tells why the last daemon left. Returns the length. */
 static off_t shorten_log(int log)
 {
@@ -122,12 +136,12 @@ static int run_daemon(struct erg_launcher *launcher, const struct erg_address *a
                    ? ERG_FAIL(ERG_E_GONE, "a private daemon is still starting or leaving (see %s)", log_path)
                    : ERG_FAIL(ERG_E_SYSTEM, "cannot lock %s: %m", log_path);
     char buffer[PATH_MAX];
-    const char *engine = address->engine[0] ? address->engine : "auto";
+    const char *engine = erg__job_engine(address->engine[0] ? address->engine : "auto");
     const char *arguments[] = {
         find_program(buffer), "--private", "--engine", engine, "--socket", address->socket, NULL
     };
     struct erg_launcher begun = { .tried = true, .log_start = shorten_log(log) };
-    int error = spawn(&begun.starter, (char *const *)arguments, log);
+    int error = (erg__job_id() ? spawn_on_step_cores : spawn)(&begun.starter, (char *const *)arguments, log);
     if (error) {
         errno = error;
         return ERG_FAIL(ERG_E_DAEMON, "cannot run %s: %m; put ergd on PATH, or set ERG_DAEMON to it", arguments[0]);
