@@ -2,12 +2,18 @@
 # make CUDA_ARCH=90    the GPU engine for one architecture: a quick build
 # make NVCC=           no GPU engine, as where there is no nvcc
 # make SANITIZE=thread BUILD=build/tsan      any value of -fsanitize
-# tests/tests.mk and bench/bench.mk add the targets test, lint, bundle and bench.
+# tests/tests.mk, bench/bench.mk and packaging/install.mk add the targets test, lint, bundle, bench, install and deb.
 
 BUILD ?= build
+# What is installed is what was built: sudo has another PATH, with no nvcc, and none of the user's variables.
+SETTINGS := NVCC CUDA_ARCH NVCCFLAGS ONLY_SET SANITIZE CC CPPFLAGS CFLAGS LDFLAGS
+ifneq ($(filter install deb,$(MAKECMDGOALS)),)
+$(eval $(file <$(BUILD)/settings))
+endif
 NVCC ?= $(shell command -v nvcc)
 CFLAGS ?= -O2 -g
-SOVERSION := 0
+VERSION := $(shell sed -n 's/^.define ERG_VERSION "\(.*\)"/\1/p' protocol/erg_types.h)
+SONAME := liberg.so.$(firstword $(subst ., ,$(VERSION)))
 
 # No implicit FMA: the same formula must give the same bits wherever it is inlined.
 ERG_CFLAGS := -std=gnu11 -D_GNU_SOURCE -iquote . -iquote protocol -Iclient/include -pthread -fPIC \
@@ -17,6 +23,7 @@ ERG_CFLAGS += -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-p
 endif
 COMPILE = $(CC) $(ERG_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LINK = $(CC) $(ERG_CFLAGS) $(CFLAGS) $(LDFLAGS)
+LINK_LIBERG = $(LINK) -shared -Wl,-soname,$(SONAME),--version-script=client/lib/exports.map
 
 LIBERG_LIBS := -lcjson -lexpat -lz -lm
 ERGD_LIBS := -lnng -luv -lsystemd -lcjson -lz -lm
@@ -32,9 +39,13 @@ HEADERS := $(BUILD)/include/erg.h $(BUILD)/include/erg_types.h
 .PHONY: all clean
 .SECONDARY:
 .DELETE_ON_ERROR:
-all: $(BUILD)/bin/ergd $(BUILD)/bin/erg $(BUILD)/lib/liberg.a $(BUILD)/lib/liberg.so $(HEADERS) $(EXAMPLES)
+all: $(BUILD)/bin/ergd $(BUILD)/bin/erg $(BUILD)/lib/liberg.a $(BUILD)/lib/liberg.so $(HEADERS) $(EXAMPLES) \
+    $(BUILD)/settings
 
+# Reading it makes $(BUILD), which `sudo make uninstall` would leave to root.
+ifneq ($(MAKECMDGOALS),uninstall)
 include kernels/kernels.mk
+endif
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -47,15 +58,22 @@ $(BUILD)/bin/ergd $(BUILD)/bin/ergd-faulty: $(DAEMON) $(PROTOCOL)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(ERGD_LIBS) $(KERNELS_LIBS) -o $@
 
+quote = '$(subst ','\'',$(1))'
+$(BUILD)/settings: $(BUILD)/bin/ergd
+	@$(RM) $@
+	@printf '%s\n' $(foreach name,$(SETTINGS),$(if $(filter-out undefined,$(origin $(name))),\
+	    $(call quote,$(name) := $(subst $$,$$$$,$(strip $($(name))))))) >$@
+
 $(BUILD)/lib/liberg.a: $(LIBERG)
 	@mkdir -p $(@D)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/lib/liberg.so: $(LIBERG)
+$(BUILD)/lib/liberg.so: $(LIBERG) client/lib/exports.map
 	@mkdir -p $(@D)
-	$(LINK) -shared -Wl,-soname,liberg.so.$(SOVERSION) $^ $(LIBERG_LIBS) -o $@.$(SOVERSION)
-	ln -sf liberg.so.$(SOVERSION) $@
+	$(LINK_LIBERG) $(LIBERG) $(LIBERG_LIBS) -o $@.$(VERSION)
+	ln -sf liberg.so.$(VERSION) $(@D)/$(SONAME)
+	ln -sf $(SONAME) $@
 
 $(BUILD)/bin/erg: $(CLI) $(BUILD)/lib/liberg.a
 	@mkdir -p $(@D)
@@ -73,5 +91,5 @@ $(HEADERS):
 clean:
 	$(RM) -r $(BUILD)
 
-include $(wildcard tests/tests.mk bench/bench.mk)
+include $(wildcard tests/tests.mk bench/bench.mk packaging/install.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

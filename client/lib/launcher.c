@@ -1,5 +1,6 @@
 #include "client/lib/launcher.h"
 
+#include "client/lib/installed.h"
 #include "protocol/job.h"
 
 #include <dlfcn.h>
@@ -72,7 +73,9 @@ static const char *find_program(char buffer[PATH_MAX])
     const char *named = secure_getenv("ERG_DAEMON");
     if (named && named[0])
         return named;
-    return find_beside(library_path(), buffer) || find_beside("/proc/self/exe", buffer) ? buffer : "ergd";
+    bool found = find_beside(library_path(), buffer) || find_beside("/proc/self/exe", buffer) ||
+                 find_beside(erg__installed_daemon, buffer);
+    return found ? buffer : "ergd";
 }
 
 /* Returns 0 or an errno. Standard input comes last, as the log may have its number. */
