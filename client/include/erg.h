@@ -11,6 +11,9 @@
 
 #ifdef __cplusplus
 extern "C" {
+/* As with stat(), a call and a structure share a name: write `struct erg_sweep` in full. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wshadow"
 #endif
 
 typedef struct erg_model erg_model;
@@ -242,6 +245,7 @@ ERG_API int erg_binding_energies(erg_handle *handle, const struct erg_complexes 
 ERG_API const char *erg_binding_term_name(const erg_model *model, size_t term);
 
 #ifdef __cplusplus
+#pragma GCC diagnostic pop
 }
 #endif
 
