@@ -40,7 +40,7 @@ HEADERS := $(BUILD)/include/erg.h $(BUILD)/include/erg_types.h
 .SECONDARY:
 .DELETE_ON_ERROR:
 all: $(BUILD)/bin/ergd $(BUILD)/bin/erg $(BUILD)/lib/liberg.a $(BUILD)/lib/liberg.so $(HEADERS) $(EXAMPLES) \
-    $(BUILD)/settings
+    $(BUILD)/include/erg.f90 $(BUILD)/settings
 
 # Reading it makes $(BUILD), which `sudo make uninstall` would leave to root.
 ifneq ($(MAKECMDGOALS),uninstall)
@@ -87,6 +87,11 @@ $(BUILD)/include/erg.h: client/include/erg.h
 $(BUILD)/include/erg_types.h: protocol/erg_types.h
 $(HEADERS):
 	install -D -m 644 $< $@
+
+$(BUILD)/include/erg.f90: client/fortran/headers.awk client/fortran/module.awk protocol/erg_types.h \
+    client/include/erg.h client/fortran/arguments.txt client/fortran/erg.f90.in
+	@mkdir -p $(@D)
+	awk $(addprefix -f ,$(filter %.awk,$^)) $(filter-out %.awk,$^) >$@
 
 clean:
 	$(RM) -r $(BUILD)
