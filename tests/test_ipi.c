@@ -306,7 +306,7 @@ static void assert_refuses_pair(double distance, double edge, const char *words)
     send_request(&mock);
     say(&mock, "GETFORCE");
     char byte;
-    assert_true(recv(mock.socket, &byte, 1, 0) <= 0);
+    assert_int_equal(recv(mock.socket, &byte, 1, 0), 0); /* an end, and no reset */
     assert_ends(&mock, 1, words);
 }
 

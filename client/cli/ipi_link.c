@@ -14,6 +14,7 @@
 #define RETRY_US 20000
 #define PATIENT_NS INT64_C(5000000000) /* until it says what it waits for */
 #define LEAST_TRY_S 2
+#define LINGER_S 2
 
 int ipi_link_init(struct ipi_link *link, const char *address)
 {
@@ -112,10 +113,18 @@ int ipi_link_connect(struct ipi_link *link, double seconds)
     return status;
 }
 
+/* Closing with bytes unread would reset the connection, which kills i-PI's polling thread and leaves it hanging. */
 void ipi_link_close(struct ipi_link *link)
 {
-    if (link->socket >= 0)
-        close(link->socket);
+    if (link->socket < 0)
+        return;
+    char unwanted[BUFSIZ];
+    const int64_t deadline = now_ns() + LINGER_S * INT64_C(1000000000);
+    setsockopt(link->socket, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = LINGER_S }, sizeof(struct timeval));
+    shutdown(link->socket, SHUT_WR);
+    while (recv(link->socket, unwanted, sizeof unwanted, 0) > 0 && now_ns() < deadline)
+        continue;
+    close(link->socket);
 }
 
 static int receive(struct ipi_link *link, char *bytes, size_t size, bool may_end)
