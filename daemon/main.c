@@ -3,6 +3,7 @@
 #include "daemon/job_step.h"
 #include "daemon/log.h"
 #include "daemon/service.h"
+#include "protocol/job.h"
 
 #include <malloc.h>
 #include <stdlib.h>

@@ -1,10 +1,12 @@
 #include "protocol/job.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define BITS_A_DIGIT 4
+#define LINE_SIZE 256
 
 const char *erg__job_id(void)
 {
@@ -47,4 +49,41 @@ struct erg_cores erg__job_cores(void)
         CPU_OR_S(sizeof all.sets, all.sets, all.sets, task.sets);
     }
     return has_own ? all : own;
+}
+
+/* Returns false for a process that has ended, or is hidden. */
+static bool read_process_line(char line[LINE_SIZE], int pid, const char *name)
+{
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    const bool has_line = fgets(line, LINE_SIZE, file);
+    fclose(file);
+    return has_line;
+}
+
+/* Returns 0 for slurmstepd, and for a process that /proc hides, as it may hide root's. */
+static int parent_within_step(int pid)
+{
+    char line[LINE_SIZE];
+    const char *name_end = read_process_line(line, pid, "stat") ? strrchr(line, ')') : NULL;
+    return name_end && !strstr(line, " (slurmstepd) ") ? (int)strtol(name_end + strlen(") S "), NULL, 10) : 0;
+}
+
+int erg__job_step_keeper(void)
+{
+    int pid = erg__job_id() ? getppid() : 0;
+    for (int parent; pid > 1 && (parent = parent_within_step(pid));)
+        pid = parent;
+    return pid > 1 ? pid : 0;
+}
+
+bool erg__job_is_batch_step(void)
+{
+    char title[LINE_SIZE], wanted[64];
+    const int keeper = erg__job_step_keeper();
+    return keeper && snprintf(wanted, sizeof wanted, "[%s.batch]", erg__job_id()) > 0 &&
+           read_process_line(title, keeper, "cmdline") && strstr(title, wanted);
 }

@@ -1,4 +1,4 @@
-/* What a Slurm job means for a private daemon, from the variables that Slurm sets. */
+/* This process's place in a Slurm job, for private daemons and for shards. */
 #ifndef ERG_JOB_H
 #define ERG_JOB_H
 
@@ -16,5 +16,9 @@ const char *erg__job_id(void);
 const char *erg__job_engine(const char *asked);
 /* The cores of all the tasks that this step has on this node; without such a binding, this process's own. */
 struct erg_cores erg__job_cores(void);
+/* The ancestor of this process that lasts as long as its step, or 0 if there is none. */
+int erg__job_step_keeper(void);
+/* Whether this process is seen to be part of the batch script, and of no step that srun started. */
+bool erg__job_is_batch_step(void);
 
 #endif

@@ -2,8 +2,6 @@
  * check that output itself. */
 #include "tests/command.h"
 
-#include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MAX_WORDS 24
@@ -191,9 +189,10 @@ static void what_would_not_join_is_refused(void **state)
         assert_failed(erg("eval", pair, frames, "--shard", bad[i]), 2, "will not do for --shard");
 }
 
+/* With no squeue to ask. */
 static struct output under_slurm(const char *variables)
 {
-    const char *command = text_of("exec env -i %s \"$@\"", variables);
+    const char *command = text_of("exec env -i PATH=%s %s \"$@\"", temp_folder(), variables);
     return run_program(WORDS("sh", "-c", command, "sh", built_path("bin/erg"), "eval", periodic_pair(),
                              long_run(12, ""), "--json", "--shard", "slurm", "--socket", shared_daemon()->socket));
 }

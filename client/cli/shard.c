@@ -2,6 +2,7 @@
 
 #include "client/cli/values.h"
 #include "client/cli/whole_file.h"
+#include "protocol/job.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +45,8 @@ static int place_in_array(struct shard *shard)
     return 0;
 }
 
-/* A batch script has $SLURM_PROCID and $SLURM_NTASKS too, though it is one process. Only srun sets the step's size. */
+/* A batch script has $SLURM_PROCID and $SLURM_NTASKS too, though it is one process. Only srun sets the step's size,
+ * though a script inherits that too if a step submitted it. */
 static int place_in_step(struct shard *shard)
 {
     uint64_t task, tasks;
@@ -57,13 +59,28 @@ static int place_in_step(struct shard *shard)
     return 0;
 }
 
+/* sbatch hands the variables of an array's element on to any job that it submits, and only Slurm can tell them from a
+ * job's own. Where squeue is out of reach, as in a container, they are believed. */
+static bool is_in_array(void)
+{
+    if (!getenv("SLURM_ARRAY_TASK_ID"))
+        return false;
+    char index[8] = "";
+    FILE *answer =
+        popen("squeue --noheader --format=%K --jobs=\"$SLURM_JOB_ID\" 2>/dev/null", "re"); // NOLINT(cert-env33-c)
+    const bool is_plain_job = answer && fgets(index, sizeof index, answer) && strcmp(index, "N/A\n") == 0;
+    if (answer)
+        pclose(answer);
+    return !is_plain_job;
+}
+
 static int ask_slurm(struct shard *shard)
 {
-    if (!getenv("SLURM_JOB_ID"))
+    if (!erg__job_id())
         return USAGE_ERROR("--shard slurm works only in a Slurm job, and $SLURM_JOB_ID is not set; give --shard I/N");
     shard->count = 1;
-    int status = getenv("SLURM_ARRAY_TASK_ID") ? place_in_array(shard) : 0;
-    if (!status && getenv("SLURM_STEP_NUM_TASKS"))
+    int status = is_in_array() ? place_in_array(shard) : 0;
+    if (!status && getenv("SLURM_STEP_NUM_TASKS") && !erg__job_is_batch_step())
         status = place_in_step(shard);
     if (!status && shard->count > MAX_SHARDS)
         return USAGE_ERROR("--shard slurm: there may be at most %d shards", MAX_SHARDS);
