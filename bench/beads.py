@@ -25,7 +25,7 @@ def main() -> None:
     case = find_cases(arguments)[arguments.case]
     with start_daemon(arguments.build.resolve(), arguments.engine) as daemon:
         print(f"{json.loads(daemon.erg('status', '--json'))['device']}; {case.name}, of {case.atoms} atoms")
-        row("way", "beads", "steps/s", "requests/step", "in ergd")
+        row("way", "beads", "steps/s", "req./step", "in ergd")
         for beads in arguments.beads:
             for way, (mode, batched) in WAYS.items():
                 summaries = []

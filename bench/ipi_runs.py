@@ -38,15 +38,15 @@ def example_input(case: Case, folder: Path, beads: int, steps: int, mode: str, b
     return tree
 
 
-def simulate(daemon: Daemon, case: Case, folder: Path, tree: ET.Element, *options: str, drivers: int = 1) -> Any:
-    """Returns the first driver's summary. The drivers start first, so they have to wait."""
+def simulate(daemon: Daemon, case: Case, folder: Path, tree: ET.Element, *options: str) -> Any:
+    """Returns the driver's summary. The driver starts first, so it has to wait."""
     address = str(folder / "ipi_ergd")
     if port := tree.findtext("ffsocket/port"):
         part(tree, "ffsocket/address").text = "127.0.0.1"
         address = f"127.0.0.1:{port}"
     ET.ElementTree(tree).write(folder / "input.xml")
     driver = [str(word) for word in (daemon.program, "ipi", case.files[0], address, "--socket", daemon.socket)]
-    commands = [[*driver, "--json", *options]] * drivers + [["i-pi", "-S", f"{folder}/ipi_", "input.xml"]]
+    commands = [[*driver, "--json", *options], ["i-pi", "-S", f"{folder}/ipi_", "input.xml"]]
     with ExitStack() as stack:
         processes = []
         for command in commands:
