@@ -105,9 +105,9 @@ lint-format:
 	@clang-format --dry-run --Werror $(foreach ending,c h cu cuh cpp,$(call sources,$(ending)))
 
 lint-python:
-	ruff check --no-cache $(call sources,py)
-	ruff format --no-cache --check $(call sources,py)
-	mypy --cache-dir $(BUILD)/mypy $(call sources,py)
+	ruff check --no-cache $(call sources,py) $(call sources,pyi)
+	ruff format --no-cache --check $(call sources,py) $(call sources,pyi)
+	mypy --cache-dir $(BUILD)/mypy $(filter-out tests/python/%,$(call sources,py))
 
 # A target a file, so that make -j shares them out. Without carets there is no count of the system headers' warnings.
 tidy/kernels/%: TIDY_FLAGS = $(KERNELS_TIDY_FLAGS)

@@ -1,0 +1,55 @@
+"""liberg's errors as exceptions."""
+
+from erg._library import ENUMS
+
+
+class Error(Exception):
+    """A call of liberg has failed. The text is the library's message, and `code` names the error, as in "box"."""
+
+    code = ""
+
+
+class InputError(Error, ValueError):
+    """Arguments, a model or a box that make no sense, or that are past a limit."""
+
+
+class FileError(Error, OSError):
+    """A file that cannot be read, or is malformed."""
+
+
+class UnsupportedError(Error, NotImplementedError):
+    """A force or an option that ergd does not compute."""
+
+
+class DaemonError(Error, ConnectionError):
+    """No suitable daemon, or one that did not come back."""
+
+
+class TimeLimitError(Error, TimeoutError):
+    """The time given ran out."""
+
+
+class CancelledError(Error):
+    """The request was cancelled."""
+
+
+_CLASSES: dict[str, type[Error]] = {
+    **dict.fromkeys(["argument", "model", "box", "limit", "unknown"], InputError),
+    "file": FileError,
+    "unsupported": UnsupportedError,
+    "daemon": DaemonError,
+    "timeout": TimeLimitError,
+    "cancelled": CancelledError,
+}
+_CODES = {value: name.removeprefix("e_") for name, value in ENUMS["error"].items()}
+
+
+def make(code: str, message: str) -> Error:
+    error = _CLASSES.get(code, Error)(message)
+    error.code = code
+    return error
+
+
+def from_code(number: int, message: bytes) -> Error:
+    """The extension calls this."""
+    return make(_CODES[number], message.decode(errors="backslashreplace"))
