@@ -1,6 +1,8 @@
 """One daemon serves every test, on the engine in $ERG_TEST_ENGINE. No test meets the host's daemons."""
 
+import ctypes
 import os
+import signal
 import subprocess
 import tempfile
 import time
@@ -19,7 +21,7 @@ def daemon():
         os.environ.update(ERG_SOCKET=socket, XDG_RUNTIME_DIR=folder, ERG_SERVICE_DIR=folder)
         os.environ.pop("ERG_TIMEOUT", None)
         command = [Path(erg.__file__).with_name("ergd"), "--engine", ENGINE, "--socket", socket]
-        with subprocess.Popen(["setpriv", "--pdeathsig", "KILL", *command]) as process:
+        with subprocess.Popen(command, preexec_fn=die_with_parent) as process:
             try:
                 while process.poll() is None and not answers():
                     time.sleep(0.01)
@@ -28,6 +30,11 @@ def daemon():
             finally:
                 process.terminate()
         assert process.returncode == 0
+
+
+def die_with_parent():
+    pr_set_pdeathsig = 1
+    ctypes.CDLL(None).prctl(pr_set_pdeathsig, signal.SIGKILL)
 
 
 def answers():

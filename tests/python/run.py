@@ -18,6 +18,7 @@ for engine in sys.argv[1].split():
         command = [sys.executable, "-m", "pytest", "-q", "-rfEs", "-p", "no:cacheprovider", f"--junitxml={report}"]
         command += ["-o", "faulthandler_timeout=120", "-o", "faulthandler_exit_on_timeout=true"]
         environment = {**os.environ, "ERG_TEST_ENGINE": engine, "OPENBLAS_NUM_THREADS": "1"}
+        environment["PYTHONPATH"] = os.pathsep.join(sys.path[1:])  # absolute, since pytest runs in this folder
         status = subprocess.call([*command, *sys.argv[2:]], cwd=Path(__file__).parent, env=environment)
         cases = ElementTree.parse(report).iter("testcase") if report.exists() else []
         outcomes = [{child.tag for child in case} for case in cases]
