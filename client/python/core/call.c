@@ -150,4 +150,9 @@ static PyObject *call_and_keep(PyObject *module, PyObject *const *given, Py_ssiz
     return result;
 }
 
-PyMethodDef call_functions[] = { FASTCALL(call), FASTCALL(call_and_keep), { "address", address, METH_O, NULL }, { 0 } };
+PyMethodDef call_functions[] = {
+    { "call", FASTCALL(call) },
+    { "call_and_keep", FASTCALL(call_and_keep) },
+    { "address", address, METH_O, NULL },
+    { 0 },
+};

@@ -50,9 +50,6 @@ int relay_part(void *callable, const struct erg_contact_part *part);
 extern PyTypeObject *ndarray_type;
 extern PyMethodDef call_functions[], quick_functions[];
 
-#define FASTCALL(name)                                                                                                 \
-    {                                                                                                                  \
-#name, (PyCFunction)(void (*)(void))name, METH_FASTCALL, NULL                                                  \
-    }
+#define FASTCALL(function) (PyCFunction)(void (*)(void))(function), METH_FASTCALL, NULL
 
 #endif

@@ -186,4 +186,10 @@ static PyObject *commit(PyObject *Py_UNUSED(module), PyObject *const *given, Py_
     return state < 0 ? NULL : Py_NewRef(state == UNFIT ? Py_NotImplemented : Py_None);
 }
 
-PyMethodDef quick_functions[] = { FASTCALL(energy), FASTCALL(trial), FASTCALL(exchange), FASTCALL(commit), { 0 } };
+PyMethodDef quick_functions[] = {
+    { "energy", FASTCALL(energy) },
+    { "trial", FASTCALL(trial) },
+    { "exchange", FASTCALL(exchange) },
+    { "commit", FASTCALL(commit) },
+    { 0 },
+};
