@@ -43,25 +43,28 @@ CUDA_BASE := compute_$(firstword $(CUDA_ARCH))
 NOTHING :=
 CUDA_CODES := $(subst $(NOTHING) ,,$(CUDA_ARCH:%=sm_%,))$(CUDA_BASE)
 NVCCFLAGS ?= -O3
-KERNEL_OBJECT := $(BUILD)/obj/kernels/gpu/kernel-$(subst $(NOTHING) ,-,$(CUDA_ARCH)).o
-KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECT)
+KERNEL := $(BUILD)/obj/kernels/gpu/kernel-$(subst $(NOTHING) ,-,$(CUDA_ARCH))
+KERNEL_OBJECTS := $(KERNEL).o $(KERNEL)-linked.o
+KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECTS)
 
 $(BUILD)/obj/kernels/gpu/engine.o: COMPILE += $(CUDA_INCLUDES)
+# As relocatable code, each function gets all of a thread's 128 registers. Compiled whole, the kernel shares them out
+# along its deepest calls, which starves the pair loops, and takes several times as long to build.
+RUN_NVCC = $(NVCC) $(NVCCFLAGS) -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 -Xcompiler -fPIC
+$(KERNEL)-faulty.o: SABOTAGE := -DERG_SABOTAGE
 # Warning 177 is of unused functions, which each variant of the physics has.
-COMPILE_KERNEL = $(NVCC) $(NVCCFLAGS) -std=c++17 -I. -fmad=false -ftz=true -diag-suppress 177 -arch=$(CUDA_BASE) \
-    --threads 0 -Xcompiler -fPIC -MMD -MP -c $< -o $@
-$(KERNEL_OBJECT): kernels/gpu/kernel.cu
+$(KERNEL).o $(KERNEL)-faulty.o: kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
-	$(COMPILE_KERNEL) -code=$(CUDA_CODES)
-# Only as PTX where there are several architectures: the driver then compiles it for the one that the tests meet.
-FAULTY_CODES ?= $(if $(word 2,$(CUDA_ARCH)),$(CUDA_BASE),$(CUDA_CODES))
-$(KERNEL_OBJECT:.o=-faulty.o): kernels/gpu/kernel.cu
-	@mkdir -p $(@D)
-	$(COMPILE_KERNEL) -DERG_SABOTAGE -code=$(FAULTY_CODES)
+	$(RUN_NVCC) -std=c++17 -I. $(SABOTAGE) -fmad=false -ftz=true -diag-suppress 177 -rdc=true -maxrregcount=128 \
+	    -MMD -MP -c $< -o $@
+$(KERNEL)-linked.o: $(KERNEL).o
+$(KERNEL)-linked-faulty.o: $(KERNEL)-faulty.o
+$(KERNEL)-linked.o $(KERNEL)-linked-faulty.o:
+	$(RUN_NVCC) --device-link $< -o $@
 endif
 
 # The same for ergd-faulty, the test build that sabotage.h describes.
-SABOTAGED := $(call objects,kernels/cpu/engine.c kernels/cpu/gang.c) $(KERNEL_OBJECT)
+SABOTAGED := $(call objects,kernels/cpu/engine.c kernels/cpu/gang.c) $(KERNEL_OBJECTS)
 FAULTY_KERNELS := $(filter-out $(SABOTAGED),$(KERNELS)) $(SABOTAGED:.o=-faulty.o)
 $(BUILD)/obj/kernels/cpu/%-faulty.o: kernels/cpu/%.c
 	@mkdir -p $(@D)

@@ -121,7 +121,7 @@ ERG_FN void run_clusters(const struct erg_job *job, struct erg_step step, const 
         run_cluster(job, index, (int)phase->first_unit, customs);
 }
 
-ERG_APART void run_built_in_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+ERG_OUTER void run_built_in_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
     run_clusters(job, step, phase, false);
 }
@@ -301,14 +301,13 @@ ERG_FN enum erg_outcome run_frames(struct erg_job *job, const bool customs)
     return (enum erg_outcome)(step.frame - ERG_OUTCOME_FRAME);
 }
 
-/* The calls that custom forces make are deep, and on a device every caller above them pays in registers. So a model
- * with no variables has a loop without them. */
-ERG_APART enum erg_outcome serve_built_in(struct erg_job *job)
+/* A model with no variables has a loop that tests for none. */
+ERG_OUTER enum erg_outcome serve_built_in(struct erg_job *job)
 {
     return run_frames(job, false);
 }
 
-ERG_APART enum erg_outcome serve_variables(struct erg_job *job)
+ERG_OUTER enum erg_outcome serve_variables(struct erg_job *job)
 {
     return run_frames(job, true);
 }

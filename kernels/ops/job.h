@@ -19,6 +19,7 @@
 #define ERG_FN static __device__ __forceinline__
 #define ERG_APART static __device__ __noinline__
 #define ERG_RARE ERG_APART
+#define ERG_OUTER ERG_FN /* A function saves the registers that it uses, and the kernel need not. */
 #define UNROLLED _Pragma("unroll")
 #define NOT_UNROLLED _Pragma("unroll 1")
 #define UNROLLED_TWICE _Pragma("unroll 2")
@@ -27,6 +28,7 @@
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
 #define ERG_RARE static __attribute__((noinline, cold))
+#define ERG_OUTER ERG_APART
 #define UNROLLED _Pragma("GCC unroll 20")
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
 #define UNROLLED_TWICE NOT_UNROLLED

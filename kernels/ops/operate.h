@@ -41,7 +41,7 @@ ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_p
     return minimizes ? minimizer_stage(job, step, stage) : chain_stage(job, step, stage);
 }
 
-ERG_APART enum erg_outcome operate(struct erg_job *job)
+ERG_OUTER enum erg_outcome operate(struct erg_job *job)
 {
     const bool alone = !job->order.spread;
     if (alone)
