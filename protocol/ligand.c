@@ -61,7 +61,7 @@ int erg__ligand_check(const struct erg_model *model)
     return error;
 }
 
-static size_t count_in_ligand(const struct erg_model *model, const int32_t *atoms, size_t count)
+size_t erg__count_in_ligand(const struct erg_model *model, const int32_t *atoms, size_t count)
 {
     size_t inside = 0;
     for (size_t k = 0; k < count; k++)
@@ -73,8 +73,8 @@ static bool acts_on_ligand(const struct erg_model *model, const struct erg_custo
 {
     bool acts = force->kind == ERG_CUSTOM_NONBONDED && !force->set_count;
     for (size_t k = 0; k < force->set_count; k++)
-        acts |= count_in_ligand(model, force->sets[k].atoms, force->sets[k].count) > 0;
-    return acts || (!force->set_count && count_in_ligand(model, force->atoms, force->rows * force->width));
+        acts |= erg__count_in_ligand(model, force->sets[k].atoms, force->sets[k].count) > 0;
+    return acts || (!force->set_count && erg__count_in_ligand(model, force->atoms, force->rows * force->width));
 }
 
 bool erg__ligand_stands_apart(const struct erg_model *model)
@@ -85,7 +85,7 @@ bool erg__ligand_stands_apart(const struct erg_model *model)
     for (int table = 0; table < ERG_TABLE_COUNT; table++) {
         const size_t width = (size_t)erg__tables[table].atoms;
         for (size_t row = 0; width && row < model->tables[table].count; row++)
-            if (count_in_ligand(model, model->tables[table].atoms + row * width, width) % width)
+            if (erg__count_in_ligand(model, model->tables[table].atoms + row * width, width) % width)
                 return false;
     }
     return true;

@@ -9,7 +9,9 @@ static inline bool erg__in_ligand(const struct erg_model *model, int32_t atom)
     return model->tables[ERG_LIGAND].count && model->tables[ERG_LIGAND].values[atom] != 0;
 }
 
-/* Lists them in rising order, unless `atoms` is NULL, and returns how many there are. */
+/* How many of these atoms are the ligand's. */
+size_t erg__count_in_ligand(const struct erg_model *model, const int32_t *atoms, size_t count);
+/* Lists its atoms in rising order, unless `atoms` is NULL, and returns how many there are. */
 size_t erg__ligand_atoms(const struct erg_model *model, int32_t *atoms);
 /* Replaces the table. The atoms must rise. */
 int erg__ligand_mark(struct erg_model *model, size_t count, const int32_t *atoms);

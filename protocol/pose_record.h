@@ -1,7 +1,7 @@
 /* The records of a lane for poses. Each slot has one area, which can keep the receptor.
  *
- * ERG_ROUNDS evaluates one part of a whole frame, and serves every model. ERG_LOOK is the quick way, for the plans that
- * have one: it scores a few poses against the kept receptor. Their frames share the receptor's cell words. */
+ * ERG_ROUNDS evaluates one piece of a whole frame, and serves every model. ERG_LOOK is the quick way, for the plans
+ * that have one: it scores a few poses against the kept receptor. Their frames share the receptor's cell words. */
 #ifndef ERG_POSE_RECORD_H
 #define ERG_POSE_RECORD_H
 
@@ -10,7 +10,15 @@
 #define ERG_MOST_QUICK_ATOMS 256 /* of a ligand */
 #define ERG_POSE_FRAMES_AT 64    /* in a record */
 
-enum erg_piece { ERG_RECEPTOR_ALONE, ERG_LIGAND_ALONE, ERG_COMPLEX, ERG_PIECES };
+/* Without GB, the first three add up to the complex. */
+enum erg_piece {
+    ERG_RECEPTOR_ALONE,
+    ERG_LIGAND_ALONE,
+    ERG_BETWEEN, /* It needs a wide frame, no GB, and with an Ewald method the kept receptor. */
+    ERG_COMPLEX,
+    ERG_LEAN_COMPLEX, /* without the receptor's built-in rows, which no pose changes */
+    ERG_PIECES
+};
 
 /* A round with a `becomes` of 0 leaves the area as it is. Any other keeps its frame's receptor there. */
 struct erg_pose_record {
@@ -20,7 +28,8 @@ struct erg_pose_record {
     uint32_t share; /* of a look with GB, whose pose is cut into the plan's number of records */
 };
 
-/* A round's answer. With ERG_WITH_FORCES, x, y and z of the force on each of the ligand's atoms follow. */
+/* A round's answer. With ERG_WITH_FORCES, x, y and z of the force on each of the ligand's atoms follow. After
+ * ERG_STALE all are there too. */
 enum erg_round_answer {
     ERG_ROUND_STATE,
     ERG_ROUND_MOST_POSES, /* that a look may have; 0 if the plan has no quick way */

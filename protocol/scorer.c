@@ -25,6 +25,11 @@ static void read_tails(struct erg_scorer *self, struct erg_tail *tail, const str
         for (int term = 0; term < ERG_TERM_COUNT; term++)
             self->tails[piece][term] = erg__tail_term(tail, term);
     }
+    for (int term = 0; term < ERG_TERM_COUNT; term++)
+        for (int piece = 0; piece < ERG_BETWEEN; piece++) {
+            self->tails[ERG_BETWEEN][term].fixed -= self->tails[piece][term].fixed;
+            self->tails[ERG_BETWEEN][term].by_volume -= self->tails[piece][term].by_volume;
+        }
 }
 
 static int find_tails(struct erg_scorer *self, const struct erg_model *model)
@@ -92,7 +97,8 @@ int erg__scorer_create(struct erg_scorer **scorer, const struct erg_model *model
     }
     self->driver = (struct erg_driver){ .advance = erg__scorer_advance, .abandon = erg__scorer_abandon };
     self->layout = erg__layout_for(model, self->codec.topology.sites);
-    self->wide = precision == ERG_DOUBLE;
+    self->ewald = erg__model_has_pairs(model) && model->settings[ERG_METHOD] >= ERG_EWALD;
+    self->wide = precision == ERG_DOUBLE || self->ewald;
     self->gb = model->tables[ERG_GB].count;
     self->atoms = model->atoms;
     self->ligand_atoms = erg__ligand_atoms(model, NULL);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-/* A look that is sent again after a fault is only stale, and so is never blamed. */
+/* A pose that is sent again after a fault is only stale, and so is never blamed. */
 #define MOST_VAIN_STARTS (20 * ERG_SLOTS)
 
 static void write_outcome(struct erg_scorer *self, size_t pose, enum erg_status status, double interaction,
@@ -58,7 +58,9 @@ static void admit(struct erg_scorer *self)
 static bool find_errand(struct erg_scorer *self, struct slot *slot)
 {
     admit(self);
-    if (self->waiting_count[slot->way] && slot->kept != self->receptor.number)
+    const bool needs_receptor =
+        self->waiting_count[slot->way] || (self->ewald && !self->binds && self->waiting_count[WHOLE_WAY]);
+    if (needs_receptor && slot->kept != self->receptor.number)
         erg__begin_keeping(self, slot);
     else if (self->waiting_count[slot->way])
         erg__begin_looking(self, slot);

@@ -56,9 +56,9 @@ void erg__prepare_looks(struct erg_scorer *self)
         receptor->first_way = receptor->span[NARROW_WAY] > WIDE_SPAN_NM ? WHOLE_WAY : WIDE_WAY;
 }
 
-static uint8_t flags_of(const struct erg_scorer *self, const struct slot *slot)
+static uint8_t flags_of(const struct erg_codec *codec, const struct slot *slot)
 {
-    return (slot->way == WIDE_WAY ? ERG_WIDE : 0) | (self->ligand_codec.cell.sheared ? ERG_SHEARED : 0);
+    return (slot->way == WIDE_WAY ? ERG_WIDE : 0) | (codec->cell.sheared ? ERG_SHEARED : 0);
 }
 
 void erg__begin_keeping(struct erg_scorer *self, struct slot *slot)
@@ -73,7 +73,7 @@ void erg__begin_keeping(struct erg_scorer *self, struct slot *slot)
                               receptor->origin, receptor->span[slot->way]);
     slot->errand = KEEPING;
     slot->piece = ERG_RECEPTOR_ALONE;
-    slot->flags = flags_of(self, slot);
+    slot->flags = flags_of(&self->codec, slot);
 }
 
 /* Returns false if the pose has ended, or waits for the next way. */
@@ -160,7 +160,7 @@ struct erg_exchange erg__look_exchange(const struct erg_scorer *self, const stru
 {
     return (struct erg_exchange){
         .operation = ERG_LOOK,
-        .flags = flags_of(self, slot) | (gives_forces(self) ? ERG_WITH_FORCES : 0),
+        .flags = flags_of(&self->ligand_codec, slot) | (gives_forces(self) ? ERG_WITH_FORCES : 0),
         .streamed = record_bytes(self, slot) >= STREAMED_BYTES,
         .records = (uint16_t)(ERG_CEIL_DIV(slot->count, slot->poses_a_record) * self->shares),
         .stride = record_bytes(self, slot),

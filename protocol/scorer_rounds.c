@@ -1,4 +1,5 @@
-/* The whole way, which serves every model: a round for each piece of a frame, and their difference. */
+/* The whole way, which serves every model: a round for each of a few pieces of a frame. A pose takes the ligand alone
+ * and what lies between the two, or with GB the lean complex. A binding energy takes the complex and both alone. */
 #include "protocol/scorer_state.h"
 
 #include <math.h>
@@ -57,20 +58,20 @@ void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot, enum way 
     }
     slot->errand = EVALUATING;
     slot->poses[0] = pose;
-    slot->piece = ERG_COMPLEX;
-    slot->last_piece = way == FORCES_WAY ? ERG_COMPLEX : self->binds ? ERG_RECEPTOR_ALONE : ERG_LIGAND_ALONE;
+    slot->piece = slot->first_piece = self->binds ? ERG_COMPLEX : self->gb ? ERG_LEAN_COMPLEX : ERG_BETWEEN;
+    slot->last_piece = way == FORCES_WAY ? slot->piece : self->binds ? ERG_RECEPTOR_ALONE : ERG_LIGAND_ALONE;
 }
 
 static bool wants_forces(const struct erg_scorer *self, const struct slot *slot)
 {
-    return slot->piece == ERG_COMPLEX && self->call.forces;
+    return self->call.forces && slot->errand == EVALUATING && (slot->piece == slot->first_piece || !self->gb);
 }
 
 struct erg_exchange erg__round_exchange(const struct erg_scorer *self, struct slot *slot)
 {
     const bool forces = wants_forces(self, slot);
     *(struct erg_pose_record *)slot->records = (struct erg_pose_record){
-        .head.becomes = slot->errand == KEEPING ? self->receptor.number : 0,
+        .head = { self->receptor.number, slot->errand == KEEPING ? self->receptor.number : 0 },
         .piece = slot->piece,
     };
     return (struct erg_exchange){
@@ -103,35 +104,50 @@ static void take_receptor(struct erg_scorer *self, const struct slot *slot)
     receptor->size = receptor->constant = 0;
     for (int term = 0; term < ERG_TERM_COUNT; term++) {
         receptor->size += fabs(receptor->terms[term]);
-        for (int piece = 0; piece < ERG_PIECES; piece++)
-            receptor->constant +=
-                (piece == ERG_COMPLEX ? 1 : -1) * erg__tail_energy(self->tails[piece][term], slot->inverse_volume);
+        receptor->constant += erg__tail_energy(self->tails[ERG_BETWEEN][term], slot->inverse_volume);
     }
     self->most_poses = (size_t)slot->answers[ERG_ROUND_MOST_POSES];
     self->shares = (size_t)slot->answers[ERG_ROUND_SHARES];
     erg__prepare_looks(self);
 }
 
+/* Without GB they come in two pieces, and the first waits where they will go. */
 static void take_forces(struct erg_scorer *self, const struct slot *slot)
 {
     const size_t pose = slot->poses[0];
-    for (size_t k = 0; k < self->ligand_atoms; k++)
-        memcpy(self->frame_forces + 3 * (size_t)self->ligand[k], slot->answers + ERG_ROUND_WORDS + 3 * k,
-               sizeof(double[3]));
+    const double *given = slot->answers + ERG_ROUND_WORDS;
+    if (slot->piece == ERG_BETWEEN) {
+        memcpy(erg__pose_forces(self, pose), given, self->ligand_atoms * sizeof(double[3]));
+        return;
+    }
+    for (size_t k = 0; k < 3 * self->ligand_atoms; k++)
+        self->frame_forces[3 * (size_t)self->ligand[k / 3] + k % 3] =
+            given[k] + (self->gb ? 0 : erg__pose_forces(self, pose)[k]);
     erg__frame_finish_forces(&self->codec, complex_with(self, pose), self->frame_forces, NULL);
     for (size_t k = 0; k < self->ligand_atoms; k++)
         memcpy(erg__pose_forces(self, pose) + 3 * k, self->frame_forces + 3 * (size_t)self->ligand[k],
                sizeof(double[3]));
 }
 
+static double interaction_of(const struct erg_scorer *self, const struct slot *slot, enum erg_term term)
+{
+    const double first = slot->terms[slot->first_piece][term];
+    const bool of_rows = term < ERG_TERM_LJ || term == ERG_TERM_LJ14 || term == ERG_TERM_COULOMB14;
+    if (slot->first_piece == ERG_BETWEEN)
+        return first;
+    const double receptor = self->binds ? slot->terms[ERG_RECEPTOR_ALONE][term]
+                            : of_rows   ? 0
+                                        : self->receptor.terms[term];
+    return first - receptor - slot->terms[ERG_LIGAND_ALONE][term];
+}
+
 static void take_difference(struct erg_scorer *self, const struct slot *slot)
 {
-    const double *receptor = self->binds ? slot->terms[ERG_RECEPTOR_ALONE] : self->receptor.terms;
     const size_t pose = slot->poses[0];
     double interaction = 0, internal = 0;
     for (size_t k = 0; k < self->shown_count; k++) {
         const enum erg_term term = self->shown[k];
-        const double difference = slot->terms[ERG_COMPLEX][term] - receptor[term] - slot->terms[ERG_LIGAND_ALONE][term];
+        const double difference = interaction_of(self, slot, term);
         interaction += difference;
         internal += slot->terms[ERG_LIGAND_ALONE][term];
         if (self->binds && self->binding.terms)
@@ -144,9 +160,16 @@ static void take_difference(struct erg_scorer *self, const struct slot *slot)
 /* Returns whether the frame has a further piece. */
 static bool take_piece(struct erg_scorer *self, struct slot *slot)
 {
+    if (slot->answers[ERG_ROUND_STATE] == ERG_STALE) {
+        self->vain_starts++;
+        slot->kept = 0;
+        erg__pose_waits(self, slot->poses[0], WHOLE_WAY);
+        return false;
+    }
+    self->vain_starts = 0;
     if (wants_forces(self, slot))
         take_forces(self, slot);
-    if (slot->last_piece == ERG_COMPLEX)
+    if (slot->last_piece == slot->first_piece)
         self->done++;
     else if (!read_terms(self, slot, slot->terms[slot->piece]))
         erg__pose_fail(self, slot->poses[0], ERG_CLASH);
@@ -160,7 +183,7 @@ static bool take_piece(struct erg_scorer *self, struct slot *slot)
 void erg__take_round(struct erg_scorer *self, struct slot *slot)
 {
     if (slot->errand == EVALUATING && take_piece(self, slot)) {
-        slot->piece--;
+        slot->piece = slot->piece == slot->first_piece ? ERG_LIGAND_ALONE : ERG_RECEPTOR_ALONE;
         return;
     }
     if (slot->errand == MEASURING)

@@ -23,7 +23,7 @@ struct slot {
 
     /* For rounds. */
     uint8_t flags;
-    enum erg_piece piece, last_piece; /* It counts down. */
+    enum erg_piece piece, first_piece, last_piece; /* After the first come the ligand and then the receptor. */
     double inverse_volume, terms[ERG_PIECES][ERG_TERM_COUNT];
 };
 
@@ -43,6 +43,7 @@ struct erg_scorer {
     struct erg_driver driver;
     struct erg_lane_layout layout;
     bool wide, gb;
+    bool ewald; /* Then every pose needs the kept receptor, and doubles. */
     size_t atoms, ligand_atoms;
     int32_t *ligand;
     struct erg_codec codec, ligand_codec;

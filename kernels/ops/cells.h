@@ -137,6 +137,27 @@ ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
         cells.members[0] = before + clusters;
 }
 
+struct slot_entry {
+    word place[4];
+    scalar values[4];
+};
+
+ERG_FN struct slot_entry slot_entry_of(const struct erg_job *job, uint32_t atom)
+{
+    const word *at = positions_of(job) + (size_t)3 * atom;
+    const struct slot_entry entry = { { at[0], at[1], at[2], atom },
+                                      { column_of(job, ERG_CHARGE)[atom], column_of(job, ERG_HALF_SIGMA)[atom],
+                                        column_of(job, ERG_TWICE_ROOT_EPSILON)[atom], 0 } };
+    return entry;
+}
+
+ERG_FN void fill_slot(const struct cells *cells, uint32_t slot, struct slot_entry entry)
+{
+    cells->slots[entry.place[3]] = slot;
+    store_quad(cells->places + (size_t)4 * slot, entry.place);
+    store_quad(cells->values + (size_t)4 * slot, entry.values);
+}
+
 ERG_FN void place_folded_atoms(const struct erg_job *job, struct erg_span_unit unit, const int folds[3])
 {
     const struct cells cells = cells_of(job);
@@ -147,18 +168,13 @@ ERG_FN void place_folded_atoms(const struct erg_job *job, struct erg_span_unit u
             cells.slots[atom] = NO_SLOT;
             continue;
         }
-        const word *at = positions_of(job) + (size_t)3 * atom;
-        const word place[4] = { at[0], at[1], at[2], atom };
-        const scalar values[4] = { column_of(job, ERG_CHARGE)[atom], column_of(job, ERG_HALF_SIGMA)[atom],
-                                   column_of(job, ERG_TWICE_ROOT_EPSILON)[atom], 0 };
+        const struct slot_entry entry = slot_entry_of(job, atom);
         struct address address = address_of(job, folds, atom);
         uint32_t slot = cells.starts[address.column * (bins + 1) + address.bin];
         for (uint32_t other = cells.bins[address.column * bins + address.bin].last; other;
              other = cells.links[other - 1])
             slot += other <= atom;
-        cells.slots[atom] = slot;
-        store_quad(cells.places + (size_t)4 * slot, place);
-        store_quad(cells.values + (size_t)4 * slot, values);
+        fill_slot(&cells, slot, entry);
     }
 }
 

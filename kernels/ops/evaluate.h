@@ -91,7 +91,7 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
                       const bool customs)
 {
     const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
-    const unsigned parts = customs ? parts_asked(job) : 0;
+    const unsigned parts = customs ? parts_asked(job) | job->piece_bit : 0;
     for (uint32_t dealt = 0, rank = unit_rank();; dealt += UNITS_AT_ONCE, rank = LAST_UNIT_RANK - rank) {
         uint32_t u = step.item + step.items * (dealt + rank);
         if (u >= phase->units)
@@ -257,10 +257,15 @@ ERG_FN enum erg_phase_kind kind_of_step(const struct erg_job *job, struct erg_st
     return step.phase < job->phases ? (enum erg_phase_kind)job->binding.plan.phases[step.phase].kind : ERG_PHASE_ANSWER;
 }
 
+ERG_FN bool wants_meshes(const struct erg_job *job)
+{
+    return wants_part(job, erg__part_of_meshes(&job->binding.plan)) && job->piece_bit != 1U << ERG_BETWEEN;
+}
+
 ERG_FN void run_units(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind, const bool customs)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[ERG_MIN(step.phase, ERG_MAX_PHASES - 1)];
-    if (!ERG_PLAIN && phase->pieces && (!customs || wants_part(job, erg__part_of_meshes(&job->binding.plan))))
+    if (!ERG_PLAIN && phase->pieces && (!customs || wants_meshes(job)))
         step = run_pieces(job, step, phase);
     if (ERG_PLAIN || kind == ERG_PHASE_DEALT)
         run_dealt(job, step, phase, customs);

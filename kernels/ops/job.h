@@ -42,7 +42,7 @@
 #define ERG_ENDED_EARLY (UINT64_C(3) << 62) /* So does this, for a job that needs no more rounds. */
 #define ERG_OUTCOME_OF(counter) ((counter) >= ERG_ENDED_EARLY ? ERG_FINISHED : ERG_OVERRAN)
 
-/* A chain can have less than the whole frame evaluated. */
+/* A chain or a receptor can have less than the whole frame evaluated. */
 enum erg_only {
     ERG_ALL,
     ERG_ONLY_KEPT,  /* what trials need: the sorted atoms, and the meshes' potentials or the waves' sums */
@@ -61,6 +61,7 @@ struct erg_job {
     uint64_t *sequence;
     const uint32_t *present; /* a bit for each atom, or NULL for all */
     uint32_t only;           /* enum erg_only */
+    uint32_t piece_bit;      /* for one piece of a complex, as in plan.unit_parts; else 0 */
     uint32_t phases;
     uint32_t ends[ERG_MAX_PHASES + 1]; /* in a gang: the items of a frame, through each phase and the answer */
 #ifdef __CUDACC__
@@ -120,6 +121,7 @@ ERG_FN void start_job(struct erg_job *job, char *local)
     job->sequence = job->binding.sequences + area;
     job->present = NULL;
     job->only = ERG_ALL;
+    job->piece_bit = 0;
     job->scratch = job->order.spread ? job->area : local;
     job->totals = (int64_t *)job->scratch;
     job->sums = (int64_t *)(job->scratch + ERG_SUMS_AT);

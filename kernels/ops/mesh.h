@@ -179,17 +179,51 @@ ERG_FN real entry_of(const real *entries, uint32_t index)
     return entry;
 }
 
-/* The gradient of the potential, by mesh spacings, from some of the planes that the stencil covers. */
-ERG_FN struct vector interpolate_gradient(const scalar *potential, const struct erg_mesh *mesh,
-                                          const struct stencil s[3], uint32_t first, uint32_t planes)
+/* A potential and its gradient. */
+struct field {
+    real value;
+    struct vector gradient;
+};
+
+ERG_FN struct field no_field(void)
+{
+    const struct field none = { K(0), { K(0), K(0), K(0) } };
+    return none;
+}
+
+/* Adds a plane's field, whose gradient is along y and z, with its spline's weight and slope along x. */
+ERG_FN void add_plane(struct field *field, struct field plane, real weight, real slope)
+{
+    field->value = fused(plane.value, weight, field->value);
+    field->gradient =
+        vector_of(fused(plane.value, slope, field->gradient.x), fused(plane.gradient.y, weight, field->gradient.y),
+                  fused(plane.gradient.z, weight, field->gradient.z));
+}
+
+/* The same for a line of a plane, with its value and its slope along z. */
+ERG_FN void add_line(struct field *plane, real line, real by_z, real weight, real slope)
+{
+    plane->value = fused(line, weight, plane->value);
+    plane->gradient.y = fused(line, slope, plane->gradient.y);
+    plane->gradient.z = fused(by_z, weight, plane->gradient.z);
+}
+
+/* For a gradient by mesh spacings. */
+ERG_FN struct vector by_nanometres(const struct cell *cell, const struct erg_mesh *mesh, struct vector by)
+{
+    return reciprocal_vector(cell, by.x * K(mesh->size[0]), by.y * K(mesh->size[1]), by.z * K(mesh->size[2]));
+}
+
+/* From some of the planes that the stencil covers. The gradient is by mesh spacings. */
+ERG_FN struct field interpolate(const scalar *potential, const struct erg_mesh *mesh, const struct stencil s[3],
+                                uint32_t first, uint32_t planes)
 {
     const word points = mesh->size[0] * mesh->size[1] * mesh->size[2], a_plane = mesh->size[1] * mesh->size[2];
-    struct vector gradient = vector_of(K(0), K(0), K(0));
+    struct field field = no_field();
     NOT_UNROLLED
     for (uint32_t a = first; a < first + planes; a++) {
         const word_lanes along = s[0].offset[0] + a * a_plane, offset = lesser_word(along, along - points);
-        const real weight = entry_of(s[0].spline.weight, a);
-        real plane = K(0), by_y = K(0), by_z = K(0);
+        struct field plane = no_field();
         UNROLLED_FOR_REGISTERS
         for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
             real line = K(0), slope = K(0);
@@ -199,14 +233,11 @@ ERG_FN struct vector interpolate_gradient(const scalar *potential, const struct 
                 line = fused(value, s[2].spline.weight[c], line);
                 slope = fused(value, s[2].spline.slope[c], slope);
             }
-            plane = fused(line, s[1].spline.weight[b], plane);
-            by_y = fused(line, s[1].spline.slope[b], by_y);
-            by_z = fused(slope, s[1].spline.weight[b], by_z);
+            add_line(&plane, line, slope, s[1].spline.weight[b], s[1].spline.slope[b]);
         }
-        gradient = vector_of(fused(plane, entry_of(s[0].spline.slope, a), gradient.x), fused(by_y, weight, gradient.y),
-                             fused(by_z, weight, gradient.z));
+        add_plane(&field, plane, entry_of(s[0].spline.weight, a), entry_of(s[0].spline.slope, a));
     }
-    return gradient;
+    return field;
 }
 
 /* Where atoms are sorted, `first` is a slot: neighbours read the same lines of the potential. */
@@ -232,9 +263,9 @@ ERG_APART void gather_forces(const struct erg_job *job, struct erg_span_unit uni
             }
             struct stencil stencils[3];
             find_stencils(stencils, mesh, at);
-            struct vector by = interpolate_gradient(potential_of(job, mesh), mesh, stencils, unit.other, unit.others);
-            by = reciprocal_vector(&cell, by.x * K(mesh->size[0]), by.y * K(mesh->size[1]), by.z * K(mesh->size[2]));
-            by = scaled(by, gather_real(weights_of(job, mesh), atoms) * K(-mesh->step));
+            const struct field field = interpolate(potential_of(job, mesh), mesh, stencils, unit.other, unit.others);
+            const struct vector by = scaled(by_nanometres(&cell, mesh, field.gradient),
+                                            gather_real(weights_of(job, mesh), atoms) * K(-mesh->step));
             const real force[3] = { by.x, by.y, by.z };
             add_in_line(job, plan->slot_sums ? (int)plan->slot_sums : ERG_SUM_X, 3, first + row, force);
         }

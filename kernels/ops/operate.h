@@ -26,7 +26,7 @@ ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_p
     const bool scores = job->binding.plan.use == ERG_FOR_POSES;
     if (phase_adds(kind)) {
         if (groups   ? groups_leave(job, step, kind)
-            : scores ? pose_round_wants(job)
+            : scores ? pose_leaves(job, step, kind)
                      : minimizes || chain_wants(job, kind))
             run_frame_item(job, step, kind);
         return false;

@@ -11,7 +11,7 @@
 struct pose_group {
     const word *positions; /* of its atoms */
     uint32_t first_place, count;
-    double *partial; /* gets its energy and its variance */
+    double *partial; /* gets its part of each enum erg_pose_answer */
     double *forces;  /* are added to */
 };
 
@@ -67,6 +67,11 @@ ERG_FN void meet_member(struct sweep sweep, struct tally *tally, struct pose_mem
 {
     const struct sweep of_energy = { sweep.kind, sweep.features, false };
     const mask exists = below(lane_numbers() + place, member->end);
+    if (sweep_has(sweep, ERG_HAS_EWALD)) { /* Its pairs are slow, and most are out of reach. */
+        const struct vector d = separation(&tally->cell, sweep_has(sweep, ERG_HAS_SHEAR), member->atom.at, other->at);
+        if (!some(exists & less(square(d), tally->cutoff_squared)))
+            return;
+    }
     struct gains unused = no_gains();
     struct atom probe = member->atom;
     struct pair pair = { &probe, other, &member->gains, &unused, exists, exists };
@@ -81,15 +86,12 @@ ERG_FN void meet_member(struct sweep sweep, struct tally *tally, struct pose_mem
         meet(sweep, &spare, pair);
 }
 
-ERG_FN void add_group_forces(struct pose_group group, const struct pose_member members[ERG_POSE_GROUP])
+/* The force is spread over the lanes. */
+ERG_FN void add_member_force(struct pose_group group, uint32_t k, struct vector force)
 {
-    UNROLLED
-    for (size_t k = 0; k < ERG_POSE_GROUP; k++) {
-        const struct vector force = members[k].gains.force;
-        const scalar x = total_of(force.x), y = total_of(force.y), z = total_of(force.z);
-        EACH_THREAD (axis, k < group.count ? 3 : 0)
-            group.forces[3 * k + axis] += (double)(axis == 0 ? x : axis == 1 ? y : z);
-    }
+    const scalar x = total_of(force.x), y = total_of(force.y), z = total_of(force.z);
+    EACH_THREAD (axis, k < group.count ? 3 : 0)
+        group.forces[3 * k + axis] += (double)(axis == 0 ? x : axis == 1 ? y : z);
 }
 
 ERG_FN void meet_receptor(const struct erg_job *job, struct sweep sweep, struct pose_group group)
@@ -133,11 +135,15 @@ ERG_FN void meet_receptor(const struct erg_job *job, struct sweep sweep, struct 
     const scalar touching = total_of(kept_if(less(K(1 / ERG_CLASH_DISTANCE), tally.closest), K(1)));
     const scalar variance = variance_of(job, &tally, lj_squares, coulomb_squares);
     EACH_THREAD (once, 1) {
-        group.partial[0] = touching > 0 ? (double)INFINITY : energy;
-        group.partial[1] = (double)variance;
+        group.partial[ERG_POSE_INTERACTION] = touching > 0 ? (double)INFINITY : energy;
+        group.partial[ERG_POSE_INTERNAL] = 0;
+        group.partial[ERG_POSE_VARIANCE] = (double)variance;
     }
-    if (sweep.forces)
-        add_group_forces(group, members);
+    if (!sweep.forces)
+        return;
+    UNROLLED
+    for (uint32_t k = 0; k < ERG_POSE_GROUP; k++)
+        add_member_force(group, k, members[k].gains.force);
 }
 
 ERG_APART void meet_receptor_plainly(const struct erg_job *job, struct pose_group group)
@@ -154,9 +160,9 @@ ERG_APART void meet_receptor_with_forces(const struct erg_job *job, struct pose_
 
 ERG_APART void meet_receptor_generally(const struct erg_job *job, struct pose_group group, unsigned features)
 {
-    const struct sweep sweep = { ERG_UNIT_PAIRS,
-                                 features & (ERG_HAS_CUTOFF | ERG_HAS_SWITCH | ERG_HAS_LJ_TABLE | ERG_HAS_SHEAR),
-                                 job_has(job, ERG_WITH_FORCES) };
+    const unsigned served =
+        ERG_HAS_CUTOFF | ERG_HAS_SWITCH | ERG_HAS_LJ_TABLE | ERG_HAS_SHEAR | (ERG_DOUBLES ? MESH_FEATURES : 0);
+    const struct sweep sweep = { ERG_UNIT_PAIRS, features & served, job_has(job, ERG_WITH_FORCES) };
     meet_receptor(job, sweep, group);
 }
 

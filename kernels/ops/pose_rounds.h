@@ -1,71 +1,52 @@
-/* The rounds of a lane for poses: one piece of a whole frame, whose receptor the area may keep for the quick way. */
-
-ERG_FN const struct erg_pose_plan *poses_of(const struct erg_job *job)
-{
-    return (const struct erg_pose_plan *)operation_of(job);
-}
-
-ERG_FN const int32_t *pose_order(const struct erg_job *job)
-{
-    return sites_of(job) + poses_of(job)->order;
-}
-
-ERG_FN const float *narrow_charges(const struct erg_job *job)
-{
-    return (const float *)(sites_of(job) + poses_of(job)->narrow_charges);
-}
-
-/* An atom as GB's pairs see it, in nm from the frame's origin. */
-struct born_point {
-    alignas(16) scalar x;
-    scalar y, z, charge;
-};
-
-/* Padding has no charge. */
-ERG_FN struct born_point born_point_of(const struct erg_job *job, const word at[3], int32_t atom, bool exists)
-{
-    const scalar *steps = cell_words_of(job) + ERG_CELL_STEP_X;
-    struct born_point point = { (scalar)(signed_word)at[0] * steps[0], (scalar)(signed_word)at[1] * steps[1],
-                                (scalar)(signed_word)at[2] * steps[2],
-                                exists ? column_of(job, ERG_GB_CHARGE)[atom] : 0 };
-    return point;
-}
-
-/* Each ERG_BLOCK places have their columns together. */
-ERG_FN scalar *kept_receptor(const struct erg_job *job)
-{
-    return (scalar *)(job->area + poses_of(job)->kept_at);
-}
-
-ERG_FN uint32_t kept_index(uint32_t place)
-{
-    return place / ERG_BLOCK * (ERG_KEPT_COLUMNS * ERG_BLOCK) + place % ERG_BLOCK;
-}
+/* The rounds of a lane for poses: one piece of a whole frame, or a receptor for the area to keep. */
 
 ERG_FN struct erg_pose_record *round_of_poses(const struct erg_job *job)
 {
     return (struct erg_pose_record *)(job->area + poses_of(job)->round_at);
 }
 
-ERG_FN void keep_receptor(const struct erg_job *job)
+/* The caller wrote it, and may have asked for one that this plan or precision does not have. */
+ERG_FN uint32_t piece_of_round(const struct erg_job *job)
+{
+    const struct erg_pose_record *round = round_of_poses(job);
+    const bool splits = ERG_DOUBLES && !(job->binding.plan.features & ERG_HAS_GB);
+    if (round->head.becomes)
+        return ERG_RECEPTOR_ALONE;
+    return round->piece >= ERG_PIECES || (round->piece == ERG_BETWEEN && !splits) ? (uint32_t)ERG_COMPLEX
+                                                                                  : round->piece;
+}
+
+/* Where looks need them, a round for the Green's functions comes before that for the receptor. */
+ERG_FN bool is_green_round(const struct erg_job *job, struct erg_step step)
+{
+    return has_fields(job) && round_of_poses(job)->head.becomes && poses_of(job)->most_poses && step.frame == 0;
+}
+
+ERG_FN uint32_t force_words(const struct erg_job *job)
+{
+    return job_has(job, ERG_WITH_FORCES) ? 3 * poses_of(job)->ligand_atoms : 0;
+}
+
+/* Returns whether it has answered. */
+ERG_FN bool begin_piece(const struct erg_job *job)
+{
+    struct erg_pose_record *round = round_of_poses(job);
+    copy_from_lane(round, record_of(job, 0), sizeof *round);
+    worker_sync();
+    if (round->head.becomes)
+        set_area_at(job, 0);
+    const bool stale = has_fields(job) && piece_of_round(job) == ERG_BETWEEN && !area_is_at(job, round->head.expects);
+    if (stale)
+        answer_stale(job, 0, ERG_ROUND_WORDS + force_words(job));
+    return stale;
+}
+
+ERG_FN double force_on_ligand(const struct erg_job *job, uint32_t index, int axis)
 {
     const struct erg_pose_plan *poses = poses_of(job);
-    EACH_OF_WORKER (place, poses->ligand_first) {
-        const int32_t atom = pose_order(job)[place];
-        const word *at = positions_of(job) + (size_t)3 * atom;
-        scalar *kept = kept_receptor(job) + kept_index((uint32_t)place);
-        for (size_t k = 0; k < 3; k++) {
-            memcpy(kept + k * ERG_BLOCK, at + k, sizeof *kept);
-            kept[(3 + k) * ERG_BLOCK] = column_of(job, ERG_CHARGE + (int)k)[atom];
-        }
-        if (!ERG_DOUBLES)
-            kept[(size_t)(3 + CHARGE) * ERG_BLOCK] = (scalar)narrow_charges(job)[place];
-        if (!(job->binding.plan.features & ERG_HAS_GB))
-            continue;
-        ((scalar *)(job->area + poses->screening_at))[place] = read_sum(job, ERG_SUM_SCREENING, (uint32_t)atom);
-        ((struct born_point *)(job->area + poses->points_at))[place] =
-            born_point_of(job, at, atom, place < poses->receptor_atoms);
-    }
+    const int32_t atom = pose_order(job)[poses->ligand_first + index], copy = sites_of(job)[poses->copies + index];
+    return (double)read_force(job, axis, (uint32_t)atom) +
+           (copy ? (double)read_sum(job, ERG_SUM_X + axis, (uint32_t)copy) : 0);
 }
 
 ERG_FN void answer_piece(const struct erg_job *job)
@@ -77,42 +58,77 @@ ERG_FN void answer_piece(const struct erg_job *job)
                                : k == ERG_ROUND_MOST_POSES ? (double)poses->most_poses
                                : k == ERG_ROUND_SHARES     ? (double)poses->shares
                                                            : bounded_total(job, (int)k - ERG_ROUND_TERMS));
-    EACH_OF_WORKER (k, job_has(job, ERG_WITH_FORCES) ? 3 * poses->ligand_atoms : 0) {
-        const int32_t atom = pose_order(job)[poses->ligand_first + k / 3], copy = sites_of(job)[poses->copies + k / 3];
-        double force = (double)read_force(job, (int)(k % 3), (uint32_t)atom);
-        force += copy ? (double)read_sum(job, ERG_SUM_X + (int)(k % 3), (uint32_t)copy) : 0;
-        put_answer(answer + ERG_ROUND_WORDS + k, force);
-    }
+    const bool has_ligand = piece_of_round(job) != ERG_RECEPTOR_ALONE;
+    EACH_OF_WORKER (k, force_words(job))
+        put_answer(answer + ERG_ROUND_WORDS + k,
+                   has_ligand ? force_on_ligand(job, (uint32_t)(k / 3), (int)(k % 3)) : 0.);
 }
 
 ERG_APART bool pose_stage(const struct erg_job *job, struct erg_step step, uint32_t stage)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    struct erg_pose_record *round = round_of_poses(job);
-    if (stage == 0) {
-        copy_from_lane(round, record_of(job, 0), sizeof *round);
-    } else if (stage == 1) {
+    if (stage == 0)
+        return step.frame == 0 && begin_piece(job);
+    if (stage == 1) {
         const char *frame = record_of(job, 0) + ERG_POSE_FRAMES_AT;
         EACH_WORD (k, ERG_CEIL_DIV(erg__pose_bytes(plan->sites, ERG_DOUBLES), PIECE_BYTES), step, unit_rank())
             copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
         clear_sums(job, step);
-    } else {
-        if (round->head.becomes && poses_of(job)->most_poses) {
-            keep_receptor(job);
-            set_area_at(job, round->head.becomes);
-        }
-        answer_piece(job);
+        return false;
     }
-    return stage == LAST_STAGE;
+    if (is_green_round(job, step))
+        return false;
+    const uint32_t becomes = round_of_poses(job)->head.becomes;
+    if (becomes && poses_of(job)->most_poses)
+        keep_receptor(job);
+    if (becomes)
+        set_area_at(job, becomes);
+    answer_piece(job);
+    return true;
 }
 
-/* Sets the job's mask. Without GB, a receptor is kept as it came, and needs no phase. */
-ERG_APART bool pose_round_wants(struct erg_job *job)
+ERG_FN bool phase_sorts(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
-    const struct erg_pose_record *round = round_of_poses(job);
-    EACH_OF_WORKER (once, 1)
+    if (kind != ERG_PHASE_DEALT)
+        return false;
+    const uint8_t first =
+        ((const union erg_unit *)job->binding.tables)[job->binding.plan.phases[step.phase].first_unit].kind;
+    return first == ERG_UNIT_BIN || first == ERG_UNIT_PLACE;
+}
+
+/* Between the two, only the receptor is sorted. Without GB, a receptor that is kept needs no more than its fields. */
+ERG_FN void mask_piece(struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
+{
+    const uint32_t piece = piece_of_round(job);
+    const uint32_t present =
+        piece == ERG_BETWEEN && phase_sorts(job, step, kind) ? (uint32_t)ERG_RECEPTOR_ALONE : piece;
+    const bool kept = round_of_poses(job)->head.becomes && !(job->binding.plan.features & ERG_HAS_GB);
+    EACH_OF_WORKER (once, 1) {
         job->present =
-            round->piece < ERG_COMPLEX ? (const uint32_t *)sites_of(job) + poses_of(job)->presence[round->piece] : NULL;
+            present < ERG_BETWEEN ? (const uint32_t *)sites_of(job) + poses_of(job)->presence[present] : NULL;
+        job->only = is_green_round(job, step) ? ERG_ONLY_GREEN : kept ? ERG_ONLY_KEPT : ERG_ALL;
+        job->piece_bit = kept ? 0 : 1U << piece;
+    }
     worker_sync();
-    return !round->head.becomes || job->binding.plan.features & ERG_HAS_GB;
+}
+
+/* Before an item of the frame's phases. It does what is the poses' own, and says whether that leaves the frame's. */
+ERG_APART bool pose_leaves(struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
+{
+    const struct erg_pose_plan *poses = poses_of(job);
+    mask_piece(job, step, kind);
+    if (job->only) {
+        const bool green = job->only == ERG_ONLY_GREEN;
+        if (has_fields(job) && kind == ERG_PHASE_BETWEEN)
+            keep_fields(job, step, green ? poses->greens_at : poses->fields_at);
+        return has_fields(job) && kind != ERG_PHASE_BETWEEN &&
+               (!green || kind == ERG_PHASE_LINES || kind == ERG_PHASE_PLANES_BACK);
+    }
+    if (!ERG_DOUBLES || job->piece_bit != 1U << ERG_BETWEEN)
+        return kind != ERG_PHASE_BETWEEN && (kind != ERG_PHASE_PLANES_BACK || job_has(job, ERG_WITH_FORCES));
+    if (kind == ERG_PHASE_CLUSTERS)
+        seat_guests(job, step);
+    if (kind == ERG_PHASE_BETWEEN)
+        meet_between(job, step);
+    return kind == ERG_PHASE_DEALT;
 }

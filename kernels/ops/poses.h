@@ -1,11 +1,16 @@
 /* The quick way with poses (protocol/pose_record.h). One worker does a look, in its own memory: first each pose as a
  * frame of the ligand's own plan, and then against the receptor that the slot's area keeps. */
 
+#include "kernels/ops/pose_kept.h"
+
+#include "kernels/ops/pose_between.h"
+
 #include "kernels/ops/pose_rounds.h"
 
 #include "kernels/ops/pose_pairs.h"
 
 #include "kernels/ops/pose_born.h"
+#include "kernels/ops/pose_mesh.h"
 
 ERG_FN double *look_answer(const struct erg_job *job, const struct erg_pose_plan *poses)
 {
@@ -79,17 +84,18 @@ ERG_FN void meet_poses(const struct erg_job *job, const struct erg_pose_plan *po
             (const word *)(job->scratch + pose_at(poses, pose)) + ERG_CELL_WORDS + (size_t)3 * first,
             poses->ligand_first + first,
             ERG_MIN(atoms - first, ERG_POSE_GROUP),
-            partials + (size_t)2 * unit,
+            partials + (size_t)ERG_POSE_WORDS * unit,
             pose_words(job, poses, count) + (size_t)3 * (pose * atoms + first),
         };
         run_pose_group(job, group);
+        if (has_fields(job))
+            meet_meshes(job, group);
     }
     worker_sync();
     EACH_OF_WORKER (pose, count)
-        for (size_t unit = pose * groups; unit < (pose + 1) * groups; unit++) {
-            pose_words(job, poses, (uint32_t)pose)[ERG_POSE_INTERACTION] += partials[2 * unit];
-            pose_words(job, poses, (uint32_t)pose)[ERG_POSE_VARIANCE] += partials[2 * unit + 1];
-        }
+        for (size_t unit = pose * groups; unit < (pose + 1) * groups; unit++)
+            for (size_t k = 0; k < ERG_POSE_WORDS; k++)
+                pose_words(job, poses, (uint32_t)pose)[k] += partials[ERG_POSE_WORDS * unit + k];
 }
 
 ERG_FN void add_solvation(const struct erg_job *job, const struct erg_pose_plan *poses, uint32_t share)

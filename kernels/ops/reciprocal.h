@@ -206,7 +206,7 @@ ERG_FN void transform_lines(const struct erg_job *job, const struct erg_mesh *me
         transform(job, &lines);
     }
     convolve(job, mesh, dispersion, &lines, first);
-    if (job_has(job, ERG_WITH_FORCES) || job->order.operation) {
+    if (job_has(job, ERG_WITH_FORCES) || (job->order.operation && !job->piece_bit)) {
         transform(job, &lines);
         store_across(job, &lines, spectrum_of(job, mesh, first), mesh->lines);
     } else {

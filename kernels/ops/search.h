@@ -190,6 +190,7 @@ ERG_FN struct run run_of_bins(const struct erg_job *job, uint32_t x, uint32_t y,
     return run;
 }
 
+/* A guest (pose_between.h) belongs to a column past the last, and meets them all. */
 ERG_FN struct run run_in_column(const struct erg_job *job, const struct cluster_head *head,
                                 const struct stretch around[2], uint32_t index, bool sheared)
 {
@@ -198,7 +199,8 @@ ERG_FN struct run run_in_column(const struct erg_job *job, const struct cluster_
     const uint32_t x = round_ring(along_x, size[0]), y = round_ring(along_y, size[1]), own_x = head->own_x,
                    own_y = head->own_y;
     struct run run = { 0, 0, 0, 0 };
-    if (across >= around[0].count || !(x == own_x ? owns(own_y, y, size[1]) : owns(own_x, x, size[0])))
+    const bool owned = x == own_x ? owns(own_y, y, size[1]) : owns(own_x, x, size[0]);
+    if (across >= around[0].count || (!owned && own_x < size[0]))
         return run;
     scalar left =
         sheared ? 1 : 1 - gap_squared(job, head, 0, around[0], along_x) - gap_squared(job, head, 1, around[1], along_y);

@@ -54,23 +54,34 @@ ERG_FN void weigh_waves(const struct erg_job *job, const struct erg_mesh *mesh, 
     end_waves(job, false, &sums);
 }
 
+/* Of `count` weighed waves from `first`, and their mirrors. */
+ERG_FN struct field field_of_waves(const struct erg_job *job, const scalar *weighed, struct position at, size_t first,
+                                   size_t count)
+{
+    const struct erg_mesh *mesh = job->binding.plan.meshes;
+    const struct cell cell = cell_of(job, false);
+    const scalar *numbers = reals_of(job) + mesh->line_columns;
+    struct vector push = vector_of(K(0), K(0), K(0));
+    real half = K(0), sine, cosine;
+    for (size_t k = first; k < first + count; k++) {
+        struct vector wave =
+            vector_of(splat(numbers[k]), splat(numbers[mesh->lines + k]), splat(numbers[2 * (size_t)mesh->lines + k]));
+        const real re = splat(weighed[k]), im = splat(weighed[mesh->lines + k]);
+        phase_of(wave, at, &sine, &cosine);
+        half = half + fused(re, cosine, im * sine);
+        push = plus_scaled(push, wave, fused(re, sine, -(im * cosine)));
+    }
+    const struct field field = { K(2) * half, scaled(reciprocal_vector(&cell, push.x, push.y, push.z), K(-4 * M_PI)) };
+    return field;
+}
+
 ERG_FN void push_atoms(const struct erg_job *job, const struct erg_mesh *mesh, struct erg_span_unit unit)
 {
-    const struct cell cell = cell_of(job, false);
-    const scalar *numbers = reals_of(job) + mesh->line_columns, *weighed = spectrum_of(job, mesh, 0);
     EACH_ROW (row, unit.count) {
         const struct position at = load_positions(positions_of(job) + (size_t)3 * (unit.first + row));
-        struct vector push = vector_of(K(0), K(0), K(0));
-        real sine, cosine;
-        for (size_t k = unit.other; k < unit.other + unit.others; k++) {
-            struct vector wave = vector_of(splat(numbers[k]), splat(numbers[mesh->lines + k]),
-                                           splat(numbers[2 * (size_t)mesh->lines + k]));
-            phase_of(wave, at, &sine, &cosine);
-            push = plus_scaled(push, wave, fused(splat(weighed[k]), sine, -(splat(weighed[mesh->lines + k]) * cosine)));
-        }
-        real charge = load_real(weights_of(job, mesh) + unit.first + row) * K(mesh->step);
+        const struct field field = field_of_waves(job, spectrum_of(job, mesh, 0), at, unit.other, unit.others);
         add_force_in_line(job, unit.first + row,
-                          scaled(reciprocal_vector(&cell, push.x, push.y, push.z), K(4 * M_PI) * charge));
+                          scaled(field.gradient, load_real(weights_of(job, mesh) + unit.first + row) * K(-mesh->step)));
     }
 }
 

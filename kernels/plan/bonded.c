@@ -150,7 +150,7 @@ static size_t list_rows(const struct erg_draft *draft, const struct kind *kind, 
             int32_t atom = atoms[backwards ? width - 1 - k : k];
             row.sites[k] = row.whole ? draft->topology.copy_site[atom] : atom;
         }
-        if (row.harmonics >= 0)
+        if (row.harmonics >= 0 && erg__draft_takes(draft, atoms, width))
             rows[count++] = row;
     }
     qsort(rows, count, sizeof *rows, by_sites);

@@ -59,7 +59,8 @@ static void draft_rows(struct erg_draft *draft, const uint32_t *starts, bool who
     const struct erg_rows *rows = &draft->model->tables[ERG_CMAPS], *sizes = &draft->model->tables[ERG_CMAP_SIZES];
     size_t chosen[ERG_BLOCK], count = 0;
     for (; *next < rows->count && count < ERG_BLOCK; ++*next)
-        if (erg__row_is_long(&draft->topology, ERG_CMAPS, *next) == whole)
+        if (erg__row_is_long(&draft->topology, ERG_CMAPS, *next) == whole &&
+            erg__draft_takes(draft, rows->atoms + CMAP_ATOMS * *next, CMAP_ATOMS))
             chosen[count++] = *next;
     if (!count)
         return;
@@ -97,8 +98,10 @@ void erg__draft_cmaps(struct erg_draft *draft)
         energies += size * size;
     }
     starts[sizes->count] = draft_map(draft, (const double[]){ 0 }, 1);
-    for (int whole = 0; whole < 2; whole++)
-        for (size_t next = 0; next < tables[ERG_CMAPS].count;)
-            draft_rows(draft, starts, whole, &next);
+    do
+        for (int whole = 0; whole < 2; whole++)
+            for (size_t next = 0; next < tables[ERG_CMAPS].count;)
+                draft_rows(draft, starts, whole, &next);
+    while (erg__draft_next_piece(draft));
     free(starts);
 }

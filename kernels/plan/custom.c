@@ -2,6 +2,7 @@
 #include "kernels/plan/custom.h"
 
 #include "kernels/plan/draft.h"
+#include "protocol/ligand.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -74,13 +75,27 @@ struct block {
     uint32_t centroid_work;
 };
 
+static bool takes_row(const struct erg_draft *draft, const struct erg_custom *given, size_t row)
+{
+    const int32_t *points = given->atoms + row * given->width;
+    if (given->kind != ERG_CUSTOM_CENTROID_BOND)
+        return erg__draft_takes(draft, points, given->width);
+    size_t of_ligand = 0, atoms = 0;
+    for (size_t k = 0; draft->plan.use == ERG_FOR_POSES && k < given->width; k++) {
+        const struct erg_atom_set *set = &given->sets[points[k]];
+        of_ligand += erg__count_in_ligand(draft->model, set->atoms, set->count);
+        atoms += set->count;
+    }
+    return erg__draft_has_turn(draft, of_ligand, atoms);
+}
+
 /* Takes the next rows that are long, or the next that are not. */
 static struct block next_block(const struct erg_draft *draft, size_t index, bool whole, size_t *row)
 {
     const struct erg_custom *given = &draft->model->customs[index].given;
     struct block block = { .count = 0 };
     for (; *row < given->rows && block.count < ERG_BLOCK && block.centroid_work < CENTROID_WORK; ++*row) {
-        if (erg__custom_row_is_long(&draft->topology, index, *row) != whole)
+        if (erg__custom_row_is_long(&draft->topology, index, *row) != whole || !takes_row(draft, given, *row))
             continue;
         block.rows[block.count++] = *row;
         for (size_t k = 0; given->kind == ERG_CUSTOM_CENTROID_BOND && k < given->width; k++)
@@ -138,12 +153,14 @@ static void draft_rows(struct erg_draft *draft, struct erg_custom_plan *force, c
     force->sharers = erg__choose_sharers(draft, force, ERG_CEIL_DIV(given->rows, force->centroids ? 1 : ERG_BLOCK));
     (void)erg__draft_words(draft, NULL, 0);
     erg__draft_append(draft, &draft->sites, ERG_BLOCK - 1, sizeof(int32_t)); /* Rows start on a cache line. */
-    for (int whole = 0; whole <= 1; whole++)
-        for (size_t row = 0; row < given->rows;) {
-            const struct block block = next_block(draft, force->index, whole, &row);
-            if (block.count)
-                draft_block(draft, force, &block, whole);
-        }
+    do
+        for (int whole = 0; whole <= 1; whole++)
+            for (size_t row = 0; row < given->rows;) {
+                const struct block block = next_block(draft, force->index, whole, &row);
+                if (block.count)
+                    draft_block(draft, force, &block, whole);
+            }
+    while (erg__draft_next_piece(draft));
 }
 
 static struct erg_custom_plan describe(const struct erg_custom_force *custom, uint32_t index, uint32_t uniforms)

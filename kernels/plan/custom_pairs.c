@@ -83,7 +83,7 @@ struct atoms {
     uint32_t first, count;
 };
 
-/* Those that are in just these sets of the group. */
+/* Those of draft->piece that are in just these sets of the group. */
 static struct atoms list_atoms(struct erg_draft *draft, const struct erg_custom *given, size_t group, unsigned sides)
 {
     struct atoms list = { (uint32_t)draft->sites.count, 0 };
@@ -97,22 +97,22 @@ static struct atoms list_atoms(struct erg_draft *draft, const struct erg_custom 
         const struct erg_atom_set *other = given->set_count ? &given->sets[2 * group + !own] : NULL;
         while (other && j < other->count && other->atoms[j] < atom)
             j++;
-        if ((!other || (j < other->count && other->atoms[j] == atom)) == (sides == ERG_BOTH_SETS))
+        if ((!other || (j < other->count && other->atoms[j] == atom)) == (sides == ERG_BOTH_SETS) &&
+            erg__draft_takes(draft, &atom, 1))
             to[list.count++] = atom;
     }
     return list;
 }
 
-/* Every pair of an atom from each list, or of two from one list. The first list gives each pair's first atom. */
+/* Every pair of an atom from each list, or of two from one list. */
 struct product {
     struct atoms members, others;
     enum erg_pair_order order;
 };
 
+/* The first list gives each pair's first atom. */
 static struct product product_of(struct atoms first, struct atoms second)
 {
-    if (first.first == second.first)
-        return (struct product){ first, second, ERG_RISING };
     return first.count <= second.count ? (struct product){ first, second, ERG_MEMBERS_FIRST }
                                        : (struct product){ second, first, ERG_OTHERS_FIRST };
 }
@@ -135,14 +135,14 @@ static void draft_product(struct erg_draft *draft, const struct erg_custom_plan 
                           struct cut cut)
 {
     const uint32_t work = cut.members * work_of_a_pair(&draft->model->customs[force->index]);
+    const bool one_list = product.members.first == product.others.first;
     for (uint32_t member = 0; member < product.members.count; member += cut.members)
-        for (uint32_t other = product.order == ERG_RISING ? member + 1 : 0; other < product.others.count;
-             other += cut.run) {
+        for (uint32_t other = one_list ? member + 1 : 0; other < product.others.count; other += cut.run) {
             struct erg_pair_unit unit = {
                 .kind = ERG_UNIT_CUSTOM_PAIRS,
                 .force = (uint16_t)force->index,
                 .count = (uint8_t)ERG_MIN(cut.members, product.members.count - member),
-                .order = (uint8_t)(product.order == ERG_RISING && other == member + 1 ? ERG_FOLLOWING : product.order),
+                .order = (uint8_t)(one_list && other == member + 1 ? ERG_FOLLOWING : product.order),
                 .length = (uint16_t)ERG_MIN(cut.run, product.others.count - other),
                 .members = product.members.first + member,
                 .others = product.others.first + other,
@@ -153,16 +153,37 @@ static void draft_product(struct erg_draft *draft, const struct erg_custom_plan 
         }
 }
 
+/* One piece's atoms, by the sets that they are in. */
+struct sided {
+    struct atoms first, second, both;
+};
+
+/* The pairs that `from` gives the first atom of, but for those of two atoms that are in both sets. */
+static void draft_sided(struct erg_draft *draft, const struct erg_custom_plan *force, struct sided from,
+                        struct sided to, struct cut cut)
+{
+    draft_product(draft, force, product_of(from.first, to.second), cut);
+    draft_product(draft, force, product_of(from.first, to.both), cut);
+    draft_product(draft, force, product_of(from.both, to.second), cut);
+}
+
 static void draft_group(struct erg_draft *draft, const struct erg_custom_plan *force, size_t group, struct cut cut)
 {
     const struct erg_custom *given = &draft->model->customs[force->index].given;
-    const struct atoms first = list_atoms(draft, given, group, ERG_FIRST_SET);
-    const struct atoms second = list_atoms(draft, given, group, ERG_SECOND_SET);
-    const struct atoms both = list_atoms(draft, given, group, ERG_BOTH_SETS);
-    draft_product(draft, force, product_of(first, second), cut);
-    draft_product(draft, force, product_of(first, both), cut);
-    draft_product(draft, force, product_of(both, second), cut);
-    draft_product(draft, force, product_of(both, both), cut);
+    struct sided lists[ERG_BETWEEN] = { 0 };
+    do {
+        const bool between = draft->piece == ERG_BETWEEN;
+        struct sided *own = &lists[between ? ERG_LIGAND_ALONE : draft->piece], *other = between ? lists : own;
+        if (!between) {
+            own->first = list_atoms(draft, given, group, ERG_FIRST_SET);
+            own->second = list_atoms(draft, given, group, ERG_SECOND_SET);
+            own->both = list_atoms(draft, given, group, ERG_BOTH_SETS);
+        }
+        draft_sided(draft, force, *own, *other, cut);
+        if (between)
+            draft_sided(draft, force, *other, *own, cut);
+        draft_product(draft, force, (struct product){ own->both, other->both, ERG_RISING }, cut);
+    } while (erg__draft_next_piece(draft));
 }
 
 static bool is_searched(const struct erg_draft *draft, const struct erg_custom *given, size_t group)

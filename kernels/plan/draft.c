@@ -23,7 +23,7 @@ void erg__draft_unit(struct erg_draft *draft, union erg_unit unit, uint32_t work
 {
     struct erg_draft_unit *added = erg__draft_append(draft, &draft->units, 1, sizeof *added);
     if (added)
-        *added = (struct erg_draft_unit){ unit, work, (uint32_t)draft->units.count };
+        *added = (struct erg_draft_unit){ unit, work, (uint32_t)draft->units.count, draft->piece };
 }
 
 /* Units like `span` for `total` things, span.count at a time. */

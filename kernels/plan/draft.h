@@ -4,6 +4,7 @@
 #define ERG_DRAFT_H
 
 #include "kernels/plan/plan.h"
+#include "protocol/pose_record.h"
 #include "protocol/tail.h"
 #include "protocol/topology.h"
 
@@ -17,6 +18,7 @@ struct erg_list {
 struct erg_draft_unit {
     union erg_unit unit;
     uint32_t work, place;
+    enum erg_piece piece;
 };
 
 struct erg_draft {
@@ -31,6 +33,9 @@ struct erg_draft {
     struct erg_list searched, changed; /* of struct erg_searched_group */
     int32_t *atom_places, *exception_places; /* as in protocol/variables.h, or NULL with no variables */
     uint32_t searched_pair_work;             /* of the custom forces that the search serves */
+    /* For poses (pose_pieces.c): whose rows and pairs are being drafted, and where each guest starts in the ligand. */
+    enum erg_piece piece;
+    struct erg_list guests; /* of uint32_t */
     size_t scratch_bytes;
     double work, mesh_work; /* The second is part of the first. */
     bool out_of_memory;
@@ -59,6 +64,8 @@ void erg__draft_born_selves(struct erg_draft *draft);
 
 void erg__draft_tile_exclusions(struct erg_draft *draft);
 void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind);
+/* For poses: the pairs of the ligand with the receptor, as tiles that exclude every other. */
+void erg__draft_tiles_between(struct erg_draft *draft);
 uint32_t erg__work_of_a_pair(enum erg_unit_kind kind, uint32_t features);
 
 /* The shape of the cells. It needs nothing else of the draft, and is all zeros for a model that has tiles. */
@@ -98,6 +105,20 @@ int erg__draft_minimizer(struct erg_draft *draft);
 /* In place of a frame's phases. */
 void erg__draft_contacts(struct erg_draft *draft);
 int erg__draft_poses(struct erg_draft *draft);
+
+/* A plan for poses keeps apart the units of the receptor, of the ligand and of what lies between them. So whatever
+ * drafts rows does it again until this is false, and takes only those of draft->piece. Other plans have one turn. */
+bool erg__draft_next_piece(struct erg_draft *draft);
+/* For a row with so many atoms, of which `of_ligand` are the ligand's. */
+bool erg__draft_has_turn(const struct erg_draft *draft, size_t of_ligand, size_t atoms);
+bool erg__draft_takes(const struct erg_draft *draft, const int32_t *atoms, size_t count);
+/* The first comes before scratch space is sized, the second after the phases of an energy, and the third after all. */
+int erg__draft_guests(struct erg_draft *draft);
+void erg__draft_between(struct erg_draft *draft);
+void erg__draft_unit_pieces(struct erg_draft *draft);
+/* Appends a phase that has no units. */
+void erg__draft_phase(struct erg_draft *draft, enum erg_phase_kind kind, uint32_t max_items, double work);
+
 /* For a plan whose atoms can be absent. */
 void erg__draft_copied_atoms(struct erg_draft *draft);
 /* Appends a stage. `work` is as in erg_planned.work. */

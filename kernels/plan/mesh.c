@@ -134,7 +134,7 @@ static void draft_waves(struct erg_draft *draft)
 
 void erg__draft_meshes(struct erg_draft *draft)
 {
-    if (!(draft->plan.features & ERG_HAS_EWALD))
+    if (!(draft->plan.features & ERG_HAS_EWALD) || draft->grain.direct_only)
         return;
     if (draft->model->settings[ERG_METHOD] == ERG_EWALD)
         draft_waves(draft);

@@ -57,6 +57,11 @@ void erg__draft_stage(struct erg_draft *draft, uint32_t stage, uint32_t max_item
               false);
 }
 
+void erg__draft_phase(struct erg_draft *draft, enum erg_phase_kind kind, uint32_t max_items, double work)
+{
+    add_phase(draft, (struct erg_phase){ .kind = kind, .max_items = max_items }, work, false);
+}
+
 /* Makes a phase of the units drafted since the last such one. */
 static void deal_units(struct erg_draft *draft, bool with_planes)
 {
@@ -87,6 +92,8 @@ static void draft_sweep(struct erg_draft *draft, enum erg_unit_kind kind)
     uint32_t clusters = draft->plan.cells.clusters;
     if (!clusters)
         erg__draft_tiles(draft, kind);
+    if (!clusters && draft->plan.use == ERG_FOR_POSES && !(draft->plan.features & ERG_HAS_GB))
+        erg__draft_tiles_between(draft);
     deal_units(draft, !clusters);
     if (clusters)
         add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_CLUSTERS, .first_unit = kind, .units = clusters },
@@ -113,7 +120,9 @@ static void draft_energy_phases(struct erg_draft *draft)
         uint32_t columns = plan->cells.size[0] * plan->cells.size[1];
         erg__draft_spans(draft, (struct erg_span_unit){ .kind = ERG_UNIT_SCAN, .count = 1 }, columns, 2 * SORT_WORK);
     }
-    erg__draft_bonded(draft);
+    do
+        erg__draft_bonded(draft);
+    while (erg__draft_next_piece(draft));
     erg__draft_cmaps(draft);
     erg__draft_customs(draft);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_SUMS);
@@ -149,7 +158,8 @@ static void draft_force_phases(struct erg_draft *draft)
 {
     if (draft->plan.features & ERG_HAS_GB)
         draft_sweep(draft, ERG_UNIT_BORN_FORCES);
-    add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
+    if (draft->plan.use != ERG_FOR_POSES)
+        add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
     if (draft->plan.mesh_count)
         draft_gathering(draft);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_FORCES);
@@ -171,8 +181,11 @@ static uint32_t features_of(const struct erg_model *model)
            (gb && model->tables[ERG_GB_NECKS].count ? ERG_HAS_NECKS : 0);
 }
 
-static struct erg_plan start_plan(const struct erg_model *model, size_t sites, struct erg_grain grain)
+static struct erg_plan start_plan(const struct erg_draft *draft)
 {
+    const struct erg_model *model = draft->model;
+    const size_t sites = draft->topology.sites;
+    const struct erg_grain grain = draft->grain;
     struct erg_plan plan = {
         .atoms = (uint32_t)model->atoms,
         .sites = (uint32_t)sites,
@@ -187,6 +200,7 @@ static struct erg_plan start_plan(const struct erg_model *model, size_t sites, s
         .worker_bytes = (grain.worker_bytes - ERG_BATCH_LIST_BYTES) / ERG_TABLE_ALIGNMENT * ERG_TABLE_ALIGNMENT,
     };
     plan.cells = erg__choose_cells(model, grain);
+    plan.cells.clusters += (uint32_t)draft->guests.count;
     const uint32_t with_extras = ERG_ROUND_UP(plan.sites, ERG_BLOCK) + plan.variables.extras;
     plan.padded = ERG_ROUND_UP(ERG_MAX(with_extras, plan.cells.clusters * ERG_CLUSTER), ERG_BLOCK);
     plan.sums = plan.features & ERG_HAS_GB ? ERG_SUMS : ERG_SUM_SCREENING;
@@ -247,13 +261,15 @@ static int check_scratch(struct erg_draft *draft)
     return 0;
 }
 
-/* A chain's rounds need no forces, but keep the potential. */
+/* Some operations need the potential with no forces. */
 static int draft_phases(struct erg_draft *draft, double work[2])
 {
     struct erg_plan *plan = &draft->plan;
     draft_energy_phases(draft);
-    if (erg__keeps_a_chain(plan->use) || plan->use == ERG_FOR_GROUPS)
+    if (erg__keeps_a_chain(plan->use) || plan->use == ERG_FOR_GROUPS || plan->use == ERG_FOR_POSES)
         add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
+    if (plan->use == ERG_FOR_POSES)
+        erg__draft_between(draft);
     plan->phase_count[0] = plan->phase_count[1];
     work[0] = draft->work;
     if (plan->use == ERG_FOR_ENERGIES || plan->use == ERG_FOR_MINIMA || plan->use == ERG_FOR_POSES)
@@ -339,8 +355,10 @@ int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct
     int error = erg__topology_init(&draft.topology, model);
     if (error)
         return error;
-    draft.plan = start_plan(model, draft.topology.sites, grain);
-    error = draft_all(&draft, planned);
+    if (!(error = erg__draft_guests(&draft))) {
+        draft.plan = start_plan(&draft);
+        error = draft_all(&draft, planned);
+    }
     if (!error)
         error = pack(planned, &draft);
     planned->needs_gang =
@@ -351,6 +369,7 @@ int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct
     free(draft.exclusions.items);
     free(draft.searched.items);
     free(draft.changed.items);
+    free(draft.guests.items);
     free(draft.atom_places);
     erg__topology_fini(&draft.topology);
     return error;

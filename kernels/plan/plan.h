@@ -77,8 +77,8 @@ struct erg_row_unit {
 
 #define erg__width_of_unit(unit) ((unit).kind == ERG_UNIT_CUSTOM_ROWS ? (unit).width : erg__row_width((unit).kind))
 
-/* Which atom of a pair is an expression's first. With ERG_RISING the others lie past the members in one list. With
- * ERG_FOLLOWING they start at the second member, and each meets only those before it. */
+/* Which atom of a pair is an expression's first. With ERG_RISING it is the lower one. So it is with
+ * ERG_FOLLOWING, where the others start at the second member, and each meets only those before it. */
 enum erg_pair_order { ERG_MEMBERS_FIRST, ERG_OTHERS_FIRST, ERG_RISING, ERG_FOLLOWING, ERG_SEARCHED };
 
 /* A custom force between `count` atoms and `length` others. Both lists are among the sites. */
@@ -205,7 +205,8 @@ enum erg_phase_kind {
     ERG_PHASE_CLUSTERS, /* Its units are the frame's clusters, and `first_unit` is the kind of their sweep. */
     ERG_PHASE_LINES,    /* These two have only pieces. */
     ERG_PHASE_PLANES_BACK,
-    ERG_PHASE_STAGE, /* of an operation (ops/operate.h); `first_unit` is its number */
+    ERG_PHASE_BETWEEN, /* of poses (ops/pose_between.h) */
+    ERG_PHASE_STAGE,   /* of an operation (ops/operate.h); `first_unit` is its number */
     ERG_PHASE_ANSWER
 };
 
@@ -272,10 +273,10 @@ struct erg_plan {
     uint32_t customs, custom_count, searched, searched_count; /* custom.h */
     uint32_t changed, changed_count;                          /* for chains and contacts: every interaction group */
     uint32_t copied_atoms;                                    /* by whole copy, where atoms can be absent */
-    uint32_t unit_parts;                                      /* by unit: the sum of the parts that need it */
-    uint32_t atom_places;                                     /* as erg__place_atoms() gives them */
-    uint32_t watched, watched_count;                          /* the varying atoms, unless they are many */
-    uint32_t columns_at; /* in scratch space, if atoms vary: their first columns, and then their weights */
+    uint32_t unit_parts;             /* by unit: the sum of the parts that need it, or for poses a bit for each piece */
+    uint32_t atom_places;            /* as erg__place_atoms() gives them */
+    uint32_t watched, watched_count; /* the varying atoms, unless they are many */
+    uint32_t columns_at;             /* in scratch space, if atoms vary: their first columns, and then their weights */
     struct erg_variables variables;
 };
 
@@ -309,6 +310,7 @@ struct erg_grain {
     uint32_t piece_lines;  /* of a mesh, at most */
     uint32_t worker_bytes; /* that a worker in a gang has for transforms */
     uint32_t local_bytes;  /* as in struct erg_engine */
+    bool direct_only;      /* The plan leaves out the reciprocal sums. No engine sets this. */
 };
 
 struct erg_planned {

@@ -10,6 +10,8 @@
 /* As in erg_planned.work, for ERG_BLOCK pairs. */
 #define PAIR_WORK 25
 #define BORN_PAIR_WORK 16
+#define SCREENED_PAIR_WORK 60 /* in doubles, most of them beyond the cutoff */
+#define GREEN_WORK 12000      /* on each mesh */
 /* A look cannot be interrupted, so a pose that would take longer goes by rounds. */
 #define MOST_SLICES_A_LOOK 8
 #define GOLDEN_SECTION 0.6180339887498949
@@ -36,11 +38,11 @@ static int draft_lists(struct erg_draft *draft, struct erg_pose_plan *poses)
 {
     const struct erg_model *model = draft->model;
     const size_t mask_words = draft->plan.padded / 32 + 2;
-    int32_t *order = calloc(poses->places + poses->ligand_atoms + ERG_COMPLEX * mask_words, sizeof *order);
+    int32_t *order = calloc(poses->places + poses->ligand_atoms + ERG_BETWEEN * mask_words, sizeof *order);
     if (!order)
         return ERG_NO_MEMORY();
     int32_t *copies = order + poses->places;
-    uint32_t *masks = (uint32_t *)(copies + poses->ligand_atoms), listed[ERG_COMPLEX] = { 0, poses->ligand_first };
+    uint32_t *masks = (uint32_t *)(copies + poses->ligand_atoms), listed[ERG_BETWEEN] = { 0, poses->ligand_first };
     for (int32_t atom = 0; (size_t)atom < model->atoms; atom++) {
         const int piece = erg__in_ligand(model, atom) ? ERG_LIGAND_ALONE : ERG_RECEPTOR_ALONE;
         const int32_t copy = draft->topology.copy_site ? draft->topology.copy_site[atom] : 0;
@@ -51,7 +53,7 @@ static int draft_lists(struct erg_draft *draft, struct erg_pose_plan *poses)
     }
     poses->order = erg__draft_words(draft, order, poses->places * sizeof *order);
     poses->copies = erg__draft_words(draft, copies, poses->ligand_atoms * sizeof *copies);
-    for (int piece = 0; piece < ERG_COMPLEX; piece++)
+    for (int piece = 0; piece < ERG_BETWEEN; piece++)
         poses->presence[piece] = erg__draft_words(draft, masks + piece * mask_words, mask_words * sizeof *masks);
     int error = draft_narrow_charges(draft, poses, order);
     free(order);
@@ -63,7 +65,7 @@ static bool may_be_quick(const struct erg_draft *draft, const struct erg_pose_pl
     const struct erg_plan *plan = &draft->plan;
     if (plan->features & ERG_HAS_GB && (plan->features & ERG_HAS_CUTOFF || plan->periodic))
         return false;
-    return !(plan->features & ERG_HAS_EWALD) && poses->ligand_atoms && poses->receptor_atoms &&
+    return (!(plan->features & ERG_HAS_EWALD) || plan->mesh_count) && poses->ligand_atoms && poses->receptor_atoms &&
            poses->ligand_atoms <= ERG_MOST_QUICK_ATOMS && erg__ligand_stands_apart(draft->model);
 }
 
@@ -71,7 +73,9 @@ static bool may_be_quick(const struct erg_draft *draft, const struct erg_pose_pl
 static bool size_looks(const struct erg_draft *draft, struct erg_pose_plan *poses)
 {
     const double slice = draft->grain.item_work, atoms = draft->plan.atoms;
-    double work = PAIR_WORK * (double)poses->receptor_atoms * poses->ligand_atoms / ERG_BLOCK;
+    const uint32_t meshes = draft->plan.mesh_count, blocks = ERG_CEIL_DIV(poses->ligand_atoms, ERG_BLOCK);
+    const double an_atom = (meshes ? SCREENED_PAIR_WORK : PAIR_WORK) * (double)poses->receptor_atoms / ERG_BLOCK;
+    double work = poses->ligand_atoms * (an_atom + GREEN_WORK * meshes * blocks);
     poses->most_poses = (uint32_t)fmax(1, fmin(slice / work, erg__poses_a_record(poses->ligand_atoms)));
     if (draft->plan.features & ERG_HAS_GB) {
         const double born_work = BORN_PAIR_WORK * atoms * atoms / 2 / ERG_BLOCK;
@@ -98,8 +102,8 @@ static size_t lay_out_look(struct erg_pose_plan *poses, size_t scratch_bytes, bo
     poses->record_at = take(&used, ERG_POSE_FRAMES_AT + most * erg__pose_bytes(atoms, true) +
                                        (size_t)2 * ERG_BLOCK * sizeof(double[3]));
     poses->answer_at = take(&used, erg__look_words(most, atoms, 1) * sizeof(double));
-    poses->partials_at =
-        take(&used, ERG_MAX(2 * most * ERG_CEIL_DIV(atoms, ERG_POSE_GROUP), ERG_MOST_UNITS) * sizeof(double));
+    poses->partials_at = take(
+        &used, ERG_MAX(ERG_POSE_WORDS * most * ERG_CEIL_DIV(atoms, ERG_POSE_GROUP), ERG_MOST_UNITS) * sizeof(double));
     poses->ligand_screening_at = take(&used, gb * padded * sizeof(int64_t));
     poses->ligand_points_at = take(&used, gb * padded * sizeof(double[4]));
     return used;
@@ -109,6 +113,7 @@ static int plan_ligand(struct erg_planned *planned, const struct erg_draft *draf
 {
     struct erg_grain grain = draft->grain;
     grain.tile_atoms = ERG_MOST_QUICK_ATOMS;
+    grain.direct_only = true;
     struct erg_model *ligand;
     int error = erg__ligand_model(&ligand, draft->model);
     if (error)
@@ -116,6 +121,12 @@ static int plan_ligand(struct erg_planned *planned, const struct erg_draft *draf
     error = erg__plan(planned, ligand, grain);
     erg__model_free(ligand);
     return error;
+}
+
+static void make_room_for_fields(struct erg_draft *draft, uint32_t at[2])
+{
+    for (size_t m = 0; m < ERG_COUNT(draft->plan.meshes); m++)
+        at[m] = erg__draft_scratch(draft, erg__field_reals(&draft->plan, m) * sizeof(double));
 }
 
 static int draft_quick_way(struct erg_draft *draft, struct erg_pose_plan *poses)
@@ -136,6 +147,7 @@ static int draft_quick_way(struct erg_draft *draft, struct erg_pose_plan *poses)
         quick.kept_at = erg__draft_scratch(draft, ERG_KEPT_COLUMNS * column_bytes);
         quick.screening_at = erg__draft_scratch(draft, gb * column_bytes);
         quick.points_at = erg__draft_scratch(draft, gb * column_bytes * 4);
+        make_room_for_fields(draft, quick.greens_at);
         *poses = quick;
     }
     free(ligand.tables);
@@ -153,6 +165,14 @@ int erg__draft_poses(struct erg_draft *draft)
         .shares = 1,
         .round_at = erg__draft_scratch(draft, ERG_POSE_FRAMES_AT),
     };
+    make_room_for_fields(draft, poses.fields_at);
+    poses.guest_count = (uint32_t)draft->guests.count;
+    uint32_t *end = erg__draft_append(draft, &draft->guests, 1, sizeof *end);
+    if (!end)
+        return ERG_NO_MEMORY();
+    *end = ligand;
+    poses.guests = erg__draft_words(draft, draft->guests.items, draft->guests.count * sizeof *end);
+    erg__draft_unit_pieces(draft);
     int error;
     if ((error = draft_lists(draft, &poses)) || (error = draft_quick_way(draft, &poses)))
         return error;

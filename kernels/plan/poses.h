@@ -9,6 +9,13 @@
 #define ERG_BORN_TILE 128  /* atoms along the side of a unit of GB's pairs */
 #define ERG_MOST_UNITS 32  /* that any engine's worker runs at once */
 #define ERG_KEPT_COLUMNS 6 /* words for each atom of the kept receptor: its position, and its values for pairs */
+#define ERG_FIELD_WAVES 64 /* in a part of the receptor's field. A mesh is one part. */
+
+#define erg__field_parts(plan)                                                                                         \
+    ((plan)->mesh_count ? (plan)->mesh_count : ERG_CEIL_DIV((plan)->meshes[0].lines, ERG_FIELD_WAVES))
+#define erg__field_reals(plan, m)                                                                                      \
+    ((plan)->mesh_count ? (size_t)(plan)->meshes[m].size[0] * (plan)->meshes[m].size[1] * (plan)->meshes[m].size[2]    \
+                        : (size_t)2 * (plan)->meshes[m].lines)
 
 struct erg_pose_plan {
     uint32_t receptor_atoms, ligand_atoms;
@@ -17,11 +24,16 @@ struct erg_pose_plan {
 
     /* Among the sites: the atom at each place, a bit for each atom of either piece, and by atom of the ligand the site
      * of its whole copy or 0. */
-    uint32_t order, presence[ERG_COMPLEX], copies;
+    uint32_t order, presence[ERG_BETWEEN], copies;
+    /* Guests are the clusters that the ligand's atoms make, after any of the sorted receptor's. Among the sites, where
+     * each starts in the ligand, and where the last ends. */
+    uint32_t guests, guest_count;
     /* Floats by place: the receptor's charges, rounded with a dither, and what rounding leaves of the ligand's. */
     uint32_t narrow_charges;
     /* In the area. The last two are for GB: the receptor's own screening, and its positions in nm with its charges. */
     uint32_t round_at, kept_at, screening_at, points_at;
+    /* There too: the receptor's potential on each mesh, or its weighted waves; and for looks, each Green's function. */
+    uint32_t fields_at[2], greens_at[2];
     /* In a worker's own memory, which starts with the ligand's scratch space, or with the Born radius of each place. */
     uint32_t saved_plan_at, record_at, answer_at, partials_at, ligand_screening_at, ligand_points_at;
 

@@ -1,6 +1,8 @@
 /* All pairs of atoms, as the tiles on and above the diagonal. */
 #include "kernels/plan/draft.h"
 
+#include "protocol/ligand.h"
+
 #include <stdlib.h>
 
 #define MAX_RUN 32    /* tiles in one unit */
@@ -100,4 +102,69 @@ void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind)
             draft_run(draft, unit, cut.turns);
             column += unit.tiles;
         }
+}
+
+static uint32_t ligand_in_block(const struct erg_draft *draft, uint32_t block)
+{
+    uint32_t bits = 0;
+    for (uint32_t atom = block * ERG_BLOCK; atom < ERG_MIN((block + 1) * ERG_BLOCK, draft->plan.atoms); atom++)
+        bits |= (uint32_t)erg__in_ligand(draft->model, (int32_t)atom) << atom % ERG_BLOCK;
+    return bits;
+}
+
+/* Appends the key that ends a list of exclusions. */
+static void end_exclusions(struct erg_draft *draft)
+{
+    struct erg_tile_exclusions *end = erg__draft_append(draft, &draft->exclusions, 1, sizeof *end);
+    if (end)
+        end->key = UINT32_MAX;
+}
+
+/* Lists a tile with the model's own exclusions, which lie from `*excluded` on, and with every pair inside a piece. */
+static void exclude_insides(struct erg_draft *draft, const uint32_t *ligand, uint32_t row, uint32_t column,
+                            uint32_t *excluded)
+{
+    struct erg_tile_exclusions *all = draft->exclusions.items, *tile = all + draft->exclusions.count - 1;
+    tile->key = ERG_TILE_KEY(row, column);
+    while (all[*excluded].key < tile->key)
+        ++*excluded;
+    for (uint32_t k = 0; k < ERG_BLOCK; k++)
+        tile->rows[k] = (all[*excluded].key == tile->key ? all[*excluded].rows[k] : 0) |
+                        (ligand[row] >> k & 1 ? ligand[column] : ~ligand[column]);
+    end_exclusions(draft);
+}
+
+static bool lies_between(const uint32_t *ligand, uint32_t row, uint32_t column)
+{
+    return (ligand[row] | ligand[column]) && ~(ligand[row] & ligand[column]);
+}
+
+void erg__draft_tiles_between(struct erg_draft *draft)
+{
+    const uint32_t blocks = ERG_CEIL_DIV(draft->plan.atoms, ERG_BLOCK);
+    const struct cut cut = choose_cut(blocks, draft->grain.warps, false);
+    uint32_t *ligand = calloc(blocks, sizeof *ligand), excluded = 0;
+    draft->out_of_memory |= !ligand;
+    for (uint32_t block = 0; ligand && block < blocks; block++)
+        ligand[block] = ligand_in_block(draft, block);
+    end_exclusions(draft);
+    draft->piece = ERG_BETWEEN;
+    for (uint32_t row = 0; ligand && row < blocks; row++)
+        for (uint32_t column = row; column < blocks && !draft->out_of_memory;) {
+            struct erg_tile_unit unit = {
+                .kind = ERG_UNIT_PAIRS,
+                .row_block = (uint16_t)row,
+                .column_block = (uint16_t)column,
+                .exclusions = (uint32_t)draft->exclusions.count - 1,
+            };
+            const uint32_t end = ERG_MIN(column + (column == row ? 1 : cut.run), blocks);
+            for (; column < end && lies_between(ligand, row, column); column++, unit.tiles++)
+                exclude_insides(draft, ligand, row, column, &excluded);
+            if (unit.tiles)
+                draft_run(draft, unit, cut.turns);
+            else
+                column++;
+        }
+    draft->piece = ERG_RECEPTOR_ALONE;
+    free(ligand);
 }
