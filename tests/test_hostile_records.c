@@ -1,5 +1,7 @@
-/* Whatever records a client writes in a lane for trials, sweeps, minima or contacts, it hurts only itself. */
+/* Whatever records a client writes in a lane for any operation, it hurts only itself. */
 #include "protocol/contact_record.h"
+#include "protocol/group_record.h"
+#include "protocol/pose_record.h"
 #include "tests/support/by_hand.h"
 #include "tests/support/garbage.h"
 #include "tests/support/sound_record.h"
@@ -21,6 +23,7 @@ struct vandal {
     struct sound_record sound;
     uint64_t seed;
     uint32_t loads;
+    bool may_look; /* at poses */
 };
 
 static size_t below(struct vandal *vandal, size_t count)
@@ -93,19 +96,54 @@ static void spoil_structure(struct vandal *vandal, struct erg_minimum_record *re
         spoil_bytes(vandal, moves, vandal->model.atoms);
 }
 
-static void spoil_search(struct vandal *vandal, struct erg_contact_record *record)
+/* For one that ends a record. */
+static void spoil_frame(struct vandal *vandal, void *record, size_t frame_at)
 {
-    char *frame = (char *)record + ERG_CONTACT_FRAME_AT;
+    char *frame = (char *)record + frame_at;
     const size_t cell_bytes = ERG_CELL_WORDS * sizeof(double);
     if (!below(vandal, 4))
         spoil_cell(frame, vandal->sound.flags & ERG_WIDE, &vandal->seed);
     if (!below(vandal, 4))
-        spoil_bytes(vandal, frame + cell_bytes, vandal->sound.size - ERG_CONTACT_FRAME_AT - cell_bytes);
+        spoil_bytes(vandal, frame + cell_bytes, vandal->sound.size - frame_at - cell_bytes);
+}
+
+static void spoil_search(struct vandal *vandal, struct erg_contact_record *record)
+{
+    spoil_frame(vandal, record, ERG_CONTACT_FRAME_AT);
     if (!below(vandal, 3))
         spoil_doubles(vandal, &record->rules.within, &record->rules.above + 1);
     record->rules.flags = draw_count(vandal, 8);
     record->skipped = draw_count(vandal, vandal->model.atoms);
     record->wanted = draw_count(vandal, vandal->model.atoms);
+}
+
+static void spoil_groups(struct vandal *vandal, struct erg_group_record *record)
+{
+    const size_t atoms = vandal->model.atoms, limit = below(vandal, 2) ? atoms : 4;
+    spoil_frame(vandal, record, ERG_GROUP_FRAME_AT(atoms));
+    record->groups = draw_count(vandal, limit);
+    record->band_first = below(vandal, 2) ? 0 : draw_count(vandal, limit);
+    record->band_end = draw_count(vandal, limit);
+    record->with_atoms = draw_count(vandal, 2);
+    for (size_t atom = 0; atom < atoms; atom++)
+        ((uint32_t *)((char *)record + ERG_GROUPS_AT))[atom] = draw_count(vandal, limit);
+}
+
+/* A look's poses are whatever follows the first cell. Only a load keeps a receptor, or most would. */
+static void write_poses(struct vandal *vandal, struct erg_pose_record *record, unsigned operation, bool loads)
+{
+    memcpy(record, vandal->sound.bytes,
+           ERG_MIN(vandal->sound.size, operation == ERG_LOOK ? vandal->lane.layout.frame_bytes : SIZE_MAX));
+    if (operation == ERG_ROUNDS)
+        spoil_frame(vandal, record, ERG_POSE_FRAMES_AT);
+    else if (!below(vandal, 4))
+        spoil_cell((char *)record + ERG_POSE_FRAMES_AT, vandal->sound.flags & ERG_WIDE, &vandal->seed);
+    *record = (struct erg_pose_record){
+        .head = { below(vandal, 8) > 0, loads },
+        .piece = below(vandal, 2) ? ERG_BETWEEN : draw_count(vandal, ERG_PIECES),
+        .poses = draw_count(vandal, erg__poses_a_record(1)),
+        .share = draw_count(vandal, ERG_MOST_RECORDS),
+    };
 }
 
 /* Half have their atoms in order and in range, which gets them further. */
@@ -130,6 +168,14 @@ static void write_trial(struct vandal *vandal, struct erg_trial_record *record)
 static void write_record(struct vandal *vandal, void *record, unsigned operation, bool loads, uint32_t steps)
 {
     const enum erg_use use = vandal->model.use;
+    if (use == ERG_FOR_GROUPS) {
+        spoil_groups(vandal, memcpy(record, vandal->sound.bytes, vandal->sound.size));
+        return;
+    }
+    if (use == ERG_FOR_POSES) {
+        write_poses(vandal, record, operation, loads);
+        return;
+    }
     if (use == ERG_FOR_TRIALS && operation != ERG_ROUNDS) {
         write_trial(vandal, record);
     } else if (use == ERG_FOR_CONTACTS) {
@@ -156,7 +202,11 @@ static union erg_bell ring_garbage(struct vandal *vandal, unsigned slot, bool lo
     union erg_bell bell = { .slot = slot, .flags = vandal->sound.flags };
     bell.operation = ERG_ROUNDS + (loads ? 0 : below(vandal, last_operation(use)));
     bell.frames = (uint16_t)ERG_MIN(layout->frames, MOST_RECORDS);
-    if (use == ERG_FOR_TRIALS && bell.operation != ERG_LOOK)
+    if (vandal->may_look && !loads && below(vandal, 2))
+        bell.operation = ERG_LOOK;
+    if (use == ERG_FOR_POSES && below(vandal, 2))
+        bell.flags |= ERG_WITH_FORCES;
+    if ((use == ERG_FOR_TRIALS || use == ERG_FOR_POSES) && bell.operation != ERG_LOOK)
         bell.frames = 1;
     bell.flags ^= below(vandal, 8) ? 0 : below(vandal, 4) ? ERG_SHEARED : ERG_WIDE;
     for (size_t k = 0; k < bell.frames; k++)
@@ -166,20 +216,33 @@ static union erg_bell ring_garbage(struct vandal *vandal, unsigned slot, bool lo
     return bell;
 }
 
+/* A table of groups starts with its total. */
+static void assert_has_state(const struct vandal *vandal, const double *answer, enum erg_record_state least)
+{
+    assert_true(vandal->model.use == ERG_FOR_GROUPS || (*answer == ERG_STALE && least == ERG_STALE) ||
+                *answer == ERG_UNDER_WAY || *answer == ERG_ENDED);
+}
+
 /* The next bell of a slot is not taken before its last is done, so the second answer is not mixed with an older one. */
 static double energy_of_sound_record(struct vandal *vandal)
 {
+    static const size_t FIRST_WORDS[ERG_USE_COUNT] = {
+        [ERG_FOR_TRIALS] = ERG_CHAIN_TOTAL,    [ERG_FOR_SWEEPS] = ERG_CHAIN_TOTAL,
+        [ERG_FOR_MINIMA] = ERG_MINIMUM_ENERGY, [ERG_FOR_CONTACTS] = ERG_CONTACTS_TOTAL,
+        [ERG_FOR_GROUPS] = ERG_GROUP_TOTAL,    [ERG_FOR_POSES] = ERG_ROUND_TERMS,
+    };
     const union erg_bell bell = { .frames = 1, .operation = ERG_ROUNDS, .flags = vandal->sound.flags };
-    const size_t word = vandal->model.use == ERG_FOR_CONTACTS ? ERG_CONTACTS_TOTAL
-                        : vandal->model.use == ERG_FOR_MINIMA ? ERG_MINIMUM_ENERGY
-                                                              : ERG_CHAIN_TOTAL;
+    const bool poses = vandal->model.use == ERG_FOR_POSES;
     double energy = NAN;
     for (int twice = 0; twice < 2; twice++) {
         memcpy(hand_lane_at(&vandal->lane, vandal->lane.layout.input, 0), vandal->sound.bytes, vandal->sound.size);
         hand_lane_ring(&vandal->lane, bell);
         const double *answer = hand_lane_await(&vandal->lane, bell);
-        assert_true(answer[0] == ERG_UNDER_WAY || answer[0] == ERG_ENDED);
-        energy = hand_lane_await_word(&vandal->lane, answer + word);
+        assert_has_state(vandal, answer, ERG_UNDER_WAY);
+        energy = 0;
+        for (size_t k = 0; k < (poses ? ERG_TERM_COUNT : 1); k++)
+            energy += hand_lane_await_word(&vandal->lane, answer + FIRST_WORDS[vandal->model.use] + k);
+        vandal->may_look = poses && hand_lane_await_word(&vandal->lane, answer + ERG_ROUND_MOST_POSES) > 0;
     }
     return energy;
 }
@@ -196,10 +259,8 @@ static void send_garbage(struct vandal *vandal, const struct known *known, enum 
         const uint32_t after = vandal->model.use == ERG_FOR_MINIMA ? 0 : count % BELLS_A_LOAD * MOST_STEPS;
         const union erg_bell bell = ring_garbage(vandal, 0, count % BELLS_A_LOAD == 0, after + steps);
         const double *answers = hand_lane_await(&vandal->lane, bell);
-        for (size_t k = 0; k < bell.frames; k++) {
-            const double answered = answers[k * vandal->lane.layout.answer_bytes / sizeof(double)];
-            assert_true(answered == ERG_STALE || answered == ERG_UNDER_WAY || answered == ERG_ENDED);
-        }
+        for (size_t k = 0; k < bell.frames; k++)
+            assert_has_state(vandal, answers + k * vandal->lane.layout.answer_bytes / sizeof(double), ERG_STALE);
     }
     const double after = energy_of_sound_record(vandal);
     assert_same_bits(&after, &before, 1);
@@ -220,6 +281,17 @@ static void scribble(struct vandal *vandal)
     bystander_await();
 }
 
+/* The last molecule. */
+static struct erg_rows ligand_of(const erg_model *model)
+{
+    int32_t *molecule_of = allocate(model->atoms, sizeof *molecule_of);
+    const int molecules = erg_model_molecules(model, molecule_of);
+    const struct erg_rows marks = { .count = model->atoms, .values = allocate(model->atoms, sizeof(double)) };
+    for (size_t atom = 0; atom < model->atoms; atom++)
+        marks.values[atom] = molecule_of[atom] == molecules - 1;
+    return marks;
+}
+
 static void test_garbage_records(void **state)
 {
     const struct trial *trial = *state;
@@ -227,11 +299,13 @@ static void test_garbage_records(void **state)
     const struct test_case *input = &known->input;
     const char *seed = getenv("ERG_TEST_SEED");
     bystander_start(known, trial->precision);
-    for (enum erg_use use = ERG_FOR_TRIALS; use <= ERG_FOR_CONTACTS; use++) {
+    for (enum erg_use use = ERG_FOR_TRIALS; use < ERG_USE_COUNT; use++) {
         struct vandal vandal = { *input->model, .seed = input->atoms + trial->precision };
         vandal.seed += seed ? strtoull(seed, NULL, 10) << 32 : 0;
         vandal.loads = input->atoms < MANY_ATOMS || seed ? LOADS : LOADS / 5;
         vandal.model.use = use;
+        if (use == ERG_FOR_POSES)
+            vandal.model.tables[ERG_LIGAND] = ligand_of(input->model);
         vandal.sound = sound_record_of(&vandal.model, input->positions, input->boxes, trial->precision == ERG_DOUBLE);
         require(vandal.sound.bytes);
         vandal.lane = hand_lane_open(shared_daemon(), &vandal.model, HAND_SERVED);

@@ -3,7 +3,9 @@
 #include "protocol/chain_load.h"
 #include "protocol/contact_record.h"
 #include "protocol/frame.h"
+#include "protocol/group_record.h"
 #include "protocol/minimizer.h"
+#include "protocol/pose_record.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -76,21 +78,48 @@ static bool write_structure(struct sound_record *sound, const struct erg_model *
     return sound->bytes;
 }
 
-static bool write_search(struct sound_record *sound, const struct erg_model *model, struct erg_state *state, bool wide)
+/* For a record that ends in a frame. The rest is left as zeros. */
+static bool write_frame(struct sound_record *sound, const struct erg_model *model, struct erg_state *state, bool wide,
+                        size_t frame_at)
 {
     struct erg_codec codec;
     if (erg__codec_init(&codec, model))
         return false;
-    sound->size = erg__contact_shape(model->atoms, codec.topology.sites).bytes;
+    sound->size = frame_at + ((ERG_CELL_WORDS + 3 * codec.topology.sites) * sizeof(float) << wide);
     const bool written =
-        (sound->bytes = calloc(sound->size, 1)) && !erg__codec_use_box(&codec, state->box) &&
-        erg__frame_write(&codec, state->positions, wide, (char *)sound->bytes + ERG_CONTACT_FRAME_AT) != ERG_FITS_NOT;
-    if (written)
-        *(struct erg_contact_record *)sound->bytes =
-            (struct erg_contact_record){ .wanted = 1000, .with_energies = 1, .rules.within = 0.4 };
+        (sound->bytes = calloc(sound->size + ERG_BUS_LINE, 1)) && !erg__codec_use_box(&codec, state->box) &&
+        erg__frame_write(&codec, state->positions, wide, (char *)sound->bytes + frame_at) != ERG_FITS_NOT;
     sound->flags = (wide ? ERG_WIDE : 0) | (codec.cell.sheared ? ERG_SHEARED : 0);
     erg__codec_fini(&codec);
     return written;
+}
+
+static bool write_search(struct sound_record *sound, const struct erg_model *model, struct erg_state *state, bool wide)
+{
+    if (!write_frame(sound, model, state, wide, ERG_CONTACT_FRAME_AT))
+        return false;
+    *(struct erg_contact_record *)sound->bytes =
+        (struct erg_contact_record){ .wanted = 1000, .with_energies = 1, .rules.within = 0.4 };
+    return true;
+}
+
+static bool write_groups(struct sound_record *sound, const struct erg_model *model, struct erg_state *state, bool wide)
+{
+    const uint32_t groups = 2;
+    if (!write_frame(sound, model, state, wide, ERG_GROUP_FRAME_AT(model->atoms)))
+        return false;
+    *(struct erg_group_record *)sound->bytes = (struct erg_group_record){ .groups = groups, .band_end = groups };
+    for (size_t atom = 0; atom < model->atoms; atom++)
+        ((uint32_t *)((char *)sound->bytes + ERG_GROUPS_AT))[atom] = (uint32_t)(atom * groups / model->atoms);
+    return true;
+}
+
+static bool write_complex(struct sound_record *sound, const struct erg_model *model, struct erg_state *state, bool wide)
+{
+    if (!write_frame(sound, model, state, wide, ERG_POSE_FRAMES_AT))
+        return false;
+    ((struct erg_pose_record *)sound->bytes)->piece = ERG_COMPLEX;
+    return true;
 }
 
 struct sound_record sound_record_of(const struct erg_model *model, const double *positions, const double *box,
@@ -100,9 +129,12 @@ struct sound_record sound_record_of(const struct erg_model *model, const double 
     struct erg_state state = { .positions = (double *)positions };
     memcpy(state.box, box ? box : model->box, sizeof state.box);
     if (model->use == ERG_FOR_CONTACTS ? write_search(&sound, model, &state, wide)
+        : model->use == ERG_FOR_GROUPS ? write_groups(&sound, model, &state, wide)
+        : model->use == ERG_FOR_POSES  ? write_complex(&sound, model, &state, wide)
         : model->use == ERG_FOR_MINIMA ? write_structure(&sound, model, &state, wide ? ERG_DOUBLE : ERG_MIXED)
                                        : write_chain(&sound, model, &state, wide)) {
-        *(struct erg_record_head *)sound.bytes = (struct erg_record_head){ .becomes = 1 };
+        if (model->use <= ERG_FOR_CONTACTS) /* The others' leave nothing in their areas. */
+            *(struct erg_record_head *)sound.bytes = (struct erg_record_head){ .becomes = 1 };
         return sound;
     }
     free(sound.bytes);

@@ -16,7 +16,8 @@ struct sound_record {
 struct sound_record sound_record_of(const struct erg_model *model, const double *positions, const double *box,
                                     bool wide);
 
-/* The operations that a lane for the use takes are those from the first to the last. */
+/* The operations that a lane for the use takes are those from the first to the last. One for poses may also take
+ * ERG_LOOK. */
 static inline unsigned first_operation(enum erg_use use)
 {
     return use == ERG_FOR_ENERGIES ? ERG_EVALUATE : ERG_ROUNDS;
