@@ -54,20 +54,33 @@ static void admit(struct erg_scorer *self)
         erg__pose_waits(self, self->admitted++, way);
 }
 
+/* Keeping can cost as much as several poses, so it is only for those that no slot is already getting ready for. */
+static bool is_worth_keeping(const struct erg_scorer *self, const struct slot *slot, enum way way)
+{
+    size_t foreseen = 0;
+    for (const struct slot *other = self->slots; other < self->slots + ERG_SLOTS; other++)
+        if (other->errand == KEEPING && other->way == slot->way)
+            foreseen += way == WHOLE_WAY ? 1 : self->layout.frames / self->shares * self->most_poses;
+    return self->waiting_count[way] > foreseen;
+}
+
 /* Returns false if no pose waits for this slot. */
 static bool find_errand(struct erg_scorer *self, struct slot *slot)
 {
     admit(self);
-    const bool needs_receptor =
-        self->waiting_count[slot->way] || (self->ewald && !self->binds && self->waiting_count[WHOLE_WAY]);
-    if (needs_receptor && slot->kept != self->receptor.number)
-        erg__begin_keeping(self, slot);
-    else if (self->waiting_count[slot->way])
-        erg__begin_looking(self, slot);
-    else if (self->waiting_count[WHOLE_WAY] || self->waiting_count[FORCES_WAY])
-        erg__begin_evaluating(self, slot, self->waiting_count[WHOLE_WAY] ? WHOLE_WAY : FORCES_WAY);
-    else
+    const enum way way = self->waiting_count[slot->way]   ? slot->way
+                         : self->waiting_count[WHOLE_WAY] ? WHOLE_WAY
+                                                          : FORCES_WAY;
+    const bool looks = way == slot->way;
+    const bool lacks_receptor = (looks || (self->ewald && !self->binds)) && slot->kept != self->receptor.number;
+    if (!self->waiting_count[way] || (lacks_receptor && !is_worth_keeping(self, slot, way)))
         return false;
+    if (lacks_receptor)
+        erg__begin_keeping(self, slot);
+    else if (looks)
+        erg__begin_looking(self, slot);
+    else
+        erg__begin_evaluating(self, slot, way);
     return true;
 }
 

@@ -5,35 +5,70 @@
 #include <string.h>
 
 #define POSES 6
+#define SEARCHED 0 /* atoms: just enough for the engine to search for neighbours */
 
-static const struct recipe recipes[] = {
-    { "vacuum", 200, ERG_NO_CUTOFF, .shuffled = true, .urey_bradleys = true, .impropers = true, .cmaps = true },
-    { "virtual sites and a table", 96, ERG_NO_CUTOFF, .sites = ALL_SITES, .lj_types = 5, .r4 = true },
-    { "a cutoff, far out", 200, ERG_CUTOFF_NONPERIODIC, .switched = true, .offset = 100 },
-    { "a reaction field", 200, ERG_CUTOFF_PERIODIC, .sites = ALL_SITES },
-    { "a turned, skewed box", 200, ERG_CUTOFF_PERIODIC, .skewed = true, .rotated = true, .switched = true },
-    { "exceptions between the two", 64, ERG_NO_CUTOFF, .far_exclusions = true },
-    { "OBC2", 304, ERG_NO_CUTOFF, .gb = true, .shuffled = true, .gb_buried = true },
-    { "HCT with salt", 96, ERG_NO_CUTOFF, .gb = true, .gb_form = ERG_GB_HCT, .salt = true, .gb_own_charges = true },
-    { "GB with necks", 96, ERG_NO_CUTOFF, .gb = true, .gb_form = ERG_GB_TANH, .necks = true, .sites = PAIR_SITES },
-    { "GB with a cutoff", 96, ERG_CUTOFF_NONPERIODIC, .gb = true },
-    { "Ewald", 64, ERG_EWALD, .charged = true },
-    { "PME with a search", 1000, ERG_PME, .sites = ALL_SITES, .triclinic = true, .rotated = true },
-    { "LJPME", 96, .method = ERG_LJPME },
-    { "custom forces", 96, ERG_CUTOFF_PERIODIC, .customs = ALL_CUSTOMS },
+struct kind {
+    struct recipe recipe;
+    int32_t every;   /* The ligand is one molecule in so many; if 0, two from the middle. */
+    bool restrained; /* by rows between the two */
 };
 
-/* The ligand is two molecules from the middle. */
+static const struct kind kinds[] = {
+    { .recipe = { "vacuum", 200, ERG_NO_CUTOFF, .shuffled = true, .urey_bradleys = true, .impropers = true,
+                  .cmaps = true } },
+    { .recipe = { "virtual sites and a table", 96, ERG_NO_CUTOFF, .sites = ALL_SITES, .lj_types = 5, .r4 = true } },
+    { .recipe = { "a cutoff, far out", 200, ERG_CUTOFF_NONPERIODIC, .switched = true, .offset = 100 } },
+    { .recipe = { "a reaction field", 200, ERG_CUTOFF_PERIODIC, .sites = ALL_SITES } },
+    { .recipe = { "a turned, skewed box", 200, ERG_CUTOFF_PERIODIC, .skewed = true, .rotated = true,
+                  .switched = true } },
+    { .recipe = { "exceptions between the two", 64, ERG_NO_CUTOFF, .far_exclusions = true } },
+    { .recipe = { "OBC2", 304, ERG_NO_CUTOFF, .gb = true, .shuffled = true, .gb_buried = true } },
+    { .recipe = { "HCT with salt", 96, ERG_NO_CUTOFF, .gb = true, .gb_form = ERG_GB_HCT, .salt = true,
+                  .gb_own_charges = true } },
+    { .recipe = { "GB with necks", 96, ERG_NO_CUTOFF, .gb = true, .gb_form = ERG_GB_TANH, .necks = true,
+                  .sites = PAIR_SITES } },
+    { .recipe = { "GB with a cutoff", 96, ERG_CUTOFF_NONPERIODIC, .gb = true } },
+    { .recipe = { "GB with custom forces", 96, ERG_CUTOFF_PERIODIC, .gb = true, .cmaps = true,
+                  .customs = ALL_CUSTOMS } },
+    { .recipe = { "GB with a search", SEARCHED, ERG_CUTOFF_NONPERIODIC, .gb = true }, .restrained = true },
+    { .recipe = { "Ewald", 64, ERG_EWALD, .charged = true } },
+    { .recipe = { "Ewald with a search", SEARCHED, ERG_EWALD, .charged = true, .skewed = true, .mesh = { 4, 3, 5 } },
+      .every = 20 },
+    { .recipe = { "PME", 120, ERG_PME, .charged = true, .skewed = true, .switched = true, .lj_types = 5,
+                  .mesh = { 5, 12, 7 } } },
+    { .recipe = { "PME with a search", SEARCHED, ERG_PME, .sites = ALL_SITES, .triclinic = true, .rotated = true } },
+    { .recipe = { "PME with a restraint", 200, ERG_PME, .charged = true, .skewed = true, .rotated = true,
+                  .sites = ALL_SITES, .cmaps = true },
+      .restrained = true },
+    { .recipe = { "PME with a large ligand", SEARCHED, ERG_PME, .charged = true, .skewed = true, .shuffled = true,
+                  .far_exclusions = true },
+      .every = 3,
+      .restrained = true },
+    { .recipe = { "LJPME", 96, ERG_LJPME, .charged = true, .skewed = true }, .every = 2 },
+    { .recipe = { "LJPME with exceptions between the two", 96, ERG_LJPME, .charged = true, .skewed = true,
+                  .far_exclusions = true } },
+    { .recipe = { "a large ligand in vacuum", 600, ERG_NO_CUTOFF, .shuffled = true, .far_exclusions = true },
+      .every = 2 },
+    { .recipe = { "a restraint, with a search and no box", SEARCHED, ERG_CUTOFF_NONPERIODIC, .gap = 30 },
+      .restrained = true },
+    { .recipe = { "custom forces", 96, ERG_CUTOFF_PERIODIC, .customs = ALL_CUSTOMS } },
+    { .recipe = { "custom forces in vacuum", 96, ERG_NO_CUTOFF, .customs = ALL_CUSTOMS }, .every = 3 },
+    { .recipe = { "custom forces with PME and a search", SEARCHED, ERG_PME, .charged = true, .skewed = true,
+                  .cutoff = 0.6, .customs = ALL_CUSTOMS },
+      .every = 15 },
+};
+
 struct complex_case {
     struct test_case input;
-    int32_t *molecule_of, *ligand;
+    int32_t *molecule_of, *ligand, every;
     size_t count, molecules;
     erg_handle *whole, *alone[2]; /* in double precision; the last two, of the receptor and the ligand */
 };
 
 static bool in_ligand(const struct complex_case *made, size_t atom)
 {
-    return made->molecule_of[atom] == 2 || made->molecule_of[atom] == 5;
+    const int32_t molecule = made->molecule_of[atom];
+    return made->every ? molecule % made->every == 1 : molecule == 2 || molecule == 5;
 }
 
 static erg_handle *open_piece(const struct complex_case *made, bool ligand)
@@ -62,17 +97,35 @@ static erg_handle *open_piece(const struct complex_case *made, bool ligand)
     return handle;
 }
 
-static struct complex_case complex_of(const struct recipe *recipe, size_t frames)
+/* None follows bonds, so in a box they all see whole molecules. */
+static void restrain(const struct complex_case *made)
 {
-    struct complex_case made = { .input = case_make(recipe, frames, seed_of(recipe)) };
+    int32_t anchors[2], found = 0;
+    for (int32_t atom = (int32_t)made->input.atoms / 2; found < 2; atom++)
+        if (!in_ligand(made, (size_t)atom))
+            anchors[found++] = atom;
+    const int32_t *ligand = made->ligand;
+    add_row(made->input.model, ERG_BONDS, ATOMS(ligand[1], anchors[0]), VALUES(0.7, 3));
+    add_row(made->input.model, ERG_ANGLES, ATOMS(anchors[1], anchors[0], ligand[1]), VALUES(1.5, 20));
+    add_row(made->input.model, ERG_TORSIONS, ATOMS(anchors[1], anchors[0], ligand[1], ligand[2]), VALUES(1, 0.3, 8));
+}
+
+static struct complex_case complex_of(const struct kind *kind, size_t frames)
+{
+    struct recipe recipe = kind->recipe;
+    if (recipe.atoms == SEARCHED)
+        recipe.atoms = on_gpu() ? 3008 : 904;
+    struct complex_case made = { .input = case_make(&recipe, frames, seed_of(&recipe)), .every = kind->every };
     made.molecule_of = allocate(made.input.atoms, sizeof(int32_t));
     made.ligand = allocate(made.input.atoms, sizeof(int32_t));
     made.molecules = (size_t)erg_model_molecules(made.input.model, made.molecule_of);
     for (size_t atom = 0; atom < made.input.atoms; atom++)
         if (in_ligand(&made, atom))
             made.ligand[made.count++] = (int32_t)atom;
+    if (kind->restrained)
+        restrain(&made);
     made.whole = daemon_open(shared_daemon(), made.input.model, ERG_DOUBLE);
-    for (int ligand = 0; ligand < 2 && !recipe->customs; ligand++)
+    for (int ligand = 0; ligand < 2 && !recipe.customs; ligand++)
         made.alone[ligand] = open_piece(&made, ligand);
     return made;
 }
@@ -173,8 +226,8 @@ static double *posed_frame(const struct complex_case *made, size_t pose)
 static void test_scores(void **state)
 {
     const struct trial *trial = *state;
-    const struct recipe *recipe = trial->row;
-    struct complex_case made = complex_of(recipe, 2);
+    const struct kind *kind = trial->row;
+    struct complex_case made = complex_of(kind, 2);
     const size_t numbers = 3 * made.count;
     double *positions = allocate(POSES + 1, numbers * sizeof(double));
     for (size_t pose = 0; pose < POSES; pose++)
@@ -200,7 +253,7 @@ static void test_scores(void **state)
                     energy_tolerance(trial->precision, fabs(want.internal), made.count));
         assert_forces(got.forces + pose * numbers, want.forces, made.count, trial->precision);
     }
-    assert_true(got.statuses[4] == ERG_CLASH || recipe->far_exclusions); /* which may part those two atoms */
+    assert_true(got.statuses[4] == ERG_CLASH || kind->recipe.far_exclusions); /* which may part those two atoms */
     assert_true(got.statuses[POSES] == ERG_INVALID && isnan(got.interactions[POSES]));
 
     double interactions[2], terms[2 * ERG_TERM_COUNT], sum = 0;
@@ -247,7 +300,7 @@ static int stop_at_once(void *context, double share_done)
 static void test_a_batch_larger_than_the_lane(void **state)
 {
     (void)state;
-    struct complex_case made = complex_of(&(struct recipe){ "small", 48, .method = ERG_NO_CUTOFF }, 1);
+    struct complex_case made = complex_of(&(struct kind){ .recipe = { "small", 48, .method = ERG_NO_CUTOFF } }, 1);
     erg_handle *handle = open_scorer(shared_daemon(), &made, ERG_MIXED);
     struct erg_poses few = many_poses(&made, POSES, true), many = many_poses(&made, 10007, true);
     many.watcher.progress = stop_at_once;
@@ -274,10 +327,16 @@ static void score_again(void *argument)
     assert_cycles(&survivor->got, &survivor->want, survivor->atoms);
 }
 
+/* Each has something else in the engine's memory. */
+static const struct kind kept_kinds[] = {
+    { .recipe = { "GB's receptor outlasts a fork and a restart", 48, ERG_NO_CUTOFF, .gb = true } },
+    { .recipe = { "so do a mesh and its Green's function", 48, ERG_PME, .mesh = { 8, 9, 10 } } },
+    { .recipe = { "so does a restrained ligand's mesh", 48, ERG_PME, .mesh = { 8, 9, 10 } }, .restrained = true },
+};
+
 static void test_the_receptor_outlasts_a_fork_and_a_restart(void **state)
 {
-    (void)state;
-    struct complex_case made = complex_of(&(struct recipe){ "kept", 48, ERG_NO_CUTOFF, .gb = true }, 1);
+    struct complex_case made = complex_of(((const struct trial *)*state)->row, 1);
     struct daemon daemon = daemon_start(NULL);
     struct survivor survivor = { open_scorer(&daemon, &made, ERG_MIXED), many_poses(&made, POSES, true),
                                  many_poses(&made, 100, true), made.count };
@@ -289,6 +348,26 @@ static void test_the_receptor_outlasts_a_fork_and_a_restart(void **state)
     erg_close(survivor.handle);
     daemon_stop(&daemon);
     complex_free(&made);
+}
+
+static void test_a_new_receptor_replaces_the_field(void **state)
+{
+    (void)state;
+    for (const struct kind *kind = kept_kinds + 1; kind < kept_kinds + ERG_COUNT(kept_kinds); kind++) {
+        struct complex_case made = complex_of(kind, 2);
+        erg_handle *handle = open_scorer(shared_daemon(), &made, ERG_MIXED);
+        for (size_t frame = 0; frame < 2; frame++) {
+            const double *positions = case_positions(&made.input, frame), *box = case_box(&made.input, frame);
+            const struct erg_poses got = room_for(rows_of(&made, positions, true), 1, made.count, false);
+            const struct wanted want = three_evaluations(&made, positions, box, ERG_DOUBLE);
+            assert_int_equal(erg_set_receptor(handle, positions, box, NULL), ERG_OK);
+            assert_ok(erg_score(handle, &got));
+            assert_near(*got.interactions, want.interaction, want.allowed);
+            assert_near(*got.internals, want.internal, want.allowed);
+        }
+        erg_close(handle);
+        complex_free(&made);
+    }
 }
 
 /* Two ions 0.5 nm apart. The ligand's charge is lambda, and a spring of lambda r^2 may join them. */
@@ -380,10 +459,12 @@ static void test_mistakes_are_named(void **state)
 
 int main(void)
 {
-    for (size_t k = 0; k < ERG_COUNT(recipes); k++)
-        add_test_in_each_precision(recipes[k].name, test_scores, &recipes[k]);
+    for (size_t k = 0; k < ERG_COUNT(kinds); k++)
+        add_test_in_each_precision(kinds[k].recipe.name, test_scores, &kinds[k]);
     add_test("a batch larger than the lane", test_a_batch_larger_than_the_lane, NULL);
-    add_test("the receptor outlasts a fork and a restart", test_the_receptor_outlasts_a_fork_and_a_restart, NULL);
+    for (size_t k = 0; k < ERG_COUNT(kept_kinds); k++)
+        add_test(kept_kinds[k].recipe.name, test_the_receptor_outlasts_a_fork_and_a_restart, &kept_kinds[k]);
+    add_test("a new receptor and box replace the kept field", test_a_new_receptor_replaces_the_field, NULL);
     add_test("the handle's values apply", test_the_handle_s_values_apply, NULL);
     add_test("equal charges keep their accuracy", test_equal_charges_keep_their_accuracy, NULL);
     add_test("mistakes are named", test_mistakes_are_named, NULL);

@@ -42,11 +42,37 @@ ERG_FN uint32_t kept_index(uint32_t place)
     return place / ERG_BLOCK * (ERG_KEPT_COLUMNS * ERG_BLOCK) + place % ERG_BLOCK;
 }
 
+/* A pose meets a reciprocal sum only in doubles, which spares the narrow variants that code. */
+ERG_FN bool has_fields(const struct erg_job *job)
+{
+    return ERG_DOUBLES && job->binding.plan.features & ERG_HAS_EWALD;
+}
+
+/* For one unit. It lists the sorted atoms, with no gaps, over the links that the sort has done with. */
+ERG_FN void list_sorted(const struct erg_job *job)
+{
+    const struct cells cells = cells_of(job);
+    const uint32_t clusters = cells.members[0];
+    for (uint32_t first = 0, listed = 0; first < clusters; first += UNIT_THREADS) {
+        const uint32_t cluster = first + thread_rank(),
+                       count = cluster < clusters ? cells.members[1 + cluster] % 16 : 0;
+        const uint32_t start = listed + total_before_thread(count);
+        for (uint32_t k = 0; k < count; k++)
+            cells.links[start + k] = (uint32_t)cells.places[(size_t)4 * (cluster * ERG_CLUSTER + k) + 3];
+        listed = from_thread(start + count, UNIT_THREADS - 1);
+    }
+}
+
+/* Where a look skips what is out of reach, the atoms are kept in the order of the sort, so that lanes agree. */
 ERG_FN void keep_receptor(const struct erg_job *job)
 {
     const struct erg_pose_plan *poses = poses_of(job);
+    const uint32_t sorted = has_fields(job) && job->binding.plan.cells.clusters ? poses->receptor_atoms : 0;
+    if (sorted && unit_rank() == 0)
+        list_sorted(job);
+    worker_sync();
     EACH_OF_WORKER (place, poses->ligand_first) {
-        const int32_t atom = pose_order(job)[place];
+        const int32_t atom = place < sorted ? (int32_t)cells_of(job).links[place] : pose_order(job)[place];
         const word *at = positions_of(job) + (size_t)3 * atom;
         scalar *kept = kept_receptor(job) + kept_index((uint32_t)place);
         for (size_t k = 0; k < 3; k++) {
@@ -61,12 +87,6 @@ ERG_FN void keep_receptor(const struct erg_job *job)
         ((struct born_point *)(job->area + poses->points_at))[place] =
             born_point_of(job, at, atom, place < poses->receptor_atoms);
     }
-}
-
-/* A pose meets a reciprocal sum only in doubles, which spares the narrow variants that code. */
-ERG_FN bool has_fields(const struct erg_job *job)
-{
-    return ERG_DOUBLES && job->binding.plan.features & ERG_HAS_EWALD;
 }
 
 /* Copies the potentials that the round has made, or its weighed waves, to those places in the area. */
