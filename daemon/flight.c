@@ -32,6 +32,7 @@ static void describe_step(char *text, size_t size, const struct erg_plan *plan, 
         [ERG_PHASE_CLUSTERS] = "clusters",
         [ERG_PHASE_LINES] = "mesh lines",
         [ERG_PHASE_PLANES_BACK] = "mesh planes",
+        [ERG_PHASE_BETWEEN] = "ligand with receptor",
         [ERG_PHASE_STAGE] = "between frames",
         [ERG_PHASE_ANSWER] = "answering",
     };

@@ -28,8 +28,7 @@ struct erg_pose_record {
     uint32_t share; /* of a look with GB, whose pose is cut into the plan's number of records */
 };
 
-/* A round's answer. With ERG_WITH_FORCES, x, y and z of the force on each of the ligand's atoms follow. After
- * ERG_STALE all are there too. */
+/* A round's answer. With ERG_WITH_FORCES, x, y and z of the force on each of the ligand's atoms follow. */
 enum erg_round_answer {
     ERG_ROUND_STATE,
     ERG_ROUND_MOST_POSES, /* that a look may have; 0 if the plan has no quick way */

@@ -1,4 +1,5 @@
-/* The plan for poses: the complex's own, the two pieces as masks over it, and where it can have one, the quick way. */
+/* The plan for poses: the complex's own, the two pieces as masks over it, what the area keeps, and where it can have
+ * one, the quick way. */
 #include "kernels/plan/poses.h"
 
 #include "kernels/plan/draft.h"
