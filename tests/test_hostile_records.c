@@ -14,7 +14,8 @@
 #define MANY_ATOMS 500 /* Such a model gets a fifth as many loads, unless there is a seed. */
 #define BELLS_A_LOAD 5
 #define MOST_RECORDS 2
-#define MOST_STEPS 8 /* moves or rounds in a bell that is waited for */
+#define MOST_STEPS 8  /* moves or rounds in a bell that is waited for */
+#define MOST_POSES 16 /* in a look at a small ligand */
 #define SCRIBBLES 4
 
 struct vandal {
@@ -141,7 +142,7 @@ static void write_poses(struct vandal *vandal, struct erg_pose_record *record, u
     *record = (struct erg_pose_record){
         .head = { below(vandal, 8) > 0, loads },
         .piece = below(vandal, 2) ? ERG_BETWEEN : draw_count(vandal, ERG_PIECES),
-        .poses = draw_count(vandal, erg__poses_a_record(1)),
+        .poses = draw_count(vandal, MOST_POSES),
         .share = draw_count(vandal, ERG_MOST_RECORDS),
     };
 }
