@@ -1,44 +1,17 @@
 /* The reciprocal sum, by group. It is quadratic in the charges, so an atom's share is half its charge times the
  * potential. Round 0 has every atom's potential. Round g + 1 has group g's alone, which gives a row of the matrix. */
 
-ERG_FN real half_mesh_potential(const struct erg_job *job, const struct erg_mesh *mesh, struct position at)
+/* Of one mesh, or of one share of the waves. */
+ERG_FN real potential_of_turn(const struct erg_job *job, const struct erg_mesh *mesh, struct position at, size_t turn)
 {
-    struct stencil s[3];
-    find_stencils(s, mesh, at);
-    const word a_plane = (word)mesh->size[1] * mesh->size[2], points = mesh->size[0] * a_plane;
-    real potential = K(0);
-    NOT_UNROLLED
-    for (uint32_t a = 0; a < ERG_SPLINE_ORDER; a++) {
-        const word_lanes along = s[0].offset[0] + a * a_plane, offset = lesser_word(along, along - points);
-        real plane = K(0);
-        UNROLLED_FOR_REGISTERS
-        for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
-            real line = K(0);
-            UNROLLED
-            for (int c = 0; c < ERG_SPLINE_ORDER; c++)
-                line = fused(gather_real(potential_of(job, mesh), offset + s[1].offset[b] + s[2].offset[c]),
-                             s[2].spline.weight[c], line);
-            plane = fused(line, s[1].spline.weight[b], plane);
-        }
-        potential = fused(plane, entry_of(s[0].spline.weight, a), potential);
-    }
-    return K(0.5) * potential;
-}
-
-/* From some of the waves, which are half of all. */
-ERG_FN real half_wave_potential(const struct erg_job *job, const struct erg_mesh *mesh, struct position at,
-                                size_t first)
-{
-    const scalar *numbers = reals_of(job) + mesh->line_columns, *weighed = spectrum_of(job, mesh, 0);
-    const size_t waves = mesh->lines;
-    real potential = K(0), sine, cosine;
-    NOT_UNROLLED
-    for (size_t k = first; k < ERG_MIN(first + ERG_WAVES_A_SHARE, waves); k++) {
-        phase_of(vector_of(splat(numbers[k]), splat(numbers[waves + k]), splat(numbers[2 * waves + k])), at, &sine,
-                 &cosine);
-        potential = potential + fused(splat(weighed[k]), cosine, splat(weighed[waves + k]) * sine);
-    }
-    return potential;
+    const size_t first = turn * ERG_WAVES_A_SHARE;
+    if (!job->binding.plan.mesh_count)
+        return field_of_waves(job, spectrum_of(job, mesh, 0), at, first,
+                              ERG_MIN(mesh->lines - first, ERG_WAVES_A_SHARE))
+            .value;
+    struct stencil stencils[3];
+    find_stencils(stencils, mesh, at);
+    return interpolate(potential_of(job, mesh), mesh, stencils, 0, ERG_SPLINE_ORDER).value;
 }
 
 /* Two groups get half of their energy in the round of each. */
@@ -53,8 +26,7 @@ ERG_APART void gather_shares(const struct erg_job *job, struct erg_step step)
         EACH_ROW (row, ERG_BLOCK) {
             const word_lanes atoms = lane_numbers() - thread_rank() + (first + row);
             const struct position at = load_positions(positions_of(job) + (size_t)3 * (first + row));
-            const real half = plan->mesh_count ? half_mesh_potential(job, mesh, at)
-                                               : half_wave_potential(job, mesh, at, (size_t)turn * ERG_WAVES_A_SHARE);
+            const real half = K(0.5) * potential_of_turn(job, mesh, at, turn);
             const real share = kept_if(below(atoms, splat_word(plan->atoms)),
                                        half * load_real(weights_of(job, mesh) + first + row) * K(mesh->step));
             const bool dispersion = mesh != plan->meshes;
