@@ -166,7 +166,7 @@ static void time_sweeps(struct bench *bench, uint32_t volume_interval)
         memcpy(chains.positions + chain * coordinates, bench->positions, coordinates * sizeof(double));
         memcpy(chains.boxes + 9 * chain, bench->box, sizeof bench->box);
     }
-    struct erg_sweep sweep = {
+    struct erg_sweep_request sweep = {
         .moves = 1, .seed = 1, .temperature = bench->kelvin, .volume_interval = volume_interval, .pressure = 1
     };
     check(erg_sweep_chains(bench->handle, &sweep, &chains));

@@ -14,7 +14,7 @@ enum { MOVES, ACCEPTED, VOLUMES_ACCEPTED, COUNTS };
 
 struct sweep_task {
     struct erg_task task;
-    struct erg_sweep sweep;
+    struct erg_sweep_request sweep;
     struct erg_chains chains;
     uint8_t *present;
     double *counts; /* [chains][COUNTS] */
@@ -48,7 +48,7 @@ static int read_whole(const cJSON *head, const char *key, uint64_t *value)
                     "\"%s\" must be a whole number below 2^53, or the digits of one below 2^64 as a string", key);
 }
 
-static int read_rules(struct erg_sweep *sweep, const cJSON *head)
+static int read_rules(struct erg_sweep_request *sweep, const cJSON *head)
 {
     int interval = 0, error;
     if ((error = read_whole(head, "moves", &sweep->moves)) || (error = read_whole(head, "seed", &sweep->seed)) ||

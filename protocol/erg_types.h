@@ -221,7 +221,7 @@ struct erg_move {
 };
 
 /* Metropolis moves of whole molecules. A step that is left 0 gets its default. */
-struct erg_sweep {
+struct erg_sweep_request {
     uint64_t moves;           /* for each chain */
     uint64_t seed;            /* with a chain's number and counter, it fixes the moves */
     double temperature;       /* K */

@@ -105,8 +105,8 @@ static int fill_queue(struct erg_sweeper *sweeper, uint64_t moves)
     return 0;
 }
 
-int erg__sweeper_begin(struct erg_sweeper *sweeper, const struct erg_sweep *sweep, const struct erg_chains *chains,
-                       const uint8_t *present)
+int erg__sweeper_begin(struct erg_sweeper *sweeper, const struct erg_sweep_request *sweep,
+                       const struct erg_chains *chains, const uint8_t *present)
 {
     if (!sweep || !chains || (chains->count && (!chains->positions || !chains->chains)))
         return ERG_FAIL(ERG_E_ARGUMENT, "a sweep needs its settings, and positions and counts for its chains");
@@ -127,7 +127,8 @@ int erg__sweeper_begin(struct erg_sweeper *sweeper, const struct erg_sweep *swee
     return 0;
 }
 
-int erg__sweeper_begin_state(struct erg_sweeper *sweeper, const struct erg_sweep *sweep, struct erg_trials *trials)
+int erg__sweeper_begin_state(struct erg_sweeper *sweeper, const struct erg_sweep_request *sweep,
+                             struct erg_trials *trials)
 {
     const struct erg_state *state;
     int error = erg__trials_state(trials, &state);

@@ -19,12 +19,13 @@ int erg__sweeper_immobile(const struct erg_model *model);
 /* Checks a call's arguments, and borrows the arrays of `chains` and `present` until the driver has ended. `present` is
  * [molecules], for every chain alike, or NULL for all. The watcher is for whoever runs the driver.
  * However the driver ends, each chain's positions, box, counts and energy agree with one another. */
-int erg__sweeper_begin(struct erg_sweeper *sweeper, const struct erg_sweep *sweep, const struct erg_chains *chains,
-                       const uint8_t *present);
+int erg__sweeper_begin(struct erg_sweeper *sweeper, const struct erg_sweep_request *sweep,
+                       const struct erg_chains *chains, const uint8_t *present);
 
 /* The same for a copy of a handle's state. However the driver ends, the second call must follow: it makes what was
  * reached the state, and gives its counts unless `chain` is NULL. */
-int erg__sweeper_begin_state(struct erg_sweeper *sweeper, const struct erg_sweep *sweep, struct erg_trials *trials);
+int erg__sweeper_begin_state(struct erg_sweeper *sweeper, const struct erg_sweep_request *sweep,
+                             struct erg_trials *trials);
 int erg__sweeper_end_state(struct erg_sweeper *sweeper, struct erg_trials *trials, struct erg_chain *chain);
 
 #endif

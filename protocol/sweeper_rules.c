@@ -23,7 +23,7 @@ static double or_default(double value, double usual)
     return value == 0 ? usual : value;
 }
 
-static int check_volume_moves(const struct erg_sweeper *sweeper, const struct erg_sweep *sweep)
+static int check_volume_moves(const struct erg_sweeper *sweeper, const struct erg_sweep_request *sweep)
 {
     if (!sweeper->loader.codec.periodic)
         return ERG_FAIL(ERG_E_ARGUMENT, "volume moves need a periodic model");
@@ -87,7 +87,7 @@ static bool has_many_rounds(const struct erg_sweep_rules *rules, uint64_t moves)
            moves * rules->whole_movers > (uint64_t)ROUNDS_AN_EPOCH * rules->movers;
 }
 
-int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep *sweep)
+int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep_request *sweep)
 {
     const double rotation = or_default(sweep->rotation, DEFAULT_ROTATION);
     struct erg_sweep_rules *rules = &sweeper->rules;

@@ -71,7 +71,7 @@ struct erg_sweeper {
 };
 
 /* sweeper_rules.c: checks a call's settings, and fills in what follows from them. */
-int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep *sweep);
+int erg__sweeper_set_rules(struct erg_sweeper *sweeper, const struct erg_sweep_request *sweep);
 
 /* sweeper_chains.c: between the caller's arrays and a lane. The first gives the flags for its bells, or an error. */
 int erg__sweeper_load(struct erg_sweeper *sweeper, struct member *member, struct erg_chain_record *record);

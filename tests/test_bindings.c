@@ -54,7 +54,7 @@ static void an_interrupt_ends_a_sweep_that_never_waits_long(void **state)
     erg_handle *handle = daemon_open(shared_daemon(), fluid.model, ERG_MIXED);
     double *positions = fluid.positions, *box = fluid.boxes, running, fresh;
     assert_ok(erg_set_state(handle, positions, box, NULL, NULL));
-    struct erg_sweep sweep = { .moves = UINT64_C(1) << 40, .temperature = 100 };
+    struct erg_sweep_request sweep = { .moves = UINT64_C(1) << 40, .temperature = 100 };
     erg_set_interrupt(stop_after, &(int){ 5 });
     int result = erg_sweep(handle, &sweep, NULL);
     erg_set_interrupt(NULL, NULL);

@@ -136,7 +136,7 @@ static void mc_writes_the_bits_of_liberg(void **state)
                                     "3", "--pressure", "300", "--volume-every", "100", "--translation", "0.03"));
     struct test_case want = case_load(MIXTURE), got = case_read(case_file(MIXTURE, "system.xml.gz"), path);
     struct erg_chain chains[3] = { 0 };
-    const struct erg_sweep sweep = { 1000, 7, 120, 0.03, .volume_interval = 100, .pressure = 300 };
+    const struct erg_sweep_request sweep = { 1000, 7, 120, 0.03, .volume_interval = 100, .pressure = 300 };
     erg_handle *handle = daemon_open(shared_daemon(), want.model, ERG_MIXED);
     assert_ok(erg_sweep_chains(handle, &sweep, &(struct erg_chains){ 3, want.positions, want.boxes, chains }));
     assert_int_equal(got.frames, 3);

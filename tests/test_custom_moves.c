@@ -151,7 +151,8 @@ static void test_parameters_change_under_a_state(void **state)
     for (int round = 0; round < 2; round++) {
         walk_check_steps(&walk, kinds, ERG_COUNT(kinds), 1);
         struct erg_chain chain;
-        assert_ok(erg_sweep(walk.handle, &(struct erg_sweep){ 40, 1, KELVIN, 0.005, .rotation = 0.02 }, &chain));
+        assert_ok(
+            erg_sweep(walk.handle, &(struct erg_sweep_request){ 40, 1, KELVIN, 0.005, .rotation = 0.02 }, &chain));
         assert_ok(erg_get_state(walk.handle, *walk.now.positions, NULL, NULL, NULL));
         assert_state(&walk);
         model->parameters[0].value = 0.2 + round;
@@ -206,16 +207,16 @@ static void test_the_same_box_changes_nothing(void **state)
 
 /* Sweeps. */
 
-static struct erg_sweep sweep_for(const struct test_case *input, uint64_t moves)
+static struct erg_sweep_request sweep_for(const struct test_case *input, uint64_t moves)
 {
-    return (struct erg_sweep){ moves, 7, KELVIN, 0.01, 0.05, input->boxes ? 25 : 0, 500, .volume_step = 0.003 };
+    return (struct erg_sweep_request){ moves, 7, KELVIN, 0.01, 0.05, input->boxes ? 25 : 0, 500, .volume_step = 0.003 };
 }
 
 /* In a large model only two restrained molecules and a few more are picked. */
 static struct erg_chains checked_sweep(const struct test_case *input, bool large, enum erg_precision precision)
 {
     const struct erg_chains chains = chains_of(input, 1);
-    struct erg_sweep sweep = sweep_for(input, large ? 80 : 200);
+    struct erg_sweep_request sweep = sweep_for(input, large ? 80 : 200);
     uint8_t *fixed = allocate(input->atoms, 1);
     for (size_t molecule = 0; large && molecule < input->atoms; molecule++)
         fixed[molecule] = molecule > 1 && molecule % (input->atoms / 64) != 0;
@@ -264,7 +265,7 @@ static void test_sweeps_with_absent_molecules(void **state)
     struct walk walk = walk_start(shared_daemon(), make(trial->row), ERG_DOUBLE);
     walk.now.present[0] = walk.now.present[walk.molecules / 2] = 0;
     assert_int_equal(walk_set(&walk, NULL), ERG_OK);
-    const struct erg_sweep sweep = sweep_for(&walk.input, 100);
+    const struct erg_sweep_request sweep = sweep_for(&walk.input, 100);
     struct erg_chain chain;
     assert_ok(erg_sweep(walk.handle, &sweep, &chain));
     assert_int_equal(chain.volumes_accepted > 0, sweep.volume_interval > 0);
@@ -280,7 +281,7 @@ static void test_same_bits(void **state)
     const struct trial *trial = *state;
     struct test_case input = make(SINGLE_ATOMS);
     const struct erg_chains whole = chains_of(&input, 3), halves = chains_of(&input, 1);
-    struct erg_sweep sweep = sweep_for(&input, 2100);
+    struct erg_sweep_request sweep = sweep_for(&input, 2100);
     sweep.volume_interval = 100;
     sweep_alone(&input, &sweep, &whole, trial->precision);
     for (int half = 0; half < 2; half++) {
@@ -314,7 +315,8 @@ static void test_dragged_through_boxes(void **state)
     add_row(input.model, ERG_CONSTRAINTS, ATOMS(0, 1), VALUES(0.4));
     add_external(input.model, "50*(y^2 - z)", 2, ATOMS(0, 1));
     const struct erg_chains chains = chains_of(&input, 1);
-    sweep_alone(&input, &(struct erg_sweep){ 20000, 1, KELVIN, 0.45, .rotation = 2 }, &chains, trial->precision);
+    sweep_alone(&input, &(struct erg_sweep_request){ 20000, 1, KELVIN, 0.45, .rotation = 2 }, &chains,
+                trial->precision);
     const double *at = chains.positions, energy = 50 * (at[1] * at[1] - at[2] + at[4] * at[4] - at[5]);
     assert_true(at[2] > 200);
     assert_near(hypot(hypot(at[3] - at[0], at[4] - at[1]), at[5] - at[2]), 0.4, 1e-6);
@@ -358,9 +360,10 @@ static void test_tethered_atoms(void **state)
     assert_ok(erg_model_add_custom(input.model, &force));
     const struct erg_chains chains = chains_of(&input, SAMPLES);
     const double pressure = (FREE + 1) * KT / volume / ERG_BAR;
-    sweep_alone(&input,
-                &(struct erg_sweep){ box ? 600 : 100, 1, KELVIN, 0.15, 0, box ? 2 : 0, pressure, .volume_step = 0.15 },
-                &chains, ERG_MIXED);
+    sweep_alone(
+        &input,
+        &(struct erg_sweep_request){ box ? 600 : 100, 1, KELVIN, 0.15, 0, box ? 2 : 0, pressure, .volume_step = 0.15 },
+        &chains, ERG_MIXED);
     double energies = 0, volumes = 0;
     for (size_t k = 0; k < SAMPLES; k++) {
         energies += chains.chains[k].energy / SAMPLES;
@@ -389,7 +392,7 @@ static void test_a_drain_finishes_a_sweep(void **state)
     struct test_case input = make(SINGLE_ATOMS);
     const struct erg_chains chains = chains_of(&input, 3);
     pid_t running = daemon.pid;
-    struct erg_sweep sweep = sweep_for(&input, 1000);
+    struct erg_sweep_request sweep = sweep_for(&input, 1000);
     sweep.watcher = (struct erg_watcher){ stop_the_daemon, &running };
     erg_handle *handle = daemon_open(&daemon, input.model, ERG_MIXED);
     assert_ok(erg_set_timeout(handle, 20000));

@@ -208,7 +208,7 @@ static void test_other_uses_follow(void **state)
     erg_handle *model = daemon_open(shared_daemon(), plain.model, ERG_DOUBLE);
     erg_handle *const both[] = { handle, model };
     size_t bytes = input.atoms * sizeof(double[3]);
-    const struct erg_sweep sweep = { .moves = 20, .seed = 1, .temperature = 300 };
+    const struct erg_sweep_request sweep = { .moves = 20, .seed = 1, .temperature = 300 };
     const struct erg_move deletion = { ERG_MOVE_DELETE, .molecule = 2 };
     uint8_t present[8] = { 1, 1, 1, 1, 1, 0, 1, 1 }, kept[8];
     struct erg_chain chain;

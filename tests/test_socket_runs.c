@@ -154,7 +154,7 @@ static void sweeps_have_the_bits_of_liberg(void **state)
     erg_handle *handle = daemon_open(shared_daemon(), loaded.model, precision);
     const char *id = open_loaded("sweeps", loaded.model, precision), *counts = "";
     struct erg_chain two[2] = { 0 };
-    const struct erg_sweep sweep = { 300, UINT64_MAX - 1, 120, 0.03, .volume_interval = 50, .pressure = 200 };
+    const struct erg_sweep_request sweep = { 300, UINT64_MAX - 1, 120, 0.03, .volume_interval = 50, .pressure = 200 };
     for (int leg = 0; leg < 2; leg++) {
         served(exchange(HEAD("\"sweep\",\"handle\":\"%s\",\"chains\":2,\"positions\":{\"count\":%zu},\"boxes\":%s%s,"
                              "\"moves\":300,\"seed\":\"18446744073709551614\",\"temperature\":120,"

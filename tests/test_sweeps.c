@@ -41,9 +41,10 @@ static struct test_case make(const struct recipe *row)
     return case_make(&recipe, CHAINS, seed_of(&recipe));
 }
 
-static struct erg_sweep sweep_of(uint32_t volume_interval)
+static struct erg_sweep_request sweep_of(uint32_t volume_interval)
 {
-    return (struct erg_sweep){ MOVES, 7, 400, 0.01, 0.1, volume_interval, .pressure = 500, .volume_step = 0.003 };
+    return (
+        struct erg_sweep_request){ MOVES, 7, 400, 0.01, 0.1, volume_interval, .pressure = 500, .volume_step = 0.003 };
 }
 
 static double distance(const double *positions, size_t a, size_t b)
@@ -75,7 +76,7 @@ static double rigid_within(enum erg_precision precision)
 static void check_sweep(const struct trial *trial, uint32_t volume_interval)
 {
     struct test_case input = make(trial->row);
-    const struct erg_sweep sweep = sweep_of(volume_interval);
+    const struct erg_sweep_request sweep = sweep_of(volume_interval);
     const struct erg_chains chains = chains_of(&input, CHAINS);
     sweep_alone(&input, &sweep, &chains, trial->precision);
     assert_running_energies(&chains, &input, trial->precision);
@@ -112,7 +113,7 @@ static void test_split_molecules_come_back_whole(void **state)
     const struct trial *trial = *state;
     struct test_case input = make(SITES);
     const struct erg_chains chains = chains_of(&input, 1);
-    const struct erg_sweep sweep = sweep_of(0);
+    const struct erg_sweep_request sweep = sweep_of(0);
     uint64_t seed = 1;
     for (size_t atom = 0; atom < input.atoms; atom++)
         for (size_t k = 0, vector = random_below(&seed, 3); k < 3; k++)
@@ -128,7 +129,7 @@ static void test_no_moves_change_nothing(void **state)
     const struct trial *trial = *state;
     struct test_case input = make(trial->row);
     const struct erg_chains chains = chains_of(&input, CHAINS);
-    sweep_alone(&input, &(struct erg_sweep){ .temperature = 300 }, &chains, trial->precision);
+    sweep_alone(&input, &(struct erg_sweep_request){ .temperature = 300 }, &chains, trial->precision);
     assert_same_bits(chains.positions, input.positions, CHAINS * input.atoms * 3);
     assert_running_energies(&chains, &input, trial->precision);
     case_free(&input);
@@ -148,7 +149,7 @@ static void test_what_stays(void **state)
     assert_int_equal(erg_model_molecules(input.model, molecule_of), 1 + (240 - large) / 8);
     for (size_t molecule = 4; molecule < input.atoms; molecule += 3)
         fixed[molecule] = 1;
-    struct erg_sweep sweep = sweep_of(0);
+    struct erg_sweep_request sweep = sweep_of(0);
     sweep.fixed = fixed;
     const struct erg_chains chains = chains_of(&input, 1);
     sweep_alone(&input, &sweep, &chains, trial->precision);
@@ -168,7 +169,7 @@ static void test_walls_recede(void **state)
         add_row(input.model, ERG_NONBONDED, NULL, VALUES(0, 0.3, 0));
     const struct erg_chains chains = chains_of(&input, 1);
     for (int wall = 16; wall <= 64; wall *= 2) {
-        sweep_alone(&input, &(struct erg_sweep){ 3000, 1, 300, .translation = 15 }, &chains, trial->precision);
+        sweep_alone(&input, &(struct erg_sweep_request){ 3000, 1, 300, .translation = 15 }, &chains, trial->precision);
         double furthest = 0;
         for (size_t k = 0; k < 3 * input.atoms; k++)
             furthest = fmax(furthest, fabs(chains.positions[k]));
@@ -187,7 +188,7 @@ static void test_overlapping_start(void **state)
     chains.positions[3] += *(const double *)trial->row;
     uint8_t *fixed = memset(allocate(input.atoms, 1), 1, input.atoms);
     memset(fixed, 0, 10);
-    sweep_alone(&input, &(struct erg_sweep){ 3000, 1, 120, 0.1, .fixed = fixed }, &chains, trial->precision);
+    sweep_alone(&input, &(struct erg_sweep_request){ 3000, 1, 120, 0.1, .fixed = fixed }, &chains, trial->precision);
     assert_running_energies(&chains, &input, trial->precision);
     assert_true(chains.chains->energy < case_total(&input, 0) + 500);
     case_free(&input);
@@ -209,11 +210,12 @@ static void test_collapsed_charges(void **state)
     for (size_t k = 0; k < 3 * input.atoms * input.frames; k++)
         input.positions[k] = random_between(&seed, -0.002, 0.002) + (k / 6 % 2 ? 0.3 : 0);
     const struct erg_chains chains = chains_of(&input, input.frames);
-    struct erg_sweep sweep = { 400, 1, 300, 0.001, .fixed = (const uint8_t[]){ 1, 0, 1, 0 } };
+    struct erg_sweep_request sweep = { 400, 1, 300, 0.001, .fixed = (const uint8_t[]){ 1, 0, 1, 0 } };
     for (int round = 0; round < 3; round++) {
         sweep_alone(&input, &sweep, &chains, trial->precision);
         assert_running_energies(&chains, &input, trial->precision);
-        sweep = (struct erg_sweep){ 20, 1, 300, 0.001, .volume_interval = box && round ? 5 : 0, .pressure = 1e-3 };
+        sweep =
+            (struct erg_sweep_request){ 20, 1, 300, 0.001, .volume_interval = box && round ? 5 : 0, .pressure = 1e-3 };
     }
     case_free(&input);
 }
@@ -238,7 +240,7 @@ static void test_wandering_sites(void **state)
             input.positions[3 * atom + k] = water[atom - first][k] + (first && k == 0 ? 0.32 : 0);
     }
     const struct erg_chains chains = chains_of(&input, 2);
-    sweep_alone(&input, &(struct erg_sweep){ 32768, 1, 150, 0.01, .rotation = 0.1 }, &chains, ERG_MIXED);
+    sweep_alone(&input, &(struct erg_sweep_request){ 32768, 1, 150, 0.01, .rotation = 0.1 }, &chains, ERG_MIXED);
     assert_running_energies(&chains, &input, ERG_MIXED);
     case_free(&input);
 }
@@ -256,7 +258,8 @@ static void test_state_with_absent_molecules(void **state)
     struct result whole = result_alone(&input, ERG_DOUBLE);
     assert_int_equal(erg_set_state(handle, input.positions, input.boxes, present, NULL), ERG_OK);
     for (uint64_t round = 1; round <= 2; round++) {
-        const struct erg_sweep sweep = sweep_of(round == 2 && erg_model_is_periodic(input.model) ? VOLUME_INTERVAL : 0);
+        const struct erg_sweep_request sweep =
+            sweep_of(round == 2 && erg_model_is_periodic(input.model) ? VOLUME_INTERVAL : 0);
         struct erg_chain chain;
         double box[9], running, fresh;
         assert_ok(erg_sweep(handle, &sweep, &chain));
@@ -277,7 +280,7 @@ static void test_trials_and_sweeps_share_the_state(void **state)
 {
     const struct trial *trial = *state;
     struct test_case input = make(PLAIN);
-    const struct erg_sweep sweep = sweep_of(0);
+    const struct erg_sweep_request sweep = sweep_of(0);
     const struct erg_chains chains = chains_of(&input, 1);
     erg_handle *handle = daemon_open(shared_daemon(), input.model, trial->precision);
     assert_int_equal(erg_set_state(handle, input.positions, input.boxes, NULL, NULL), ERG_OK);

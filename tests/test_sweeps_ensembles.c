@@ -23,7 +23,7 @@
 #define PAIR_CUTOFF 0.45
 
 struct sampling {
-    struct erg_sweep sweep; /* between samples */
+    struct erg_sweep_request sweep; /* between samples */
     size_t chains, skipped, samples;
     double (*observe)(const struct erg_chains *chains, size_t chain);
 };
@@ -48,7 +48,7 @@ static struct mean sample(const struct test_case *input, const struct sampling *
     struct erg_chains chains = chains_of(input, how->chains);
     double *means = allocate(how->chains, sizeof *means), count = (double)how->chains;
     erg_handle *handle = daemon_open(shared_daemon(), input->model, precision);
-    struct erg_sweep settling = how->sweep;
+    struct erg_sweep_request settling = how->sweep;
     settling.moves *= how->skipped;
     assert_ok(erg_sweep_chains(handle, &settling, &chains));
     for (size_t round = 0; round < how->samples; round++) {
@@ -96,7 +96,7 @@ static struct test_case ideal_gas(void)
     return input;
 }
 
-static const struct erg_sweep GAS_SWEEP = {
+static const struct erg_sweep_request GAS_SWEEP = {
     .moves = 20, .seed = 1, .temperature = KELVIN, .volume_interval = 2, .pressure = 2, .volume_step = 1.2
 };
 
@@ -115,7 +115,7 @@ static void test_ideal_gas_with_one_absent(void **state)
     (void)state;
     const size_t samples = 600;
     struct test_case input = ideal_gas();
-    struct erg_sweep sweep = GAS_SWEEP;
+    struct erg_sweep_request sweep = GAS_SWEEP;
     sweep.fixed = (const uint8_t[]){ 1, 0, 1 };
     erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
     assert_ok(erg_set_state(handle, input.positions, input.boxes, (const uint8_t[]){ 1, 0, 1 }, NULL));
@@ -154,7 +154,7 @@ static void test_pair(void **state)
 {
     const struct trial *trial = *state;
     struct test_case input = pair_in(trial->row, false);
-    const struct erg_sweep sweep = { .moves = 40, .seed = 2, .temperature = KELVIN, .translation = 0.2 };
+    const struct erg_sweep_request sweep = { .moves = 40, .seed = 2, .temperature = KELVIN, .translation = 0.2 };
     const struct sampling how = { sweep, .chains = 512, .skipped = 3, .samples = 16, energy_of };
     double excess, energy;
     integrate_pair(&excess, &energy);
@@ -167,7 +167,9 @@ static void test_pair_at_constant_pressure(void **state)
 {
     const struct trial *trial = *state;
     struct test_case input = pair_in(VALUES(1.1, 0, 0, 0, 1.1, 0, 0, 0, 1.1), true);
-    const struct erg_sweep sweep = { 24, 3, KELVIN, 0.2, .volume_interval = 4, .pressure = 60, .volume_step = 0.8 };
+    const struct erg_sweep_request sweep = {
+        24, 3, KELVIN, 0.2, .volume_interval = 4, .pressure = 60, .volume_step = 0.8
+    };
     const struct sampling how = { sweep, .chains = 512, .skipped = 3, .samples = 12, box_volume_of };
     const double ratio = pow(SIGMA / PAIR_CUTOFF, 3), least = pow(2 * PAIR_CUTOFF, 3);
     const double tail = 8 * M_PI * 2 * 2 * EPSILON * pow(SIGMA, 3) * (pow(ratio, 3) / 9 - ratio / 3);
@@ -197,7 +199,7 @@ static void test_dipole_beside_a_charge(void **state)
     input.positions[0] = arm;
     input.positions[6] = -arm;
     memcpy(input.positions + 9, away, sizeof away);
-    const struct erg_sweep sweep = { 30, 4, KELVIN, 1e-7, 1.5, .fixed = (const uint8_t[]){ 0, 1 } };
+    const struct erg_sweep_request sweep = { 30, 4, KELVIN, 1e-7, 1.5, .fixed = (const uint8_t[]){ 0, 1 } };
     const struct sampling how = { sweep, .chains = 512, .skipped = 3, .samples = 16, energy_of };
     double weights = 0, energies = 0;
     for (int k = 0; k < INTERVALS; k++) {
@@ -226,7 +228,8 @@ static void test_nist_liquid(void **state)
         for (size_t axis = 0, rest = atom; axis < 3; axis++, rest /= across)
             input.positions[3 * atom + axis] = side * (double)(rest % across) / (double)across;
     const bool at_length = on_gpu() || getenv("ERG_TEST_LONG");
-    const struct erg_sweep sweep = { 5000, 5, temperature * EPSILON / GAS_CONSTANT, .translation = 0.15 * SIGMA };
+    const struct erg_sweep_request sweep = { 5000, 5, temperature * EPSILON / GAS_CONSTANT,
+                                             .translation = 0.15 * SIGMA };
     const struct sampling how = { sweep, at_length ? 256 : 8, 30, at_length ? 40 : 24, energy_of };
     struct mean got = sample(&input, &how, ERG_MIXED);
     print_message("U* = %.4f +- %.4f; NIST has %.4f +- %.4f\n", got.value / unit, got.error / unit, energy,

@@ -6,14 +6,14 @@
 static const struct recipe ATOMS_IN_A_BOX = { "atoms", 40, ERG_CUTOFF_PERIODIC, .no_bonded = true };
 static const struct recipe MOLECULES_IN_A_BOX = { "molecules", 48, ERG_CUTOFF_PERIODIC, .triclinic = true };
 static const struct recipe NO_BOX = { "no box", 16, ERG_NO_CUTOFF, .charged = true };
-static const struct erg_sweep SOUND = { 10, .temperature = 300 };
+static const struct erg_sweep_request SOUND = { 10, .temperature = 300 };
 
 static struct test_case make(const struct recipe *recipe)
 {
     return case_make(recipe, 1, seed_of(recipe));
 }
 
-static void assert_refused(erg_handle *handle, const struct erg_sweep *sweep, const struct erg_chains *chains,
+static void assert_refused(erg_handle *handle, const struct erg_sweep_request *sweep, const struct erg_chains *chains,
                            size_t atoms, int code, const char *words)
 {
     const struct test_case frames = chains_as_case(chains, &(struct test_case){ .atoms = atoms });
@@ -27,7 +27,7 @@ static void test_bad_settings(void **state)
     (void)state;
     static const uint8_t all[40] = { [0 ... 39] = 1 };
     static const struct {
-        struct erg_sweep sweep;
+        struct erg_sweep_request sweep;
         const char *words;
     } bad[] = {
         { { .temperature = 0 }, "temperature" },
@@ -46,8 +46,8 @@ static void test_bad_settings(void **state)
     erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
     for (size_t k = 0; k < ERG_COUNT(bad); k++)
         assert_refused(handle, &bad[k].sweep, &chains, input.atoms, ERG_E_ARGUMENT, bad[k].words);
-    assert_refused(handle, &(struct erg_sweep){ UINT64_MAX, .temperature = 1 }, &chains, input.atoms, ERG_E_LIMIT,
-                   "2^62");
+    assert_refused(handle, &(struct erg_sweep_request){ UINT64_MAX, .temperature = 1 }, &chains, input.atoms,
+                   ERG_E_LIMIT, "2^62");
     assert_refused(handle, NULL, &chains, input.atoms, ERG_E_ARGUMENT, "settings");
     assert_error(erg_sweep_chains(NULL, &SOUND, &chains), ERG_E_ARGUMENT, "handle");
     assert_error(erg_sweep(handle, &SOUND, NULL), ERG_E_ARGUMENT, "state");
@@ -59,7 +59,7 @@ static void test_bad_settings(void **state)
 static void test_bad_chains_and_models(void **state)
 {
     (void)state;
-    const struct erg_sweep npt = { 10, 1, 300, .volume_interval = 2, .pressure = 1 };
+    const struct erg_sweep_request npt = { 10, 1, 300, .volume_interval = 2, .pressure = 1 };
     struct test_case boxed = make(&MOLECULES_IN_A_BOX), open = make(&NO_BOX);
     struct erg_chains chains = chains_of(&boxed, 20);
     erg_handle *handle = daemon_open(shared_daemon(), boxed.model, ERG_MIXED);

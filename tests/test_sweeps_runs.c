@@ -13,7 +13,7 @@
  * charges collapse. */
 static const struct run {
     struct recipe recipe;
-    struct erg_sweep sweep;
+    struct erg_sweep_request sweep;
 } runs[] = {
     { { "pairs", 40, ERG_CUTOFF_PERIODIC, .no_bonded = true }, { 34000, 1, .temperature = 2000 } },
     { { "no box", 16, ERG_NO_CUTOFF, .no_bonded = true, .charged = true }, { 33000, 2, 500, .translation = 3 } },
@@ -34,7 +34,7 @@ static void test_number_of_chains(void **state)
     const struct trial *trial = *state;
     const struct run *run = trial->row;
     struct test_case input = make(run);
-    struct erg_sweep sweep = run->sweep;
+    struct erg_sweep_request sweep = run->sweep;
     sweep.moves = 24;
     if (input.boxes)
         case_box(&input, 1)[3] += 0.01;
@@ -66,7 +66,7 @@ static void test_seed_and_counter_matter(void **state)
     for (size_t k = 0; k < ERG_COUNT(starts); k++) {
         const struct erg_chains chains = chains_of(&input, 1);
         chains.chains->moves = starts[k][1];
-        sweep_alone(&input, &(struct erg_sweep){ 100, starts[k][0], .temperature = 500 }, &chains, ERG_MIXED);
+        sweep_alone(&input, &(struct erg_sweep_request){ 100, starts[k][0], .temperature = 500 }, &chains, ERG_MIXED);
         assert_int_equal(chains.chains->moves, starts[k][1] + 100);
         energies[k] = chains.chains->energy;
         for (size_t other = 0; other < k; other++)
@@ -81,7 +81,7 @@ static void test_split_at_an_epoch(void **state)
     const struct run *run = trial->row;
     struct test_case input = make(run);
     const struct erg_chains whole = chains_of(&input, 2), split = chains_of(&input, 2);
-    struct erg_sweep part = run->sweep;
+    struct erg_sweep_request part = run->sweep;
     sweep_alone(&input, &run->sweep, &whole, trial->precision);
     assert_running_energies(&whole, &input, trial->precision);
     part.moves = UINT64_C(1) << (int)log2((double)run->sweep.moves);
@@ -97,7 +97,7 @@ static void test_threads(void **state)
     struct daemon daemon = daemon_start(((const struct trial *)*state)->row);
     for (const struct run *run = runs; run < runs + ERG_COUNT(runs); run++) {
         struct test_case input = make(run);
-        struct erg_sweep sweep = run->sweep;
+        struct erg_sweep_request sweep = run->sweep;
         sweep.moves /= 8;
         const struct erg_chains got = chains_of(&input, FRAMES), want = chains_of(&input, FRAMES);
         erg_handle *handle = daemon_open(&daemon, input.model, ERG_MIXED);
@@ -134,7 +134,7 @@ static void test_restarts(void **state)
     const struct run *run = ((const struct trial *)*state)->row;
     struct test_case input = make(run);
     struct killer killer = { daemon_start(NULL), .kills = on_gpu() ? 1 : 3 };
-    struct erg_sweep watched = run->sweep;
+    struct erg_sweep_request watched = run->sweep;
     watched.watcher = (struct erg_watcher){ kill_and_restart, &killer };
     const struct erg_chains got = chains_of(&input, FRAMES), want = chains_of(&input, FRAMES);
     erg_handle *handle = daemon_open(&killer.daemon, input.model, ERG_MIXED);
@@ -167,7 +167,7 @@ static void test_an_epoch_that_never_ends(void **state)
     (void)state;
     struct test_case input = make(runs);
     struct killer killer = { .daemon = daemon_start(NULL) };
-    const struct erg_sweep sweep = { FOR_EVER, 1, 300, .watcher = { kill_after_each_load, &killer } };
+    const struct erg_sweep_request sweep = { FOR_EVER, 1, 300, .watcher = { kill_after_each_load, &killer } };
     const struct erg_chains chains = chains_of(&input, 1);
     erg_handle *handle = daemon_open(&killer.daemon, input.model, ERG_MIXED);
     assert_error(erg_sweep_chains(handle, &sweep, &chains), ERG_E_FAULT, "32 times");
@@ -201,7 +201,7 @@ static void test_cancel(void **state)
     const struct trial *trial = *state;
     const struct run *run = trial->row;
     struct test_case input = make(run);
-    struct erg_sweep sweep = run->sweep, endless = run->sweep;
+    struct erg_sweep_request sweep = run->sweep, endless = run->sweep;
     endless.moves = FOR_EVER;
     endless.watcher = (struct erg_watcher){ stop_soon, &(struct stopper){ .calls_left = 2 } };
     const struct erg_chains got = chains_of(&input, 1), want = chains_of(&input, 1);
@@ -238,7 +238,7 @@ static void test_many_chains_end_early(void **state)
     struct test_case input = make(runs);
     const struct daemon daemon = daemon_dies ? daemon_start(NULL) : *shared_daemon();
     struct stopper stopper = { .calls_left = 4, .victim = daemon_dies ? &daemon : NULL };
-    const struct erg_sweep sweep = { FOR_EVER, 1, 2000, .watcher = { stop_soon, &stopper } };
+    const struct erg_sweep_request sweep = { FOR_EVER, 1, 2000, .watcher = { stop_soon, &stopper } };
     const struct erg_chains chains = chains_of(&input, daemon_dies ? 4 : 1000);
     erg_handle *handle = daemon_open(&daemon, input.model, ERG_MIXED);
     assert_ok(erg_set_timeout(handle, daemon_dies ? 1000 : -1));

@@ -76,7 +76,7 @@ struct options {
     double tolerance;
     size_t steps, chains, volume_every;
     uint64_t every;
-    struct erg_sweep sweep;
+    struct erg_sweep_request sweep;
     bool has_pressure;
 
     double within, above;   /* The second is in the units asked for. */

@@ -89,7 +89,7 @@ static int record(struct run *run, const struct erg_chains *chains)
     return status ? status : run_flush(run);
 }
 
-static int sweep_in_legs(struct run *run, struct erg_sweep sweep, const struct erg_chains *chains)
+static int sweep_in_legs(struct run *run, struct erg_sweep_request sweep, const struct erg_chains *chains)
 {
     const uint64_t total = sweep.moves, every = run->options->every;
     uint64_t done = 0;
@@ -129,10 +129,10 @@ static void sum_up(const struct run *run, const struct erg_chains *chains)
 }
 
 /* `fixed` is all zeros. */
-static struct erg_sweep choose_moves(struct run *run, uint8_t *fixed)
+static struct erg_sweep_request choose_moves(struct run *run, uint8_t *fixed)
 {
     const struct options *options = run->options;
-    struct erg_sweep sweep = options->sweep;
+    struct erg_sweep_request sweep = options->sweep;
     for (size_t atom = 0; run->frozen && atom < run->source.atoms; atom++)
         fixed[run->writer.molecule_of[atom]] |= run->frozen[atom];
     sweep.fixed = run->frozen ? fixed : NULL;

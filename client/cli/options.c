@@ -77,7 +77,7 @@ static bool parse_reading_value(struct erg_read_options *reading, enum option_id
 
 static bool parse_run_value(struct options *options, enum option_id id, const char *text)
 {
-    struct erg_sweep *sweep = &options->sweep;
+    struct erg_sweep_request *sweep = &options->sweep;
     switch (id) {
     case OUT:
         options->out = strcmp(text, "-") == 0 ? "/dev/stdout" : text;

@@ -11,9 +11,6 @@
 
 #ifdef __cplusplus
 extern "C" {
-/* As with stat(), a call and a structure share a name: write `struct erg_sweep` in full. */
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wshadow"
 #endif
 
 typedef struct erg_model erg_model;
@@ -207,9 +204,10 @@ ERG_API int erg_commit(erg_handle *handle, size_t candidate);
 /* The changes for inserting an absent molecule at each of `count` places, [count][its atoms][3]. */
 ERG_API int erg_widom(erg_handle *handle, size_t molecule, size_t count, const double *positions, double *changes);
 /* Sweeps the state. `chain` may be NULL; it gets the counts since erg_set_state(). */
-ERG_API int erg_sweep(erg_handle *handle, const struct erg_sweep *sweep, struct erg_chain *chain);
+ERG_API int erg_sweep(erg_handle *handle, const struct erg_sweep_request *sweep, struct erg_chain *chain);
 /* Sweeps independent chains at once, with every molecule present. It neither needs nor changes the state. */
-ERG_API int erg_sweep_chains(erg_handle *handle, const struct erg_sweep *sweep, const struct erg_chains *chains);
+ERG_API int erg_sweep_chains(erg_handle *handle, const struct erg_sweep_request *sweep,
+                             const struct erg_chains *chains);
 
 /* Contacts: pairs in rising order of i and then j. The first two return the frame's enum erg_status, or an error. */
 
@@ -245,7 +243,6 @@ ERG_API int erg_binding_energies(erg_handle *handle, const struct erg_complexes 
 ERG_API const char *erg_binding_term_name(const erg_model *model, size_t term);
 
 #ifdef __cplusplus
-#pragma GCC diagnostic pop
 }
 #endif
 

@@ -13,12 +13,12 @@ static int make_sweeper(erg_handle *handle)
     return error;
 }
 
-static int drive(erg_handle *handle, const struct erg_sweep *sweep)
+static int drive(erg_handle *handle, const struct erg_sweep_request *sweep)
 {
     return erg__handle_drive(handle, ERG_FOR_SWEEPS, erg__sweeper_driver(handle->sweeper), &sweep->watcher);
 }
 
-int erg_sweep(erg_handle *handle, const struct erg_sweep *sweep, struct erg_chain *chain)
+int erg_sweep(erg_handle *handle, const struct erg_sweep_request *sweep, struct erg_chain *chain)
 {
     struct erg_trials *trials;
     int error;
@@ -30,7 +30,7 @@ int erg_sweep(erg_handle *handle, const struct erg_sweep *sweep, struct erg_chai
     return ending ? ending : error;
 }
 
-int erg_sweep_chains(erg_handle *handle, const struct erg_sweep *sweep, const struct erg_chains *chains)
+int erg_sweep_chains(erg_handle *handle, const struct erg_sweep_request *sweep, const struct erg_chains *chains)
 {
     int error;
     if ((error = make_sweeper(handle)) || (error = erg__sweeper_begin(handle->sweeper, sweep, chains, NULL)))

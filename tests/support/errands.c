@@ -28,7 +28,7 @@ static void run_trials(erg_handle *handle, const struct test_case *input, struct
 static void run_sweep(erg_handle *handle, const struct test_case *input, struct errand_end *end)
 {
     struct erg_chain chain = { 0 };
-    const int error = erg_sweep_chains(handle, &(struct erg_sweep){ MOVES, .temperature = 300 },
+    const int error = erg_sweep_chains(handle, &(struct erg_sweep_request){ MOVES, .temperature = 300 },
                                        &(struct erg_chains){ 1, end->positions, input->boxes, &chain });
     if (error == ERG_E_ARGUMENT && strstr(erg_message(), "no molecule"))
         assert_ok(erg_energy(handle, end->positions, input->boxes, &chain.energy, NULL));

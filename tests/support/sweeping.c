@@ -31,7 +31,7 @@ struct test_case chains_as_case(const struct erg_chains *chains, const struct te
                                .boxes = chains->boxes };
 }
 
-void sweep_alone(const struct test_case *input, const struct erg_sweep *sweep, const struct erg_chains *chains,
+void sweep_alone(const struct test_case *input, const struct erg_sweep_request *sweep, const struct erg_chains *chains,
                  enum erg_precision precision)
 {
     erg_handle *handle = daemon_open(shared_daemon(), input->model, precision);

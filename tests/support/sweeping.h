@@ -9,7 +9,7 @@ struct erg_chains chains_of(const struct test_case *input, size_t count);
 /* A view of the chains as frames of the case's model. */
 struct test_case chains_as_case(const struct erg_chains *chains, const struct test_case *input);
 /* Sweeps them on a handle of their own, on the shared daemon. */
-void sweep_alone(const struct test_case *input, const struct erg_sweep *sweep, const struct erg_chains *chains,
+void sweep_alone(const struct test_case *input, const struct erg_sweep_request *sweep, const struct erg_chains *chains,
                  enum erg_precision precision);
 
 /* The bits of every position, box, count and energy that both have. */

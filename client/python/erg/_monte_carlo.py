@@ -155,7 +155,7 @@ class MonteCarlo(Handle):
         if unknown := options.keys() - SweepOptions.__annotations__:
             raise TypeError(f"unknown option {unknown.pop()!r}; expected {', '.join(SweepOptions.__annotations__)}")
         return struct(
-            "sweep",
+            "sweep_request",
             moves=_convert.whole(moves, "moves"),
             seed=_convert.whole(options.get("seed", 0), "seed", 2**64),
             temperature=_convert.number(temperature, "temperature", "K"),
