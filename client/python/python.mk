@@ -6,7 +6,7 @@
 # PYTHON names the interpreter.
 
 PYTHON ?= python3
-PYTHON_INCLUDE = -isystem $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+PYTHON_INCLUDE = -isystem '$(shell '$(PYTHON)' -c 'import sysconfig; print(sysconfig.get_path("include"))')'
 PACKAGE := $(BUILD)/python/erg
 PYTHON_CORE := $(call objects,client/python/core/*.c)
 
@@ -24,7 +24,7 @@ python: $(PACKAGE)/_core.abi3.so $(BUILD)/bin/erg $(BUILD)/bin/ergd $(HEADERS)
 	ln -sr $(wildcard client/python/erg/*.*) $(filter-out $<,$^) $(PACKAGE)
 
 wheel-contents: python
-	client/python/carry $(PACKAGE) $(WHEEL_CONTENTS)
+	client/python/carry $(PACKAGE) '$(WHEEL_CONTENTS)'
 
 test-python: python
 	PYTHONPATH=$(BUILD)/python $(PYTHON) tests/python/run.py '$(strip $(ENGINES))' $(PYTEST)

@@ -144,7 +144,7 @@ def test_a_change_of_the_system_is_noticed_and_pickled():
 
 def test_a_trajectory_can_be_written(tmp_path):
     atoms = argon(1)
-    BFGS(atoms, logfile=None, trajectory=tmp_path / "run.traj").run(steps=1)
+    BFGS(atoms, logfile=None, trajectory=str(tmp_path / "run.traj")).run(steps=1)
     assert ase.io.read(tmp_path / "run.traj").get_potential_energy() == atoms.get_potential_energy()
 
 

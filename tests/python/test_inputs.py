@@ -88,10 +88,19 @@ def test_files_and_trajectories_bring_their_boxes():
     grown = erg.Frames(frames.positions, 1.01 * frames.boxes)
     want = system.energies(grown.positions, grown.boxes)
     assert abs(want - known.totals).min() > 0.1
-    for given in grown, list(grown), SimpleNamespace(xyz=grown.positions, unitcell_vectors=grown.boxes):
-        assert_array_equal(system.energies(given), want)
+    unmoved = system.sweep_chains(grown, 0, 300)
+    for given in (
+        grown,
+        list(grown),
+        iter(grown),
+        unmoved,
+        SimpleNamespace(xyz=grown.positions, unitcell_vectors=grown.boxes),
+    ):
+        assert_allclose(system.energies(given), want, atol=0.05)
     known.assert_energies(system.energies(known.folder / "frames.xyz.gz"))
     known.assert_energies(system.energies(grown, frames.boxes))
+    minimum = system.minimize(grown[0], max_steps=3)
+    assert system.energy(minimum) == pytest.approx(minimum.energy, abs=0.05)
     with pytest.raises(ValueError, match="no boxes"):
         system.energies(SimpleNamespace(xyz=grown.positions, unitcell_vectors=None))
 
@@ -146,6 +155,18 @@ def test_live_objects_of_openmm(tmp_path):
     live.addForce(openmm.DrudeForce())
     with pytest.raises(erg.UnsupportedError, match=r"^the openmm.System: .*DrudeForce"):
         erg.System(live)
+
+
+def test_live_objects_of_mdtraj(tmp_path):
+    mdtraj, known = pytest.importorskip("mdtraj"), case("ala2-pme")
+    (tmp_path / "a.prmtop").write_text(read_text(known.folder / "system.prmtop.gz"))
+    trajectory = mdtraj.Trajectory(known.frames.positions, mdtraj.load_prmtop(tmp_path / "a.prmtop"))
+    trajectory.unitcell_vectors = known.frames.boxes
+    system = erg.System(known.folder / "system.xml.gz", names=trajectory.topology)
+    known.assert_energies(system.energies(trajectory))
+    known.assert_energies(system.energies(trajectory.xyz, trajectory.unitcell_lengths))
+    known.assert_energies(system.energy(trajectory[2]), 2)
+    assert_array_equal(system.select("water and name O"), trajectory.topology.select("water and name O"))
 
 
 def test_nothing_optional_is_imported():

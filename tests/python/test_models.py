@@ -55,7 +55,7 @@ def test_tables_from_arrays():
         (lambda m: m.add_custom("bond", "r"), ValueError, "needs them"),
         (lambda m: m.add_custom("nonbonded", "r", exclusions=[0, 1, 2]), ValueError, r"\(rows, 2\)"),
         (lambda m: m.add_custom("centroid_bond", "x1", [0], sets=[[0, 1]], weights=[[1]]), ValueError, "weights"),
-        (lambda m: m.select("name CA"), erg.InputError, "names"),
+        (lambda m: m.select("name CA"), erg.InputError, "as `names`"),
         (lambda m: erg.Model(-1), ValueError, "whole number"),
         (lambda m: erg.Model.read(m), TypeError, "a path or an openmm.System"),
         (lambda m: erg.System(m, cutoff=1), TypeError, "cutoff"),
@@ -171,6 +171,8 @@ def test_reading_frames(tmp_path):
         next(reader)
     frames = spring().read(path, 2, start=1, stride=4)
     assert frames.boxes is None and [frame.positions[1, 0] for frame in frames] == [1, 5]
+    (tmp_path / "cut.xyz").write_text(path.read_text().removesuffix("Ar 90 0 0\n"))
+    assert len(spring().read(tmp_path / "cut.xyz", 3, stride=4)) == 3
     (tmp_path / "run.xyz.gz").write_bytes(gzip.compress(path.read_bytes()))
     assert len(erg.Reader(tmp_path / "run.xyz.gz", 2).read()) == 10
 

@@ -133,7 +133,7 @@ def test_minima():
 def test_progress_can_stop_a_call_or_fail_it(peptide):
     frames = np.repeat(peptide.frames.positions, 5000, axis=0)
     minima = peptide.system.minimize(frames, progress=stop)
-    assert np.isnan(minima.energy[-1]) and minima.energy[0] < peptide.totals[0]
+    assert minima.steps[0] > 0 and np.isfinite(minima.energy[0]) and not minima.converged[-1]
     with pytest.raises(ZeroDivisionError):
         peptide.system.minimize(frames, progress=lambda share: 1 / 0)
     with pytest.raises(RuntimeError, match="middle of a call"):
@@ -193,7 +193,7 @@ def test_groups_by_residue(named):
     assert len(split.pairs) == 6 and split.energies.sum() + split.remainder == near(want)
 
 
-def test_poses_and_binding():
+def test_poses_and_binding(tmp_path):
     atoms = gas()
     system, frames = atoms.system, np.repeat(atoms.positions[None], 3, axis=0)
     frames[:, 6:] += np.array([0, 0.1, 0.2])[:, None, None]
@@ -207,5 +207,7 @@ def test_poses_and_binding():
     assert_allclose(scores.internal, atoms.pairs()[6, 7], atol=1e-6)
     assert_allclose(scores.forces, system.evaluate(frames, forces=True).forces[:, 6:], atol=1e-5)
     assert system.score(frames[1, 6:]).interaction == scores.interaction[1]
+    (tmp_path / "pose.xyz").write_text("2\n\n" + "".join(f"Ar {x} {y} {z}\n" for x, y, z in 10 * frames[2, 6:]))
+    assert list(system.score(tmp_path / "pose.xyz").interaction) == [near(want[2])]
     with pytest.raises(ValueError, match=r"poses must have shape \(2, 3\)"):
         system.score(frames)

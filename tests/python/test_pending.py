@@ -19,7 +19,7 @@ def test_answers_in_any_order_from_copies_of_the_input():
     first, second = system.submit(frames), system.submit(STRETCHED, terms=True, derivatives=True)
     frames[:] = 0
     gc.collect()
-    with pytest.raises(erg.InputError, match="in flight"):
+    with pytest.raises(erg.InputError, match=r"in flight.* with result"):
         system.energy(STRETCHED)
     assert second.result().terms == {"spring": pytest.approx(3)} and second.result().derivatives["k"] == pytest.approx(
         1

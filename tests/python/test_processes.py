@@ -101,7 +101,8 @@ def test_ctrl_c_at_any_moment_leaves_the_system_consistent():
     system, (frames, energies), random = spring(), spring_frames(50), np.random.default_rng(1)
     for delay in random.uniform(1e-5, 1e-3, 400):
         submitted = []
-        with pytest.raises(KeyboardInterrupt), ctrl_c_after(delay):
+        with pytest.raises(KeyboardInterrupt), ctrl_c_after(60):
+            signal.setitimer(signal.ITIMER_REAL, delay)
             while True:
                 system.set_parameter("k", system.parameters["k"] % 7 + 1)
                 submitted = [system.submit(frames), system.submit(frames)]
@@ -145,6 +146,19 @@ def test_closing_under_another_thread():
         started.wait()
         system.close()
         assert "closed" in str(working.exception())
+
+
+def test_python_can_exit_while_a_thread_is_in_a_call():
+    script = f"""
+import threading, erg
+system, started = erg.System("{DATA}/ala2-obc/system.xml.gz"), threading.Event()
+frames = system.read("{DATA}/ala2-obc/frames.xyz.gz").positions.repeat(9999, axis=0)
+options = {{"progress": lambda share: started.set()}}
+threading.Thread(target=system.minimize, args=[frames], kwargs=options, daemon=True).start()
+started.wait()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (done.returncode, done.stderr) == (0, b"")
 
 
 def in_child(work):
@@ -274,7 +288,9 @@ def test_a_system_that_is_dropped_frees_its_handles():
     client = erg.Client()
 
     def await_handles(count):
+        deadline = time.monotonic() + 30
         while client.status()["handles"] != count:
+            assert time.monotonic() < deadline
             time.sleep(0.002)
 
     descriptors = held()[2]

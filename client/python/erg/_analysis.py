@@ -56,7 +56,8 @@ class Analysis(Handle):
         with contextlib.suppress(StopIteration):
             self._call_on(c.minimize, minimization)
         found = {name: plain(minima[name].copy()) for name in ("energy", "rms_force", "steps", "status")}
-        return Minima(positions, converged=plain(minima["converged"].astype(np.bool_)), **found)
+        boxes = None if boxes is None else boxes.reshape(*shape, 3, 3).copy()
+        return Minima(positions, boxes, converged=plain(minima["converged"].astype(np.bool_)), **found)
 
     def _search(
         self, positions: Values, box: Values, within: Values, above: Values, first: Chosen, second: Chosen
@@ -177,7 +178,7 @@ class Analysis(Handle):
         frames = math.prod(shape)
         totals, remainders, statuses = np.empty(shape), np.empty(shape), np.empty(shape, np.int32)
         counts, by_atom = np.zeros(frames, np.uintp), np.empty((*shape, self._atoms)) if atom_energies else None
-        room = frames * groups * min(groups + 1, 2 * _PAIRS_A_GROUP) // 2
+        room = frames * min(groups, self._atoms) * min(groups + 1, 2 * _PAIRS_A_GROUP) // 2
         while True:
             pairs = np.empty(room, STRUCTS["group_pair"])
             request = struct(

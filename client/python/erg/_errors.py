@@ -41,6 +41,12 @@ _CLASSES: dict[str, type[Error]] = {
     "timeout": TimeLimitError,
     "cancelled": CancelledError,
 }
+# Where a message says what to do in C or with the command.
+_ADVICE = {
+    "with --names FILE or erg_model_read_names()": "as `names` or to Model.read_names()",
+    "with erg_wait()": "with result()",
+    "erg's --box": "with ignore_boxes=True",
+}
 _CODES = {value: name.removeprefix("e_") for name, value in ENUMS["error"].items()}
 
 
@@ -52,4 +58,7 @@ def make(code: str, message: str) -> Error:
 
 def from_code(number: int, message: bytes) -> Error:
     """The extension calls this."""
-    return make(_CODES[number], message.decode(errors="backslashreplace"))
+    text = message.decode(errors="backslashreplace")
+    for elsewhere, here in _ADVICE.items():
+        text = text.replace(elsewhere, here)
+    return make(_CODES[number], text)

@@ -8,21 +8,21 @@ import ctypes
 import math
 import os
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
 
-from erg import _convert, _openmm
+from erg import _convert, _foreign
 from erg._client import Client
 from erg._convert import Chosen, FilePath, Flags, Floats, Integers, Values
 from erg._core import Resource, call, call_and_keep
 from erg._library import c, choice, owner, text
 from erg._model import Model
 from erg._reader import Frames, Reader
-from erg._results import State
+from erg._results import Chains, Minima, State
 
 
 @dataclass(eq=False)
@@ -42,6 +42,8 @@ class Recipe:
 
 
 def _timeout_ms(seconds: float) -> int:
+    if seconds == 0:
+        raise ValueError("a timeout of 0 would end every call; math.inf is no timeout")
     return -1 if seconds == math.inf else _convert.milliseconds(seconds)
 
 
@@ -212,14 +214,16 @@ class Handle:
         own = None
         if isinstance(positions, str | os.PathLike):
             positions = self.read(positions, ignore_boxes=boxes is not None)
+        elif isinstance(positions, Iterator):
+            positions = list(positions)
         if isinstance(positions, list | tuple) and positions and isinstance(positions[0], Frames):
-            own = None if positions[0].boxes is None else [frame.boxes for frame in positions]
+            own = None if all(frame.boxes is None for frame in positions) else [frame.boxes for frame in positions]
             positions = [frame.positions for frame in positions]
-        elif isinstance(positions, Frames):
+        elif isinstance(positions, Frames | Minima | Chains):
             positions, own = positions.positions, positions.boxes
         elif isinstance(positions, State):
             positions, own = positions.positions, positions.box
-        elif _openmm.is_a(positions, "State"):
+        elif _foreign.is_a(positions, "State"):
             positions, own = positions.getPositions(asNumpy=True), positions.getPeriodicBoxVectors(asNumpy=True)
         elif hasattr(positions, "unitcell_vectors"):  # a trajectory of MDTraj's
             positions, own = positions.xyz, positions.unitcell_vectors

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from erg import _convert, _custom, _openmm
+from erg import _convert, _custom, _foreign
 from erg._convert import Chosen, FilePath, Floats, Integers, Values
 from erg._core import call
 from erg._custom import Function
@@ -66,7 +66,7 @@ class Model:
         )
         model = cls.__new__(cls)
         model._own()
-        with _openmm.as_file(source, "System") as path:
+        with _foreign.as_file(source, "System") as path:
             call(c.model_read_with, model._resource.slot, path, ctypes.byref(options))
         if names is not None:
             model.read_names(names)
@@ -267,8 +267,8 @@ class Model:
         return self._label(c.model_residue_label, residue)
 
     def read_names(self, source: FilePath | Any) -> None:
-        """Takes names from a PDB, GRO or prmtop file of the same atoms, or from an openmm.app.Topology."""
-        with _openmm.as_file(source, "Topology") as path:
+        """Takes names from a PDB, GRO or prmtop file of the same atoms, or from a Topology of OpenMM or MDTraj."""
+        with _foreign.as_file(source, "Topology") as path:
             call(c.model_read_names, self._resource, path)
 
     def select(self, selection: str) -> Integers:

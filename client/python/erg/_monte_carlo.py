@@ -185,8 +185,6 @@ class MonteCarlo(Handle):
     ) -> Chains:
         """Sweeps an independent chain from each frame, or goes on with earlier Chains. The state is left alone."""
         sweep, earlier = self._sweep(moves, temperature, options), start if isinstance(start, Chains) else None
-        if earlier:
-            start, boxes = earlier.positions, earlier.boxes if boxes is None else boxes
         positions, boxes, shape = self._frames(start, boxes)
         if boxes is None and sweep.volume_interval:
             positions, boxes, shape = self._frames(positions, self._model.box)

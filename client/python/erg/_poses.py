@@ -2,14 +2,25 @@
 
 import copy
 import ctypes
+import os
 
 import numpy as np
 
 from erg import _convert
-from erg._convert import Chosen, Integers, Progress, Values
+from erg._convert import Chosen, Floats, Integers, Progress, Values
 from erg._handle import Handle
 from erg._library import c, struct, watcher
+from erg._reader import Frames, Reader
 from erg._results import Binding, Scores, columns, plain
+
+
+def _positions_of(poses: Values, atoms: int) -> Floats:
+    if isinstance(poses, str | os.PathLike):
+        with Reader(poses, atoms, ignore_boxes=True) as reader:
+            poses = reader.read()
+    if isinstance(poses, Frames):
+        return _convert.frames(poses.positions, atoms, "poses")
+    return _convert.frames(poses.xyz if hasattr(poses, "unitcell_vectors") else poses, atoms, "poses")
 
 
 class Poses(Handle):
@@ -31,9 +42,9 @@ class Poses(Handle):
         return energy.value
 
     def score(self, poses: Values, *, forces: bool = False, progress: Progress = None) -> Scores:
-        """Scores poses of shape (poses, the ligand's atoms, 3) against the receptor."""
+        """Scores poses of shape (poses, the ligand's atoms, 3), or a file of them, against the receptor."""
         with self._resource:  # Another thread might change the ligand's size.
-            poses = _convert.frames(getattr(poses, "positions", poses), len(self._ligand()), "poses")
+            poses = _positions_of(poses, len(self._ligand()))
             shape = poses.shape[:-2]
             interactions, internals, statuses = np.empty(shape), np.empty(shape), np.empty(shape, np.int32)
             on_ligand = np.empty(poses.shape) if forces else None

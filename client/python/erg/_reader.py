@@ -44,15 +44,17 @@ class Frames:
 class Reader:
     """Reads frames from PDB, GRO, XYZ, rst7, mdcrd, NetCDF, DCD, XTC or TRR, plain or gzipped.
 
-    `model` is the Model that they are for, whose elements are then checked, or only a number of atoms. Iterating gives
-    one frame at a time.
+    `model` is the Model or System that they are for, whose elements are then checked, or only a number of atoms.
+    Iterating gives one frame at a time.
     """
 
     def __init__(
-        self, path: FilePath, model: Model | int, *, ignore_boxes: bool = False, ignore_elements: bool = False
+        self, path: FilePath, model: Model | int | Any, *, ignore_boxes: bool = False, ignore_elements: bool = False
     ) -> None:
+        model = getattr(model, "model", model)
         self._resource = owner(c.reader_close, fragile=True)
         self._path, self._process, self._next = os.fsdecode(path), os.getpid(), 0
+        self._unwanted = 0  # Skipped only if more is read, since the file may be cut short there.
         self._keeps_boxes = not ignore_boxes
         self._needs_boxes = isinstance(model, Model) and model.periodic and not ignore_boxes
         if isinstance(model, Model):
@@ -68,6 +70,8 @@ class Reader:
             raise RuntimeError(
                 "a forked child shares its parent's place in the file, and must open a reader of its own"
             )
+        while self._unwanted and call(c.reader_skip, self._resource):
+            self._unwanted, self._next = self._unwanted - 1, self._next + 1
         found = bool(call(function, self._resource, *outputs))
         self._next += found
         return found
@@ -99,7 +103,7 @@ class Reader:
 
     def _every(self, stride: int) -> Iterator[Frames]:
         for frame in self:
-            self.skip(stride - 1)
+            self._unwanted = stride - 1
             yield frame
 
     def read(self, frames: int | None = None, *, stride: int = 1) -> Frames:

@@ -40,6 +40,7 @@ class Evaluation:
 @dataclass(eq=False)
 class Minima:
     positions: Floats
+    boxes: Floats | None
     energy: Floats
     rms_force: Floats
     steps: Integers

@@ -1,11 +1,13 @@
-"""Live objects of OpenMM's, as the files that liberg reads. OpenMM is imported only by whoever has such an object."""
+"""Objects of OpenMM's and MDTraj's, as files that liberg reads. Whoever has one has imported its package already."""
 
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from erg import _convert, _errors
 
@@ -19,9 +21,18 @@ def _write_system(system: Any, file: Any) -> None:
 
 
 def _write_topology(topology: Any, file: Any) -> None:
-    """OpenMM may write a number or a chain of its own where the topology's does not fit the columns."""
     writer = sys.modules["openmm.app"].PDBFile
     writer.writeModel(topology, [(0, 0, 0)] * topology.getNumAtoms(), file, keepIds=True)
+
+
+def _write_mdtraj_topology(topology: Any, file: Any) -> None:
+    sys.modules["mdtraj"].Trajectory(np.zeros((1, topology.n_atoms, 3)), topology).save_pdb(file.name)
+
+
+_WRITERS: dict[str, dict[str, Callable[[Any, Any], None]]] = {
+    "System": {"openmm": _write_system},
+    "Topology": {"openmm.app": _write_topology, "mdtraj": _write_mdtraj_topology},
+}
 
 
 @contextmanager
@@ -30,11 +41,13 @@ def as_file(source: Any, name: str) -> Iterator[bytes]:
     if isinstance(source, str | bytes | os.PathLike):
         yield _convert.path(os.fsdecode(source))
         return
-    module, write = ("openmm", _write_system) if name == "System" else ("openmm.app", _write_topology)
-    if not is_a(source, name, module):
-        raise TypeError(f"expected a path or an {module}.{name}, not {type(source).__name__}")
+    writers = _WRITERS[name]
+    module = next((module for module in writers if is_a(source, name, module)), None)
+    if module is None:
+        kinds = " or ".join(f"an {module}.{name}" for module in writers)
+        raise TypeError(f"expected a path or {kinds}, not {type(source).__module__}.{type(source).__name__}")
     with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
-        write(source, file)
+        writers[module](source, file)
         file.flush()
         try:
             yield _convert.path(file.name)
