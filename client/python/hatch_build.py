@@ -5,7 +5,6 @@ import platform
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -18,7 +17,6 @@ class MakeHook(BuildHookInterface):  # type: ignore[misc]
         command = ["make", f"-j{cores}", "wheel-contents", f"PYTHON={sys.executable}", f"WHEEL_CONTENTS={folder}"]
         subprocess.run(command, cwd=self.root, check=True)
         build_data["force_include"][f"{folder}/erg"] = "erg"
-        build_data["shared_scripts"] = {str(script): script.name for script in Path(folder, "scripts").iterdir()}
         build_data.update(pure_python=False, tag=f"cp311-abi3-linux_{platform.machine()}")
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
