@@ -35,7 +35,7 @@ try:
     of_the_host = r"ld-linux.*|lib(c|m|mvec|dl|rt|pthread|gcc_s|stdc\+\+)\.so.*"
     for program in "erg", "ergd", "_core.abi3.so":
         listing = subprocess.check_output(["/usr/bin/ldd", package / program], text=True)
-        libraries = re.findall(r"(\S+) => (\S+)", listing)
+        libraries = re.findall(r"(\S+) => (.*)", listing)
         assert libraries and all(
             Path(path).parent == package / "lib" or re.fullmatch(of_the_host, name) for name, path in libraries
         ), listing
