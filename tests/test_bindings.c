@@ -115,8 +115,8 @@ static void damaged_bytes_are_refused_or_harmless(void **state)
         bytes[place] ^= 0x40;
     }
     assert_true(refused > 0);
-    strstr(bytes, ERG_VERSION)[0] = '9';
-    assert_error(erg_model_unpack(&unpacked, bytes, size), ERG_E_FILE, "from version 9");
+    strchr(strstr(bytes, "packed_format"), '1')[0] = '9';
+    assert_error(erg_model_unpack(&unpacked, bytes, size), ERG_E_FILE, "from a later version");
     free(bytes);
     erg_model_free(model);
 }

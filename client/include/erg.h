@@ -81,8 +81,8 @@ ERG_API int erg_model_element(const erg_model *model, size_t atom);
 ERG_API const char *erg_model_note(const erg_model *model, size_t index);
 /* What the model holds and which settings apply, as JSON that the caller frees with free(). */
 ERG_API int erg_model_describe(const erg_model *model, char **json);
-/* A valid model, with its names, elements and notes, as bytes that the caller frees with free(). Only the same version
- * of the library unpacks them. */
+/* A valid model, with its names, elements and notes, as bytes that the caller frees with free(). This version of the
+ * library unpacks them, and every later one. */
 ERG_API int erg_model_pack(const erg_model *model, char **bytes, size_t *size);
 ERG_API int erg_model_unpack(erg_model **model, const void *bytes, size_t size);
 ERG_API void erg_model_free(erg_model *model);

@@ -4,8 +4,14 @@
 #include "client/formats/atom_name.h"
 #include "protocol/model_wire.h"
 
+#include <assert.h>
+#include <limits.h>
 #include <stdlib.h>
-#include <string.h>
+
+/* Users keep these bytes, in pickles. A change of the message or of the names needs a new number, and the old must
+ * still be read. */
+#define PACKED_FORMAT 1
+static_assert(sizeof(struct erg_atom_name) == 64, "names are packed as they lie in memory");
 
 int erg_model_pack(const erg_model *model, char **bytes, size_t *size)
 {
@@ -13,7 +19,7 @@ int erg_model_pack(const erg_model *model, char **bytes, size_t *size)
     if (error)
         return error;
     struct erg_draft draft = erg__draft(NULL);
-    erg__draft_text(&draft, draft.head, "packed_by", ERG_VERSION);
+    erg__draft_number(&draft, draft.head, "packed_format", PACKED_FORMAT);
     erg__model_to_wire(&draft, model);
     if (model->elements)
         erg__draft_array(&draft, draft.head, "elements", ERG_UINT8, model->elements, model->atoms);
@@ -42,6 +48,10 @@ static bool is_sound(const struct erg_atom_name *names, size_t atom)
     for (size_t k = 0; k < ERG_COUNT(texts); k++)
         if (texts[k][ERG_NAME_SIZE - 1])
             return false;
+    const bool *const flags[] = { &name->hetero, &name->starts_early, &name->has_namesake };
+    for (size_t k = 0; k < ERG_COUNT(flags); k++)
+        if (*(const unsigned char *)flags[k] > 1)
+            return false;
     if ((size_t)name->first_atom == atom)
         return name->residue_index == (atom ? name[-1].residue_index + 1 : 0);
     return atom && name->first_atom == name[-1].first_atom && name->residue_index == name[-1].residue_index;
@@ -65,13 +75,12 @@ static int read_extras(erg_model *model, const struct erg_msg *msg)
 
 static int read_packed(erg_model **model, const struct erg_msg *msg)
 {
-    const char *version = "";
-    int error;
-    if ((error = erg__json_require(msg->head, "packed_by")) ||
-        (error = erg__json_text(msg->head, "packed_by", &version)))
+    int format = 0, error;
+    if ((error = erg__json_require(msg->head, "packed_format")) ||
+        (error = erg__json_integer(msg->head, "packed_format", 1, INT_MAX, &format)))
         return error;
-    if (strcmp(version, ERG_VERSION) != 0)
-        return ERG_FAIL(ERG_E_MESSAGE, "it is from version %s, and this is " ERG_VERSION, version);
+    if (format > PACKED_FORMAT)
+        return ERG_FAIL(ERG_E_MESSAGE, "its format, %d, is from a later version than " ERG_VERSION, format);
     return (error = erg__model_from_wire(model, msg)) ? error : read_extras(*model, msg);
 }
 

@@ -3,6 +3,8 @@
 import copy
 import ctypes
 import gc
+import gzip
+import json
 import multiprocessing
 import os
 import pickle
@@ -216,6 +218,16 @@ def test_a_pickle_needs_no_file_and_keeps_the_parameters(tmp_path):
     twin = pickle.loads(pickle.dumps(pickle.loads(pickle.dumps(system))))
     known.assert_energies(twin.energy(known.frames[1]), 1)
     assert twin.energy(known.frames[1]) == system.energy(known.frames[1]) and twin.parameters == system.parameters
+
+
+def test_a_stored_pickle_opens_whole():
+    peptide, restrained = pickle.loads(gzip.decompress((DATA / "stored/format-1.pickle.gz").read_bytes()))
+    known = case("ala2-obc")
+    amber = json.loads((known.folder / "expected.json").read_text())["amber"]
+    assert peptide.energy(known.frames[0]) == pytest.approx(amber["unconstrained"]["total"], abs=1e-3)
+    assert len(peptide.model.select("resname ALA")) == 10
+    known = case("custom/factory-restraints", precision="double")
+    known.assert_energies(restrained.energy(known.frames[1]), 1)
 
 
 @pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy, lambda system: pickle.loads(pickle.dumps(system))])
