@@ -12,15 +12,19 @@ import erg
 
 EXAMPLES = ROOT / "client/examples"
 OPTIONAL = {"ase", "openmm", "pymbar"}
+PAGES = {"README.md", *(f"docs/{page.name}" for page in ROOT.glob("docs/*.md"))}
+ONE_SCRIPT = "docs/from-openmm.md"
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.S | re.M)
 BLOCKS = {
     f"{page}:{text.count(chr(10), 0, block.start()) + 1}": block[1]
-    for page in ("README.md", "docs/python.md", "docs/ase.md")
+    for page in PAGES - {ONE_SCRIPT, "docs/protocol.md"}  # `make test-docs` runs the last
     for text in [(ROOT / page).read_text()]
-    for block in re.finditer(r"^```python\n(.*?)^```", text, re.S | re.M)
+    for block in BLOCK.finditer(text)
 }
+BLOCKS[ONE_SCRIPT] = "".join(BLOCK.findall((ROOT / ONE_SCRIPT).read_text()))
 
 
-@pytest.mark.parametrize("place", BLOCKS)
+@pytest.mark.parametrize("place", sorted(BLOCKS))
 def test_the_manual(place, monkeypatch, capsys):
     """Each block stands alone. A comment after print() has the start of what it prints."""
     for name in OPTIONAL & set(re.findall(r"^(?:import|from) (?:erg\.)?(\w+)", BLOCKS[place], re.M)):
