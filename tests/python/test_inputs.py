@@ -150,6 +150,9 @@ def test_live_objects_of_openmm(tmp_path):
     energy, forces = system.energy_and_forces(state)
     assert energy == pytest.approx(state.getPotentialEnergy()._value, rel=1e-8)
     assert energy == system.energy(state.getPositions(), state.getPeriodicBoxVectors())
+    assert system.energies([state, state]).tolist() == [energy, energy]
+    with pytest.raises(TypeError, match="text of an XML file"):
+        erg.System(openmm.XmlSerializer.serialize(live))
     assert_forces(forces, state.getForces(asNumpy=True)._value, "double")
     assert list(system.select("resname ALA and name CA")) == [8] and len(system.select("water")) == 2247
     live.addForce(openmm.DrudeForce())
@@ -175,3 +178,12 @@ def test_nothing_optional_is_imported():
     )
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "erg" in modules and not {"openmm", "ase"} & set(modules)
+
+
+def test_an_object_whose_positions_have_unknown_units_is_refused():
+    atoms = gas()
+    atoms.system.set_ligand([7])
+    atoms.system.set_receptor(atoms.positions)
+    x, y, z = 10 * atoms.positions[7]
+    with pytest.raises(TypeError, match="give its positions, in nm"):
+        atoms.system.score(SimpleNamespace(positions=[[x, y, z]]))

@@ -66,6 +66,8 @@ def _without_units(value: Any, what: str, unit: str | None) -> Any:
 def floats(value: Values, what: str, unit: str | None = None) -> Floats:
     """With no `unit`, a quantity is taken in whichever of ergd's units suits it."""
     if type(value) is not np.ndarray:
+        if hasattr(value, "positions"):  # whose unit is unknown: ASE and MDAnalysis use ångströms
+            raise TypeError(f"{what} cannot be of type {type(value).__name__}; give its positions, in nm or with units")
         plain = _without_units(value, what, unit)
         try:
             value = np.asarray(plain)
@@ -73,6 +75,8 @@ def floats(value: Values, what: str, unit: str | None = None) -> Floats:
             raise ValueError(f"the rows of {what} differ in length") from None
         if value.dtype.kind == "O":
             raise TypeError(f"{what} must be numbers, not {plain!r:.60}")
+        if value.dtype.kind == "U":
+            raise TypeError(f"{what} must be real numbers, not text such as {plain!r:.60}")
     if value.dtype.kind not in "fiub":
         raise TypeError(f"{what} must be real numbers, not {value.dtype}")
     array = np.asarray(value, np.float64, "C")

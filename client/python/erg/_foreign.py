@@ -38,6 +38,8 @@ _WRITERS: dict[str, dict[str, Callable[[Any, Any], None]]] = {
 @contextmanager
 def as_file(source: Any, name: str) -> Iterator[bytes]:
     """The path of a file, or of one that holds a "System" or a "Topology" for as long as this lasts."""
+    if isinstance(source, str) and source.startswith("<?xml"):
+        raise TypeError("this is the text of an XML file; give its path, or the openmm.System itself")
     if isinstance(source, str | bytes | os.PathLike):
         yield _convert.path(os.fsdecode(source))
         return

@@ -216,6 +216,8 @@ class Handle:
             positions = self.read(positions, ignore_boxes=boxes is not None)
         elif isinstance(positions, Iterator):
             positions = list(positions)
+        if isinstance(positions, list | tuple) and positions and _foreign.is_a(positions[0], "State"):
+            positions = [Frames(*self._unbundle(state, None)) for state in positions]
         if isinstance(positions, list | tuple) and positions and isinstance(positions[0], Frames):
             own = None if all(frame.boxes is None for frame in positions) else [frame.boxes for frame in positions]
             positions = [frame.positions for frame in positions]
