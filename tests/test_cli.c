@@ -151,7 +151,12 @@ static void bad_usage_exits_with_2(void **state)
     assert_failed(erg("--json"), 2, "no command");
     assert_failed(erg("evaluate"), 2, "no command \"evaluate\"");
     assert_failed(erg("eval", "one"), 2, "takes SYSTEM COORDS");
-    assert_failed(erg("eval", ALA2, "third"), 2, "takes SYSTEM COORDS");
+    assert_failed(erg("eval", ALA2, "third"), 2, "takes SYSTEM COORDS, so \"third\" is a word too many");
+    assert_failed(erg("eval", ALA2, "--out", "a.csv"), 2, "use > FILE");
+    assert_failed(erg("eval", ALA2, "--cvs"), 2, "try 'erg eval --help'");
+    assert_failed(erg("mc", ALA2), 2, "mc needs --seed");
+    assert_failed(erg("score", "a.xml", "-", "--ligand", "all", "--poses", "-"), 2,
+                  "only one file can be standard input");
     assert_failed(erg("eval", ALA2, "--far"), 2, "eval has no option --far");
     assert_failed(erg("eval", ALA2, "--colour"), 2, "--colour");
 }

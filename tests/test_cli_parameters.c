@@ -214,7 +214,7 @@ static void bad_states_and_bad_usage_are_refused(void **state)
         { "[]", "the list of states is empty" },
         { "{\"k\": 1}", "must be a list" },
         { "\xEF\xBB\xBF \r\n", "the file is empty" },
-        { "[{},\r\n{\"k\": 1,}]", "line 2: malformed JSON" },
+        { "[{},\r\n{\"k\": 1,}]", "line 2: malformed JSON; write a list such as" },
         { "[{}] [{}]", "nothing after" },
         { "[{}, 0.5]", "state 1: expected an object" },
         { "[{\"k\": \"1\"}]", "state 0: the parameter \"k\" must be a number" },

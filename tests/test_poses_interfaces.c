@@ -55,7 +55,7 @@ static void test_score_ranks_a_file_of_poses(void **state)
     assert_contains(succeeded(score(poses, "--csv", "--frames", "0:2")), "\n2,0,clash,,,\n");
     assert_contains(succeeded(score(poses, "--units", "kcal")),
                     text_of("%.2f", trunc(attraction(0.5) / 0.04184) / 100));
-    assert_failed(score(frame), 1, "complex.xyz");
+    assert_failed(score(frame), 1, "complex.xyz has the whole complex");
     assert_failed(erg("score", ions(), frame, "--ligand", "index 1"), 1, "(atoms 1 and 0, counting from 0)");
     assert_failed(erg("score", ions(), frame), 2, "needs --ligand");
 }

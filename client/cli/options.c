@@ -24,6 +24,7 @@ static const struct units kilocalories = { "kcal/mol", "kcal/mol/A", 4.184, 41.8
 struct words {
     const struct command *command;
     int operand_count;
+    const char *surplus; /* the first operand too many */
     bool given[OPTIONS];
 };
 
@@ -143,7 +144,7 @@ static bool parse_value(struct options *options, enum option_id id, char *text)
         options->ligand = text;
         return true;
     case POSES:
-        options->poses = strcmp(text, "-") == 0 ? "/dev/stdin" : text;
+        options->poses = input_path(text);
         return *text;
     case FRAMES:
         return parse_range(&options->frames, text);
@@ -217,7 +218,8 @@ static int take_operand(struct options *options, struct words *words, const char
     if (words->command) {
         if (words->operand_count < MAX_OPERANDS)
             options->operands[words->operand_count] = input_path(word);
-        words->operand_count++;
+        if (words->operand_count++ == words->command->operand_count)
+            words->surplus = word;
         return 0;
     }
     if (strcmp(word, "help") == 0) {
@@ -242,7 +244,7 @@ static int take_words(struct options *options, struct words *words, int argc, ch
         if (code == OPERAND_CODE)
             status = take_operand(options, words, optarg);
         else if (code == '?') /* getopt_long() has named the option. */
-            status = USAGE_ERROR("try 'erg --help'");
+            status = USAGE_ERROR("try 'erg %s --help'", words->command ? words->command->name : "COMMAND");
         else
             status = take_option(options, words, code == 'h' ? HELP : code - FIRST_OPTION_CODE, optarg);
     }
@@ -251,22 +253,43 @@ static int take_words(struct options *options, struct words *words, int argc, ch
     return status;
 }
 
-static int check_words(const struct words *words)
+/* It names all that are missing, so that one more try is enough. */
+static int check_required(const struct words *words)
+{
+    int status = 0;
+    for (int id = 0; id < OPTIONS; id++)
+        if (!words->given[id] && is_required(words->command, id))
+            status = USAGE_ERROR("%s needs --%s %s: %s", words->command->name, option_texts[id].name,
+                                 option_texts[id].value, option_texts[id].help);
+    return status;
+}
+
+static int check_fit(const struct words *words)
 {
     const struct command *command = words->command;
     if (!command)
         return USAGE_ERROR("no command was given; try 'erg --help'");
-    for (int id = 0; id < OPTIONS; id++)
-        if (words->given[id] && !(option_texts[id].commands & 1U << (command - commands)))
-            return USAGE_ERROR("%s has no option --%s; try 'erg %s --help'", command->name, option_texts[id].name,
-                               command->name);
-    if (words->operand_count != command->operand_count)
-        return USAGE_ERROR("%s takes %s; try 'erg %s --help'", command->name,
-                           command->operand_count ? command->operands : "only options", command->name);
-    for (int id = 0; id < OPTIONS; id++)
-        if (!words->given[id] && is_required(command, id))
-            return USAGE_ERROR("%s needs --%s %s: %s", command->name, option_texts[id].name, option_texts[id].value,
-                               option_texts[id].help);
+    for (int id = 0; id < OPTIONS; id++) {
+        if (!words->given[id] || option_texts[id].commands & 1U << (command - commands))
+            continue;
+        if (id == OUT)
+            return USAGE_ERROR("%s has no option --out; it prints to standard output, so use > FILE", command->name);
+        return USAGE_ERROR("%s has no option --%s; try 'erg %s --help'", command->name, option_texts[id].name,
+                           command->name);
+    }
+    const char *operands = command->operand_count ? command->operands : "only options";
+    if (words->surplus)
+        return USAGE_ERROR(
+            "%s takes %s, so \"%s\" is a word too many; put quotes round a selection or a name with spaces",
+            command->name, operands, words->surplus);
+    if (words->operand_count < command->operand_count)
+        return USAGE_ERROR("%s takes %s; try 'erg %s --help'", command->name, operands, command->name);
+    return check_required(words);
+}
+
+static int check_words(const struct words *words)
+{
+    const struct command *command = words->command;
     if ((words->given[VOLUME_EVERY] || words->given[VOLUME_STEP]) && !words->given[PRESSURE])
         return USAGE_ERROR("the volume changes only with --pressure BAR");
     if (command == &commands[CONTACTS] && !words->given[WITHIN] && !words->given[ABOVE])
@@ -295,7 +318,8 @@ static int check_shard(const struct words *words)
 
 static int check_standard_input(const struct options *options)
 {
-    const char *inputs[] = { options->operands[0], options->operands[1], options->states, options->names };
+    const char *inputs[] = { options->operands[0], options->operands[1], options->states, options->names,
+                             options->poses };
     int readers = 0;
     for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         readers += inputs[i] && strcmp(inputs[i], STANDARD_INPUT) == 0;
@@ -334,8 +358,9 @@ int parse_options(struct options *options, int argc, char **argv)
         puts("erg " ERG_VERSION);
     if (words.given[HELP] || words.given[VERSION])
         return 0;
-    if ((status = check_words(&words)) || (status = check_shard(&words)) || (status = check_standard_input(options)) ||
-        (status = choose_format(&options->format, &words)) || (status = shard_settle(options)))
+    if ((status = check_fit(&words)) || (status = check_words(&words)) || (status = check_shard(&words)) ||
+        (status = check_standard_input(options)) || (status = choose_format(&options->format, &words)) ||
+        (status = shard_settle(options)))
         return status;
     options->run = words.command->run;
     options->virial = words.given[VIRIAL];

@@ -1,6 +1,7 @@
 /* erg score. Ranking needs every pose's energies, but no pose's positions are kept. */
 #include "client/cli/complex.h"
 #include "client/cli/print.h"
+#include "client/cli/whole_file.h"
 #include "protocol/model.h"
 
 #include <math.h>
@@ -120,6 +121,18 @@ static int take_poses(void *context, const struct frame_batch *batch)
     return score_poses(context, batch->positions, batch->frames);
 }
 
+/* A pipe is left alone, since reading it could wait for ever. */
+static bool has_whole_frames(const char *path, size_t atoms)
+{
+    erg_reader *reader = NULL;
+    double box[9], *positions = calloc(atoms, sizeof(double[3]));
+    const bool fits = positions && is_regular_file(path) && erg_reader_open(&reader, path, atoms) >= 0 &&
+                      erg_reader_next(reader, positions, box) > 0;
+    erg_reader_close(reader);
+    free(positions);
+    return fits;
+}
+
 /* The reader checks the file of poses against a model that has only the ligand's elements. */
 static int score_file_of_poses(struct scoring *work)
 {
@@ -138,6 +151,9 @@ static int score_file_of_poses(struct scoring *work)
     run->source.earlier = poses.earlier;
     if (!status && !source_is_empty(&poses) && !(status = each_batch(run, &receptor, take_receptor, work)))
         status = each_batch(run, &poses, take_poses, work);
+    if (status && has_whole_frames(poses.path, run->source.atoms))
+        fail("%s has the whole complex, and --poses takes only the ligand's %zu atoms; give it as COORDS instead",
+             poses.path, poses.atoms);
     erg_model_free(poses.model);
     return status;
 }

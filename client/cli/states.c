@@ -3,6 +3,7 @@
 #include "client/formats/fields.h"
 #include "protocol/parameters_json.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,7 +30,14 @@ static int parse(cJSON **list, const char *text, size_t size)
         return ERG_FAIL(ERG_E_FILE, "the file is empty");
     if (memchr(text, '\0', size))
         return ERG_FAIL(ERG_E_FILE, "the file is not UTF-8 text; if it is UTF-16, save it again as UTF-8");
-    return erg__json_parse_value(list, text + skipped, size - skipped);
+    if (erg__json_parse_value(list, text + skipped, size - skipped) == 0)
+        return 0;
+    char cause[128];
+    snprintf(cause, sizeof cause, "%s", erg_message());
+    return ERG_FAIL(ERG_E_FILE,
+                    "%s; write a list such as [{\"lambda\": 0}, {\"lambda\": 0.5}], with double quotes, finite "
+                    "numbers, no comments and no comma after a last item",
+                    cause);
 }
 
 static int make_room(struct states *states, const cJSON *list, size_t parameters)

@@ -71,7 +71,8 @@ static int read_by_content(struct erg_model **model, struct erg_input *input, co
     if (*start == '%' || strcasestr(start, "%FLAG"))
         return erg__prmtop_read(model, input, options);
     return ERG_FAIL(ERG_E_FILE, "line 1: this is neither OpenMM System XML nor an Amber prmtop with %%FLAG lines; give "
-                                "one of those. ParmEd converts other topologies, and those from before Amber 7");
+                                "one of those. A structure such as a PDB file has no force field. ParmEd converts "
+                                "other topologies, and those from before Amber 7");
 }
 
 static int note_settings(struct erg_model *model)
