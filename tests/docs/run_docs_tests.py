@@ -1,5 +1,6 @@
 """run_docs_tests.py BUILD [PAGE...]: what `make test-docs` runs. It ends with the line "N passed, M failed"."""
 
+import re
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -9,6 +10,7 @@ from checks import CHECKS, check_without_running
 from pages import PAGES, SOURCE, Block, blocks, check_links, check_table_of_pages
 from scratch import furnish, workplace
 
+CHANGES_THE_HOST = re.compile(r"\b(sudo|apt-get|pip|micromamba|systemctl|sbatch|srun)\b")
 ELSEWHERE = [
     [cell.strip() for cell in line.split("|")]
     for line in Path(__file__).with_name("elsewhere.txt").read_text().splitlines()
@@ -25,6 +27,7 @@ def check_block(block: Block, folder: Path) -> None:
         check_without_running(block, folder)
     else:
         assert block.tag in CHECKS, "nothing checks this block: tag it, or name it in tests/docs/elsewhere.txt"
+        assert not CHANGES_THE_HOST.search(block.text), "it would change this host: name it in tests/docs/elsewhere.txt"
         CHECKS[block.tag](block, folder)
 
 
