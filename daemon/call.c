@@ -1,5 +1,6 @@
 #include "daemon/call.h"
 
+#include "daemon/heap.h"
 #include "daemon/outlet.h"
 #include "daemon/peer.h"
 
@@ -7,6 +8,7 @@
 #include <string.h>
 
 #define PARSED_BYTES 40 /* that cJSON can take for each byte of text */
+#define HEAD_ROOM 512   /* before placed arrays: enough to name nine */
 
 struct erg_peer *erg__call_peer(const struct erg_call *call)
 {
@@ -37,6 +39,17 @@ int erg__call_charge(struct erg_call *call, size_t bytes)
     if (call->asker.user->message_bytes + bytes > erg__limit(call->server, ERG_LIMIT_USER_MESSAGE_BYTES))
         return refuse_bytes(call, bytes);
     add_charge(call, bytes);
+    return 0;
+}
+
+int erg__call_make_room(struct erg_call *call, void *place, size_t bytes)
+{
+    int error = erg__call_charge(call, bytes);
+    if (error)
+        return error;
+    if (nng_msg_alloc(&call->answer, HEAD_ROOM + bytes))
+        return ERG_NO_MEMORY();
+    memcpy(place, &(char *){ (char *)nng_msg_body(call->answer) + HEAD_ROOM }, sizeof(char *));
     return 0;
 }
 
@@ -87,37 +100,51 @@ struct erg_call *erg__call_begin(struct erg_server *server, nng_msg *wire)
     return NULL;
 }
 
-/* The request's header routes the reply. It goes in a new message: a reply that waits for a slow reader should not
- * hold the memory of a large request. Sending on a raw socket only queues, but fails if it is asked not to block. */
-static bool send_reply(const struct erg_call *call, const char *bytes, size_t size)
+/* Takes the call's answer, or makes a message: a reply that waits for a slow reader should not hold the memory of a
+ * large request. */
+static nng_msg *pack_reply(struct erg_call *call, struct erg_draft *reply)
 {
-    nng_msg *wire;
-    if (nng_msg_alloc(&wire, 0))
-        return false;
-    if (nng_msg_header_append(wire, nng_msg_header(call->wire), nng_msg_header_len(call->wire)) ||
-        nng_msg_append(wire, bytes, size) || nng_sendmsg(call->server->control, wire, 0)) {
-        nng_msg_free(wire);
-        return false;
+    const bool placed = reply->placed;
+    nng_msg *wire = NULL;
+    char *bytes;
+    size_t size;
+    if (erg__draft_finish(reply, &bytes, &size) < 0)
+        return NULL;
+    if (placed && size < HEAD_ROOM && !nng_msg_trim(call->answer, HEAD_ROOM - size - 1)) {
+        wire = call->answer;
+        call->answer = NULL;
     }
-    return true;
+    if (wire || (!placed && !nng_msg_alloc(&wire, size)))
+        memcpy(nng_msg_body(wire), bytes, size);
+    free(bytes);
+    return wire;
+}
+
+/* The request's header routes the reply. Sending on a raw socket only queues, but fails if it is asked not to block. */
+static bool send_reply(const struct erg_call *call, nng_msg *wire)
+{
+    int cause = nng_msg_header_append(wire, nng_msg_header(call->wire), nng_msg_header_len(call->wire));
+    if (cause || !erg__outlet_send(call->pipe, wire) || (cause = nng_sendmsg(call->server->control, wire, 0)))
+        nng_msg_free(wire);
+    return !cause;
 }
 
 void erg__call_reply(struct erg_call *call, struct erg_draft *reply)
 {
-    char *bytes = NULL;
-    size_t size = 0;
-    if (erg__draft_finish(reply, &bytes, &size) < 0 ||
-        (erg__outlet_reserve(call->pipe, size) && !send_reply(call, bytes, size)))
+    nng_msg *wire = pack_reply(call, reply);
+    if (!wire || !send_reply(call, wire))
         nng_pipe_close(call->pipe); /* Out of memory: the client would wait for ever. */
     struct erg_peer *peer = erg__call_peer(call);
     if (peer)
         peer->open_calls--;
     if (call->charged)
         call->asker.user->message_bytes -= call->charged;
-    free(bytes);
     erg__msg_free(&call->msg);
+    if (call->answer)
+        nng_msg_free(call->answer);
     nng_msg_free(call->wire);
     free(call);
+    erg__heap_trim_when_quiet();
 }
 
 void erg__call_fail(struct erg_call *call, int error)

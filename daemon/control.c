@@ -2,6 +2,7 @@
 
 #include "daemon/access.h"
 #include "daemon/call_line.h"
+#include "daemon/heap.h"
 #include "daemon/nng_quirks.h"
 #include "daemon/outlet.h"
 #include "daemon/peer.h"
@@ -36,6 +37,7 @@ static void pipe_went(struct erg_note *note)
     struct erg_peer *peer = erg__peer_find(event->server, event->pipe);
     if (peer)
         erg__peer_drop(peer);
+    erg__heap_trim_when_quiet();
     free(event);
 }
 

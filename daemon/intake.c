@@ -7,7 +7,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define MESSAGE_KIND 1
 #define SKIP_BYTES 65536
 #define NOTICE_MARK "\0refuse" /* No message has an empty head. */
 
@@ -35,7 +34,7 @@ static bool judge_framing(struct erg_intake *intake)
     uint64_t length;
     memcpy(&length, intake->framing + 1, sizeof length);
     intake->length = be64toh(length);
-    if (intake->framing[0] != MESSAGE_KIND || intake->length < ERG_REQUEST_ID_BYTES || intake->length > UINT32_MAX)
+    if (intake->framing[0] != ERG_MESSAGE_KIND || intake->length < ERG_REQUEST_ID_BYTES || intake->length > UINT32_MAX)
         return false;
     struct erg_user *user = intake->user;
     const struct erg_users *users = &user->server->users;

@@ -7,6 +7,7 @@
 #include "daemon/user.h"
 
 #define ERG_GREETING_BYTES 8
+#define ERG_MESSAGE_KIND 1
 #define ERG_FRAMING_BYTES 9 /* a kind and a length */
 #define ERG_REQUEST_ID_BYTES 4
 

@@ -15,6 +15,12 @@ struct erg_alarm {
     void *owner;
 };
 
+struct erg_chore {
+    uv_idle_t idle;
+    void (*run)(void *owner);
+    void *owner;
+};
+
 int erg__uv_check(int result, const char *action)
 {
     return result < 0 ? ERG_FAIL(ERG_E_SYSTEM, "cannot %s: %s", action, uv_strerror(result)) : 0;
@@ -82,6 +88,33 @@ void erg__alarm_stop(struct erg_alarm **alarm)
     if (*alarm)
         uv_close((uv_handle_t *)&(*alarm)->timer, free_closed);
     *alarm = NULL;
+}
+
+static void on_idle(uv_idle_t *idle)
+{
+    struct erg_chore *chore = idle->data;
+    chore->run(chore->owner);
+}
+
+int erg__chore_start(struct erg_chore **chore, void (*run)(void *owner), void *owner)
+{
+    if (*chore)
+        return 0;
+    struct erg_chore *made = malloc(sizeof *made);
+    if (!made)
+        return ERG_NO_MEMORY();
+    *made = (struct erg_chore){ .idle.data = made, .run = run, .owner = owner };
+    uv_idle_init(uv_default_loop(), &made->idle);
+    uv_idle_start(&made->idle, on_idle);
+    *chore = made;
+    return 0;
+}
+
+void erg__chore_stop(struct erg_chore **chore)
+{
+    if (*chore)
+        uv_close((uv_handle_t *)&(*chore)->idle, free_closed);
+    *chore = NULL;
 }
 
 static void on_bell(uv_async_t *bell)

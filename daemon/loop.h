@@ -1,4 +1,4 @@
-/* Three conveniences on libuv's default loop, which the control thread runs. */
+/* Four conveniences on libuv's default loop, which the control thread runs. */
 #ifndef ERG_LOOP_H
 #define ERG_LOOP_H
 
@@ -24,6 +24,13 @@ struct erg_alarm;
 int erg__alarm_set(struct erg_alarm **alarm, int64_t delay_ms, void (*ring)(void *owner), void *owner);
 /* Does nothing if *alarm is NULL, and leaves it so. */
 void erg__alarm_stop(struct erg_alarm **alarm);
+
+/* A chore calls `run` in every pass of the loop, which so never sleeps. Starting keeps any chore in *chore. */
+struct erg_chore;
+
+int erg__chore_start(struct erg_chore **chore, void (*run)(void *owner), void *owner);
+/* Does nothing if *chore is NULL, and leaves it so. */
+void erg__chore_stop(struct erg_chore **chore);
 
 /* An inbox runs, on the control thread and in order, the notes that other threads post. It keeps no loop alive. */
 struct erg_note {

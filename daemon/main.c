@@ -1,11 +1,11 @@
 /* ergd: the order of its life. */
 #include "daemon/detach.h"
+#include "daemon/heap.h"
 #include "daemon/job_step.h"
 #include "daemon/log.h"
 #include "daemon/service.h"
 #include "protocol/job.h"
 
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -17,13 +17,6 @@ static void raise_descriptor_limit(void)
     struct rlimit limit;
     if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
-}
-
-/* Call it before there is a second thread. */
-static void keep_the_heap_small(void)
-{
-    mallopt(M_MMAP_THRESHOLD, 64 << 10); /* Fixed, so that large models and messages go back to the system. */
-    mallopt(M_ARENA_MAX, 1); /* nng starts two threads a core, and a heap for each would grow to its own peak. */
 }
 
 static int fail(void)
@@ -44,7 +37,7 @@ int main(int argc, char **argv)
         return fail();
     signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
-    keep_the_heap_small();
+    erg__heap_init();
 
     static struct erg_server server;
     static struct erg_service service;

@@ -1,9 +1,13 @@
 #include "daemon/outlet.h"
 
+#include <endian.h>
 #include <search.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
 
-#define QUEUE_DEPTH 64 /* nng's for each pipe. Past it nng drops replies, which would go uncounted. */
+#define QUEUE_DEPTH 64  /* nng's for each pipe. Past it nng drops replies, which would go uncounted. */
+#define PIPE_ID_BYTES 4 /* with which a raw socket starts each header, and which it never sends */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *by_pipe, *by_socket; /* trees of search.h */
@@ -82,18 +86,34 @@ void erg__outlet_deliver(nng_pipe pipe, size_t bytes)
     erg__outlet_unlock();
 }
 
-bool erg__outlet_reserve(nng_pipe pipe, size_t bytes)
+/* On its way through nng a reply would wake two more threads. Returns the bytes that are left, with their framing. */
+static size_t write_directly(struct erg_outlet *outlet, nng_msg *reply)
+{
+    const size_t route_bytes = nng_msg_header_len(reply) - PIPE_ID_BYTES, bytes = route_bytes + nng_msg_len(reply);
+    char framing[ERG_FRAMING_BYTES] = { ERG_MESSAGE_KIND };
+    memcpy(framing + 1, &(uint64_t){ htobe64(bytes) }, sizeof(uint64_t));
+    const struct iovec pieces[] = { { framing, sizeof framing },
+                                    { (char *)nng_msg_header(reply) + PIPE_ID_BYTES, route_bytes },
+                                    { nng_msg_body(reply), nng_msg_len(reply) } };
+    const ssize_t written = writev(outlet->socket, pieces, ERG_COUNT(pieces));
+    const size_t sent = ERG_MAX(written, 0), left = sizeof framing + bytes - sent;
+    outlet->sent = left ? sent : 0;
+    return left;
+}
+
+bool erg__outlet_send(nng_pipe pipe, nng_msg *reply)
 {
     struct erg_outlet *outlet = lock_pipe(pipe);
-    bool has_room = outlet && !outlet->ended && outlet->replies < QUEUE_DEPTH;
-    if (has_room) {
-        bytes += ERG_FRAMING_BYTES + ERG_REQUEST_ID_BYTES;
+    const bool queues =
+        outlet && !outlet->ended && outlet->replies < QUEUE_DEPTH && (outlet->replies || write_directly(outlet, reply));
+    if (queues) {
+        const size_t bytes = nng_msg_len(reply) + ERG_FRAMING_BYTES + ERG_REQUEST_ID_BYTES;
         outlet->replies++;
         outlet->reply_bytes += bytes;
         outlet->intake.user->message_bytes += bytes;
     }
     erg__outlet_unlock();
-    return has_room;
+    return queues;
 }
 
 void erg__outlet_count_sent(struct erg_outlet *outlet, size_t bytes)

@@ -22,8 +22,9 @@ void erg__outlet_close(nng_pipe pipe);
 
 /* A message of so many bytes has left nng, and no longer counts here. */
 void erg__outlet_deliver(nng_pipe pipe, size_t bytes);
-/* Whether a reply may be sent, as it then must: the client is still there, and has not left too many unread. */
-bool erg__outlet_reserve(nng_pipe pipe, size_t bytes);
+/* Writes what the socket takes of a reply, unless nng holds an earlier one. Returns whether nng must now be given it.
+ * It is dropped if the client has gone, or has left too many unread. */
+bool erg__outlet_send(nng_pipe pipe, nng_msg *reply);
 bool erg__outlet_holds_replies(nng_pipe pipe);
 bool erg__outlet_was_greeted(nng_pipe pipe);
 /* nng then ends the pipe as if the client had left. */

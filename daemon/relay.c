@@ -1,6 +1,7 @@
 #include "daemon/given_values.h"
 #include "daemon/pool.h"
 #include "daemon/task.h"
+#include "protocol/spin.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -15,6 +16,10 @@ struct erg_relay {
     struct erg_served_lane *lane;
     int socket;
     struct erg_watch *watch; /* only while there are tasks: nothing reads a late wake-up byte in between */
+    struct erg_chore
+        *polling; /* in its place for a moment after a task begins, since waking takes longer than many do */
+    int64_t polling_ends;
+    struct erg_spin spin;
     struct erg_alarm *next_turn;
     STAILQ_HEAD(, erg_task) tasks;  /* in the order in which they end */
     size_t task_count, frames_done; /* the second, of the oldest */
@@ -93,7 +98,7 @@ static int drive(struct erg_relay *relay, struct erg_task *task)
         driver->stop_asked = false;
         if (state)
             return state;
-    } else if ((state = erg__caller_poll(caller, true)) == WAITING) {
+    } else if ((state = erg__caller_poll(caller, !relay->polling)) == WAITING) {
         return WAITING;
     } else if (state < 0) {
         erg__caller_fail(caller, state);
@@ -111,7 +116,7 @@ static int step(struct erg_relay *relay, struct erg_task *task)
     if (relay->tools.driver)
         return drive(relay, task);
     if (task->begun)
-        return erg__caller_poll(relay->tools.caller, true);
+        return erg__caller_poll(relay->tools.caller, !relay->polling);
     int state = begin(task);
     return state ? state : MOVED_ON;
 }
@@ -153,9 +158,46 @@ static void end_all(struct erg_relay *relay, int error)
         end_task(relay, STAILQ_FIRST(&relay->tasks), error);
 }
 
-static int watch_lane(struct erg_relay *relay)
+/* If the lane cannot be watched, it ends every task. */
+static bool watch_lane(struct erg_relay *relay)
 {
-    return relay->watch ? 0 : erg__watch_start(&relay->watch, relay->socket, UV_READABLE, advance, relay);
+    erg__chore_stop(&relay->polling);
+    int error = relay->watch ? 0 : erg__watch_start(&relay->watch, relay->socket, UV_READABLE, advance, relay);
+    if (error) {
+        erg__caller_fail(relay->tools.caller, error);
+        erg__caller_forget(relay->tools.caller);
+        if (relay->tools.driver && relay->task_count && STAILQ_FIRST(&relay->tasks)->begun)
+            relay->tools.driver->abandon(relay->tools.driver);
+        end_all(relay, error);
+    }
+    return !error;
+}
+
+static void poll_lane(void *owner)
+{
+    struct erg_relay *relay = owner;
+    erg__spin(&relay->spin);
+    advance(relay);
+}
+
+/* Before a step: sees to it that the relay is advanced again. False if that ended every task. */
+static bool follow_lane(struct erg_relay *relay, const struct erg_task *task)
+{
+    const int64_t now = erg__now_ns();
+    if (!task->begun) {
+        relay->polling_ends = now + task->call->server->engine->caller_spin_ns;
+        erg__spin_reset(&relay->spin);
+    }
+    if (now >= relay->polling_ends || erg__chore_start(&relay->polling, poll_lane, relay))
+        return watch_lane(relay);
+    erg__watch_stop(&relay->watch);
+    return true;
+}
+
+static void leave_lane(struct erg_relay *relay)
+{
+    erg__watch_stop(&relay->watch);
+    erg__chore_stop(&relay->polling);
 }
 
 static int step_away(struct erg_errand *errand)
@@ -175,15 +217,10 @@ static void come_back(struct erg_errand *errand, int state)
         erg__relay_free(relay);
         return;
     }
-    int error = watch_lane(relay);
-    if (error) {
-        erg__caller_fail(relay->tools.caller, error);
-        erg__caller_forget(relay->tools.caller);
-        end_all(relay, error);
-    } else if (relay->owes_cancel) {
+    const bool watched = watch_lane(relay);
+    if (watched && relay->owes_cancel)
         erg__caller_cancel(relay->tools.caller);
-    }
-    const bool only_waits = state == WAITING && !error && !relay->owes_cancel && next_task(relay)->begun;
+    const bool only_waits = state == WAITING && watched && !relay->owes_cancel && next_task(relay)->begun;
     relay->owes_cancel = false;
     if (!only_waits)
         advance(relay);
@@ -196,6 +233,7 @@ static void try_again(struct erg_errand *errand)
 
 static void send_away(struct erg_relay *relay, struct erg_task *task)
 {
+    leave_lane(relay);
     relay->away = task;
     relay->errand =
         (struct erg_errand){ .user = task->call->asker.user, .work = step_away, .done = come_back, .retry = try_again };
@@ -222,6 +260,8 @@ static void advance(void *owner)
             send_away(relay, task);
             break;
         }
+        if (!follow_lane(relay, task))
+            break;
         int state = step(relay, task);
         after_step(relay, task, state);
         if (state == WAITING)
@@ -229,7 +269,8 @@ static void advance(void *owner)
         if (relay->task_count && erg__now_ns() > turn_ends && !erg__alarm_set(&relay->next_turn, 1, advance, relay))
             return;
     }
-    erg__watch_stop(&relay->watch);
+    if (!relay->away) /* That thread reads `polling`. */
+        leave_lane(relay);
 }
 
 static int read_task(struct erg_task *task)
@@ -251,11 +292,9 @@ int erg__relay_serve(struct erg_relay *relay, const struct erg_task_kind *kind, 
     if (!task)
         return ERG_NO_MEMORY();
     *task = (struct erg_task){ .kind = kind, .tools = &relay->tools, .call = call, .head = call->msg.head };
-    int error = watch_lane(relay);
-    if (error || (error = read_task(task))) {
+    int error = read_task(task);
+    if (error) {
         erg__task_free(task);
-        if (!relay->task_count || relay->away)
-            erg__watch_stop(&relay->watch);
         return error;
     }
     STAILQ_INSERT_TAIL(&relay->tasks, task, link);
@@ -321,7 +360,7 @@ void erg__relay_free(struct erg_relay *relay)
     }
     if (relay->task_count)
         end_all(relay, ERG_FAIL(ERG_E_UNKNOWN, "the handle was released before this request was done"));
-    erg__watch_stop(&relay->watch);
+    leave_lane(relay);
     erg__alarm_stop(&relay->next_turn);
     if (relay->socket >= 0)
         close(relay->socket);

@@ -1,5 +1,6 @@
 #include "daemon/store.h"
 
+#include "daemon/heap.h"
 #include "protocol/long_range.h"
 
 #include "protocol/compiled.h"
@@ -162,6 +163,7 @@ static void evict(void *unused)
     stored->program = NULL;
     stored->store->evictions++;
     erg__stored_drop(stored);
+    erg__heap_trim_when_quiet();
 }
 
 /* Keeps the newest unused programs that fit in both bounds. */

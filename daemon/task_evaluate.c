@@ -50,7 +50,7 @@ static int make_outputs(struct erg_task *task, struct erg_request *request, stru
     double *answers;
     int error;
     if ((error = erg__task_check_size(task, energies, numbers)) ||
-        (error = erg__task_allocate(task, &answers, numbers, sizeof(double))))
+        (error = erg__call_make_room(task->call, &answers, numbers * sizeof(double) - energies * sizeof(int32_t))))
         return error;
     *request = (struct erg_request){
         .frames = frames,
@@ -174,6 +174,7 @@ static void answer(const struct erg_task *task, struct erg_draft *reply)
 {
     const struct erg_request *request = &((const struct evaluation *)task)->request;
     const size_t frames = request->frames, energies = frames * ERG_MAX(request->states, 1);
+    reply->placed = reply->arrays_inline ? NULL : request->energies;
     erg__draft_array(reply, reply->head, "energies", ERG_FLOAT64, request->energies, energies);
     if (request->terms)
         erg__draft_array(reply, reply->head, "terms", ERG_FLOAT64, request->terms, frames * task->tools->terms);

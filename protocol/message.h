@@ -51,6 +51,7 @@ struct erg_draft {
     char *data;
     size_t data_bytes;
     bool arrays_inline;
+    const void *placed; /* If not NULL, the binary arrays already lie from here on, and only the head is written. */
     int error;
 };
 

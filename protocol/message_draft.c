@@ -128,9 +128,12 @@ void erg__draft_array(struct erg_draft *draft, cJSON *object, const char *key, e
         return;
     }
     cJSON *place = erg__draft_object(draft, object, key);
-    erg__draft_number(draft, place, "offset", (double)draft->data_bytes);
+    const size_t offset =
+        draft->placed ? (size_t)((const char *)items - (const char *)draft->placed) : draft->data_bytes;
+    erg__draft_number(draft, place, "offset", (double)offset);
     erg__draft_number(draft, place, "count", (double)count);
-    append_data(draft, items, count * element);
+    if (!draft->placed)
+        append_data(draft, items, count * element);
 }
 
 static int join(const char *head, const struct erg_draft *draft, char **bytes, size_t *size)
