@@ -1,4 +1,5 @@
 /* Every coordinate format, against the formula that tests/data/formats/write_pattern.py wrote. No daemon is needed. */
+#include "client/formats/xtc_packing.h"
 #include "tests/support/support.h"
 
 #include <endian.h>
@@ -184,6 +185,44 @@ static void skipping_finds_a_cut_in_a_large_frame(void **state)
     }
 }
 
+static void append_bits(unsigned char *bytes, size_t *bit, unsigned value, unsigned count)
+{
+    for (; count--; ++*bit)
+        bytes[*bit / 8] |= (value >> count & 1) << (7 - *bit % 8);
+}
+
+/* Digits at either end of their range are where a division that is not exact would show. */
+static void xtc_points_are_exact_on_any_grid(void **state)
+{
+    (void)state;
+    enum { POINTS = 27, MOST_BITS = 23 };
+    for (uint64_t seed = 1, round = 0; round < 2000; round++) {
+        unsigned char bytes[POINTS * ERG_XTC_MAX_BYTES_AN_ATOM + ERG_XTC_OVERRUN] = { 0 };
+        struct erg_xtc_packing packing = { .precision = 1, .bytes = bytes };
+        double expected[POINTS][3], found[POINTS][3];
+        size_t sizes[3], bit = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            sizes[axis] = 1 + random_below(&seed, (size_t)2 << random_below(&seed, MOST_BITS));
+            packing.lowest[axis] = (int32_t)random_below(&seed, 2000) - 1000;
+            packing.highest[axis] = packing.lowest[axis] + (int32_t)sizes[axis] - 1;
+        }
+        for (size_t point = 0; point < POINTS; point++) {
+            unsigned __int128 number = 0, range = 1;
+            for (size_t axis = 0, choice = point; axis < 3; range *= sizes[axis++], choice /= 3) {
+                const size_t digits[] = { 0, sizes[axis] - 1, random_below(&seed, sizes[axis]) };
+                number = number * sizes[axis] + digits[choice % 3];
+                expected[point][axis] = packing.lowest[axis] + (double)digits[choice % 3];
+            }
+            for (; range; range >>= 8, number >>= 8)
+                append_bits(bytes, &bit, number & 255, range > 255 ? 8 : 32 - __builtin_clz((unsigned)range));
+            append_bits(bytes, &bit, 0, 1);
+        }
+        packing.size = (bit + 7) / 8;
+        assert_ok(erg__xtc_unpack(*found, POINTS, &packing));
+        assert_memory_equal(found, expected, sizeof found);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +231,7 @@ int main(void)
         cmocka_unit_test(a_cut_file_gives_its_whole_frames_and_then_an_error),
         cmocka_unit_test(another_number_of_atoms_is_refused_at_the_first_frame),
         cmocka_unit_test(skipping_finds_a_cut_in_a_large_frame),
+        cmocka_unit_test(xtc_points_are_exact_on_any_grid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,9 @@
 #include <endian.h>
 #include <string.h>
 
+/* A loop of such a length, over memory that cannot overlap, is vectorised even at -O2. */
+#define ERG_WHOLE_VECTORS(count) ((count) & ~(size_t)31)
+
 static inline uint32_t erg__load32(const void *bytes, bool big_endian)
 {
     uint32_t word = 0;

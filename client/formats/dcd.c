@@ -2,6 +2,7 @@
  * The header's count of frames is often stale, so the file's length decides. */
 #include "client/formats/binary.h"
 #include "client/formats/unit_cell.h"
+#include "protocol/vectorised.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -150,14 +151,23 @@ static int read_axis(struct erg_reader *reader, uint64_t marker, uint32_t *axis,
     return err;
 }
 
-static inline void interleave(double *positions, size_t atoms, uint32_t *const axes[3], bool big_endian)
+static inline void interleave(double *restrict positions, size_t atoms, const uint32_t *restrict x,
+                              const uint32_t *restrict y, const uint32_t *restrict z, bool big_endian)
 {
-    const uint32_t *x = axes[0], *y = axes[1], *z = axes[2];
     for (size_t atom = 0; atom < atoms; atom++) {
         positions[3 * atom] = erg__load_float(&x[atom], big_endian) * (1 / ERG_ANGSTROMS_PER_NM);
         positions[3 * atom + 1] = erg__load_float(&y[atom], big_endian) * (1 / ERG_ANGSTROMS_PER_NM);
         positions[3 * atom + 2] = erg__load_float(&z[atom], big_endian) * (1 / ERG_ANGSTROMS_PER_NM);
     }
+}
+
+/* Only the usual byte order is vectorised. */
+VECTORISED static void interleave_all(double *restrict positions, size_t atoms, const uint32_t *restrict x,
+                                      const uint32_t *restrict y, const uint32_t *restrict z, bool big_endian)
+{
+    const size_t done = big_endian ? 0 : ERG_WHOLE_VECTORS(atoms);
+    interleave(positions, ERG_WHOLE_VECTORS(done), x, y, z, false);
+    interleave(positions + 3 * done, atoms - done, x + done, y + done, z + done, big_endian);
 }
 
 static int read_frame(struct erg_reader *reader, double *positions, double box[9])
@@ -180,10 +190,8 @@ static int read_frame(struct erg_reader *reader, double *positions, double box[9
         err = skip_record(reader);
     if (err)
         return err;
-    if (positions && dcd->big_endian) /* Two calls, so that each loop is compiled for one byte order. */
-        interleave(positions, reader->atoms, dcd->axes, true);
-    else if (positions)
-        interleave(positions, reader->atoms, dcd->axes, false);
+    if (positions)
+        interleave_all(positions, reader->atoms, dcd->axes[0], dcd->axes[1], dcd->axes[2], dcd->big_endian);
     return 1;
 }
 

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define GZIP_BUFFER (1 << 15)
+#define GZIP_BUFFER 4096 /* zlib reads twice this after each seek, and copies what it reads through it */
+#define PASSED_AT_ONCE (1 << 15)
 #define MAX_NUMBER_LENGTH 400 /* enough for any double in %f */
 
 int erg__input_open(struct erg_input *input, const char *path)
@@ -98,8 +99,8 @@ static int seek_forward(struct erg_input *input, uint64_t size)
 
 int erg__input_take(struct erg_input *input, void *buffer, uint64_t size)
 {
-    char unwanted[GZIP_BUFFER];
-    if (!buffer && size > GZIP_BUFFER && erg__input_is_seekable(input)) {
+    char unwanted[PASSED_AT_ONCE];
+    if (!buffer && size > 4 * GZIP_BUFFER && erg__input_is_seekable(input)) {
         int err = seek_forward(input, size - 1); /* Reading the last byte shows that the file holds them all. */
         if (err)
             return err;

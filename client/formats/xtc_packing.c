@@ -9,13 +9,18 @@
 #include "client/formats/xtc_packing.h"
 
 #include "client/formats/binary.h"
+#include "protocol/vectorised.h"
 
 #define MIN_STEP_BITS 9
 #define MAX_JOINT_RADIX 0xFFFFFF /* on a larger grid, an anchor's x, y and z are stored apart */
 #define RUN_BITS 5
-#define MAX_FAST_BITS 56 /* what one unaligned load always holds */
+#define MAX_LOADED_BITS 56     /* what one unaligned load always holds */
+#define MAX_FAST_BITS 48       /* for which a product in doubles is nearer its quotient than half of 1 / divisor */
+#define ROUNDING_BIAS 0x1.8p52 /* Adding it rounds a smaller number to a whole one. */
+#define HOT static inline __attribute__((always_inline))
 
 typedef unsigned __int128 uint128;
+typedef double point __attribute__((vector_size(32))); /* x, y and z, which are whole numbers, and a spare */
 
 /* For each step_bits from MIN_STEP_BITS: about 2^(step_bits / 3). The format fixes them, irregular ones included. */
 static const uint32_t step_radices[] = {
@@ -32,20 +37,22 @@ struct stream {
     uint64_t bit;
 };
 
-/* How a number splits into three digits. x is whatever is left above y and z. */
+/* A number has whole bytes from the lowest up, and then the highest one to eight bits. */
+struct width {
+    unsigned bits, high_turn; /* the second, how far to the left the high bits must be rotated */
+    uint64_t low_mask, high_mask;
+};
+
+/* How a number splits into three digits, each of which has an offset. x is whatever is left above y and z. */
 struct code {
-    unsigned bits;
-    uint32_t y_radix, z_radix;
-    uint64_t y_inverse, z_inverse; /* 2^64 / radix, rounded up; 0 where multiplying by it would not divide exactly */
+    point centres, inverses; /* of each digit's place value: half of one less, and the reciprocal */
+    point radices, offsets;
+    struct width width; /* only its `bits` if they are above MAX_FAST_BITS */
 };
 
 struct grid {
     struct code joint;
     unsigned bits_apart[3]; /* all 0 where `joint` applies */
-};
-
-struct point {
-    int64_t x, y, z;
 };
 
 static unsigned bit_length(uint128 number)
@@ -54,61 +61,74 @@ static unsigned bit_length(uint128 number)
     return high ? 128 - __builtin_clzll(high) : 64 - __builtin_clzll((uint64_t)number);
 }
 
-static inline struct code make_code(unsigned bits, uint32_t y_radix, uint32_t z_radix)
+static struct width make_width(unsigned bits)
 {
-    struct code code = { .bits = bits, .y_radix = y_radix, .z_radix = z_radix };
-    if (bits <= MAX_FAST_BITS && y_radix > 1 && z_radix > 1 && bits + bit_length(y_radix | z_radix) <= 64) {
-        code.y_inverse = UINT64_MAX / y_radix + 1;
-        code.z_inverse = UINT64_MAX / z_radix + 1;
-    }
-    return code;
+    const unsigned low_bits = (bits - 1) & ~7U;
+    return (struct width){ .bits = bits,
+                           .high_turn = (low_bits + bits) % 64,
+                           .low_mask = (UINT64_C(1) << low_bits) - 1,
+                           .high_mask = ((UINT64_C(1) << (bits - low_bits)) - 1) << (64 - bits) };
+}
+
+static void make_code(struct code *code, unsigned bits, double y_radix, double z_radix, const int32_t offsets[3])
+{
+    const point places = { y_radix * z_radix, z_radix, 1, 1 };
+    *code = (struct code){ .centres = (places - 1) / 2,
+                           .inverses = 1 / places,
+                           .radices = { 0, y_radix, z_radix, 0 },
+                           .offsets = { offsets[0], offsets[1], offsets[2], 0 },
+                           .width = bits <= MAX_FAST_BITS ? make_width(bits) : (struct width){ .bits = bits } };
 }
 
 /* The next bits, at the top of the word. */
-static inline uint64_t peek(const struct stream *stream)
+HOT uint64_t peek(const struct stream *stream)
 {
     return erg__load64(stream->bytes + stream->bit / 8, true) << stream->bit % 8;
 }
 
-static inline uint64_t take_bits(struct stream *stream, unsigned count)
+HOT uint64_t take_bits(struct stream *stream, unsigned count)
 {
     uint64_t bits = peek(stream) >> (64 - count);
     stream->bit += count;
     return bits;
 }
 
-/* Whole bytes from the lowest up, and then the highest one to eight bits. */
-static inline uint64_t take_number(struct stream *stream, unsigned bits)
+HOT uint64_t take_number(struct stream *stream, const struct width *width)
 {
-    unsigned low_bits = (bits - 1) & ~7U;
-    uint64_t word = peek(stream);
-    stream->bit += bits;
-    return (__builtin_bswap64(word) & ((UINT64_C(1) << low_bits) - 1)) | word << low_bits >> (64 - (bits - low_bits))
-                                                                                                 << low_bits;
+    const uint64_t word = peek(stream), high = word & width->high_mask;
+    stream->bit += width->bits;
+    return (__builtin_bswap64(word) & width->low_mask) | (high << width->high_turn | high >> (-width->high_turn & 63));
 }
 
-static struct point split_wide(struct stream stream, const struct code *code)
+static void split_wide(double digits[3], struct stream stream, const struct code *code)
 {
-    uint128 number = take_number(&stream, ERG_MIN(code->bits, MAX_FAST_BITS));
-    if (code->bits > MAX_FAST_BITS)
-        number |= (uint128)take_number(&stream, code->bits - MAX_FAST_BITS) << MAX_FAST_BITS;
-    uint128 upper = number / code->z_radix;
-    return (struct point){ (uint32_t)(upper / code->y_radix), (uint32_t)(upper % code->y_radix),
-                           (uint32_t)(number % code->z_radix) };
-}
-
-static inline struct point take_digits(struct stream *stream, const struct code *code)
-{
-    if (!code->z_inverse) {
-        struct point point = split_wide(*stream, code);
-        stream->bit += code->bits;
-        return point;
+    const unsigned bits = code->width.bits;
+    struct width width = make_width(ERG_MIN(bits, MAX_LOADED_BITS));
+    uint128 number = take_number(&stream, &width);
+    if (bits > MAX_LOADED_BITS) {
+        width = make_width(bits - MAX_LOADED_BITS);
+        number |= (uint128)take_number(&stream, &width) << MAX_LOADED_BITS;
     }
-    uint64_t number = take_number(stream, code->bits);
-    uint64_t upper = (uint64_t)((uint128)number * code->z_inverse >> 64);
-    uint64_t x = (uint64_t)((uint128)upper * code->y_inverse >> 64);
-    return (struct point){ (int64_t)x, (int64_t)(upper - x * code->y_radix),
-                           (int64_t)(number - upper * code->z_radix) };
+    const uint32_t y_radix = (uint32_t)code->radices[1], z_radix = (uint32_t)code->radices[2];
+    const uint128 upper = number / z_radix;
+    digits[0] = (uint32_t)(upper / y_radix);
+    digits[1] = (uint32_t)(upper % y_radix);
+    digits[2] = (uint32_t)(number % z_radix);
+}
+
+/* The three divisions are one product, whose rounding to the nearest is rounding down once it is centred. */
+HOT void add_digits(point *sum, struct stream *stream, const struct code *code)
+{
+    if (code->width.bits > MAX_FAST_BITS) {
+        double digits[3];
+        split_wide(digits, *stream, code);
+        stream->bit += code->width.bits;
+        *sum += (point){ digits[0], digits[1], digits[2], 0 } + code->offsets;
+        return;
+    }
+    const double number = (double)(int64_t)take_number(stream, &code->width);
+    const point above = (number - code->centres) * code->inverses + ROUNDING_BIAS - ROUNDING_BIAS;
+    *sum += above + code->offsets - (point){ above[0], above[0], above[1], above[1] } * code->radices;
 }
 
 static bool make_grid(struct grid *grid, const struct erg_xtc_packing *packing)
@@ -120,75 +140,77 @@ static bool make_grid(struct grid *grid, const struct erg_xtc_packing *packing)
             return false;
     }
     *grid = (struct grid){ 0 };
-    if ((sizes[0] | sizes[1] | sizes[2]) <= MAX_JOINT_RADIX)
-        grid->joint = make_code(bit_length((uint128)sizes[0] * sizes[1] * sizes[2]), sizes[1], sizes[2]);
-    else
-        for (int axis = 0; axis < 3; axis++)
-            grid->bits_apart[axis] = bit_length(sizes[axis]);
+    const bool joint = (sizes[0] | sizes[1] | sizes[2]) <= MAX_JOINT_RADIX;
+    if (joint)
+        make_code(&grid->joint, bit_length((uint128)sizes[0] * sizes[1] * sizes[2]), (double)sizes[1], (double)sizes[2],
+                  packing->lowest);
+    for (int axis = 0; !joint && axis < 3; axis++)
+        grid->bits_apart[axis] = bit_length(sizes[axis]);
     return true;
 }
 
-static inline struct point take_anchor(struct stream *stream, const struct grid *grid, const int32_t lowest[3])
+HOT void take_anchor(point *anchor, struct stream *stream, const struct grid *grid, const int32_t lowest[3])
 {
-    struct point point;
-    if (grid->joint.bits) {
-        point = take_digits(stream, &grid->joint);
-    } else {
-        point.x = (int64_t)take_bits(stream, grid->bits_apart[0]);
-        point.y = (int64_t)take_bits(stream, grid->bits_apart[1]);
-        point.z = (int64_t)take_bits(stream, grid->bits_apart[2]);
+    if (grid->joint.width.bits) {
+        *anchor = (point){ 0 };
+        add_digits(anchor, stream, &grid->joint);
+        return;
     }
-    return (struct point){ point.x + lowest[0], point.y + lowest[1], point.z + lowest[2] };
+    double apart[3];
+    for (int axis = 0; axis < 3; axis++)
+        apart[axis] = (double)((int64_t)take_bits(stream, grid->bits_apart[axis]) + lowest[axis]);
+    *anchor = (point){ apart[0], apart[1], apart[2], 0 };
 }
 
-static inline struct point take_step(struct stream *stream, const struct code *code, struct point from)
+HOT void put(double position[3], const point *from, double spacing)
 {
-    struct point step = take_digits(stream, code);
-    int64_t middle = code->z_radix / 2;
-    return (struct point){ from.x + step.x - middle, from.y + step.y - middle, from.z + step.z - middle };
-}
-
-static inline void put(double position[3], struct point point, double spacing)
-{
-    position[0] = (double)point.x * spacing;
-    position[1] = (double)point.y * spacing;
-    position[2] = (double)point.z * spacing;
+    const point scaled = *from * spacing;
+    for (int axis = 0; axis < 3; axis++)
+        position[axis] = scaled[axis];
 }
 
 /* Each code is made when it is first used, since that takes divisions. Returns NULL if there is no such code. */
-static inline const struct code *find_step_code(struct code codes[], int64_t step_bits)
+HOT const struct code *find_step_code(struct code codes[], uint64_t *made, int64_t step_bits)
 {
     uint64_t index = (uint64_t)(step_bits - MIN_STEP_BITS);
     if (index >= ERG_COUNT(step_radices))
         return NULL;
-    if (!codes[index].bits)
-        codes[index] = make_code((unsigned)step_bits, step_radices[index], step_radices[index]);
+    if (!(*made >> index & 1)) {
+        const int32_t radix = (int32_t)step_radices[index], back = -(radix / 2);
+        make_code(&codes[index], (unsigned)step_bits, radix, radix, (int32_t[]){ back, back, back });
+        *made |= UINT64_C(1) << index;
+    }
     return &codes[index];
 }
 
-static bool unpack(double *positions, size_t atoms, const struct erg_xtc_packing *packing, const struct grid *grid)
+VECTORISED static bool unpack(double *positions, size_t atoms, const struct erg_xtc_packing *packing,
+                              const struct grid *grid)
 {
-    struct code step_codes[ERG_COUNT(step_radices)] = { 0 };
+    struct code step_codes[ERG_COUNT(step_radices)];
+    _Static_assert(ERG_COUNT(step_codes) <= 64, "a word has a bit for each");
+    uint64_t codes_made = 0;
     struct stream stream = { .bytes = packing->bytes };
-    double spacing = 1 / packing->precision;
+    const double spacing = 1 / packing->precision, *const end = positions + 3 * atoms;
     int64_t step_bits = packing->step_bits;
-    for (size_t atom = 0, steps = 0; atom < atoms; atom += steps + 1) {
-        struct point point = take_anchor(&stream, grid, packing->lowest);
+    const struct code *code = find_step_code(step_codes, &codes_made, step_bits);
+    for (size_t steps = 0; positions < end; positions += 3 * (steps + 1)) {
+        point at;
+        take_anchor(&at, &stream, grid, packing->lowest);
         int change = 0;
         if (take_bits(&stream, 1)) {
             unsigned run = (unsigned)take_bits(&stream, RUN_BITS);
             steps = run / 3;
             change = (int)(run % 3) - 1;
         }
-        const struct code *code = find_step_code(step_codes, step_bits);
-        if (atom + steps >= atoms || (steps && !code))
+        if (3 * steps >= (size_t)(end - positions) || (steps && !code))
             return false;
-        put(&positions[3 * (atom + (steps > 0))], point, spacing);
+        put(steps ? positions + 3 : positions, &at, spacing);
         for (size_t step = 0; step < steps; step++) {
-            point = take_step(&stream, code, point);
-            put(&positions[3 * (atom + step + (step > 0))], point, spacing);
+            add_digits(&at, &stream, code);
+            put(step ? positions + 3 * (step + 1) : positions, &at, spacing);
         }
-        step_bits += change;
+        if (change)
+            code = find_step_code(step_codes, &codes_made, step_bits += change);
         if (stream.bit > 8 * packing->size)
             return false;
     }
