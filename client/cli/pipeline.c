@@ -1,17 +1,20 @@
 /* The frames are cut into batches, which a few threads take in rotation. Each thread reads its batch,
  * evaluates it, spells the answers out and writes them. Evaluating and writing go by turns, in the batches' order; the
- * rest overlaps. Where the file is seekable each thread has its own reader, and otherwise reading goes by turns too. */
+ * rest overlaps. Whoever has the turn to evaluate also submits the next batch, so that the engine has work while the
+ * turn is passed. Where the file is seekable each thread has its own reader, and otherwise reading goes by turns too.
+ */
 #include "client/cli/pipeline.h"
 
 #include "client/cli/progress.h"
 #include "client/cli/turns.h"
+#include "client/lib/handle.h"
 
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#define BATCH_ATOMS (1 << 17)    /* enough to hide the pause between one thread's turn and the next's */
+#define BATCH_ATOMS (1 << 17)    /* enough to outlast the pause between one thread's turn and the next's */
 #define BATCH_ENERGIES (1 << 17) /* of states, terms and derivatives */
 #define MAX_BATCH_FRAMES 2048
 #define MIN_THREADS 2
@@ -22,7 +25,9 @@ struct worker {
     struct evaluation *run;
     pthread_t thread;
     struct cursor cursor;
-    size_t job; /* the number of its batch */
+    size_t job;       /* the number of its batch */
+    size_t jobs_read; /* atomic: one more than the number of the last batch that it read */
+    bool submitted;   /* for whoever has the turn to evaluate */
     struct batch batch;
     double progress;
     char failure[FAILURE_SIZE]; /* what ended the batch early */
@@ -87,6 +92,7 @@ static void read_batch(struct worker *worker, struct cursor *cursor)
         cursor_read(cursor, first_frame(worker), worker->run->batch_frames, batch->positions, batch->boxes);
     worker->progress = cursor_progress(cursor);
     memcpy(worker->failure, cursor->failure, FAILURE_SIZE);
+    __atomic_store_n(&worker->jobs_read, worker->job + 1, __ATOMIC_RELEASE); /* Pairs with submit_next(). */
 }
 
 static bool read_next(struct worker *worker)
@@ -103,15 +109,38 @@ static bool read_next(struct worker *worker)
     return true;
 }
 
+static size_t count_statuses(const struct erg_request *request)
+{
+    return request->frames * MAX(request->states, 1);
+}
+
+static bool submit(struct worker *worker)
+{
+    struct erg_request *request = &worker->batch.request;
+    for (size_t i = 0; i < count_statuses(request); i++)
+        request->statuses[i] = UNANSWERED;
+    return request->frames && erg_submit(worker->run->handle, request) >= 0;
+}
+
+/* Only if it has been read: a pipe may take any time. One that is refused is refused again in its own turn. */
+static void submit_next(const struct worker *worker)
+{
+    struct worker *next = &worker->run->workers[(worker->job + 1) % worker->run->threads];
+    if (!is_last(worker) && __atomic_load_n(&next->jobs_read, __ATOMIC_ACQUIRE) == worker->job + 2)
+        next->submitted = submit(next);
+}
+
 /* A failure cuts the batch down to the frames that were answered, and is put down to the file's own frame number. */
 static void evaluate_batch(struct worker *worker)
 {
     const struct source *source = worker->run->source;
     struct erg_request *request = &worker->batch.request;
-    const size_t a_frame = MAX(request->states, 1), statuses = request->frames * a_frame;
-    for (size_t i = 0; i < statuses; i++)
-        request->statuses[i] = UNANSWERED;
-    if (request->frames == 0 || erg_evaluate(worker->run->handle, request) >= 0)
+    const size_t a_frame = MAX(request->states, 1), statuses = count_statuses(request);
+    const bool submitted = worker->submitted || submit(worker);
+    worker->submitted = false;
+    if (submitted)
+        submit_next(worker);
+    if (request->frames == 0 || (submitted && erg__handle_finish_oldest(worker->run->handle) == 0))
         return;
     size_t answered = 0;
     while (answered < statuses && request->statuses[answered] != UNANSWERED)
