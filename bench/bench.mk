@@ -5,6 +5,9 @@
 # make bench-contacts ARGS=gpu   lists of contacts; see bench/contacts.py --help
 # make bench-groups ARGS=gpu     group energies beside plain ones; see bench/groups.py --help
 # make bench-poses ARGS=gpu      pose scores; see bench/poses.py --help
+# make bench-round-trip ARGS=gpu  what the socket adds to nng's own time; see bench/round_trip.py --help
+# make bench-readers ARGS=gpu    trajectory readers beside the engine; see bench/readers.py --help
+# make bench-sizes ARGS=gpu      time against atoms, beside OpenMM; see bench/sizes.py --help
 # A later `make bundle` takes the peer along. Its CUDA platform needs the host's toolkit, for NVRTC and cuFFT.
 
 PEER := $(BUILD)/peer
@@ -21,6 +24,20 @@ test-programs bench-contacts: $(BUILD)/bin/contacts-timer
 $(BUILD)/bin/contacts-timer: $(BUILD)/obj/bench/contacts_timer.o $(BUILD)/lib/liberg.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBERG_LIBS) -o $@
+
+.PHONY: bench-readers bench-round-trip bench-sizes
+test-programs bench-readers: $(BUILD)/bin/readers-timer
+$(BUILD)/bin/readers-timer: $(BUILD)/obj/bench/readers_timer.o $(BUILD)/lib/liberg.a
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBERG_LIBS) -o $@
+
+test-programs bench-round-trip: $(BUILD)/bin/round-trip-timer
+$(BUILD)/bin/round-trip-timer: $(BUILD)/obj/bench/round_trip_timer.o $(BUILD)/lib/liberg.a
+	@mkdir -p $(@D)
+	$(LINK) $^ -lnng $(LIBERG_LIBS) -o $@
+
+bench-readers bench-round-trip bench-sizes: bench-%: all
+	python3 bench/$(subst -,_,$*).py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
 
 bench-contacts: all
 	python3 bench/contacts.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
