@@ -9,6 +9,7 @@
 #define UNIT_THREADS 1
 #define UNITS_AT_ONCE 1
 #define SIFTS 1
+#define SWITCHED_LISTS true /* whether a switched cutoff has list loops of its own */
 #define UNIT_BYTES 8192
 #define TILE_BYTES UNIT_BYTES
 #define PIECE_BYTES 64
@@ -77,6 +78,20 @@ ERG_FN void add_words(const struct erg_job *job, int64_t *to, size_t stride, con
         to[k * stride] += values[k];
         touch(job, to + k * stride);
     }
+}
+
+/* The same from `to + site`. `to` and `stride` are whole blocks, so a loop over sites works out little for each. */
+ERG_FN void add_at_site(const struct erg_job *job, int64_t *to, uint32_t site, size_t stride, const int64_t *values,
+                        const int count)
+{
+    bool *dirty = job->dirty;
+    const size_t block = (size_t)(to - job->sums) / ERG_BLOCK;
+    UNROLLED
+    for (int k = 0; k < count; k++)
+        (to + k * stride)[site] += values[k];
+    UNROLLED
+    for (int k = 0; dirty && k < count; k++)
+        (dirty + block + k * (stride / ERG_BLOCK))[site / ERG_BLOCK] = true;
 }
 
 /* For words that every worker adds to. */

@@ -61,27 +61,77 @@ struct quads {
     word_lanes part[4];
 };
 
+/* Every other lane of a and then of b, from lane `first`. */
+ERG_FN word_lanes alternate(word_lanes a, word_lanes b, const int first)
+{
+#if VECTOR_BYTES == 64
+    return (word_lanes)X86(permutex2var)((real)a, (__m512i)(2 * lane_numbers() + (word)first), (real)b);
+#else
+    word_lanes taken = { 0 };
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        taken[lane] = (2 * lane < LANES ? a : b)[(2 * lane + first) % LANES];
+    return taken;
+#endif
+}
+
 ERG_FN struct quads load_quads(const word *from)
 {
-    word parts[4][LANES];
-#pragma GCC unroll 1 /* so that it is vectorised, as permutations */
-    for (size_t lane = 0; lane < LANES; lane++) {
-        UNROLLED
-        for (size_t k = 0; k < 4; k++)
-            parts[k][lane] = from[4 * lane + k];
-    }
+    word_lanes rows[4];
+    UNROLLED
+    for (size_t k = 0; k < 4; k++)
+        memcpy(&rows[k], from + k * LANES, sizeof *rows);
     struct quads quads;
-    memcpy(&quads, parts, sizeof quads);
+    UNROLLED
+    for (int k = 0; k < 4; k++)
+        quads.part[k] = alternate(alternate(rows[0], rows[1], k % 2), alternate(rows[2], rows[3], k % 2), k / 2);
     return quads;
 }
 
-ERG_FN struct quads gather_quads(const word *array, const int32_t *indices)
+/* The four words from each index times `step`. */
+ERG_FN struct quads gather_fours(const word *array, const int32_t *indices, const size_t step)
 {
+#if VECTOR_BYTES > 16 && !ERG_DOUBLES
+    /* In registers, since a wide load must wait long for narrow stores. Each 16 bytes are transposed by themselves. */
+    real rows[4];
+    UNROLLED
+    for (int k = 0; k < 4; k++) {
+#define QUAD(place) _mm_loadu_ps((const float *)array + step * (uint32_t)indices[4 * (place) + k])
+#if VECTOR_BYTES == 64
+        rows[k] = _mm512_insertf32x4(_mm512_castps128_ps512(QUAD(0)), QUAD(1), 1);
+        rows[k] = _mm512_insertf32x4(_mm512_insertf32x4(rows[k], QUAD(2), 2), QUAD(3), 3);
+#else
+        rows[k] = _mm256_set_m128(QUAD(1), QUAD(0));
+#endif
+    }
+    const real low[2] = { X86(unpacklo)(rows[0], rows[1]), X86(unpacklo)(rows[2], rows[3]) };
+    const real high[2] = { X86(unpackhi)(rows[0], rows[1]), X86(unpackhi)(rows[2], rows[3]) };
+    return (struct quads){
+        { (word_lanes)X86(shuffle)(low[0], low[1], 0x44), (word_lanes)X86(shuffle)(low[0], low[1], 0xee),
+          (word_lanes)X86(shuffle)(high[0], high[1], 0x44), (word_lanes)X86(shuffle)(high[0], high[1], 0xee) }
+    };
+#else
     word together[4 * LANES];
     UNROLLED
     for (size_t lane = 0; lane < LANES; lane++)
-        memcpy(together + 4 * lane, array + 4 * (size_t)indices[lane], 4 * sizeof(word));
+        memcpy(together + 4 * lane, array + step * (uint32_t)indices[lane], 4 * sizeof(word));
     return load_quads(together);
+#endif
+}
+
+#define gather_quads(array, indices) gather_fours(array, indices, 4)
+
+struct index_list {
+    int32_t each[LANES];
+};
+
+ERG_FN struct index_list list_of(word_lanes indices)
+{
+    const narrow_lanes narrow = __builtin_convertvector(indices, narrow_lanes);
+    struct index_list list;
+    memcpy(&list, &narrow, sizeof list);
+    __asm__("" : "+m"(list)); /* Loading a lane is quicker than extracting it. */
+    return list;
 }
 
 /* For indices that mostly count up by one. Where they stop rising at the end, those lanes may hold anything. */
@@ -89,11 +139,35 @@ ERG_FN struct quads load_ascending_quads(const word *array, word_lanes indices)
 {
     if (indices[LANES - 1] >= indices[0] && indices[LANES - 1] - indices[0] < LANES)
         return load_quads(array + 4 * indices[0]);
-    narrow_lanes narrow = __builtin_convertvector(indices, narrow_lanes);
-    int32_t each[LANES];
-    memcpy(each, &narrow, sizeof each);
-    return gather_quads(array, each);
+    return gather_quads(array, list_of(indices).each);
 }
+
+/* The values at `start` plus each of a stencil's offsets, which count up by one unless they wrap round. */
+ERG_FN void gather_line(real line[ERG_SPLINE_ORDER], const scalar *array, word_lanes start,
+                        const word_lanes offsets[ERG_SPLINE_ORDER])
+{
+    if (some(below(offsets[ERG_SPLINE_ORDER - 1], offsets[0] + (ERG_SPLINE_ORDER - 1)))) {
+        UNROLLED
+        for (int k = 0; k < ERG_SPLINE_ORDER; k++)
+            line[k] = gather_real(array, start + offsets[k]);
+        return;
+    }
+    const struct index_list starts = list_of(start + offsets[0]);
+    const struct quads first = gather_fours((const word *)array, starts.each, 1),
+                       last = gather_fours((const word *)array + 1, starts.each, 1);
+    UNROLLED
+    for (int k = 0; k < ERG_SPLINE_ORDER; k++)
+        line[k] = (real)(k < 4 ? first.part[k] : last.part[k - 1]);
+}
+
+/* Neighbouring words cost less fetched together than gathered one by one. These declare `name` to hold the four from
+ * each index, or a stencil's line. */
+#define FETCH_WORDS(name, array, indices) const struct quads name = gather_fours(array, list_of(indices).each, 1)
+#define FETCHED_WORD(name, k) ((name).part[k])
+#define FETCH_LINE(name, array, start, offsets)                                                                        \
+    real name[ERG_SPLINE_ORDER];                                                                                       \
+    gather_line(name, array, start, offsets)
+#define FETCHED_POINT(name, k) ((name)[k])
 
 /* The first three of the quads that start at these reals. */
 ERG_FN struct quads gather_three(const scalar *array, word_lanes indices)
@@ -147,20 +221,4 @@ ERG_FN mask fold_runs(word_lanes keys, real *values, const int count)
         values[k] = load_real(each);
     }
     return mask_of_bits(leads);
-}
-
-/* Rounds each lane's value and adds it to a word of the worker's memory. */
-ERG_FN void add_rounded(signed_word *array, word_lanes indices, real values, mask wanted)
-{
-    signed_lanes rounded =
-        (signed_lanes)word_if(wanted, (word_lanes) __builtin_convertvector(to_integers(values), signed_lanes));
-    signed_word addends[LANES];
-    word places[LANES];
-    indices = word_if(wanted, indices);
-    memcpy(addends, &rounded, sizeof addends);
-    memcpy(places, &indices, sizeof places);
-    __asm__("" : "+m"(addends), "+m"(places)); /* Loading a lane is quicker than extracting it. */
-    UNROLLED
-    for (int lane = 0; lane < LANES; lane++)
-        ((word *)array)[places[lane]] += (word)addends[lane]; /* Weights from a lane may be anything, so it may wrap. */
 }

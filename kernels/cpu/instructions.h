@@ -48,6 +48,8 @@ ERG_FN uint32_t append_lanes(int32_t *list, mask kept, word_lanes values)
     return (uint32_t)__builtin_popcount(kept);
 }
 
+#define bits_of_mask(condition) ((uint32_t)(condition))
+
 ERG_FN bool some(mask condition)
 {
     return condition;
@@ -117,10 +119,23 @@ ERG_FN uint32_t append_lanes(int32_t *list, mask kept, word_lanes values)
     return count;
 }
 
+ERG_FN uint32_t bits_of_mask(mask condition)
+{
+#if VECTOR_BYTES == 32
+    return (uint32_t)X86(movemask)((real)condition);
+#else
+    uint32_t bits = 0;
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        bits |= (uint32_t)condition[lane] & 1U << lane;
+    return bits;
+#endif
+}
+
 ERG_FN bool some(mask condition)
 {
 #if VECTOR_BYTES == 32
-    return X86(movemask)((real)condition);
+    return bits_of_mask(condition);
 #else
     typedef uint64_t halves __attribute__((vector_size(16)));
     return ((halves)condition)[0] | ((halves)condition)[1];

@@ -11,6 +11,9 @@
 
 #include "kernels/ops/evaluate.h"
 
+#include "kernels/cpu/search.h"
+#include "kernels/cpu/spread.h"
+
 #include "kernels/ops/operate.h"
 
 enum erg_outcome ERG_VARIANT(struct erg_job *job)

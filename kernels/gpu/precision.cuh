@@ -8,6 +8,9 @@
 
 #include "kernels/ops/evaluate.h"
 
+#include "kernels/gpu/search.cuh"
+#include "kernels/gpu/spread.cuh"
+
 #if !ERG_PLAIN
 #include "kernels/ops/operate.h"
 #endif

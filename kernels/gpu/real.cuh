@@ -144,6 +144,7 @@ typedef word word_lanes;
 #define load_integers(from) ((scalar) * (from))
 #define store_real(to, value) (*(to) = (value))
 #define add_lines add_words
+#define add_at_site(job, to, site, stride, values, count) add_words(job, (to) + (site), stride, values, count)
 
 ERG_FN real either(mask condition, real yes, real no)
 {
@@ -186,6 +187,14 @@ ERG_FN mask outside_window(mask allowed, const uint32_t window[2], word atom, ui
 struct alignas(16) quads {
     word part[4];
 };
+
+/* A thread loads each of these words where it is used. */
+#define FETCH_WORDS(name, array, index) const word *const name = (array), name##_index = (index)
+#define FETCHED_WORD(name, k) gather_words((name) + (k), name##_index)
+#define FETCH_LINE(name, array, start, offsets)                                                                        \
+    const scalar *const name = (array);                                                                                \
+    const word *const name##_offsets = (offsets), name##_start = (start)
+#define FETCHED_POINT(name, k) gather_real(name, name##_start + name##_offsets[k])
 
 ERG_FN struct quads load_ascending_quads(const word *array, word index)
 {

@@ -11,6 +11,7 @@
 #define UNIT_BYTES (ERG_LEAST_WORKER_BYTES / UNITS_AT_ONCE)
 #define TILE_BYTES (ERG_GPU_STASH_BYTES / UNITS_AT_ONCE)
 #define SIFTS 3 /* rounds of loads that a search keeps in flight */
+#define SWITCHED_LISTS false
 
 #define EACH_ROW(row, count) for (uint32_t row = thread_rank(), once = 1; once; once = 0)
 #define EACH_TERM(term, count) for (int term = (int)thread_rank(); term < (count); term += WARP)

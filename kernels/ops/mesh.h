@@ -86,7 +86,8 @@ ERG_FN uint32_t list_touching(int32_t *list, const struct candidates *candidates
             word_lanes along = lesser_word(lane_numbers() + (first + k * UNIT_THREADS * LANES), splat_word(end - 1)) +
                                candidates->begin;
             index[k] = lesser_word(along, along - candidates->ring);
-            coordinate[k] = gather_words(candidates->places, index[k] * candidates->stride);
+            FETCH_WORDS(place, candidates->places, index[k] * candidates->stride);
+            coordinate[k] = FETCHED_WORD(place, 0);
         }
         UNROLLED
         for (uint32_t k = 0; k < SIFTS; k++) {
@@ -118,15 +119,20 @@ ERG_FN real dither_of(word_lanes atoms, uint32_t plane)
     return to_real((atoms + plane) * golden_ratio) * K(1 / WORD_RANGE);
 }
 
+/* Adds to each point in the patch the share times its two weights, dithered and rounded. Each engine has its own. */
+ERG_FN void add_shares(const struct patch *patch, const struct stencil *y, const struct stencil *z, real share,
+                       real dither, mask wanted);
+
 ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
                          const struct candidates *candidates, word_lanes index, mask wanted)
 {
-    const word_lanes at = index * candidates->stride, x = gather_words(candidates->places, at);
-    const word_lanes atoms = candidates->stride == 4 ? gather_words(candidates->places + 3, at) : index;
+    FETCH_WORDS(place, candidates->places, index * candidates->stride);
+    const word_lanes x = FETCHED_WORD(place, 0);
+    const word_lanes atoms = candidates->stride == 4 ? FETCHED_WORD(place, 3) : index;
     if (has_absences(job))
         wanted = wanted & are_present(job, atoms);
-    const struct stencil y = stencil_of(gather_words(candidates->places + 1, at), mesh->size[1], 1);
-    const struct stencil z = stencil_of(gather_words(candidates->places + 2, at), mesh->size[2], patch->pitch);
+    const struct stencil y = stencil_of(FETCHED_WORD(place, 1), mesh->size[1], 1);
+    const struct stencil z = stencil_of(FETCHED_WORD(place, 2), mesh->size[2], patch->pitch);
     const struct spline across = stencil_of(x, mesh->size[0], 1).spline;
     const word_lanes past = points_past(x, mesh->size[0], patch->x);
     real share = across.weight[0];
@@ -134,18 +140,7 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
     for (uint32_t a = 1; a < ERG_SPLINE_ORDER; a++)
         share = either(below(past, splat_word(a)), share, across.weight[a]);
     share = share * gather_real(weights_of(job, mesh), atoms) * splat(patch->fineness);
-    const real dither = dither_of(atoms, patch->x);
-    UNROLLED_FOR_REGISTERS
-    for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
-        const word_lanes line = y.offset[b] - patch->first_line;
-        const mask inside = wanted & below(line, splat_word(patch->lines));
-        if (!some(inside))
-            continue;
-        UNROLLED
-        for (int c = 0; c < ERG_SPLINE_ORDER; c++)
-            add_rounded(patch->words, line + z.offset[c],
-                        fused(share * y.spline.weight[b], z.spline.weight[c], (b + c) % 2 ? -dither : dither), inside);
-    }
+    add_shares(patch, &y, &z, share, dither_of(atoms, patch->x), wanted);
 }
 
 /* The whole worker adds a batch of the candidates, from `first` on, to the patch. Each unit takes a share. */
@@ -227,9 +222,10 @@ ERG_FN struct field interpolate(const scalar *potential, const struct erg_mesh *
         UNROLLED_FOR_REGISTERS
         for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
             real line = K(0), slope = K(0);
+            FETCH_LINE(values, potential, offset + s[1].offset[b], s[2].offset);
             UNROLLED
             for (int c = 0; c < ERG_SPLINE_ORDER; c++) {
-                real value = gather_real(potential, offset + s[1].offset[b] + s[2].offset[c]);
+                real value = FETCHED_POINT(values, c);
                 line = fused(value, s[2].spline.weight[c], line);
                 slope = fused(value, s[2].spline.slope[c], slope);
             }

@@ -190,20 +190,26 @@ ERG_FN struct run run_of_bins(const struct erg_job *job, uint32_t x, uint32_t y,
     return run;
 }
 
+/* One of the columns around a cluster. */
+struct column {
+    uint32_t across;           /* rows from the first */
+    uint32_t along_x, along_y; /* not yet taken round the ring */
+    uint32_t x, y;
+};
+
 /* A guest (pose_between.h) belongs to a column past the last, and meets them all. */
 ERG_FN struct run run_in_column(const struct erg_job *job, const struct cluster_head *head,
-                                const struct stretch around[2], uint32_t index, bool sheared)
+                                const struct stretch around[2], struct column column, bool sheared)
 {
-    const uint32_t *size = job->binding.plan.cells.size, across = quotient(index, around[1].count);
-    const uint32_t along_x = around[0].first + across, along_y = around[1].first + index - across * around[1].count;
-    const uint32_t x = round_ring(along_x, size[0]), y = round_ring(along_y, size[1]), own_x = head->own_x,
+    const uint32_t *size = job->binding.plan.cells.size, x = column.x, y = column.y, own_x = head->own_x,
                    own_y = head->own_y;
     struct run run = { 0, 0, 0, 0 };
     const bool owned = x == own_x ? owns(own_y, y, size[1]) : owns(own_x, x, size[0]);
-    if (across >= around[0].count || (!owned && own_x < size[0]))
+    if (column.across >= around[0].count || (!owned && own_x < size[0]))
         return run;
-    scalar left =
-        sheared ? 1 : 1 - gap_squared(job, head, 0, around[0], along_x) - gap_squared(job, head, 1, around[1], along_y);
+    scalar left = sheared ? 1
+                          : 1 - gap_squared(job, head, 0, around[0], column.along_x) -
+                                gap_squared(job, head, 1, around[1], column.along_y);
     if (!(left > 0))
         return run;
     const struct stretch bins = stretch_of(job, head, 2, left * LANE(inverse_root(splat(left)), 0));
@@ -292,31 +298,14 @@ ERG_FN uint32_t sift(int32_t *list, const struct sieve *sieve, const word *place
     return count;
 }
 
-/* Goes on from where the head says, until the list is nearly full. Returns its length. */
-ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, const bool sheared)
+/* The longest list that may still be added to. */
+ERG_FN uint32_t nearly_full(const struct erg_job *job)
 {
-    struct cluster_head *head = &cluster->head;
-    const struct sieve sieve = sieve_of(job, head, sheared);
-    const word *places = cells_of(job).places;
-    const struct stretch around[2] = { stretch_of(job, head, 0, 1), stretch_of(job, head, 1, 1) };
-    const uint32_t nearly_full =
-        LIST_CAPACITY - SIFTED_AT_ONCE - (job->binding.plan.searched_count ? PAIR_ROOM_ENTRIES : 0);
-    uint32_t length = 0, taken = head->taken, first = head->next_column;
-    unit_sync();
-    for (; first < around[0].count * around[1].count; first += UNIT_THREADS, taken = 0) {
-        const struct runs runs = join_runs(run_in_column(job, head, around, first + thread_rank(), sheared));
-        for (; taken < runs.length; taken += SIFTED_AT_ONCE) {
-            if (length > nearly_full) {
-                head->next_column = first;
-                head->taken = taken;
-                return length;
-            }
-            length += sift(cluster->list + length, &sieve, places, &runs, taken);
-        }
-    }
-    head->next_column = SEARCHED;
-    return length;
+    return LIST_CAPACITY - SIFTED_AT_ONCE - (job->binding.plan.searched_count ? PAIR_ROOM_ENTRIES : 0);
 }
+
+/* Goes on from where the head says, until the list is nearly full. Returns its length. Each engine has its own. */
+ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, const bool sheared);
 
 ERG_APART void fill_list(const struct erg_job *job)
 {

@@ -69,7 +69,7 @@ ERG_FN void add_scattered(const struct erg_job *job, int sum, const int count, c
             UNROLLED
             for (int k = 0; k < count; k++)
                 words[k] = LANE(fine[k], lane);
-            add_words(job, sums + sites[lane], stride, words, count);
+            add_at_site(job, sums, sites[lane], stride, words, count);
         }
         return;
     }
