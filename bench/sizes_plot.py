@@ -22,6 +22,7 @@ def plot(curves: dict[tuple[str, str, str], list[Any]], title: str, path: Path) 
             if pairs := [(point["atoms"], point[key]) for point in points if point[key]]:
                 style = {"color": colour, "linestyle": LINES[precision], "marker": "."}
                 panel.plot(*zip(*pairs, strict=True), label=f"{program}, {precision}", **style)
-    panels[0][0].legend()
+    lines = {line.get_label(): line for panel in panels.flat for line in panel.get_lines()}
+    figure.legend(handles=list(lines.values()), loc="outside lower center", ncols=len(lines))
     figure.suptitle(title)
     figure.savefig(path)
