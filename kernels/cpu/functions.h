@@ -45,7 +45,6 @@ OF_TWO(arc_tangent, atan2)
 OF_ONE(complementary_error, erfc)
 #define square_root library_sqrt
 #define divided(a, b) ((a) / (b))
-#define exponential_of_product(constant, x) exponential((constant) * (x))
 
 /* Below this an exponential matters to no term, and libmvec would take its slow path. */
 #define LEAST_EXPONENT K(-60)
@@ -79,3 +78,15 @@ ERG_FN real logarithm(real x)
     return fused(to_real((word_lanes)power), K(M_LN2), s * series);
 }
 #endif
+
+ERG_FN real exponential_of_product(real constant, real x)
+{
+#if VECTOR_BYTES == 64 && !ERG_DOUBLES
+    /* A power of two, times a minimax fit to that of the fraction, which is within 8e-8. */
+    const real power = (constant * K(M_LOG2E)) * x, f = X86(reduce)(power, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    real fit = fused(fused(fused(K(0.00186694693), f, K(0.00901748985)), f, K(0.0557995103)), f, K(0.240164593));
+    return X86(scalef)(fused(fused(fit, f, K(0.693151295)), f, K(1)), power);
+#else
+    return exponential(constant * x);
+#endif
+}

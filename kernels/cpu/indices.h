@@ -121,6 +121,13 @@ ERG_FN struct quads gather_fours(const word *array, const int32_t *indices, cons
 
 #define gather_quads(array, indices) gather_fours(array, indices, 4)
 
+/* It reads a word past the last. */
+ERG_FN struct position gather_positions(const word *positions, const int32_t *sites)
+{
+    const struct quads at = gather_fours(positions, sites, 3);
+    return (struct position){ at.part[0], at.part[1], at.part[2] };
+}
+
 struct index_list {
     int32_t each[LANES];
 };

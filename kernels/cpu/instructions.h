@@ -108,17 +108,6 @@ ERG_FN real gather_real(const scalar *array, word_lanes indices)
     return values;
 }
 
-ERG_FN uint32_t append_lanes(int32_t *list, mask kept, word_lanes values)
-{
-    uint32_t count = 0;
-    UNROLLED
-    for (int lane = 0; lane < LANES; lane++) {
-        list[count] = (int32_t)values[lane];
-        count -= (uint32_t)kept[lane];
-    }
-    return count;
-}
-
 ERG_FN uint32_t bits_of_mask(mask condition)
 {
 #if VECTOR_BYTES == 32
@@ -129,6 +118,29 @@ ERG_FN uint32_t bits_of_mask(mask condition)
     for (int lane = 0; lane < LANES; lane++)
         bits |= (uint32_t)condition[lane] & 1U << lane;
     return bits;
+#endif
+}
+
+ERG_FN uint32_t append_lanes(int32_t *list, mask kept, word_lanes values)
+{
+#if LANES == 8
+    /* For four lanes' bits, the numbers of those that are kept, a byte each. */
+    static const uint32_t KEPT[16] = { 0,    0,      0x01,   0x0100,   0x02,   0x0200,   0x0201,   0x020100,
+                                       0x03, 0x0300, 0x0301, 0x030100, 0x0302, 0x030200, 0x030201, 0x03020100 };
+    const uint32_t bits = bits_of_mask(kept);
+    const uint64_t order = KEPT[bits % 16] | (KEPT[bits / 16] + UINT64_C(0x04040404))
+                                                 << 8 * __builtin_popcount(bits % 16);
+    const __m256i lanes = _mm256_cvtepu8_epi32(_mm_cvtsi64_si128((int64_t)order));
+    _mm256_storeu_si256((__m256i *)list, _mm256_permutevar8x32_epi32((__m256i)values, lanes));
+    return (uint32_t)__builtin_popcount(bits);
+#else
+    uint32_t count = 0;
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++) {
+        list[count] = (int32_t)values[lane];
+        count -= (uint32_t)kept[lane];
+    }
+    return count;
 #endif
 }
 
@@ -175,6 +187,28 @@ ERG_FN real smaller(real a, real b)
     return either(less(a, b), a, b);
 }
 #endif
+
+/* Adding this to a double under 2^51 in size leaves its nearest integer in the low bits. */
+#define ROUNDING_BIAS 0x1.8p52
+#define ROUNDING_BIAS_BITS UINT64_C(0x4338000000000000)
+
+ERG_FN integers to_integers(real value)
+{
+#if VECTOR_BYTES == 64 && ERG_DOUBLES
+    return (integers)_mm512_cvtpd_epi64(value);
+#elif VECTOR_BYTES == 64
+    const union {
+        __m512i halves[2];
+        integers all;
+    } joined = { { _mm512_cvtps_epi64(_mm512_castps512_ps256(value)),
+                   _mm512_cvtps_epi64(_mm512_extractf32x8_ps(value, 1)) } };
+    return joined.all;
+#else
+    typedef double doubles __attribute__((vector_size(LANES * 8)));
+    typedef uint64_t bits __attribute__((vector_size(LANES * 8)));
+    return (integers)((bits)(__builtin_convertvector(value, doubles) + ROUNDING_BIAS) - ROUNDING_BIAS_BITS);
+#endif
+}
 
 ERG_FN real reciprocal(real x)
 {

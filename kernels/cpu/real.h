@@ -68,17 +68,6 @@ ERG_FN int64_t to_integer(scalar value)
     return BY_TYPE(llrintf, llrint)(value);
 }
 
-/* Adding this to a double under 2^51 in size leaves its nearest integer in the low bits. */
-#define ROUNDING_BIAS 0x1.8p52
-#define ROUNDING_BIAS_BITS UINT64_C(0x4338000000000000)
-
-ERG_FN integers to_integers(real value)
-{
-    typedef double doubles __attribute__((vector_size(LANES * 8)));
-    typedef uint64_t bits __attribute__((vector_size(LANES * 8)));
-    return (integers)((bits)(__builtin_convertvector(value, doubles) + ROUNDING_BIAS) - ROUNDING_BIAS_BITS);
-}
-
 ERG_FN real load_integers(const int64_t *from)
 {
     integers values;
@@ -115,19 +104,6 @@ ERG_FN struct position load_positions(const word *from)
     memcpy(&at.y, y, sizeof y);
     memcpy(&at.z, z, sizeof z);
     return at;
-}
-
-ERG_FN struct position gather_positions(const word *positions, const int32_t *sites)
-{
-    word_lanes x = { 0 }, y = { 0 }, z = { 0 };
-#pragma GCC unroll 16
-    for (int lane = 0; lane < LANES; lane++) {
-        const word *from = positions + 3 * (size_t)sites[lane];
-        x[lane] = from[0];
-        y[lane] = from[1];
-        z[lane] = from[2];
-    }
-    return (struct position){ x, y, z };
 }
 
 #include "kernels/cpu/instructions.h"

@@ -66,6 +66,7 @@ GENERAL_SWEEPS(any_tiles, walk_tiles, erg_tile_unit, 0)
 PAIR_SWEEPS(ERG_APART, cut_list, walk_list, listed, ERG_HAS_CUTOFF)
 PAIR_SWEEPS(ERG_APART, switched_list, walk_list, listed, SWITCHED)
 PAIR_SWEEPS(ERG_APART, screened_list, walk_list, listed, SCREENED)
+PAIR_SWEEPS(ERG_APART, screened_switched_list, walk_list, listed, SCREENED_AND_SWITCHED)
 PAIR_SWEEPS(ERG_APART, tabled_list, walk_list, listed, TABLED)
 GENERAL_SWEEPS(any_list, walk_list, listed, ERG_HAS_CUTOFF)
 
@@ -117,6 +118,8 @@ ERG_FN void run_list(const struct erg_job *job, struct listed listed, int kind, 
         cut_list(job, listed, features);
     else if (SWITCHED_LISTS && common == SWITCHED)
         switched_list(job, listed, features);
+    else if (SWITCHED_LISTS && common == SCREENED_AND_SWITCHED)
+        screened_switched_list(job, listed, features);
     else if (common == TABLED)
         tabled_list(job, listed, features);
     else
