@@ -75,12 +75,9 @@ ERG_FN word_lanes alternate(word_lanes a, word_lanes b, const int first)
 #endif
 }
 
-ERG_FN struct quads load_quads(const word *from)
+/* From four vectors that hold the lanes' quads in order. */
+ERG_FN struct quads parted(const word_lanes rows[4])
 {
-    word_lanes rows[4];
-    UNROLLED
-    for (size_t k = 0; k < 4; k++)
-        memcpy(&rows[k], from + k * LANES, sizeof *rows);
     struct quads quads;
     UNROLLED
     for (int k = 0; k < 4; k++)
@@ -88,11 +85,21 @@ ERG_FN struct quads load_quads(const word *from)
     return quads;
 }
 
-/* The four words from each index times `step`. */
+ERG_FN struct quads load_quads(const word *from)
+{
+    word_lanes rows[4];
+    UNROLLED
+    for (size_t k = 0; k < 4; k++)
+        memcpy(&rows[k], from + k * LANES, sizeof *rows);
+    return parted(rows);
+}
+
+/* The four words from each index times `step`. Vectors wider than that are joined in registers, since a wide load must
+ * wait long for narrow stores. */
 ERG_FN struct quads gather_fours(const word *array, const int32_t *indices, const size_t step)
 {
 #if VECTOR_BYTES > 16 && !ERG_DOUBLES
-    /* In registers, since a wide load must wait long for narrow stores. Each 16 bytes are transposed by themselves. */
+    /* Each 16 bytes are transposed by themselves. */
     real rows[4];
     UNROLLED
     for (int k = 0; k < 4; k++) {
@@ -110,6 +117,15 @@ ERG_FN struct quads gather_fours(const word *array, const int32_t *indices, cons
         { (word_lanes)X86(shuffle)(low[0], low[1], 0x44), (word_lanes)X86(shuffle)(low[0], low[1], 0xee),
           (word_lanes)X86(shuffle)(high[0], high[1], 0x44), (word_lanes)X86(shuffle)(high[0], high[1], 0xee) }
     };
+#elif VECTOR_BYTES == 64
+    word_lanes rows[4];
+    UNROLLED
+    for (size_t k = 0; k < 4; k++) {
+        const word *low = array + step * (uint32_t)indices[2 * k], *high = array + step * (uint32_t)indices[2 * k + 1];
+        rows[k] = (word_lanes)_mm512_inserti64x4(_mm512_castsi256_si512(_mm256_loadu_epi64(low)),
+                                                 _mm256_loadu_epi64(high), 1);
+    }
+    return parted(rows);
 #else
     word together[4 * LANES];
     UNROLLED
@@ -179,8 +195,7 @@ ERG_FN void gather_line(real line[ERG_SPLINE_ORDER], const scalar *array, word_l
 /* The first three of the quads that start at these reals. */
 ERG_FN struct quads gather_three(const scalar *array, word_lanes indices)
 {
-    return (struct quads){ { gather_words(array, indices), gather_words(array + 1, indices),
-                             gather_words(array + 2, indices), indices } };
+    return gather_fours((const word *)array, list_of(indices).each, 1);
 }
 
 ERG_FN void store_quad(void *to, const void *from)

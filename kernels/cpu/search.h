@@ -58,8 +58,9 @@ ERG_FN struct ball ball_around(const scalar a[3])
     return (struct ball){ { -2 * a[0], -2 * a[1], -2 * a[2] }, a[0] * a[0] + a[1] * a[1] + a[2] * a[2] };
 }
 
-/* It keeps fewer atoms than the bounding box does, which spares more than it costs. */
-ERG_FN mask is_near_a_member(const struct sieve *sieve, const struct ball balls[ERG_CLUSTER], struct quads place)
+/* The square of the distance to the nearest member. It keeps fewer atoms than the bounding box, which spares more than
+ * it costs. */
+ERG_FN real nearest_of_compact(const struct sieve *sieve, const struct ball balls[ERG_CLUSTER], struct quads place)
 {
     const struct vector b = separation(&sieve->cell, sieve->sheared, position_in(place), sieve->origin);
     real least = K(0);
@@ -70,7 +71,17 @@ ERG_FN mask is_near_a_member(const struct sieve *sieve, const struct ball balls[
             fused(b.z, splat(pull[2]), fused(b.y, splat(pull[1]), fused(b.x, splat(pull[0]), splat(balls[m].square))));
         least = m ? smaller(least, part) : part;
     }
-    return less(least + square(b), sieve->reach_squared);
+    return least + square(b);
+}
+
+/* The same where members may have different images of an atom nearest. */
+ERG_FN real nearest_of_sprawling(const struct sieve *sieve, const struct member *members, struct quads place)
+{
+    real least = K(INFINITY);
+    for (int m = 0; m < ERG_CLUSTER; m++)
+        least = smaller(
+            least, square(separation(&sieve->cell, sieve->sheared, position_of(members[m].at), position_in(place))));
+    return least;
 }
 
 /* Exclusions lie in the atoms' order, so each member's would miss the cache. A slot past the last may name any atom. */
@@ -89,6 +100,7 @@ ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, co
     struct cluster_head *head = &cluster->head;
     const struct sieve sieve = sieve_of(job, head, sheared);
     const word *places = cells_of(job).places;
+    const real reach_squared = constant_of(job, ERG_REACH_SQUARED) * K(REACH_MARGIN);
     const bool compact = !sprawls(head);
     struct ball balls[ERG_CLUSTER];
     for (int m = 0; m < ERG_CLUSTER; m++)
@@ -108,7 +120,9 @@ ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, co
             const uint32_t first = segment->begin + done;
             const word_lanes slots = lane_numbers() + first;
             const struct quads place = load_quads(places + (size_t)4 * first);
-            const mask near = compact ? is_near_a_member(&sieve, balls, place) : passes(&sieve, place);
+            const mask near = less(compact ? nearest_of_compact(&sieve, balls, place)
+                                           : nearest_of_sprawling(&sieve, head->members, place),
+                                   reach_squared);
             length += append_lanes(cluster->list + length, near & below(slots, splat_word(segment->end)), slots);
             const uint32_t goes_on = first + LANES < segment->end;
             done = (done + LANES) & -goes_on;
