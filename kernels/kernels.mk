@@ -43,29 +43,31 @@ CUDA_BASE := compute_$(firstword $(CUDA_ARCH))
 NOTHING :=
 CUDA_CODES := $(subst $(NOTHING) ,,$(CUDA_ARCH:%=sm_%,))$(CUDA_BASE)
 NVCCFLAGS ?= -O3
+# Compiled whole, the kernel's calls save no registers, and trials and sweeps gain up to a quarter. But that takes
+# minutes for each architecture, where relocatable code takes seconds.
+CUDA_WHOLE ?= $(if $(word 2,$(CUDA_ARCH)),,1)
 KERNEL := $(BUILD)/obj/kernels/gpu/kernel-$(subst $(NOTHING) ,-,$(CUDA_ARCH))
-KERNEL_OBJECTS := $(KERNEL).o $(KERNEL)-linked.o
+KERNEL_OBJECTS := $(if $(CUDA_WHOLE),$(KERNEL)-whole.o,$(KERNEL).o $(KERNEL)-linked.o)
+FAULTY_KERNEL_OBJECTS := $(KERNEL)-faulty.o $(KERNEL)-faulty-linked.o
 KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECTS)
 
 $(BUILD)/obj/kernels/gpu/engine.o: COMPILE += $(CUDA_INCLUDES)
-# As relocatable code, each function gets all of a thread's 128 registers. Compiled whole, the kernel shares them out
-# along its deepest calls, which starves the pair loops, and takes several times as long to build.
 RUN_NVCC = $(NVCC) $(NVCCFLAGS) -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 -Xcompiler -fPIC
-$(KERNEL)-faulty.o: SABOTAGE := -DERG_SABOTAGE
+# The launch bounds leave a thread 128 registers, which a relocatable function has to be told.
+$(KERNEL).o $(KERNEL)-faulty.o: KERNEL_FLAGS := -rdc=true -maxrregcount=128
+$(KERNEL)-faulty.o: KERNEL_FLAGS += -DERG_SABOTAGE
 # Warning 177 is of unused functions, which each variant of the physics has.
-$(KERNEL).o $(KERNEL)-faulty.o: kernels/gpu/kernel.cu
+$(KERNEL).o $(KERNEL)-faulty.o $(KERNEL)-whole.o: kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
-	$(RUN_NVCC) -std=c++17 -I. $(SABOTAGE) -fmad=false -ftz=true -diag-suppress 177 -rdc=true -maxrregcount=128 \
-	    -MMD -MP -c $< -o $@
-$(KERNEL)-linked.o: $(KERNEL).o
-$(KERNEL)-linked-faulty.o: $(KERNEL)-faulty.o
-$(KERNEL)-linked.o $(KERNEL)-linked-faulty.o:
+	$(RUN_NVCC) $(KERNEL_FLAGS) -std=c++17 -I. -fmad=false -ftz=true -diag-suppress 177 -MMD -MP -c $< -o $@
+$(KERNEL)-linked.o $(KERNEL)-faulty-linked.o: %-linked.o: %.o
 	$(RUN_NVCC) --device-link $< -o $@
 endif
 
 # The same for ergd-faulty, the test build that sabotage.h describes.
-SABOTAGED := $(call objects,kernels/cpu/engine.c kernels/cpu/gang.c) $(KERNEL_OBJECTS)
-FAULTY_KERNELS := $(filter-out $(SABOTAGED),$(KERNELS)) $(SABOTAGED:.o=-faulty.o)
+SABOTAGED := $(call objects,kernels/cpu/engine.c kernels/cpu/gang.c)
+FAULTY_KERNELS := $(filter-out $(SABOTAGED) $(KERNEL_OBJECTS),$(KERNELS)) $(SABOTAGED:.o=-faulty.o) \
+    $(FAULTY_KERNEL_OBJECTS)
 $(BUILD)/obj/kernels/cpu/%-faulty.o: kernels/cpu/%.c
 	@mkdir -p $(@D)
 	$(COMPILE) -DERG_SABOTAGE -c $< -o $@

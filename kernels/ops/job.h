@@ -19,7 +19,6 @@
 #define ERG_FN static __device__ __forceinline__
 #define ERG_APART static __device__ __noinline__
 #define ERG_RARE ERG_APART
-#define ERG_OUTER ERG_FN /* A function saves the registers that it uses, and the kernel need not. */
 #define UNROLLED _Pragma("unroll")
 #define NOT_UNROLLED _Pragma("unroll 1")
 #define UNROLLED_TWICE _Pragma("unroll 2")
@@ -28,11 +27,17 @@
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
 #define ERG_RARE static __attribute__((noinline, cold))
-#define ERG_OUTER ERG_APART
 #define UNROLLED _Pragma("GCC unroll 20")
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
 #define UNROLLED_TWICE NOT_UNROLLED
 #define UNROLLED_FOR_REGISTERS NOT_UNROLLED
+#endif
+
+/* For the loops at the top. In relocatable code a function saves the registers that it uses, and a kernel need not. */
+#ifdef __CUDACC_RDC__
+#define ERG_OUTER ERG_FN
+#else
+#define ERG_OUTER ERG_APART
 #endif
 
 /* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */
