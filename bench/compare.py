@@ -180,7 +180,7 @@ def idle_memory(bench: Bench, daemon: Daemon) -> None:
     row("cpu", f"{resident:.1f}", IDLE_MB, verdict(resident < IDLE_MB))
 
 
-# Each name starts with its engine. Device memory comes first, before a large case leaves the daemon spare room.
+# Each name starts with its engine. Memory comes first, before a large case leaves the daemon a model or spare room.
 SECTIONS: dict[str, Callable[[Bench, Daemon], None]] = {
     "gpu-memory": device_memory,
     "gpu-latency": gpu_latency,
@@ -190,6 +190,7 @@ SECTIONS: dict[str, Callable[[Bench, Daemon], None]] = {
     "gpu-eval": eval_time,
     "gpu-custom": custom.latency,
     "gpu-states": custom.states,
+    "cpu-memory": idle_memory,
     "cpu-latency": cpu_latency,
     "cpu-far": far_frames,
     "cpu-scaling": scaling,
@@ -197,7 +198,6 @@ SECTIONS: dict[str, Callable[[Bench, Daemon], None]] = {
     "cpu-eval": eval_time,
     "cpu-custom": custom.latency,
     "cpu-states": custom.states,
-    "cpu-memory": idle_memory,
 }
 
 
