@@ -110,9 +110,11 @@ lint-python:
 	mypy --cache-dir $(BUILD)/mypy $(filter-out tests/python/%,$(call sources,py))
 
 # A target a file, so that make -j shares them out. Without carets there is no count of the system headers' warnings.
+# TIDY_NODES bounds the analyser's search through each function, which takes nearly all the time.
 tidy/kernels/%: TIDY_FLAGS = $(KERNELS_TIDY_FLAGS)
 $(TIDY_TARGETS): tidy/%:
-	@clang-tidy --quiet $* -- $(ERG_CFLAGS) -fno-caret-diagnostics $(TIDY_FLAGS)
+	@clang-tidy --quiet $* -- $(ERG_CFLAGS) -fno-caret-diagnostics $(TIDY_FLAGS) \
+	    $(if $(TIDY_NODES),-Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES))
 
 .PHONY: bundle
 bundle: test-programs
