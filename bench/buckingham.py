@@ -3,7 +3,6 @@
 import gzip
 import itertools
 import json
-import re
 from pathlib import Path
 
 from harness import Case
@@ -39,9 +38,7 @@ def system_xml(atoms: int, side_nm: float) -> str:
 
 def make(name: str, fluid: Case, times: int, folder: Path) -> Case:
     """The first frame of a fluid in a cubic box, `times` over along each side."""
-    _, title, *lines = gzip.decompress(fluid.files[1].read_bytes()).decode().splitlines()[: fluid.atoms + 2]
-    cell = float(re.findall(r'Lattice="(\S+)', title)[0])
-    places = [[float(word) for word in line.split()[1:]] for line in lines]
+    (cell, *_), places = fluid.first_frame()
     shifts = itertools.product([k * cell for k in range(times)], repeat=3)
     rows = [f"Ar {x + a:.5f} {y + b:.5f} {z + c:.5f}\n" for a, b, c in shifts for x, y, z in places]
     side = round(times * cell, 5)

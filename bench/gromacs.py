@@ -8,12 +8,12 @@ trajectory, and so is reading, as `gmx check` times it. ergd's figure is one cal
 
 import argparse
 import gzip
+import itertools
 import json
 import math
 import os
 import random
 import re
-import struct
 import tempfile
 import time
 from collections.abc import Iterator
@@ -22,6 +22,7 @@ from xml.etree import ElementTree
 
 from harness import BenchError, Case, add_folder_options, find_cases, row, run, run_script, start_daemon, verdict
 from timing import Bench, cores
+from trajectories import ANGSTROMS_PER_NM, Frame, Point, trr
 
 CASE = "dhfr-pme"
 SPLINE_ORDER = 5
@@ -29,7 +30,6 @@ NOISE_NM = 5e-4
 DISTINCT_FRAMES = 4
 FEW_FRAMES = 5
 AGREEMENT = 5e-4  # GROMACS adds up its pairs in single precision, which costs it 2e-4 on one thread.
-TRR_MAGIC = 1993
 
 Rows = list[dict[str, str]]
 
@@ -84,31 +84,21 @@ def settings(system: System) -> Iterator[str]:
     yield "continuation = yes\ncomm-mode = None\nnstlog = 0"
 
 
-def first_frame(case: Case) -> list[float]:
-    lines = gzip.decompress(case.files[1].read_bytes()).decode().splitlines()[2 : 2 + case.atoms]
-    return [float(angstroms) / 10 for line in lines for angstroms in line.split()[1:4]]
-
-
-def write_trr(path: Path, positions: list[float], box: list[float], frames: int) -> None:
+def write_trr(path: Path, first: Frame, sides: Point, frames: int) -> None:
     """The first frame is exact, and the others have noise, as those of `erg bench` do."""
-    noise = random.Random(0)
-    noisy = ([x + noise.uniform(-NOISE_NM, NOISE_NM) for x in positions] for _ in range(DISTINCT_FRAMES - 1))
-    cell = [box[i] * (i == j) for i in range(3) for j in range(3)]
-    bodies = [struct.pack(f">{9 + len(positions)}f", *cell, *frame) for frame in (positions, *noisy)]
-    sizes = 0, 0, 4 * len(cell), 0, 0, 0, 0, 4 * len(positions), 0, 0
-    with path.open("wb") as file:
-        for step in range(frames):
-            file.write(struct.pack(">3i12s", TRR_MAGIC, 13, 12, b"GMX_trn_file"))
-            file.write(struct.pack(">13i2f", *sizes, len(positions) // 3, step, 0, step, 0))
-            file.write(bodies[step % DISTINCT_FRAMES])
+    noise = random.Random(0).uniform
+    noisy = ([tuple(x + noise(-NOISE_NM, NOISE_NM) for x in point) for point in first] for _ in itertools.count())
+    distinct = [first, *itertools.islice(noisy, DISTINCT_FRAMES - 1)]
+    header, records = trr([distinct[step % DISTINCT_FRAMES] for step in range(frames)], sides)
+    path.write_bytes(header + b"".join(records))
 
 
 def prepare(gmx: str, case: Case, lengths: tuple[int, int]) -> None:
     """Writes topol.tpr, and a trajectory of each length, in the working folder."""
-    system, positions = System(case), first_frame(case)
+    system = System(case)
+    places = [tuple(x / ANGSTROMS_PER_NM for x in place) for place in case.first_frame()[1]]
     for frames in lengths:
-        write_trr(Path(f"{frames}.trr"), positions, system.box, frames)
-    places = (positions[k : k + 3] for k in range(0, len(positions), 3))
+        write_trr(Path(f"{frames}.trr"), places, tuple(system.box), frames)
     atoms = (f"    1ALL      X    1{x:8.3f}{y:8.3f}{z:8.3f}" for x, y, z in places)
     start = ["all", str(case.atoms), *atoms, " ".join(map(str, system.box))]
     for name, lines in ("topol.top", topology(system)), ("grompp.mdp", settings(system)), ("conf.gro", start):

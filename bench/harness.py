@@ -1,8 +1,10 @@
 """What the scripts in this folder share: cases, and daemons of their own."""
 
 import argparse
+import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -60,6 +62,12 @@ class Case:
     @property
     def atoms(self) -> int:
         return int(self.expected["atoms"])
+
+    def first_frame(self) -> tuple[list[float], list[tuple[float, ...]]]:
+        """The nine numbers of its box, or none, and its positions, all in angstroms."""
+        _, title, *lines = gzip.decompress(self.files[1].read_bytes()).decode().splitlines()[: self.atoms + 2]
+        box = [float(word) for found in re.findall(r'Lattice="([^"]*)', title) for word in found.split()]
+        return box, [tuple(float(word) for word in line.split()[1:4]) for line in lines]
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,9 @@ The files are written to $TMPDIR and read back from the page cache, so no disk i
 """
 
 import argparse
-import gzip
 import itertools
 import json
 import random
-import re
 import tempfile
 import time
 from pathlib import Path
@@ -39,11 +37,11 @@ MOST_ERROR = 2e-3  # of the energy; XTC rounds positions to a picometre
 
 def make_frames(case: Case) -> tuple[list[Frame], Point]:
     """The case's first frame, and then copies with noise."""
-    _, title, *lines = gzip.decompress(case.files[1].read_bytes()).decode().splitlines()[: case.atoms + 2]
-    box = [float(word) / ANGSTROMS_PER_NM for found in re.findall(r'Lattice="([^"]*)', title) for word in found.split()]
+    lattice, places = case.first_frame()
+    box = [x / ANGSTROMS_PER_NM for x in lattice]
     if sum(map(bool, box)) != len(box[::4]) or not box:
         raise BenchError(f"{case.name} has no rectangular box")
-    first = [tuple(float(word) / ANGSTROMS_PER_NM for word in line.split()[1:4]) for line in lines]
+    first = [tuple(x / ANGSTROMS_PER_NM for x in place) for place in places]
     noise = random.Random(1).uniform
     others = ([tuple(x + noise(-NOISE_NM, NOISE_NM) for x in point) for point in first] for _ in itertools.count())
     return [first, *itertools.islice(others, DISTINCT_FRAMES - 1)], tuple(box[::4])

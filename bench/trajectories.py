@@ -42,8 +42,13 @@ def dcd(frames: Sequence[Frame], sides: Point) -> File:
 def trr(frames: Sequence[Frame], sides: Point) -> File:
     atoms = len(frames[0])
     start = struct.pack(">3i12s7i", 1993, 13, 12, b"GMX_trn_file", 0, 0, 36, 0, 0, 0, 0)
-    start += struct.pack(">6i2f", 12 * atoms, 0, 0, atoms, 0, 0, 0, 0) + xdr_box(sides)
-    return b"", [start + floats(">", flat(frame)) for frame in frames]
+    return b"", [
+        start
+        + struct.pack(">6i2f", 12 * atoms, 0, 0, atoms, step, 0, step, 0)
+        + xdr_box(sides)
+        + floats(">", flat(frame))
+        for step, frame in enumerate(frames)
+    ]
 
 
 def netcdf(frames: Sequence[Frame], sides: Point) -> File:
