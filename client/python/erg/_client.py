@@ -3,16 +3,16 @@
 import ctypes
 import json
 import os
-from typing import Any, Self
+from typing import Any
 
 from erg import _convert
 from erg._convert import FilePath
 from erg._core import call
-from erg._library import DEFINES, c, call_for_bytes, owner, text
+from erg._library import DEFINES, Closable, c, call_for_bytes, owner, text
 from erg._model import Model
 
 
-class Client:
+class Client(Closable):
     """A connection to a daemon, which is started if need be. A System makes its own.
 
     `socket` names the daemon, and `engine` is "gpu" or "cpu". The attributes of those names say what was found.
@@ -37,12 +37,3 @@ class Client:
 
     def unload(self, model_id: str) -> None:
         call(c.unload, self._resource, text(model_id))
-
-    def close(self) -> None:
-        self._resource.replace(None)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from erg import _convert, _foreign
 from erg._client import Client
 from erg._convert import Chosen, FilePath, Flags, Floats, Integers, Values
 from erg._core import Resource, call, call_and_keep
-from erg._library import c, choice, owner, text
+from erg._library import Closable, c, choice, owner, text
 from erg._model import Model
 from erg._reader import Frames, Reader
 from erg._results import Chains, Minima, State
@@ -47,7 +47,7 @@ def _timeout_ms(seconds: float) -> int:
     return -1 if seconds == math.inf else _convert.milliseconds(seconds)
 
 
-class Handle:
+class Handle(Closable):
     def _adopt(self, model: Model, recipe: Recipe) -> None:
         model._frozen = True
         self._model, self._recipe = model, recipe
@@ -102,12 +102,6 @@ class Handle:
             self._closed = True
             self._resource.replace(None)
             self._in_flight.clear()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     @property
     def model(self) -> Model:

@@ -4,7 +4,7 @@ import ctypes
 import re
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -89,6 +89,21 @@ c = SimpleNamespace(
 def owner(release: Any, *, fragile: bool = False) -> _core.Resource:
     """An empty resource whose object that function frees."""
     return _core.Resource(ctypes.cast(release, ctypes.c_void_p).value or 0, fragile=fragile)
+
+
+class Closable:
+    """What owns a resource, and frees it at the end of a `with`."""
+
+    _resource: _core.Resource
+
+    def close(self) -> None:
+        self._resource.replace(None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
 
 def choice(enum: str, name: object, what: str, prefix: str = "") -> int:

@@ -11,7 +11,7 @@ import numpy as np
 from erg import _convert, _errors
 from erg._convert import FilePath, Floats
 from erg._core import call
-from erg._library import DEFINES, c, owner
+from erg._library import DEFINES, Closable, c, owner
 from erg._model import Model
 
 
@@ -41,7 +41,7 @@ class Frames:
         return (self[frame] for frame in range(len(self)))
 
 
-class Reader:
+class Reader(Closable):
     """Reads frames from PDB, GRO, XYZ, rst7, mdcrd, NetCDF, DCD, XTC or TRR, plain or gzipped.
 
     `model` is the Model or System that they are for, whose elements are then checked, or only a number of atoms.
@@ -142,12 +142,3 @@ class Reader:
         """The share of the file that has been read, or None for a pipe."""
         share = float(call(c.reader_progress, self._resource))
         return share if share >= 0 else None
-
-    def close(self) -> None:
-        self._resource.replace(None)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
