@@ -216,8 +216,9 @@ static void add_mesh(const int32_t size[3], bool skewed)
 static void add_meshes(void)
 {
     static const int32_t others[][3] = {
-        { 5, 5, 5 },   { 6, 6, 6 },   { 8, 6, 10 },           { 7, 8, 6 }, { 67, 6, 9 }, { 10, 96, 7 },
-        { 6, 5, 130 }, { 257, 5, 6 }, { 5, 6, ERG_MAX_MESH },
+        { 5, 5, 5 },    { 6, 6, 6 },   { 8, 6, 10 },           { 7, 8, 6 },   { 67, 6, 9 },  { 10, 96, 7 },
+        { 6, 5, 130 },  { 257, 5, 6 }, { 5, 6, ERG_MAX_MESH }, { 121, 5, 6 }, { 5, 286, 6 }, { 6, 5, 1001 },
+        { 5, 1021, 5 }, { 53, 43, 5 },
     };
     for (int32_t n = 0; n < MESH_SIDES; n++)
         add_mesh((const int32_t[]){ ERG_MIN_MESH + n, ERG_MIN_MESH + (35 * n + 34) % MESH_SIDES,

@@ -1,13 +1,16 @@
 /* The discrete Fourier transform of many lines at once, in a worker's own memory. Lanes take different lines, so any
- * length works: Stockham's passes, with a butterfly for each factor up to 8 and a plain sum for what is left. */
+ * length works: Stockham's passes, first for each prime factor above 7, and then with a butterfly for each up to 8. */
 
 #define LARGEST_BUTTERFLY 8
+#define LEAST_LARGE_PRIME 11
+#define PAIRS_AT_ONCE 3 /* of a large prime's outputs, which share their loads */
 
 /* Point p of line l lies at p * pitch + l among the real parts, and `part` further among the imaginary ones. */
 struct lines {
     uint32_t length, count, pitch, part;
     uint32_t now, spare; /* where the values are in the worker's memory, and where the next pass writes them */
     uint32_t roots;      /* among the reals: exp(-2 pi i k / length) */
+    uint32_t rough;      /* as in struct erg_mesh */
 };
 
 struct complex_lanes {
@@ -23,7 +26,7 @@ ERG_FN uint32_t lines_that_fit(const struct erg_job *job, uint32_t length)
 ERG_FN struct lines lines_along(const struct erg_mesh *mesh, int axis, uint32_t count)
 {
     uint32_t pitch = pitch_of(count), part = pitch * mesh->size[axis];
-    struct lines lines = { mesh->size[axis], count, pitch, part, 0, 2 * part, mesh->roots[axis] };
+    struct lines lines = { mesh->size[axis], count, pitch, part, 0, 2 * part, mesh->roots[axis], mesh->rough[axis] };
     return lines;
 }
 
@@ -60,7 +63,24 @@ ERG_FN struct complex_lanes times(struct complex_lanes a, struct complex_lanes b
     return product;
 }
 
-/* Inputs j and radix - j share a cosine and a sine, and so do the outputs. `small` has the roots up to radix / 2. */
+ERG_FN void swap_tables(struct lines *lines)
+{
+    const uint32_t written = lines->spare;
+    lines->spare = lines->now;
+    lines->now = written;
+}
+
+/* Inputs j and radix - j share a cosine and a sine. So do two outputs, which are `even` plus and minus `odd`. */
+ERG_FN void add_mirrored(struct complex_lanes *even, struct complex_lanes *odd, struct complex_lanes a,
+                         struct complex_lanes b, struct complex_lanes root)
+{
+    even->re = fused(root.re, a.re + b.re, even->re);
+    even->im = fused(root.re, a.im + b.im, even->im);
+    odd->re = fused(-root.im, a.im - b.im, odd->re);
+    odd->im = fused(root.im, a.re - b.re, odd->im);
+}
+
+/* `small` has the roots up to radix / 2. */
 ERG_FN void butterfly(struct complex_lanes *out, const struct complex_lanes *in, const struct complex_lanes *small,
                       const int radix)
 {
@@ -74,14 +94,9 @@ ERG_FN void butterfly(struct complex_lanes *out, const struct complex_lanes *in,
         UNROLLED
         for (int j = 1; 2 * j < radix; j++) {
             const int power = j * k % radix, folded_power = 2 * power <= radix ? power : radix - power;
-            real cosine = small[folded_power].re,
-                 sine = power == folded_power ? small[folded_power].im : -small[folded_power].im;
-            even.re = fused(cosine, in[j].re + in[radix - j].re, even.re);
-            even.im = fused(cosine, in[j].im + in[radix - j].im, even.im);
-            if (2 * power % radix) {
-                odd.re = fused(-sine, in[j].im - in[radix - j].im, odd.re);
-                odd.im = fused(sine, in[j].re - in[radix - j].re, odd.im);
-            }
+            struct complex_lanes root = small[folded_power], unused = odd;
+            root.im = power == folded_power ? root.im : -root.im;
+            add_mirrored(&even, 2 * power % radix ? &odd : &unused, in[j], in[radix - j], root);
         }
         struct complex_lanes sum = { even.re + odd.re, even.im + odd.im },
                              difference = { even.re - odd.re, even.im - odd.im };
@@ -117,20 +132,78 @@ ERG_FN void butterfly_pass(const struct erg_job *job, const struct lines *lines,
     }
 }
 
-/* The last pass, where the length has a factor with no butterfly. */
-ERG_FN void plain_pass(const struct erg_job *job, const struct lines *lines, uint32_t span, uint32_t rest)
+/* What a butterfly's pass does as it loads. A first pass needs none. */
+ERG_FN void twiddle_in_place(const struct erg_job *job, const struct lines *lines, uint32_t span, uint32_t stride)
 {
     EACH_CELL (point, lines->length, line, lines->count, LANES) {
-        const uint32_t k = point - quotient(point, span) * span;
-        real re = K(0), im = K(0);
-        for (uint32_t t = 0, power = 0; t < rest; t++, power = on_ring(power + point, lines->length)) {
-            struct complex_lanes term =
-                times(load_point(job, lines, k + t * span, line), root_of(reals_of(job) + lines->roots, power));
-            re = re + term.re;
-            im = im + term.im;
-        }
-        store_next(job, lines, point, line, re, im);
+        const uint32_t power =
+            quotient(point, stride) * (point - quotient(point, span) * span) * quotient(stride, span);
+        const struct complex_lanes value =
+            times(load_point(job, lines, point, line), root_of(reals_of(job) + lines->roots, power));
+        store_real(point_of(job, lines, point, line), value.re);
+        store_real(point_of(job, lines, point, line) + lines->part, value.im);
     }
+    worker_sync();
+}
+
+/* The sums of butterfly(), for any odd radix. A cell takes a few pairs of outputs, and repeats the last to fill up. */
+ERG_FN void prime_pass(const struct erg_job *job, const struct lines *lines, uint32_t span, uint32_t radix)
+{
+    const scalar *roots = reals_of(job) + lines->roots;
+    const uint32_t stride = quotient(lines->length, radix), half = radix / 2;
+    if (span > 1)
+        twiddle_in_place(job, lines, span, stride);
+    EACH_CELL (share, stride * (half / PAIRS_AT_ONCE + 1), line, lines->count, LANES) {
+        const uint32_t first = quotient(share, stride) * PAIRS_AT_ONCE, j = share - quotient(share, stride) * stride;
+        struct complex_lanes even[PAIRS_AT_ONCE], odd[PAIRS_AT_ONCE];
+        uint32_t step[PAIRS_AT_ONCE], power[PAIRS_AT_ONCE];
+        UNROLLED
+        for (uint32_t n = 0; n < PAIRS_AT_ONCE; n++) {
+            even[n] = load_point(job, lines, j, line);
+            odd[n].re = odd[n].im = K(0);
+            power[n] = step[n] = ERG_MIN(first + n, half) * stride;
+        }
+        UNROLLED_TWICE
+        for (uint32_t t = 1; t <= half; t++) {
+            const struct complex_lanes a = load_point(job, lines, j + t * stride, line),
+                                       b = load_point(job, lines, j + (radix - t) * stride, line);
+            UNROLLED
+            for (uint32_t n = 0; n < PAIRS_AT_ONCE; n++) {
+                add_mirrored(&even[n], &odd[n], a, b, root_of(roots, power[n]));
+                power[n] = ERG_MIN(power[n] + step[n], power[n] + step[n] - lines->length);
+            }
+        }
+        const uint32_t k = j - quotient(j, span) * span, start = (j - k) * radix + k;
+        UNROLLED
+        for (uint32_t n = 0; n < PAIRS_AT_ONCE; n++) {
+            const uint32_t out = ERG_MIN(first + n, half);
+            store_next(job, lines, start + on_ring(radix - out, radix) * span, line, even[n].re - odd[n].re,
+                       even[n].im - odd[n].im);
+            store_next(job, lines, start + out * span, line, even[n].re + odd[n].re, even[n].im + odd[n].im);
+        }
+    }
+}
+
+/* For a number with no factor under LEAST_LARGE_PRIME. */
+ERG_FN uint32_t least_factor(uint32_t number)
+{
+    for (uint32_t factor = LEAST_LARGE_PRIME; factor * factor <= number; factor += 2)
+        if (quotient(number, factor) * factor == number)
+            return factor;
+    return number;
+}
+
+/* The whole worker calls it. Returns where the result is. It is apart so as to cost other lengths no registers. */
+ERG_APART uint32_t after_prime_passes(const struct erg_job *job, struct lines lines)
+{
+    for (uint32_t span = 1; span < lines.rough;) {
+        const uint32_t factor = least_factor(quotient(lines.rough, span));
+        worker_sync();
+        prime_pass(job, &lines, span, factor);
+        swap_tables(&lines);
+        span *= factor;
+    }
+    return lines.now;
 }
 
 #define PASS_IF_FACTOR(radix)                                                                                          \
@@ -148,19 +221,17 @@ ERG_FN uint32_t make_pass(const struct erg_job *job, const struct lines *lines, 
     PASS_IF_FACTOR(5)
     PASS_IF_FACTOR(4)
     PASS_IF_FACTOR(3)
-    PASS_IF_FACTOR(2)
-    plain_pass(job, lines, span, rest);
-    return rest;
+    butterfly_pass(job, lines, span, rest, 2);
+    return 2;
 }
 
-/* The whole worker calls it. Returns where the result is. */
-ERG_APART uint32_t transformed(const struct erg_job *job, struct lines lines)
+/* The same for the passes that follow those. */
+ERG_APART uint32_t after_butterflies(const struct erg_job *job, struct lines lines)
 {
     worker_sync();
-    for (uint32_t span = 1, rest = lines.length; rest > 1;) {
-        uint32_t factor = make_pass(job, &lines, span, rest), written = lines.spare;
-        lines.spare = lines.now;
-        lines.now = written;
+    for (uint32_t span = lines.rough, rest = quotient(lines.length, span); rest > 1;) {
+        const uint32_t factor = make_pass(job, &lines, span, rest);
+        swap_tables(&lines);
         span *= factor;
         rest = quotient(rest, factor);
         worker_sync();
@@ -168,8 +239,15 @@ ERG_APART uint32_t transformed(const struct erg_job *job, struct lines lines)
     return lines.now;
 }
 
+ERG_FN void move_to(struct lines *lines, uint32_t now)
+{
+    lines->now = now;
+    lines->spare = 2 * lines->part - now;
+}
+
 ERG_FN void transform(const struct erg_job *job, struct lines *lines)
 {
-    lines->now = transformed(job, *lines);
-    lines->spare = 2 * lines->part - lines->now;
+    if (lines->rough > 1)
+        move_to(lines, after_prime_passes(job, *lines));
+    move_to(lines, after_butterflies(job, *lines));
 }

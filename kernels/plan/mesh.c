@@ -36,6 +36,14 @@ static void draft_weights(struct erg_draft *draft, struct erg_mesh *mesh, bool d
         weights[atom] = weight_of(draft, dispersion, atom) / mesh->step;
 }
 
+static uint16_t rough_part(uint32_t size)
+{
+    for (uint32_t factor = 2; factor <= 7; factor++)
+        while (size % factor == 0)
+            size /= factor;
+    return (uint16_t)size;
+}
+
 static void draft_roots(struct erg_draft *draft, struct erg_mesh *mesh, int axis)
 {
     size_t size = mesh->size[axis];
@@ -106,6 +114,7 @@ static void draft_mesh(struct erg_draft *draft, bool dispersion)
     struct erg_mesh *mesh = &draft->plan.meshes[draft->plan.mesh_count++];
     for (int axis = 0; axis < 3; axis++) {
         mesh->size[axis] = (uint32_t)choice.size[axis];
+        mesh->rough[axis] = rough_part(mesh->size[axis]);
         draft_roots(draft, mesh, axis);
     }
     draft_planes(draft, mesh);

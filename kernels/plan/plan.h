@@ -237,6 +237,7 @@ enum erg_line_column {
 
 struct erg_mesh {
     uint32_t size[3];
+    uint16_t rough[3];           /* the product of each side's prime factors above 7 */
     uint32_t lines, piece_lines; /* along x, one for each y and each z of half the spectrum; for Ewald, its waves */
     uint32_t spectrum_at, potential_at;                      /* in scratch space */
     uint32_t weights, roots[3], plane_columns, line_columns; /* among the reals; the weights are in the words' steps */
