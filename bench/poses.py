@@ -1,7 +1,7 @@
 """Pose scores a second from one caller.
 
 The ligand is p-xylene against T4 lysozyme, in vacuum and with OBC2; and six waters against the rest of solvated DHFR,
-with PME, both free and restrained to the protein.
+with PME. With either solvent it is both free and restrained to the protein.
 """
 
 import argparse
@@ -25,8 +25,8 @@ DIFFERENT_POSES = 1024
 SHIFT_NM, JITTER_NM = 0.1, 0.005
 TARGETS = {"vacuum": 8e6, "OBC2": 110e3}
 BATCHES = {
-    "gpu": {"vacuum": 131072, "OBC2": 4096, "PME": 8192, "PME, restrained": 256},
-    "cpu": {"vacuum": 4096, "OBC2": 32, "PME": 128, "PME, restrained": 16},
+    "gpu": {"vacuum": 131072, "OBC2": 4096, "OBC2, restrained": 1024, "PME": 8192, "PME, restrained": 1024},
+    "cpu": {"vacuum": 4096, "OBC2": 32, "OBC2, restrained": 32, "PME": 128, "PME, restrained": 32},
 }
 MIXED, DOUBLE = 0, 1
 BONDS = 2  # of enum erg_table

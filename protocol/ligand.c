@@ -101,7 +101,9 @@ static int copy_rows(struct erg_model *ligand, const struct erg_model *model, en
     int error = 0;
     for (size_t row = 0; row < rows->count && !error; row++) {
         int32_t atoms[WIDEST_ROW];
-        if (!erg__in_ligand(model, shape->atoms ? rows->atoms[row * shape->atoms] : (int32_t)row))
+        if (shape->atoms ? erg__count_in_ligand(model, rows->atoms + row * shape->atoms, (size_t)shape->atoms) <
+                               (size_t)shape->atoms
+                         : !erg__in_ligand(model, (int32_t)row))
             continue;
         for (int k = 0; k < shape->atoms; k++)
             atoms[k] = place_of[rows->atoms[row * shape->atoms + k]];

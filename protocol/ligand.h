@@ -20,7 +20,7 @@ int erg__ligand_check(const struct erg_model *model);
 
 /* Whether only the built-in forces between all pairs join the two, and no custom force acts on the ligand. */
 bool erg__ligand_stands_apart(const struct erg_model *model);
-/* The model of a ligand that stands apart, by itself. The offsets must have been folded in. */
+/* The model of the ligand by itself, without custom forces. The offsets must have been folded in. */
 int erg__ligand_model(struct erg_model **ligand, const struct erg_model *model);
 
 #endif

@@ -1,7 +1,7 @@
 /* The records of a lane for poses. Each slot has one area, which can keep the receptor.
  *
- * ERG_ROUNDS evaluates one piece of a whole frame, and serves every model. ERG_LOOK is the quick way, for the plans
- * that have one: it scores a few poses against the kept receptor. Their frames share the receptor's cell words. */
+ * ERG_ROUNDS evaluates one piece of the complex, and serves every model. ERG_LOOK is the quick way, for the plans that
+ * have one: it scores a few poses. A pose's frame has only the ligand's sites, and shares the receptor's cell words. */
 #ifndef ERG_POSE_RECORD_H
 #define ERG_POSE_RECORD_H
 
@@ -14,13 +14,14 @@
 enum erg_piece {
     ERG_RECEPTOR_ALONE,
     ERG_LIGAND_ALONE,
-    ERG_BETWEEN, /* It needs a wide frame, no GB, and with an Ewald method the kept receptor. */
+    ERG_BETWEEN, /* of a wide pose with no GB */
     ERG_COMPLEX,
-    ERG_LEAN_COMPLEX, /* without the receptor's built-in rows, which no pose changes */
+    ERG_LEAN_COMPLEX, /* of a pose with GB: the complex, with no other terms inside the receptor than GB's */
     ERG_PIECES
 };
 
-/* A round with a `becomes` of 0 leaves the area as it is. Any other keeps its frame's receptor there. */
+/* A round with a `becomes` brings a whole frame, whose receptor the area keeps. Else one with an `expects` brings a
+ * pose. One with neither brings a whole frame, and the area loses its receptor. */
 struct erg_pose_record {
     struct erg_record_head head;
     uint32_t piece; /* of a round: enum erg_piece */

@@ -14,6 +14,14 @@ size_t erg__binding_terms(const struct erg_model *model, enum erg_term terms[ERG
     return count;
 }
 
+static void take_tails(struct erg_tail_parts *from, const struct erg_tail_parts *taken)
+{
+    for (int term = 0; term < ERG_TERM_COUNT; term++) {
+        from[term].fixed -= taken[term].fixed;
+        from[term].by_volume -= taken[term].by_volume;
+    }
+}
+
 static void read_tails(struct erg_scorer *self, struct erg_tail *tail, const struct erg_molecules *molecules,
                        uint8_t *present)
 {
@@ -25,11 +33,9 @@ static void read_tails(struct erg_scorer *self, struct erg_tail *tail, const str
         for (int term = 0; term < ERG_TERM_COUNT; term++)
             self->tails[piece][term] = erg__tail_term(tail, term);
     }
-    for (int term = 0; term < ERG_TERM_COUNT; term++)
-        for (int piece = 0; piece < ERG_BETWEEN; piece++) {
-            self->tails[ERG_BETWEEN][term].fixed -= self->tails[piece][term].fixed;
-            self->tails[ERG_BETWEEN][term].by_volume -= self->tails[piece][term].by_volume;
-        }
+    take_tails(self->tails[ERG_BETWEEN], self->tails[ERG_RECEPTOR_ALONE]);
+    take_tails(self->tails[ERG_BETWEEN], self->tails[ERG_LIGAND_ALONE]);
+    take_tails(self->tails[ERG_LEAN_COMPLEX], self->tails[ERG_RECEPTOR_ALONE]);
 }
 
 static int find_tails(struct erg_scorer *self, const struct erg_model *model)
@@ -48,20 +54,6 @@ static int find_tails(struct erg_scorer *self, const struct erg_model *model)
     return error;
 }
 
-static int make_ligand_codec(struct erg_scorer *self, const struct erg_model *model)
-{
-    if (self->ligand_atoms > ERG_MOST_QUICK_ATOMS || !erg__ligand_stands_apart(model))
-        return 0;
-    struct erg_model *ligand;
-    int error = erg__ligand_model(&ligand, model);
-    if (error)
-        return error;
-    error = erg__codec_init(&self->ligand_codec, ligand);
-    self->has_ligand_codec = !error;
-    erg__model_free(ligand);
-    return error;
-}
-
 static int make_room(struct erg_scorer *self)
 {
     const struct erg_lane_layout *layout = &self->layout;
@@ -69,17 +61,13 @@ static int make_room(struct erg_scorer *self)
     self->room = (layout->slots + 1) * a_slot;
     bool made = (self->ligand = calloc(self->ligand_atoms, sizeof *self->ligand)) &&
                 (self->frame = calloc(self->atoms, sizeof(double[3]))) &&
-                (self->frame_forces = calloc(self->atoms, sizeof(double[3]))) &&
                 (self->receptor.positions = calloc(self->atoms, sizeof(double[3])));
     for (int way = 0; way < WAYS; way++)
         made = made && (self->waiting[way] = calloc(self->room, sizeof(size_t)));
-    for (struct slot *slot = self->slots; slot < self->slots + layout->slots; slot++) {
-        /* Few poses need the wide way after the narrow one. */
-        slot->way = self->wide || slot - self->slots >= layout->slots * 3 / 4 ? WIDE_WAY : NARROW_WAY;
+    for (struct slot *slot = self->slots; slot < self->slots + layout->slots; slot++)
         made = made && (slot->poses = calloc(a_slot, sizeof *slot->poses)) &&
                (slot->records = calloc(1, layout->energies - layout->input)) &&
                (slot->answers = calloc(layout->frames, layout->answer_bytes));
-    }
     return made ? 0 : ERG_NO_MEMORY();
 }
 
@@ -97,15 +85,15 @@ int erg__scorer_create(struct erg_scorer **scorer, const struct erg_model *model
     }
     self->driver = (struct erg_driver){ .advance = erg__scorer_advance, .abandon = erg__scorer_abandon };
     self->layout = erg__layout_for(model, self->codec.topology.sites);
-    self->ewald = erg__model_has_pairs(model) && model->settings[ERG_METHOD] >= ERG_EWALD;
-    self->wide = precision == ERG_DOUBLE || self->ewald;
+    self->wide = precision == ERG_DOUBLE || (erg__model_has_pairs(model) && model->settings[ERG_METHOD] >= ERG_EWALD);
+    self->from_zero = self->codec.located && !erg__ligand_stands_apart(model);
     self->gb = model->tables[ERG_GB].count;
     self->atoms = model->atoms;
     self->ligand_atoms = erg__ligand_atoms(model, NULL);
     self->shown_count = erg__binding_terms(model, self->shown);
     if (!(error = make_room(self)))
         (void)erg__ligand_atoms(model, self->ligand);
-    if (error || (error = find_tails(self, model)) || (error = make_ligand_codec(self, model)))
+    if (error || (error = find_tails(self, model)) || (error = erg__make_ligand_codec(self, model)))
         erg__scorer_free(self);
     else
         *scorer = self;
@@ -117,8 +105,7 @@ void erg__scorer_free(struct erg_scorer *scorer)
     if (!scorer)
         return;
     erg__codec_fini(&scorer->codec);
-    if (scorer->has_ligand_codec)
-        erg__codec_fini(&scorer->ligand_codec);
+    erg__codec_fini(&scorer->ligand_codec);
     for (int way = 0; way < WAYS; way++)
         free(scorer->waiting[way]);
     for (struct slot *slot = scorer->slots; slot < scorer->slots + ERG_SLOTS; slot++) {
@@ -128,7 +115,6 @@ void erg__scorer_free(struct erg_scorer *scorer)
     }
     free(scorer->ligand);
     free(scorer->frame);
-    free(scorer->frame_forces);
     free(scorer->receptor.positions);
     free(scorer);
 }
@@ -184,7 +170,7 @@ int erg__scorer_begin_receptor(struct erg_scorer *scorer, const double *position
     if (!positions)
         return ERG_FAIL(ERG_E_ARGUMENT, "a receptor needs positions");
     int error = erg__codec_use_box(&scorer->codec, box);
-    if (error || (scorer->has_ligand_codec && (error = erg__codec_use_box(&scorer->ligand_codec, box))))
+    if (error || (error = erg__codec_use_box(&scorer->ligand_codec, box)))
         return error;
     begin(scorer, (struct erg_poses){ 0 }, false);
     receptor->number = receptor->number % UINT32_MAX + 1;

@@ -55,32 +55,31 @@ static void admit(struct erg_scorer *self)
 }
 
 /* Keeping can cost as much as several poses, so it is only for those that no slot is already getting ready for. */
-static bool is_worth_keeping(const struct erg_scorer *self, const struct slot *slot, enum way way)
+static bool is_worth_keeping(const struct erg_scorer *self, const struct slot *slot)
 {
     size_t foreseen = 0;
     for (const struct slot *other = self->slots; other < self->slots + ERG_SLOTS; other++)
-        if (other->errand == KEEPING && other->way == slot->way)
-            foreseen += way == WHOLE_WAY ? 1 : self->layout.frames / self->shares * self->most_poses;
-    return self->waiting_count[way] > foreseen;
+        if (other->errand == KEEPING && other->wide == slot->wide)
+            foreseen += slot->way >= ROUNDS_WAY ? 1 : self->layout.frames / self->shares * self->most_poses;
+    return self->waiting_count[slot->way] > foreseen;
 }
 
 /* Returns false if no pose waits for this slot. */
 static bool find_errand(struct erg_scorer *self, struct slot *slot)
 {
     admit(self);
-    const enum way way = self->waiting_count[slot->way]   ? slot->way
-                         : self->waiting_count[WHOLE_WAY] ? WHOLE_WAY
-                                                          : FORCES_WAY;
-    const bool looks = way == slot->way;
-    const bool lacks_receptor = (looks || (self->ewald && !self->binds)) && slot->kept != self->receptor.number;
-    if (!self->waiting_count[way] || (lacks_receptor && !is_worth_keeping(self, slot, way)))
+    slot->way = LOOK_WAY + slot->wide;
+    while (slot->way < WHOLE_WAY && !self->waiting_count[slot->way])
+        slot->way = ERG_MIN(slot->way + 2, WHOLE_WAY);
+    const bool lacks_receptor = slot->way != WHOLE_WAY && slot->kept != self->receptor.number;
+    if (!self->waiting_count[slot->way] || (lacks_receptor && !is_worth_keeping(self, slot)))
         return false;
     if (lacks_receptor)
         erg__begin_keeping(self, slot);
-    else if (looks)
+    else if (slot->way < ROUNDS_WAY)
         erg__begin_looking(self, slot);
     else
-        erg__begin_evaluating(self, slot, way);
+        erg__begin_evaluating(self, slot);
     return true;
 }
 

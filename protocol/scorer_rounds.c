@@ -1,5 +1,5 @@
-/* The whole way, which serves every model: a round for each of a few pieces of a frame. A pose takes the ligand alone
- * and what lies between the two, or with GB the lean complex. A binding energy takes the complex and both alone. */
+/* Rounds, which serve every model: one for each of a few pieces of the complex. A pose takes the ligand alone and what
+ * lies between the two, or with GB the lean complex. A whole frame takes the complex and both alone. */
 #include "protocol/scorer_state.h"
 
 #include <math.h>
@@ -45,40 +45,51 @@ static const double *complex_with(struct erg_scorer *self, size_t pose)
     return self->frame;
 }
 
-void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot, enum way way)
+static bool write_whole(struct erg_scorer *self, struct slot *slot, size_t pose)
 {
-    const size_t pose = self->waiting[way][--self->waiting_count[way]];
     const struct erg_complexes *binding = &self->binding;
     const bool valid = self->binds ? write_frame(self, slot, binding->positions + 3 * self->atoms * pose,
                                                  binding->boxes ? binding->boxes + 9 * pose : NULL)
                                    : write_frame(self, slot, complex_with(self, pose), self->receptor.box);
-    if (!valid) {
+    if (!valid)
         erg__pose_fail(self, pose, ERG_INVALID);
+    return valid;
+}
+
+void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot)
+{
+    const size_t pose = self->waiting[slot->way][--self->waiting_count[slot->way]];
+    const bool whole = slot->way == WHOLE_WAY;
+    slot->flags = erg__slot_flags(self, slot);
+    slot->inverse_volume = inverse_volume(&self->ligand_codec);
+    if (whole ? !write_whole(self, slot, pose) : !erg__write_pose(self, slot, pose, slot->records + ERG_POSE_FRAMES_AT))
         return;
-    }
     slot->errand = EVALUATING;
     slot->poses[0] = pose;
-    slot->piece = slot->first_piece = self->binds ? ERG_COMPLEX : self->gb ? ERG_LEAN_COMPLEX : ERG_BETWEEN;
-    slot->last_piece = way == FORCES_WAY ? slot->piece : self->binds ? ERG_RECEPTOR_ALONE : ERG_LIGAND_ALONE;
+    slot->piece = slot->first_piece = whole ? ERG_COMPLEX : self->gb ? ERG_LEAN_COMPLEX : ERG_BETWEEN;
+    slot->last_piece = whole ? ERG_RECEPTOR_ALONE : slot->way >= FORCES_WAY ? slot->piece : ERG_LIGAND_ALONE;
 }
 
 static bool wants_forces(const struct erg_scorer *self, const struct slot *slot)
 {
-    return self->call.forces && slot->errand == EVALUATING && (slot->piece == slot->first_piece || !self->gb);
+    return self->call.forces && slot->errand == EVALUATING &&
+           (slot->piece == slot->first_piece || slot->first_piece == ERG_BETWEEN);
 }
 
 struct erg_exchange erg__round_exchange(const struct erg_scorer *self, struct slot *slot)
 {
-    const bool forces = wants_forces(self, slot);
+    const bool forces = wants_forces(self, slot), posed = slot->errand == EVALUATING && slot->way != WHOLE_WAY;
+    const size_t sites = (posed ? &self->ligand_codec : &self->codec)->topology.sites;
+    slot->kept = posed ? slot->kept : 0;
     *(struct erg_pose_record *)slot->records = (struct erg_pose_record){
-        .head = { self->receptor.number, slot->errand == KEEPING ? self->receptor.number : 0 },
+        .head = { posed ? self->receptor.number : 0, slot->errand == KEEPING ? self->receptor.number : 0 },
         .piece = slot->piece,
     };
     return (struct erg_exchange){
         .operation = ERG_ROUNDS,
         .flags = slot->flags | (forces ? ERG_WITH_FORCES : 0),
         .records = 1,
-        .bytes = ERG_POSE_FRAMES_AT + erg__pose_bytes(self->codec.topology.sites, slot->flags & ERG_WIDE),
+        .bytes = ERG_POSE_FRAMES_AT + erg__pose_bytes(sites, slot->flags & ERG_WIDE),
         .answer_words = ERG_ROUND_WORDS + (forces ? 3 * self->ligand_atoms : 0),
     };
 }
@@ -108,36 +119,28 @@ static void take_receptor(struct erg_scorer *self, const struct slot *slot)
     }
     self->most_poses = (size_t)slot->answers[ERG_ROUND_MOST_POSES];
     self->shares = (size_t)slot->answers[ERG_ROUND_SHARES];
-    erg__prepare_looks(self);
+    erg__choose_ways(self);
 }
 
-/* Without GB they come in two pieces, and the first waits where they will go. */
+/* Those between the two wait where they will go, for the ligand's own. */
 static void take_forces(struct erg_scorer *self, const struct slot *slot)
 {
-    const size_t pose = slot->poses[0];
     const double *given = slot->answers + ERG_ROUND_WORDS;
-    if (slot->piece == ERG_BETWEEN) {
-        memcpy(erg__pose_forces(self, pose), given, self->ligand_atoms * sizeof(double[3]));
-        return;
-    }
+    double *forces = erg__pose_forces(self, slot->poses[0]);
     for (size_t k = 0; k < 3 * self->ligand_atoms; k++)
-        self->frame_forces[3 * (size_t)self->ligand[k / 3] + k % 3] =
-            given[k] + (self->gb ? 0 : erg__pose_forces(self, pose)[k]);
-    erg__frame_finish_forces(&self->codec, complex_with(self, pose), self->frame_forces, NULL);
-    for (size_t k = 0; k < self->ligand_atoms; k++)
-        memcpy(erg__pose_forces(self, pose) + 3 * k, self->frame_forces + 3 * (size_t)self->ligand[k],
-               sizeof(double[3]));
+        forces[k] = given[k] + (slot->piece == slot->first_piece ? 0 : forces[k]);
+    if (slot->piece != ERG_BETWEEN)
+        erg__frame_finish_forces(&self->ligand_codec, erg__pose_positions(self, slot->poses[0]), forces, NULL);
 }
 
-static double interaction_of(const struct erg_scorer *self, const struct slot *slot, enum erg_term term)
+static double interaction_of(const struct slot *slot, enum erg_term term)
 {
     const double first = slot->terms[slot->first_piece][term];
-    const bool of_rows = term < ERG_TERM_LJ || term == ERG_TERM_LJ14 || term == ERG_TERM_COULOMB14;
     if (slot->first_piece == ERG_BETWEEN)
         return first;
-    const double receptor = self->binds ? slot->terms[ERG_RECEPTOR_ALONE][term]
-                            : of_rows   ? 0
-                                        : self->receptor.terms[term];
+    const double receptor = slot->first_piece == ERG_COMPLEX ? slot->terms[ERG_RECEPTOR_ALONE][term]
+                            : term == ERG_TERM_GB            ? slot->kept_solvation
+                                                             : 0;
     return first - receptor - slot->terms[ERG_LIGAND_ALONE][term];
 }
 
@@ -147,7 +150,7 @@ static void take_difference(struct erg_scorer *self, const struct slot *slot)
     double interaction = 0, internal = 0;
     for (size_t k = 0; k < self->shown_count; k++) {
         const enum erg_term term = self->shown[k];
-        const double difference = interaction_of(self, slot, term);
+        const double difference = interaction_of(slot, term);
         interaction += difference;
         internal += slot->terms[ERG_LIGAND_ALONE][term];
         if (self->binds && self->binding.terms)
@@ -163,7 +166,7 @@ static bool take_piece(struct erg_scorer *self, struct slot *slot)
     if (slot->answers[ERG_ROUND_STATE] == ERG_STALE) {
         self->vain_starts++;
         slot->kept = 0;
-        erg__pose_waits(self, slot->poses[0], WHOLE_WAY);
+        erg__pose_waits(self, slot->poses[0], slot->way);
         return false;
     }
     self->vain_starts = 0;

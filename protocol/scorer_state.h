@@ -7,14 +7,16 @@
 #include "protocol/scorer.h"
 #include "protocol/tail.h"
 
-/* The first two are looks, and their numbers say whether they are wide. */
-enum way { NARROW_WAY, WIDE_WAY, WHOLE_WAY, FORCES_WAY, WAYS };
+/* All but the last need the kept receptor, and are followed by their wide twins. Forces are those of a pose with GB
+ * that a look has scored. Whole frames are for binding energies, and for a pose beyond the reach of wide words. */
+enum way { LOOK_WAY, ROUNDS_WAY = 2, FORCES_WAY = 4, WHOLE_WAY = 6, WAYS };
 
 enum errand { IDLE, MEASURING, KEEPING, LOOKING, EVALUATING }; /* The second is of the receptor alone. */
 
 struct slot {
     enum errand errand;
     enum way way;
+    bool wide;     /* of the receptor that it keeps, and of its poses */
     uint32_t kept; /* the number of the receptor that its area has, or 0 */
     double kept_solvation;
     size_t *poses, count, poses_a_record;
@@ -34,25 +36,24 @@ struct receptor {
     double *positions; /* of a whole frame, with stand-ins for the ligand's */
     double box[9], terms[ERG_TERM_COUNT];
     double size;               /* of its terms together */
-    double origin[3], span[2]; /* of a narrow and a wide word with no box */
+    double origin[3], span[2]; /* of a narrow and a wide word that never wraps */
     double constant;           /* of the interaction, which no position changes */
-    enum way first_way;
+    enum way first_way, forces_way;
 };
 
 struct erg_scorer {
     struct erg_driver driver;
     struct erg_lane_layout layout;
     bool wide, gb;
-    bool ewald; /* Then every pose needs the kept receptor, and doubles. */
+    bool from_zero; /* A pose's custom forces may read coordinates. */
     size_t atoms, ligand_atoms;
     int32_t *ligand;
-    struct erg_codec codec, ligand_codec;
-    bool has_ligand_codec;
+    struct erg_codec codec, ligand_codec; /* The second has those of the complex's copies that are the ligand's. */
     struct erg_tail_parts tails[ERG_PIECES][ERG_TERM_COUNT];
     enum erg_term shown[ERG_TERM_COUNT];
     size_t shown_count;
     size_t most_poses, shares; /* as the engine says */
-    double *frame, *frame_forces;
+    double *frame;
     struct receptor receptor;
 
     /* The call. For binding energies, `call` has the count, the interactions and the statuses. */
@@ -82,6 +83,20 @@ static inline double *erg__pose_forces(const struct erg_scorer *self, size_t pos
     return self->call.forces + 3 * self->ligand_atoms * pose;
 }
 
+/* scorer_frames.c */
+
+int erg__make_ligand_codec(struct erg_scorer *self, const struct erg_model *model);
+/* Once the receptor is measured: its first ways, its words' spans, and the slots' widths. */
+void erg__choose_ways(struct erg_scorer *self);
+void erg__begin_keeping(struct erg_scorer *self, struct slot *slot);
+/* For the slot's way. Returns false if the pose has ended, or waits for another way. */
+bool erg__write_pose(struct erg_scorer *self, const struct slot *slot, size_t pose, void *frame);
+
+static inline uint8_t erg__slot_flags(const struct erg_scorer *self, const struct slot *slot)
+{
+    return (slot->wide ? ERG_WIDE : 0) | (self->ligand_codec.cell.sheared ? ERG_SHEARED : 0);
+}
+
 /* scorer_drive.c */
 
 int erg__scorer_advance(struct erg_driver *driver, struct erg_caller *caller);
@@ -97,15 +112,12 @@ void erg__pose_fail(struct erg_scorer *self, size_t pose, enum erg_status status
 /* scorer_rounds.c */
 
 void erg__begin_measuring(struct erg_scorer *self, struct slot *slot);
-void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot, enum way way);
+void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot);
 struct erg_exchange erg__round_exchange(const struct erg_scorer *self, struct slot *slot);
 void erg__take_round(struct erg_scorer *self, struct slot *slot);
 
 /* scorer_looks.c */
 
-/* Once the receptor is measured. */
-void erg__prepare_looks(struct erg_scorer *self);
-void erg__begin_keeping(struct erg_scorer *self, struct slot *slot);
 void erg__begin_looking(struct erg_scorer *self, struct slot *slot);
 struct erg_exchange erg__look_exchange(const struct erg_scorer *self, const struct slot *slot);
 void erg__take_look(struct erg_scorer *self, struct slot *slot);

@@ -133,6 +133,7 @@ static void spoil_groups(struct vandal *vandal, struct erg_group_record *record)
 /* A look's poses are whatever follows the first cell. Only a load keeps a receptor, or most would. */
 static void write_poses(struct vandal *vandal, struct erg_pose_record *record, unsigned operation, bool loads)
 {
+    const uint32_t with_kept = vandal->model.tables[ERG_GB].count ? ERG_LEAN_COMPLEX : ERG_BETWEEN;
     memcpy(record, vandal->sound.bytes,
            ERG_MIN(vandal->sound.size, operation == ERG_LOOK ? vandal->lane.layout.frame_bytes : SIZE_MAX));
     if (operation == ERG_ROUNDS)
@@ -140,8 +141,8 @@ static void write_poses(struct vandal *vandal, struct erg_pose_record *record, u
     else if (!below(vandal, 4))
         spoil_cell((char *)record + ERG_POSE_FRAMES_AT, vandal->sound.flags & ERG_WIDE, &vandal->seed);
     *record = (struct erg_pose_record){
-        .head = { below(vandal, 8) > 0, loads },
-        .piece = below(vandal, 2) ? ERG_BETWEEN : draw_count(vandal, ERG_PIECES),
+        .head = { below(vandal, 16) > 0, loads },
+        .piece = below(vandal, 2) ? with_kept : draw_count(vandal, ERG_PIECES),
         .poses = draw_count(vandal, MOST_POSES),
         .share = draw_count(vandal, ERG_MOST_RECORDS),
     };

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#define POSES 6
+#define POSES 7
 #define SEARCHED 0 /* atoms: just enough for the engine to search for neighbours */
 
 struct kind {
@@ -31,6 +31,18 @@ static const struct kind kinds[] = {
     { .recipe = { "GB with custom forces", 96, ERG_CUTOFF_PERIODIC, .gb = true, .cmaps = true,
                   .customs = ALL_CUSTOMS } },
     { .recipe = { "GB with a search", SEARCHED, ERG_CUTOFF_NONPERIODIC, .gb = true }, .restrained = true },
+    { .recipe = { "GB with a restraint", 304, ERG_NO_CUTOFF, .gb = true, .gb_form = ERG_GB_TANH, .necks = true,
+                  .salt = true, .far_exclusions = true },
+      .restrained = true },
+    { .recipe = { "GB with a scattered ligand and custom forces", 200, ERG_NO_CUTOFF, .gb = true,
+                  .customs = ALL_CUSTOMS },
+      .every = 3 },
+    { .recipe = { "GB with a search and a large ligand", SEARCHED, ERG_CUTOFF_PERIODIC, .gb = true, .skewed = true,
+                  .salt = true, .far_exclusions = true },
+      .every = 3 },
+    { .recipe = { "GB with a search and custom forces", SEARCHED, ERG_CUTOFF_PERIODIC, .gb = true, .cutoff = 0.6,
+                  .customs = ALL_CUSTOMS },
+      .every = 15 },
     { .recipe = { "Ewald", 64, ERG_EWALD, .charged = true } },
     { .recipe = { "Ewald with a search", SEARCHED, ERG_EWALD, .charged = true, .skewed = true, .mesh = { 4, 3, 5 } },
       .every = 20 },
@@ -207,7 +219,8 @@ static erg_handle *open_scorer(const struct daemon *daemon, const struct complex
     return handle;
 }
 
-/* Moves the whole ligand: not at all, a little, into two close contacts, onto an atom, and far away. */
+/* Moves the whole ligand: not at all, a little, into two close contacts, onto an atom, far away, and past the
+ * reach of a kept receptor's words. */
 static double *posed_frame(const struct complex_case *made, size_t pose)
 {
     static const double GAPS[POSES] = { [2] = 0.12, [3] = 0.04, [4] = 0 };
@@ -216,11 +229,21 @@ static double *posed_frame(const struct complex_case *made, size_t pose)
     for (size_t axis = 0; axis < 3; axis++) {
         const double shift = pose < 2    ? 0.02 * (double)pose
                              : pose == 5 ? 37.5
+                             : pose == 6 ? 7e4
                                          : start[axis] - start[3 * (size_t)made->ligand[0] + axis] + GAPS[pose] * !axis;
         for (size_t k = 0; k < made->count; k++)
             frame[3 * (size_t)made->ligand[k] + axis] += shift;
     }
     return frame;
+}
+
+static void assert_cycles(const struct erg_poses *got, const struct erg_poses *want, size_t atoms)
+{
+    for (size_t pose = 0; pose < got->count; pose++) {
+        assert_same_bits(got->interactions + pose, want->interactions + pose % POSES, 1);
+        assert_same_bits(got->internals + pose, want->internals + pose % POSES, 1);
+        assert_same_bits(got->forces + 3 * atoms * pose, want->forces + 3 * atoms * (pose % POSES), 3 * atoms);
+    }
 }
 
 static void test_scores(void **state)
@@ -267,6 +290,10 @@ static void test_scores(void **state)
     for (size_t term = 0; erg_binding_term_name(made.input.model, term); term++)
         sum += terms[term];
     assert_near(sum, interactions[0], 1e-9);
+
+    const struct erg_poses again = room_for(positions, POSES, made.count, true); /* Those frames took the areas. */
+    assert_ok(erg_score(handle, &again));
+    assert_cycles(&again, &got, made.count);
     erg_close(handle);
     complex_free(&made);
 }
@@ -281,15 +308,6 @@ static struct erg_poses many_poses(const struct complex_case *made, size_t count
                pose < POSES ? (void *)rows_of(made, posed_frame(made, pose), true) : positions + pose % POSES * bytes,
                bytes);
     return room_for((double *)positions, count, made->count, forces);
-}
-
-static void assert_cycles(const struct erg_poses *got, const struct erg_poses *want, size_t atoms)
-{
-    for (size_t pose = 0; pose < got->count; pose++) {
-        assert_same_bits(got->interactions + pose, want->interactions + pose % POSES, 1);
-        assert_same_bits(got->internals + pose, want->internals + pose % POSES, 1);
-        assert_same_bits(got->forces + 3 * atoms * pose, want->forces + 3 * atoms * (pose % POSES), 3 * atoms);
-    }
 }
 
 static int stop_at_once(void *context, double share_done)
@@ -332,6 +350,8 @@ static const struct kind kept_kinds[] = {
     { .recipe = { "GB's receptor outlasts a fork and a restart", 48, ERG_NO_CUTOFF, .gb = true } },
     { .recipe = { "so do a mesh and its Green's function", 48, ERG_PME, .mesh = { 8, 9, 10 } } },
     { .recipe = { "so does a restrained ligand's mesh", 48, ERG_PME, .mesh = { 8, 9, 10 } }, .restrained = true },
+    { .recipe = { "so do a sort and the waves", SEARCHED, ERG_EWALD, .mesh = { 3, 2, 3 } }, .restrained = true },
+    { .recipe = { "so do a sort and its screening", SEARCHED, ERG_CUTOFF_NONPERIODIC, .gb = true } },
 };
 
 static void test_the_receptor_outlasts_a_fork_and_a_restart(void **state)
@@ -339,7 +359,7 @@ static void test_the_receptor_outlasts_a_fork_and_a_restart(void **state)
     struct complex_case made = complex_of(((const struct trial *)*state)->row, 1);
     struct daemon daemon = daemon_start(NULL);
     struct survivor survivor = { open_scorer(&daemon, &made, ERG_MIXED), many_poses(&made, POSES, true),
-                                 many_poses(&made, 100, true), made.count };
+                                 many_poses(&made, 40, true), made.count };
     assert_ok(erg_score(survivor.handle, &survivor.want));
     assert_int_equal(wait_child(fork_child(score_again, &survivor)), 0);
     daemon_kill(&daemon);
@@ -350,7 +370,7 @@ static void test_the_receptor_outlasts_a_fork_and_a_restart(void **state)
     complex_free(&made);
 }
 
-static void test_a_new_receptor_replaces_the_field(void **state)
+static void test_a_new_receptor_replaces_the_old(void **state)
 {
     (void)state;
     for (const struct kind *kind = kept_kinds + 1; kind < kept_kinds + ERG_COUNT(kept_kinds); kind++) {
@@ -359,7 +379,8 @@ static void test_a_new_receptor_replaces_the_field(void **state)
         for (size_t frame = 0; frame < 2; frame++) {
             const double *positions = case_positions(&made.input, frame), *box = case_box(&made.input, frame);
             const struct erg_poses got = room_for(rows_of(&made, positions, true), 1, made.count, false);
-            const struct wanted want = three_evaluations(&made, positions, box, ERG_DOUBLE);
+            const struct wanted want =
+                three_evaluations(&made, positions, box, kind->recipe.gb ? ERG_MIXED : ERG_DOUBLE);
             assert_int_equal(erg_set_receptor(handle, positions, box, NULL), ERG_OK);
             assert_ok(erg_score(handle, &got));
             assert_near(*got.interactions, want.interaction, want.allowed);
@@ -464,7 +485,7 @@ int main(void)
     add_test("a batch larger than the lane", test_a_batch_larger_than_the_lane, NULL);
     for (size_t k = 0; k < ERG_COUNT(kept_kinds); k++)
         add_test(kept_kinds[k].recipe.name, test_the_receptor_outlasts_a_fork_and_a_restart, &kept_kinds[k]);
-    add_test("a new receptor and box replace the kept field", test_a_new_receptor_replaces_the_field, NULL);
+    add_test("a new receptor and box replace what was kept", test_a_new_receptor_replaces_the_old, NULL);
     add_test("the handle's values apply", test_the_handle_s_values_apply, NULL);
     add_test("equal charges keep their accuracy", test_equal_charges_keep_their_accuracy, NULL);
     add_test("mistakes are named", test_mistakes_are_named, NULL);

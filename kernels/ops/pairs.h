@@ -7,6 +7,9 @@ struct sweep {
     bool forces;
 };
 
+/* Kinds that no unit has: only GB's part of ERG_UNIT_PAIRS, which moves no atom; and that with its slopes by radius. */
+enum { BORN_PAIRS = 256, BORN_PAIRS_AND_SLOPES };
+
 /* What each sweep knows of an atom. */
 enum { CHARGE, HALF_SIGMA, ROOT_EPSILON, GB_CHARGE, BORN, INVERSE_BORN, ATOM_VALUES };
 enum { SCALED, INNER, CLOSE_SQUARED, PULL /* d energy / d screening */, NECK_CLASS };
@@ -21,9 +24,14 @@ ERG_FN bool sweep_has(struct sweep sweep, unsigned feature)
     return sweep.features & feature;
 }
 
+ERG_FN bool gives_energies(struct sweep sweep)
+{
+    return sweep.kind == ERG_UNIT_PAIRS || sweep.kind >= BORN_PAIRS;
+}
+
 ERG_FN int values_in(struct sweep sweep)
 {
-    if (sweep.kind == ERG_UNIT_PAIRS)
+    if (gives_energies(sweep))
         return sweep_has(sweep, ERG_HAS_GB) ? ATOM_VALUES : GB_CHARGE;
     return NECK_CLASS + 1;
 }
@@ -31,13 +39,13 @@ ERG_FN int values_in(struct sweep sweep)
 /* Whether the sweep adds to a sum of each atom's besides the force. */
 ERG_FN bool has_scalar_sum(struct sweep sweep)
 {
-    return sweep.kind == ERG_UNIT_BORN_SUMS ||
+    return sweep.kind == ERG_UNIT_BORN_SUMS || sweep.kind == BORN_PAIRS_AND_SLOPES ||
            (sweep.kind == ERG_UNIT_PAIRS && sweep.forces && sweep_has(sweep, ERG_HAS_GB));
 }
 
 ERG_FN int scalar_sum_of(struct sweep sweep)
 {
-    return sweep.kind == ERG_UNIT_PAIRS ? ERG_SUM_BY_RADIUS : ERG_SUM_SCREENING;
+    return gives_energies(sweep) ? ERG_SUM_BY_RADIUS : ERG_SUM_SCREENING;
 }
 
 ERG_FN struct born_radius born_radii_from(const struct erg_job *job, unsigned features, struct which which,
@@ -63,7 +71,7 @@ ERG_FN struct born_radius born_radii_of(const struct erg_job *job, unsigned feat
 /* Sets the values that GB adds to an atom, or has in its own sweeps. */
 ERG_FN void load_gb_values(struct atom *atom, const struct erg_job *job, struct sweep sweep, struct which which)
 {
-    if (sweep.kind == ERG_UNIT_PAIRS) {
+    if (gives_energies(sweep)) {
         struct born_radius born = born_radii_of(job, sweep.features, which);
         atom->value[GB_CHARGE] = load_column(job, ERG_GB_CHARGE, which);
         atom->value[BORN] = born.radius;
@@ -129,7 +137,7 @@ ERG_FN void end_pairs(struct sweep sweep, struct tally *tally)
         add_virial(tally->job, tally->virial);
         tally->virial = no_tensor();
     }
-    if (sweep.kind != ERG_UNIT_PAIRS)
+    if (!gives_energies(sweep))
         return;
     const int terms[3] = { ERG_TERM_LJ, ERG_TERM_COULOMB, ERG_TERM_GB };
     const real energies[3] = { tally->lj, tally->electric, tally->gb };
@@ -211,7 +219,7 @@ ERG_FN real born_pair(struct sweep sweep, struct tally *tally, struct pair pair,
     real slope = screened * f.inverse * f.inverse * f.inverse; /* -d energy / df, over f */
     if (sweep_has(sweep, ERG_HAS_SALT))
         slope = fused(kept_if(pair.exists, dielectric.fall * a[GB_CHARGE] * b[GB_CHARGE]), shifted * f.inverse, slope);
-    if (sweep.forces) {
+    if (sweep.forces || sweep.kind == BORN_PAIRS_AND_SLOPES) {
         pair.a_gains->sum = fused(slope * f.by_product, b[BORN], pair.a_gains->sum);
         pair.b_gains->sum = fused(slope * f.by_product, a[BORN], pair.b_gains->sum);
     }
@@ -294,8 +302,9 @@ ERG_FN void meet_across(struct sweep sweep, struct tally *tally, struct pair pai
         pair.exists = pair.exists & within;
         pair.included = pair.included & within;
     }
-    real force_over_r =
-        sweep.kind == ERG_UNIT_PAIRS ? energy_pair(sweep, tally, pair, r2) : screening_pair(sweep, tally, pair, r2);
+    real force_over_r = sweep.kind == ERG_UNIT_PAIRS ? energy_pair(sweep, tally, pair, r2)
+                        : gives_energies(sweep)      ? born_pair(sweep, tally, pair, r2)
+                                                     : screening_pair(sweep, tally, pair, r2);
     if (!sweep.forces)
         return;
     pair.a_gains->force = plus_scaled(pair.a_gains->force, d, force_over_r);

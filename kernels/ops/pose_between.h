@@ -1,8 +1,14 @@
 /* What lies between the ligand and the receptor, besides the units that the plan has for it: the pairs that a search
  * finds, and the ligand in the receptor's kept field.
  *
- * Only the receptor is sorted. The ligand's atoms then take the last slots, as guests: clusters that lie in no column.
- * So they find every neighbour in the receptor, and nobody finds them. */
+ * The ligand's atoms take the last slots of the receptor's kept sort, as guests: clusters that lie in no column. So
+ * they find every neighbour in the receptor, and nobody finds them. */
+
+/* Deals things to the units of a phase's items. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare. */
+#define EACH_TURN(k, count, step)                                                                                      \
+    for (uint32_t k = (step).item + (step).items * unit_rank(); (k) < (count); (k) += (step).items * UNITS_AT_ONCE)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 ERG_FN uint32_t cluster_of_guest(const struct erg_job *job, uint32_t guest)
 {
@@ -42,16 +48,16 @@ ERG_FN void feel_field(const struct erg_job *job, uint32_t first, uint32_t part)
     add_energy(job, m ? ERG_TERM_LJ : ERG_TERM_COULOMB, energy);
 }
 
-ERG_APART void meet_between(const struct erg_job *job, struct erg_step step)
+ERG_APART void feel_fields(const struct erg_job *job, struct erg_step step)
 {
-    const struct erg_pose_plan *poses = poses_of(job);
-    const uint32_t guests = poses->guest_count, blocks = ERG_CEIL_DIV(poses->ligand_atoms, ERG_BLOCK);
-    const uint32_t units = guests + blocks * erg__field_parts(&job->binding.plan);
-    for (uint32_t turn = unit_rank(), u = step.item + step.items * turn; u < units;
-         turn += UNITS_AT_ONCE, u = step.item + step.items * turn) {
-        if (u >= guests)
-            feel_field(job, (u - guests) % blocks * ERG_BLOCK, (u - guests) / blocks);
-        else if (!gives_up(job, turn))
-            run_cluster(job, cluster_of_guest(job, u), ERG_UNIT_PAIRS, true);
-    }
+    const uint32_t blocks = ERG_CEIL_DIV(poses_of(job)->ligand_atoms, ERG_BLOCK);
+    EACH_TURN(unit, blocks * erg__field_parts(&job->binding.plan), step)
+    feel_field(job, unit % blocks * ERG_BLOCK, unit / blocks);
+}
+
+ERG_APART void meet_guests(const struct erg_job *job, struct erg_step step, int kind)
+{
+    EACH_TURN(guest, poses_of(job)->guest_count, step)
+    if (!gives_up(job, guest / step.items))
+        run_cluster(job, cluster_of_guest(job, guest), kind, true);
 }

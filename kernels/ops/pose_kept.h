@@ -10,6 +10,15 @@ ERG_FN const int32_t *pose_order(const struct erg_job *job)
     return sites_of(job) + poses_of(job)->order;
 }
 
+/* For the whole worker, while nobody is reading the job. Follow it with worker_sync(). */
+ERG_FN void use_sort(struct erg_job *job, enum erg_sort sort)
+{
+    EACH_OF_WORKER (once, 1) {
+        job->binding.plan.cells = poses_of(job)->cells[sort];
+        job->binding.plan.slot_sums = poses_of(job)->slot_sums[sort];
+    }
+}
+
 ERG_FN const float *narrow_charges(const struct erg_job *job)
 {
     return (const float *)(sites_of(job) + poses_of(job)->narrow_charges);

@@ -5,6 +5,8 @@
 
 #include "kernels/ops/pose_between.h"
 
+#include "kernels/ops/pose_inside.h"
+
 #include "kernels/ops/pose_rounds.h"
 
 #include "kernels/ops/pose_pairs.h"

@@ -2,6 +2,7 @@
 
 #include "kernels/order.h"
 #include "kernels/plan/chain.h"
+#include "kernels/plan/poses.h"
 #include "protocol/chain_record.h"
 #include "protocol/model_rules.h"
 
@@ -92,7 +93,7 @@ static void draft_sweep(struct erg_draft *draft, enum erg_unit_kind kind)
     uint32_t clusters = draft->plan.cells.clusters;
     if (!clusters)
         erg__draft_tiles(draft, kind);
-    if (!clusters && draft->plan.use == ERG_FOR_POSES && !(draft->plan.features & ERG_HAS_GB))
+    if (!clusters && draft->plan.use == ERG_FOR_POSES && kind == ERG_UNIT_PAIRS)
         erg__draft_tiles_between(draft);
     deal_units(draft, !clusters);
     if (clusters)
@@ -206,10 +207,22 @@ static struct erg_plan start_plan(const struct erg_draft *draft)
     plan.sums = plan.features & ERG_HAS_GB ? ERG_SUMS : ERG_SUM_SCREENING;
     if (plan.cells.clusters) {
         plan.slot_sums = plan.sums;
-        plan.sums += 3;
+        plan.sums += model->use == ERG_FOR_POSES && plan.features & ERG_HAS_GB ? 3 * ERG_SORTS : 3;
     }
     plan.sum_words = 2 * plan.sums * plan.padded;
     return plan;
+}
+
+void erg__draft_sorted_arrays(struct erg_draft *draft, struct erg_cells *cells)
+{
+    const struct erg_plan *plan = &draft->plan;
+    size_t columns = (size_t)cells->size[0] * cells->size[1], slots = cells->clusters ? plan->padded + ERG_BLOCK : 0;
+    cells->starts_at = erg__draft_scratch(draft, columns * (cells->size[2] + 1) * sizeof(uint32_t));
+    cells->links_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
+    cells->slots_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
+    cells->members_at = erg__draft_scratch(draft, slots / ERG_CLUSTER * sizeof(uint32_t));
+    cells->places_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
+    cells->values_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
 }
 
 /* Every array is sized for doubles, and for a vector to be read from its last entry. */
@@ -217,17 +230,12 @@ static void lay_out_scratch(struct erg_draft *draft)
 {
     struct erg_plan *plan = &draft->plan;
     struct erg_cells *cells = &plan->cells;
-    size_t columns = (size_t)cells->size[0] * cells->size[1], slots = cells->clusters ? plan->padded + ERG_BLOCK : 0;
+    size_t columns = (size_t)cells->size[0] * cells->size[1];
     size_t cleared_at = ERG_SUMS_AT + sizeof(int64_t) * 2 * plan->sums * plan->padded;
     (void)erg__draft_scratch(draft, ERG_SUMS_AT + plan->sum_words * sizeof(int64_t));
     cells->counts_at = erg__draft_scratch(draft, columns * (2 * cells->size[2] + ERG_COUNT_STRIDE) * sizeof(uint32_t));
     plan->cleared_bytes = (uint32_t)(draft->scratch_bytes - cleared_at);
-    cells->starts_at = erg__draft_scratch(draft, columns * (cells->size[2] + 1) * sizeof(uint32_t));
-    cells->links_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
-    cells->slots_at = erg__draft_scratch(draft, slots * sizeof(uint32_t));
-    cells->members_at = erg__draft_scratch(draft, slots / ERG_CLUSTER * sizeof(uint32_t));
-    cells->places_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
-    cells->values_at = erg__draft_scratch(draft, 4 * (slots + erg__stray_slots(plan)) * sizeof(double));
+    erg__draft_sorted_arrays(draft, cells);
     const size_t frame_words = ERG_MAX(ERG_CELL_WORDS + 3 * (size_t)plan->padded, erg__copied_words(plan));
     plan->frame_at = erg__draft_scratch(draft, (frame_words + (size_t)3 * ERG_BLOCK) * sizeof(double));
     if (erg__atoms_vary(plan))
@@ -361,8 +369,8 @@ int erg__plan(struct erg_planned *planned, const struct erg_model *model, struct
     }
     if (!error)
         error = pack(planned, &draft);
-    planned->needs_gang =
-        draft.plan.cells.clusters || draft.plan.features & ERG_HAS_EWALD || model->use == ERG_FOR_GROUPS;
+    planned->needs_gang = draft.plan.cells.clusters || draft.plan.features & ERG_HAS_EWALD ||
+                          model->use == ERG_FOR_GROUPS || model->use == ERG_FOR_POSES;
     free(draft.units.items);
     free(draft.sites.items);
     free(draft.values.items);

@@ -10,7 +10,7 @@
 #define POINTS_AN_ITEM 16384 /* of a mesh that is copied */
 
 #define BIT(piece) (1U << (piece))
-#define COMPLEXES (BIT(ERG_COMPLEX) | BIT(ERG_LEAN_COMPLEX))
+#define WITH_RECEPTOR (BIT(ERG_RECEPTOR_ALONE) | BIT(ERG_COMPLEX))
 
 bool erg__draft_next_piece(struct erg_draft *draft)
 {
@@ -34,7 +34,7 @@ bool erg__draft_takes(const struct erg_draft *draft, const int32_t *atoms, size_
 int erg__draft_guests(struct erg_draft *draft)
 {
     const struct erg_model *model = draft->model;
-    if (model->use != ERG_FOR_POSES || model->tables[ERG_GB].count || !erg__choose_cells(model, draft->grain).clusters)
+    if (model->use != ERG_FOR_POSES || !erg__choose_cells(model, draft->grain).clusters)
         return 0;
     struct erg_molecules molecules;
     int error = erg__molecules_init(&molecules, model);
@@ -59,13 +59,10 @@ int erg__draft_guests(struct erg_draft *draft)
 void erg__draft_between(struct erg_draft *draft)
 {
     const struct erg_plan *plan = &draft->plan;
-    const uint32_t guests = (uint32_t)draft->guests.count, *size = plan->meshes[0].size;
     const uint32_t blocks = (uint32_t)ERG_CEIL_DIV(erg__ligand_atoms(draft->model, NULL), ERG_BLOCK);
-    const uint32_t fields = blocks * erg__field_parts(plan);
-    /* A guest meets all its neighbours, where a cluster meets half. */
-    const double a_guest = guests ? 2 * erg__work_of_clusters(draft, ERG_UNIT_PAIRS) * ERG_CLUSTER / plan->atoms : 0;
-    erg__draft_phase(draft, ERG_PHASE_BETWEEN, ERG_MAX(guests + fields, size[0] * size[1] * size[2] / POINTS_AN_ITEM),
-                     guests * a_guest + (double)fields * FIELD_WORK);
+    const uint32_t fields = blocks * erg__field_parts(plan), *size = plan->meshes[0].size;
+    erg__draft_phase(draft, ERG_PHASE_BETWEEN, ERG_MAX(fields, size[0] * size[1] * size[2] / POINTS_AN_ITEM),
+                     (double)fields * FIELD_WORK);
 }
 
 /* `before` counts the ligand's atoms before each block. */
@@ -74,41 +71,44 @@ static unsigned ligand_among(const uint32_t *before, uint32_t first, uint32_t co
     return before[ERG_CEIL_DIV(first + count, ERG_BLOCK)] > before[first / ERG_BLOCK] ? BIT(ERG_LIGAND_ALONE) : 0;
 }
 
+static unsigned pieces_of_tiles(struct erg_tile_unit tiles, const uint32_t *before)
+{
+    const unsigned in_rows = ligand_among(before, tiles.row_block * ERG_BLOCK, ERG_BLOCK);
+    const unsigned in_columns = ligand_among(before, tiles.column_block * ERG_BLOCK, tiles.tiles * ERG_BLOCK);
+    if (in_rows | in_columns)
+        return WITH_RECEPTOR | (in_rows & in_columns) | (tiles.kind == ERG_UNIT_PAIRS ? 0 : BIT(ERG_LEAN_COMPLEX));
+    return WITH_RECEPTOR | (tiles.kind == ERG_UNIT_PAIRS       ? ERG_RECEPTOR_PAIRS_BIT
+                            : tiles.kind == ERG_UNIT_BORN_SUMS ? ERG_KEPT_SCREENING_BIT
+                                                               : 0);
+}
+
 static unsigned pieces_of(const struct erg_draft *draft, const struct erg_draft_unit *drafted, const uint32_t *before)
 {
-    const unsigned with_receptor = BIT(ERG_RECEPTOR_ALONE) | COMPLEXES;
-    const struct erg_tile_unit tiles = drafted->unit.tiles;
+    const unsigned lean = BIT(ERG_LEAN_COMPLEX), ligands = BIT(ERG_LIGAND_ALONE) | lean;
     const struct erg_span_unit span = drafted->unit.span;
     switch (drafted->unit.kind) {
     case ERG_UNIT_PAIRS:
     case ERG_UNIT_BORN_SUMS:
     case ERG_UNIT_BORN_FORCES:
-        if (drafted->piece == ERG_BETWEEN)
-            return BIT(ERG_BETWEEN);
-        return with_receptor | (ligand_among(before, tiles.row_block * ERG_BLOCK, ERG_BLOCK) &
-                                ligand_among(before, tiles.column_block * ERG_BLOCK, tiles.tiles * ERG_BLOCK));
+        return drafted->piece == ERG_BETWEEN ? BIT(ERG_BETWEEN) | lean : pieces_of_tiles(drafted->unit.tiles, before);
     case ERG_UNIT_BORN_SELVES:
-        return with_receptor | ligand_among(before, drafted->unit.rows.sites, drafted->unit.rows.count);
+        return WITH_RECEPTOR | lean | ligand_among(before, drafted->unit.rows.sites, drafted->unit.rows.count);
     case ERG_UNIT_SCAN:
-        return with_receptor | BIT(ERG_BETWEEN) | BIT(ERG_LIGAND_ALONE);
+    case ERG_UNIT_WAVE_ENERGIES:
+        return WITH_RECEPTOR | ligands;
     case ERG_UNIT_BIN:
     case ERG_UNIT_PLACE:
-        return with_receptor | BIT(ERG_BETWEEN) | ligand_among(before, span.first, span.count);
+        return WITH_RECEPTOR | (ligand_among(before, span.first, span.count) ? ligands : 0);
     case ERG_UNIT_WAVE_SUMS:
-        return with_receptor | ligand_among(before, span.other, span.others);
-    case ERG_UNIT_WAVE_ENERGIES:
-        return with_receptor | BIT(ERG_LIGAND_ALONE);
+        return WITH_RECEPTOR | ligand_among(before, span.other, span.others);
     case ERG_UNIT_GATHER:
         if (draft->plan.slot_sums) /* Its span is of slots. */
-            return COMPLEXES | BIT(ERG_LIGAND_ALONE);
-        return COMPLEXES | ligand_among(before, span.first, span.count);
+            return BIT(ERG_COMPLEX) | BIT(ERG_LIGAND_ALONE);
+        return BIT(ERG_COMPLEX) | ligand_among(before, span.first, span.count);
     case ERG_UNIT_WAVE_FORCES:
-        return COMPLEXES | ligand_among(before, span.first, span.count);
-    case ERG_UNIT_CUSTOM_ROWS:
-    case ERG_UNIT_CUSTOM_PAIRS:
-        return BIT(drafted->piece) | COMPLEXES;
+        return BIT(ERG_COMPLEX) | ligand_among(before, span.first, span.count);
     default:
-        return BIT(drafted->piece) | (drafted->piece == ERG_RECEPTOR_ALONE ? BIT(ERG_COMPLEX) : COMPLEXES);
+        return BIT(drafted->piece) | BIT(ERG_COMPLEX) | (drafted->piece == ERG_RECEPTOR_ALONE ? 0 : lean);
     }
 }
 

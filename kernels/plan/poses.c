@@ -61,6 +61,31 @@ static int draft_lists(struct erg_draft *draft, struct erg_pose_plan *poses)
     return error;
 }
 
+static void draft_sent(struct erg_draft *draft, struct erg_pose_plan *poses)
+{
+    poses->sent = (uint32_t)draft->sites.count;
+    for (int copies = 0; copies <= (draft->topology.copy_site != NULL); copies++)
+        for (int32_t atom = 0; (size_t)atom < draft->model->atoms; atom++) {
+            const bool is_sent = erg__in_ligand(draft->model, atom) && (!copies || draft->topology.copy_site[atom]);
+            int32_t *site = is_sent ? erg__draft_append(draft, &draft->sites, 1, sizeof *site) : NULL;
+            if (site)
+                *site = copies ? draft->topology.copy_site[atom] : atom;
+        }
+    poses->sent_count = (uint32_t)draft->sites.count - poses->sent;
+}
+
+/* Only GB sweeps both sorts in one round. Then the kept one has the last three sums. */
+static void make_room_for_receptor(struct erg_draft *draft, struct erg_pose_plan *poses)
+{
+    const struct erg_plan *plan = &draft->plan;
+    const bool gb = plan->features & ERG_HAS_GB;
+    poses->cells[ERG_PASSING_SORT] = poses->cells[ERG_KEPT_SORT] = plan->cells;
+    erg__draft_sorted_arrays(draft, &poses->cells[ERG_KEPT_SORT]);
+    poses->slot_sums[ERG_PASSING_SORT] = plan->slot_sums;
+    poses->slot_sums[ERG_KEPT_SORT] = plan->slot_sums ? plan->sums - 3 : 0;
+    poses->screening_words_at = erg__draft_scratch(draft, gb * sizeof(int64_t[2]) * plan->atoms);
+}
+
 static bool may_be_quick(const struct erg_draft *draft, const struct erg_pose_plan *poses)
 {
     const struct erg_plan *plan = &draft->plan;
@@ -167,6 +192,8 @@ int erg__draft_poses(struct erg_draft *draft)
         .round_at = erg__draft_scratch(draft, ERG_POSE_FRAMES_AT),
     };
     make_room_for_fields(draft, poses.fields_at);
+    make_room_for_receptor(draft, &poses);
+    draft_sent(draft, &poses);
     poses.guest_count = (uint32_t)draft->guests.count;
     uint32_t *end = erg__draft_append(draft, &draft->guests, 1, sizeof *end);
     if (!end)

@@ -11,11 +11,18 @@
 #define ERG_KEPT_COLUMNS 6 /* words for each atom of the kept receptor: its position, and its values for pairs */
 #define ERG_FIELD_WAVES 64 /* in a part of the receptor's field. A mesh is one part. */
 
+/* Bits of plan.unit_parts after those of the pieces, for the tiles of GB that have no atom of the ligand. */
+#define ERG_KEPT_SCREENING_BIT (1U << ERG_PIECES)
+#define ERG_RECEPTOR_PAIRS_BIT (2U << ERG_PIECES)
+
 #define erg__field_parts(plan)                                                                                         \
     ((plan)->mesh_count ? (plan)->mesh_count : ERG_CEIL_DIV((plan)->meshes[0].lines, ERG_FIELD_WAVES))
 #define erg__field_reals(plan, m)                                                                                      \
     ((plan)->mesh_count ? (size_t)(plan)->meshes[m].size[0] * (plan)->meshes[m].size[1] * (plan)->meshes[m].size[2]    \
                         : (size_t)2 * (plan)->meshes[m].lines)
+
+/* The receptor's sort has arrays of its own, so that it outlasts the ligand's, or that of a whole frame. */
+enum erg_sort { ERG_PASSING_SORT, ERG_KEPT_SORT, ERG_SORTS };
 
 struct erg_pose_plan {
     uint32_t receptor_atoms, ligand_atoms;
@@ -25,6 +32,9 @@ struct erg_pose_plan {
     /* Among the sites: the atom at each place, a bit for each atom of either piece, and by atom of the ligand the site
      * of its whole copy or 0. */
     uint32_t order, presence[ERG_BETWEEN], copies;
+    uint32_t sent, sent_count; /* There too: the sites of a pose's frame, which are its atoms and then their copies. */
+    struct erg_cells cells[ERG_SORTS];
+    uint32_t slot_sums[ERG_SORTS];
     /* Guests are the clusters that the ligand's atoms make, after any of the sorted receptor's. Among the sites, where
      * each starts in the ligand, and where the last ends. */
     uint32_t guests, guest_count;
@@ -32,6 +42,7 @@ struct erg_pose_plan {
     uint32_t narrow_charges;
     /* In the area. The last two are for GB: the receptor's own screening, and its positions in nm with its charges. */
     uint32_t round_at, kept_at, screening_at, points_at;
+    uint32_t screening_words_at; /* There too: the sums of the screening that rounds leave out, by atom. */
     /* There too: the receptor's potential on each mesh, or its weighted waves; and for looks, each Green's function. */
     uint32_t fields_at[2], greens_at[2];
     /* In a worker's own memory, which starts with the ligand's scratch space, or with the Born radius of each place. */

@@ -83,6 +83,25 @@ static void draft_run(struct erg_draft *draft, struct erg_tile_unit unit, uint32
         erg__draft_unit(draft, (union erg_unit){ .tiles = unit }, work);
 }
 
+static uint32_t ligand_in_block(const struct erg_draft *draft, uint32_t block)
+{
+    uint32_t bits = 0;
+    for (uint32_t atom = block * ERG_BLOCK; atom < ERG_MIN((block + 1) * ERG_BLOCK, draft->plan.atoms); atom++)
+        bits |= (uint32_t)erg__in_ligand(draft->model, (int32_t)atom) << atom % ERG_BLOCK;
+    return bits;
+}
+
+/* With GB, a pose treats the tiles that have only the receptor's atoms apart, so no run mixes them with others. */
+static uint32_t tiles_alike(const struct erg_draft *draft, uint32_t column, uint32_t most)
+{
+    if (draft->plan.use != ERG_FOR_POSES || !(draft->plan.features & ERG_HAS_GB))
+        return most;
+    uint32_t tiles = 1;
+    while (tiles < most && !ligand_in_block(draft, column + tiles) == !ligand_in_block(draft, column))
+        tiles++;
+    return tiles;
+}
+
 void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind)
 {
     uint32_t blocks = ERG_CEIL_DIV(draft->plan.atoms, ERG_BLOCK), excluded = 0;
@@ -96,20 +115,12 @@ void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind)
                 .kind = kind,
                 .row_block = (uint16_t)row,
                 .column_block = (uint16_t)column,
-                .tiles = (uint16_t)(column == row ? 1 : ERG_MIN(cut.run, blocks - column)),
+                .tiles = (uint16_t)(column == row ? 1 : tiles_alike(draft, column, ERG_MIN(cut.run, blocks - column))),
                 .exclusions = excluded,
             };
             draft_run(draft, unit, cut.turns);
             column += unit.tiles;
         }
-}
-
-static uint32_t ligand_in_block(const struct erg_draft *draft, uint32_t block)
-{
-    uint32_t bits = 0;
-    for (uint32_t atom = block * ERG_BLOCK; atom < ERG_MIN((block + 1) * ERG_BLOCK, draft->plan.atoms); atom++)
-        bits |= (uint32_t)erg__in_ligand(draft->model, (int32_t)atom) << atom % ERG_BLOCK;
-    return bits;
 }
 
 /* Appends the key that ends a list of exclusions. */
@@ -120,29 +131,32 @@ static void end_exclusions(struct erg_draft *draft)
         end->key = UINT32_MAX;
 }
 
-/* Lists a tile with the model's own exclusions, which lie from `*excluded` on, and with every pair inside a piece. */
+/* Lists a tile with the model's own exclusions, which lie from `*excluded` on, and with every pair inside the receptor
+ * or, without GB, inside the ligand. */
 static void exclude_insides(struct erg_draft *draft, const uint32_t *ligand, uint32_t row, uint32_t column,
                             uint32_t *excluded)
 {
     struct erg_tile_exclusions *all = draft->exclusions.items, *tile = all + draft->exclusions.count - 1;
+    const uint32_t beside_ligand = draft->plan.features & ERG_HAS_GB ? 0 : ligand[column];
     tile->key = ERG_TILE_KEY(row, column);
     while (all[*excluded].key < tile->key)
         ++*excluded;
     for (uint32_t k = 0; k < ERG_BLOCK; k++)
         tile->rows[k] = (all[*excluded].key == tile->key ? all[*excluded].rows[k] : 0) |
-                        (ligand[row] >> k & 1 ? ligand[column] : ~ligand[column]);
+                        (ligand[row] >> k & 1 ? beside_ligand : ~ligand[column]);
     end_exclusions(draft);
 }
 
-static bool lies_between(const uint32_t *ligand, uint32_t row, uint32_t column)
+static bool lies_between(const uint32_t *ligand, uint32_t row, uint32_t column, bool gb)
 {
-    return (ligand[row] | ligand[column]) && ~(ligand[row] & ligand[column]);
+    return (ligand[row] | ligand[column]) && (gb || ~(ligand[row] & ligand[column]));
 }
 
 void erg__draft_tiles_between(struct erg_draft *draft)
 {
     const uint32_t blocks = ERG_CEIL_DIV(draft->plan.atoms, ERG_BLOCK);
-    const struct cut cut = choose_cut(blocks, draft->grain.warps, false);
+    const bool gb = draft->plan.features & ERG_HAS_GB;
+    const struct cut cut = choose_cut(blocks, draft->grain.warps, gb);
     uint32_t *ligand = calloc(blocks, sizeof *ligand), excluded = 0;
     draft->out_of_memory |= !ligand;
     for (uint32_t block = 0; ligand && block < blocks; block++)
@@ -158,7 +172,7 @@ void erg__draft_tiles_between(struct erg_draft *draft)
                 .exclusions = (uint32_t)draft->exclusions.count - 1,
             };
             const uint32_t end = ERG_MIN(column + (column == row ? 1 : cut.run), blocks);
-            for (; column < end && lies_between(ligand, row, column); column++, unit.tiles++)
+            for (; column < end && lies_between(ligand, row, column, gb); column++, unit.tiles++)
                 exclude_insides(draft, ligand, row, column, &excluded);
             if (unit.tiles)
                 draft_run(draft, unit, cut.turns);
