@@ -46,13 +46,13 @@ void erg__caller_forget_states(struct erg_caller *caller);
 struct erg_exchange {
     uint8_t operation, slot; /* No other exchange in flight may have the slot. */
     uint8_t flags;           /* ERG_WIDE, ERG_SHEARED and ERG_MORE_FOLLOW */
-    bool streamed;           /* It is large, and `bytes` is a multiple of 16. */
+    bool long_answers;       /* They are worth fetching ahead. */
     uint16_t records;
     const void *input;
     size_t stride, bytes; /* between the records of `input`, and how much of each is sent */
     double *answers;
     size_t answer_words; /* of each record: exactly as many as the operation writes */
-    /* If not NULL, it writes one record straight into the lane, in place of `input`, and returns further flags. It is
+    /* If not NULL, it writes the records straight into the lane, in place of `input`, and returns further flags. It is
      * called again for a new lane. */
     uint8_t (*write)(void *context, void *record);
     void *context;

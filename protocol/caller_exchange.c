@@ -18,12 +18,8 @@ void erg__caller_fill_exchange(struct erg_caller *caller, struct run *run)
     if (exchange->write)
         exchange->flags |= exchange->write(exchange->context, to);
     for (size_t k = 0; !exchange->write && k < exchange->records; k++)
-        if (exchange->streamed)
-            erg__copy_streamed(to + k * caller->layout.frame_bytes,
-                               (const char *)exchange->input + k * exchange->stride, exchange->bytes);
-        else
-            memcpy(to + k * caller->layout.frame_bytes, (const char *)exchange->input + k * exchange->stride,
-                   exchange->bytes);
+        memcpy(to + k * caller->layout.frame_bytes, (const char *)exchange->input + k * exchange->stride,
+               exchange->bytes);
 }
 
 /* Records' answers lie too far apart for the hardware to fetch ahead. */
@@ -42,7 +38,7 @@ bool erg__caller_take_exchange(struct erg_caller *caller, struct run *run)
                              answers + run->records_taken * caller->layout.answer_bytes, true, exchange->answer_words,
                              &run->energies_taken))
             return false;
-        if (exchange->streamed && run->records_taken + RECORDS_AHEAD < exchange->records)
+        if (exchange->long_answers && run->records_taken + RECORDS_AHEAD < exchange->records)
             fetch_answer(answers + (run->records_taken + RECORDS_AHEAD) * caller->layout.answer_bytes,
                          exchange->answer_words);
     }

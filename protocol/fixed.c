@@ -116,6 +116,34 @@ VECTORISED static bool fix_in_order(void *words, bool wide, const double *positi
     return wide || ALL_ROUNDED(changed);
 }
 
+/* With a quarter of a word's range added, a number that is near differs from ROUNDING_BIAS only in 31 bits. */
+#define BEYOND_NEAR(biased) (((biased) + (UINT64_C(1) << 30)) ^ bits_of(ROUNDING_BIAS))
+
+VECTORISED bool erg__fix_near(uint32_t *words, const double *positions, size_t atoms, const double origin[3],
+                              double scale)
+{
+    const double steps = 0x1p32 * scale;
+    const doubles origins[3] = REPEATED(origin[0], origin[1], origin[2]), scales[3] = REPEATED(steps, steps, steps);
+    longs changed = { 0 };
+    EACH_FOUR (atom, atoms < 4 ? 0 : atoms) {
+        FETCH(positions + 3 * atom, AHEAD_BYTES);
+        FETCH(positions + 3 * atom, AHEAD_BYTES + ERG_CACHE_LINE);
+#pragma GCC unroll 3
+        for (size_t v = 0; v < 3; v++) {
+            const doubles biased = BIASED(positions + 3 * atom, v);
+            ((ints *)(words + 3 * atom))[v] = LOW_HALVES(biased);
+            changed |= BEYOND_NEAR((longs)biased);
+        }
+    }
+    uint64_t all = changed[0] | changed[1] | changed[2] | changed[3];
+    for (size_t k = 0; atoms < 4 && k < 3 * atoms; k++) {
+        const uint64_t biased = bits_of((positions[k] - origin[k % 3]) * steps + ROUNDING_BIAS);
+        words[k] = (uint32_t)biased;
+        all |= BEYOND_NEAR(biased);
+    }
+    return all >> 31 == 0;
+}
+
 /* From this many atoms on, words are stored past the cache: a GPU reads them from memory twice as fast. */
 #define STREAMED_ATOMS 2048
 #define STREAMS 4      /* One core reads several stretches at once faster than one. */
@@ -133,6 +161,10 @@ void erg__copy_streamed(void *to, const void *from, size_t bytes)
 #pragma GCC unroll 4
     for (size_t k = 0; k < bytes / sizeof(ints); k++)
         STREAM((ints *)to + k, ((const ints *)from)[k]);
+}
+
+void erg__end_streaming(void)
+{
     END_STREAM();
 }
 

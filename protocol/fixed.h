@@ -17,8 +17,13 @@ bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t ato
                      const double scale[3]);
 bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms, const double matrix[3][4]);
 
-/* Copies past the cache. `to` starts a cache line, and `bytes` is a multiple of 16. */
+/* Narrow words as erg__fix_scaled() gives them. False unless every fraction is within a quarter of 0. */
+bool erg__fix_near(uint32_t *words, const double *positions, size_t atoms, const double origin[3], double scale);
+
+/* Copies past the cache. `to` starts a cache line, and `bytes` is a multiple of 16. No release orders such copies
+ * until erg__end_streaming(). */
 void erg__copy_streamed(void *to, const void *from, size_t bytes);
+void erg__end_streaming(void);
 
 /* Takes an answer's reals from `*taken` on, as far as they have arrived (lane.h). True once it has all `count`. */
 bool erg__take_reals(double *to, void *from, bool wide, size_t count, size_t *taken);

@@ -58,16 +58,20 @@ static int make_room(struct erg_scorer *self)
 {
     const struct erg_lane_layout *layout = &self->layout;
     const size_t a_slot = layout->frames * ERG_MAX(1, erg__poses_a_record(self->ligand_atoms));
+    const size_t round_bytes = ERG_POSE_FRAMES_AT + erg__pose_bytes(self->codec.topology.sites, true);
     self->room = (layout->slots + 1) * a_slot;
     bool made = (self->ligand = calloc(self->ligand_atoms, sizeof *self->ligand)) &&
+                (self->look = calloc(1, layout->frame_bytes)) &&
                 (self->frame = calloc(self->atoms, sizeof(double[3]))) &&
                 (self->receptor.positions = calloc(self->atoms, sizeof(double[3])));
     for (int way = 0; way < WAYS; way++)
         made = made && (self->waiting[way] = calloc(self->room, sizeof(size_t)));
-    for (struct slot *slot = self->slots; slot < self->slots + layout->slots; slot++)
-        made = made && (slot->poses = calloc(a_slot, sizeof *slot->poses)) &&
-               (slot->records = calloc(1, layout->energies - layout->input)) &&
+    for (struct slot *slot = self->slots; slot < self->slots + layout->slots; slot++) {
+        slot->scorer = self;
+        made = made && (slot->poses = calloc(a_slot, sizeof *slot->poses)) && (slot->fits = calloc(a_slot, 1)) &&
+               (slot->records = calloc(1, round_bytes)) &&
                (slot->answers = calloc(layout->frames, layout->answer_bytes));
+    }
     return made ? 0 : ERG_NO_MEMORY();
 }
 
@@ -110,11 +114,13 @@ void erg__scorer_free(struct erg_scorer *scorer)
         free(scorer->waiting[way]);
     for (struct slot *slot = scorer->slots; slot < scorer->slots + ERG_SLOTS; slot++) {
         free(slot->poses);
+        free(slot->fits);
         free(slot->records);
         free(slot->answers);
     }
     free(scorer->ligand);
     free(scorer->frame);
+    free(scorer->look);
     free(scorer->receptor.positions);
     free(scorer);
 }

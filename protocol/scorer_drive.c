@@ -88,7 +88,6 @@ static void ring(struct erg_scorer *self, struct slot *slot, struct erg_caller *
     struct erg_exchange exchange =
         slot->errand == LOOKING ? erg__look_exchange(self, slot) : erg__round_exchange(self, slot);
     exchange.slot = (uint8_t)(slot - self->slots);
-    exchange.input = slot->records;
     exchange.answers = slot->answers;
     self->more_promised = slot->errand != LOOKING || slot->count < self->call.count;
     exchange.flags |= self->more_promised ? ERG_MORE_FOLLOW : 0;

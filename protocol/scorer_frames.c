@@ -95,7 +95,7 @@ static double choose_spans(struct erg_scorer *self, const double *positions, siz
 static enum erg_fit fit_receptor(struct erg_scorer *self)
 {
     struct erg_codec *codec = &self->codec;
-    const struct receptor *receptor = &self->receptor;
+    struct receptor *receptor = &self->receptor;
     double reach;
     bool narrow;
     if (codec->periodic) {
@@ -105,7 +105,10 @@ static enum erg_fit fit_receptor(struct erg_scorer *self)
         reach = choose_spans(self, (const double *)codec->whole, copies_of(codec));
     } else {
         reach = choose_spans(self, placed(codec, receptor->positions), self->atoms);
-        narrow = receptor->span[false] <= NARROW_MAX_SPAN_NM;
+        const double *origin = receptor->origin, span = receptor->span[false];
+        narrow = span <= NARROW_MAX_SPAN_NM &&
+                 fabs(origin[0]) + fabs(origin[1]) + fabs(origin[2]) + span <= ERG_MAX_COORDINATE;
+        erg__frame_write_open(receptor->narrow_cell, false, origin, 0, origin, span);
     }
     return narrow ? ERG_FITS_NARROW : SPAN_IN_REACHES * reach < WIDE_SPAN_NM ? ERG_FITS_WIDE : ERG_FITS_NOT;
 }
@@ -152,31 +155,44 @@ static bool lies_within(const struct receptor *receptor, bool wide, const double
     return within;
 }
 
-bool erg__write_pose(struct erg_scorer *self, const struct slot *slot, size_t pose, void *frame)
+static enum pose_fit write_in_box(struct erg_scorer *self, bool wide, const double *positions, void *frame)
 {
     struct erg_codec *codec = &self->ligand_codec;
     const struct receptor *receptor = &self->receptor;
-    const double *positions = erg__pose_positions(self, pose), span = receptor->span[slot->wide];
-    bool valid, fits;
-    if (codec->periodic) {
-        const enum erg_fit fit = erg__frame_write(codec, positions, slot->wide, frame);
-        valid = fit != ERG_FITS_NOT;
-        fits = fit == (slot->wide ? ERG_FITS_WIDE : ERG_FITS_NARROW);
-        if (fits && copies_of(codec)) {
-            fits = lies_within(receptor, slot->wide, *codec->whole, erg__reach(*codec->whole, copies_of(codec)));
-            erg__frame_write_copies(codec, frame, slot->wide, receptor->origin, span);
-        }
-    } else {
-        positions = placed(codec, positions);
-        const double reach = erg__reach(positions, self->ligand_atoms);
-        valid = !isinf(reach);
-        fits = lies_within(receptor, slot->wide, positions, reach);
-        if (fits)
-            erg__frame_write_open(frame, slot->wide, positions, self->ligand_atoms, receptor->origin, span);
+    const enum erg_fit fit = erg__frame_write(codec, positions, wide, frame);
+    if (fit != (wide ? ERG_FITS_WIDE : ERG_FITS_NARROW))
+        return fit == ERG_FITS_NOT ? POSE_IS_INVALID : POSE_IS_FAR;
+    if (!copies_of(codec))
+        return POSE_FITS;
+    erg__frame_write_copies(codec, frame, wide, receptor->origin, receptor->span[wide]);
+    const double reach = erg__reach(*codec->whole, copies_of(codec));
+    return lies_within(receptor, wide, *codec->whole, reach) ? POSE_FITS : POSE_IS_FAR;
+}
+
+/* Most poses are narrow and have no box, and those are read only once: whatever is near the receptor is valid. */
+enum pose_fit erg__write_pose(struct erg_scorer *self, bool wide, size_t pose, void *frame)
+{
+    const struct receptor *receptor = &self->receptor;
+    const double *positions = erg__pose_positions(self, pose);
+    if (self->ligand_codec.periodic)
+        return write_in_box(self, wide, positions, frame);
+    positions = placed(&self->ligand_codec, positions);
+    if (!wide) {
+        memcpy(frame, receptor->narrow_cell, sizeof receptor->narrow_cell);
+        const bool near = erg__fix_near((uint32_t *)frame + ERG_CELL_WORDS, positions, self->ligand_atoms,
+                                        receptor->origin, 1 / receptor->span[false]);
+        return near ? POSE_FITS : POSE_IS_FAR;
     }
-    if (!valid)
+    const double reach = erg__reach(positions, self->ligand_atoms);
+    const bool fits = lies_within(receptor, wide, positions, reach);
+    erg__frame_write_open(frame, wide, positions, fits ? self->ligand_atoms : 0, receptor->origin, WIDE_SPAN_NM);
+    return fits ? POSE_FITS : isinf(reach) ? POSE_IS_INVALID : POSE_IS_FAR;
+}
+
+void erg__pass_pose_on(struct erg_scorer *self, const struct slot *slot, size_t pose, enum pose_fit fit)
+{
+    if (fit == POSE_IS_INVALID)
         erg__pose_fail(self, pose, ERG_INVALID);
-    else if (!fits)
+    else
         erg__pose_waits(self, pose, slot->wide ? WHOLE_WAY : slot->way + 1);
-    return fits;
 }

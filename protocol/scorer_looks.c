@@ -1,5 +1,6 @@
 /* The quick way: poses go to slots that keep the receptor, and one that floats cannot score closely enough goes again
  * in doubles. */
+#include "protocol/fixed.h"
 #include "protocol/scorer_state.h"
 
 #include <math.h>
@@ -11,52 +12,49 @@
 #define RELATIVE_ACCURACY 1e-5
 #define GB_RELATIVE_ACCURACY 2.5e-6
 
+/* A bell's records all have as many poses, and few poses are spread over many records. */
+void erg__begin_looking(struct erg_scorer *self, struct slot *slot)
+{
+    const size_t groups = self->layout.frames / self->shares;
+    size_t *waiting = &self->waiting_count[slot->way];
+    slot->count = ERG_MIN(*waiting, groups * self->most_poses);
+    *waiting -= slot->count;
+    memcpy(slot->poses, self->waiting[slot->way] + *waiting, slot->count * sizeof *slot->poses);
+    slot->poses_a_record = ERG_CEIL_DIV(slot->count, groups);
+    slot->errand = LOOKING;
+}
+
 static size_t record_bytes(const struct erg_scorer *self, const struct slot *slot)
 {
     return ERG_POSE_FRAMES_AT + slot->poses_a_record * erg__pose_bytes(self->ligand_atoms, slot->wide);
 }
 
-/* Each share but the first is a copy of it. */
-static void finish_record(const struct erg_scorer *self, const struct slot *slot, char *record)
+/* Each record is put together in the nearest cache, and copied to the lane once for each share. The answers for poses
+ * that do not fit are ignored, as are those for whatever fills up the last record. */
+static uint8_t write_looks(void *context, void *records)
 {
-    const size_t bytes = record_bytes(self, slot);
-    for (uint32_t share = 0; share < self->shares; share++) {
-        if (share)
-            memcpy(record + share * bytes, record, bytes);
-        *(struct erg_pose_record *)(record + share * bytes) = (struct erg_pose_record){
-            .head.expects = self->receptor.number,
-            .poses = (uint32_t)slot->poses_a_record,
-            .share = share,
-        };
-    }
-}
-
-/* A bell's records all have as many poses, and few poses are spread over many records. The last is filled up with
- * whatever it held, and those answers are ignored. */
-void erg__begin_looking(struct erg_scorer *self, struct slot *slot)
-{
-    const enum way way = slot->way;
-    const size_t groups = self->layout.frames / self->shares;
-    const size_t pose_bytes = erg__pose_bytes(self->ligand_atoms, slot->wide);
-    const size_t taken = ERG_MIN(self->waiting_count[way], groups * self->most_poses);
-    const size_t *poses = self->waiting[way] + (self->waiting_count[way] -= taken);
-    slot->poses_a_record = ERG_CEIL_DIV(taken, groups);
-    slot->count = 0;
-    char *record = slot->records;
-    size_t filled = 0;
-    for (size_t k = 0; k < taken; k++) {
-        if (!erg__write_pose(self, slot, poses[k], record + ERG_POSE_FRAMES_AT + filled * pose_bytes))
-            continue;
-        slot->poses[slot->count++] = poses[k];
-        if (++filled == slot->poses_a_record) {
-            finish_record(self, slot, record);
-            record += self->shares * record_bytes(self, slot);
-            filled = 0;
+    struct slot *slot = context;
+    struct erg_scorer *self = slot->scorer;
+    const size_t pose_bytes = erg__pose_bytes(self->ligand_atoms, slot->wide), bytes = record_bytes(self, slot);
+    char *to = records;
+    for (size_t k = 0; k < slot->count;) {
+        for (char *frame = self->look + ERG_POSE_FRAMES_AT; frame < self->look + bytes && k < slot->count;
+             frame += pose_bytes, k++)
+            slot->fits[k] = erg__write_pose(self, slot->wide, slot->poses[k], frame);
+        for (uint32_t share = 0; share < self->shares; share++, to += self->layout.frame_bytes) {
+            *(struct erg_pose_record *)self->look = (struct erg_pose_record){
+                .head.expects = self->receptor.number,
+                .poses = (uint32_t)slot->poses_a_record,
+                .share = share,
+            };
+            if (bytes < STREAMED_BYTES)
+                memcpy(to, self->look, bytes);
+            else
+                erg__copy_streamed(to, self->look, bytes);
         }
     }
-    if (filled)
-        finish_record(self, slot, record);
-    slot->errand = slot->count ? LOOKING : IDLE;
+    erg__end_streaming();
+    return 0;
 }
 
 /* With GB the forces need the slopes by every radius, and so a round. */
@@ -65,15 +63,15 @@ static bool gives_forces(const struct erg_scorer *self)
     return self->call.forces && !self->gb;
 }
 
-struct erg_exchange erg__look_exchange(const struct erg_scorer *self, const struct slot *slot)
+struct erg_exchange erg__look_exchange(const struct erg_scorer *self, struct slot *slot)
 {
     return (struct erg_exchange){
         .operation = ERG_LOOK,
         .flags = erg__slot_flags(self, slot) | (gives_forces(self) ? ERG_WITH_FORCES : 0),
-        .streamed = record_bytes(self, slot) >= STREAMED_BYTES,
+        .long_answers = record_bytes(self, slot) >= STREAMED_BYTES,
         .records = (uint16_t)(ERG_CEIL_DIV(slot->count, slot->poses_a_record) * self->shares),
-        .stride = record_bytes(self, slot),
-        .bytes = record_bytes(self, slot),
+        .write = write_looks,
+        .context = slot,
         .answer_words = erg__look_words(slot->poses_a_record, self->ligand_atoms, gives_forces(self)),
     };
 }
@@ -121,6 +119,8 @@ void erg__take_look(struct erg_scorer *self, struct slot *slot)
     for (size_t k = 0, within = 0; k < slot->count; k++) {
         if (stale)
             erg__pose_waits(self, slot->poses[k], slot->way);
+        else if (slot->fits[k] != POSE_FITS)
+            erg__pass_pose_on(self, slot, slot->poses[k], slot->fits[k]);
         else
             take_pose(self, slot, slot->poses[k], words + within * ERG_POSE_WORDS,
                       words + slot->poses_a_record * ERG_POSE_WORDS + within * 3 * self->ligand_atoms);

@@ -45,15 +45,13 @@ static const double *complex_with(struct erg_scorer *self, size_t pose)
     return self->frame;
 }
 
-static bool write_whole(struct erg_scorer *self, struct slot *slot, size_t pose)
+static enum pose_fit write_whole(struct erg_scorer *self, struct slot *slot, size_t pose)
 {
     const struct erg_complexes *binding = &self->binding;
     const bool valid = self->binds ? write_frame(self, slot, binding->positions + 3 * self->atoms * pose,
                                                  binding->boxes ? binding->boxes + 9 * pose : NULL)
                                    : write_frame(self, slot, complex_with(self, pose), self->receptor.box);
-    if (!valid)
-        erg__pose_fail(self, pose, ERG_INVALID);
-    return valid;
+    return valid ? POSE_FITS : POSE_IS_INVALID;
 }
 
 void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot)
@@ -62,8 +60,12 @@ void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot)
     const bool whole = slot->way == WHOLE_WAY;
     slot->flags = erg__slot_flags(self, slot);
     slot->inverse_volume = inverse_volume(&self->ligand_codec);
-    if (whole ? !write_whole(self, slot, pose) : !erg__write_pose(self, slot, pose, slot->records + ERG_POSE_FRAMES_AT))
+    const enum pose_fit fit = whole ? write_whole(self, slot, pose)
+                                    : erg__write_pose(self, slot->wide, pose, slot->records + ERG_POSE_FRAMES_AT);
+    if (fit != POSE_FITS) {
+        erg__pass_pose_on(self, slot, pose, fit);
         return;
+    }
     slot->errand = EVALUATING;
     slot->poses[0] = pose;
     slot->piece = slot->first_piece = whole ? ERG_COMPLEX : self->gb ? ERG_LEAN_COMPLEX : ERG_BETWEEN;
@@ -89,6 +91,7 @@ struct erg_exchange erg__round_exchange(const struct erg_scorer *self, struct sl
         .operation = ERG_ROUNDS,
         .flags = slot->flags | (forces ? ERG_WITH_FORCES : 0),
         .records = 1,
+        .input = slot->records,
         .bytes = ERG_POSE_FRAMES_AT + erg__pose_bytes(sites, slot->flags & ERG_WIDE),
         .answer_words = ERG_ROUND_WORDS + (forces ? 3 * self->ligand_atoms : 0),
     };

@@ -11,16 +11,20 @@
  * that a look has scored. Whole frames are for binding energies, and for a pose beyond the reach of wide words. */
 enum way { LOOK_WAY, ROUNDS_WAY = 2, FORCES_WAY = 4, WHOLE_WAY = 6, WAYS };
 
+enum pose_fit { POSE_FITS, POSE_IS_FAR, POSE_IS_INVALID };
+
 enum errand { IDLE, MEASURING, KEEPING, LOOKING, EVALUATING }; /* The second is of the receptor alone. */
 
 struct slot {
+    struct erg_scorer *scorer;
     enum errand errand;
     enum way way;
     bool wide;     /* of the receptor that it keeps, and of its poses */
     uint32_t kept; /* the number of the receptor that its area has, or 0 */
     double kept_solvation;
     size_t *poses, count, poses_a_record;
-    char *records; /* as in the lane */
+    uint8_t *fits; /* each pose's enum pose_fit, once it is written */
+    char *records; /* a round's */
     double *answers;
 
     /* For rounds. */
@@ -35,9 +39,10 @@ struct receptor {
     enum erg_status status;
     double *positions; /* of a whole frame, with stand-ins for the ligand's */
     double box[9], terms[ERG_TERM_COUNT];
-    double size;               /* of its terms together */
-    double origin[3], span[2]; /* of a narrow and a wide word that never wraps */
-    double constant;           /* of the interaction, which no position changes */
+    double size;                       /* of its terms together */
+    double origin[3], span[2];         /* of a narrow and a wide word that never wraps */
+    float narrow_cell[ERG_CELL_WORDS]; /* of a frame with no box */
+    double constant;                   /* of the interaction, which no position changes */
     enum way first_way, forces_way;
 };
 
@@ -54,6 +59,7 @@ struct erg_scorer {
     size_t shown_count;
     size_t most_poses, shares; /* as the engine says */
     double *frame;
+    char *look; /* room for one record */
     struct receptor receptor;
 
     /* The call. For binding energies, `call` has the count, the interactions and the statuses. */
@@ -89,8 +95,10 @@ int erg__make_ligand_codec(struct erg_scorer *self, const struct erg_model *mode
 /* Once the receptor is measured: its first ways, its words' spans, and the slots' widths. */
 void erg__choose_ways(struct erg_scorer *self);
 void erg__begin_keeping(struct erg_scorer *self, struct slot *slot);
-/* For the slot's way. Returns false if the pose has ended, or waits for another way. */
-bool erg__write_pose(struct erg_scorer *self, const struct slot *slot, size_t pose, void *frame);
+/* Whatever it returns, the frame gets the receptor's cell words. */
+enum pose_fit erg__write_pose(struct erg_scorer *self, bool wide, size_t pose, void *frame);
+/* Ends a pose that did not fit the slot's way, or lets it wait for another. */
+void erg__pass_pose_on(struct erg_scorer *self, const struct slot *slot, size_t pose, enum pose_fit fit);
 
 static inline uint8_t erg__slot_flags(const struct erg_scorer *self, const struct slot *slot)
 {
@@ -119,7 +127,7 @@ void erg__take_round(struct erg_scorer *self, struct slot *slot);
 /* scorer_looks.c */
 
 void erg__begin_looking(struct erg_scorer *self, struct slot *slot);
-struct erg_exchange erg__look_exchange(const struct erg_scorer *self, const struct slot *slot);
+struct erg_exchange erg__look_exchange(const struct erg_scorer *self, struct slot *slot);
 void erg__take_look(struct erg_scorer *self, struct slot *slot);
 
 #endif
