@@ -315,10 +315,12 @@ static int stop_at_once(void *context, double share_done)
     return context || share_done >= 0;
 }
 
+/* Its looks are full, while those of a few poses are cut up among the units. */
 static void test_a_batch_larger_than_the_lane(void **state)
 {
     (void)state;
-    struct complex_case made = complex_of(&(struct kind){ .recipe = { "small", 48, .method = ERG_NO_CUTOFF } }, 1);
+    struct complex_case made =
+        complex_of(&(struct kind){ .recipe = { "three stretches", 304, .method = ERG_NO_CUTOFF } }, 1);
     erg_handle *handle = open_scorer(shared_daemon(), &made, ERG_MIXED);
     struct erg_poses few = many_poses(&made, POSES, true), many = many_poses(&made, 10007, true);
     many.watcher.progress = stop_at_once;

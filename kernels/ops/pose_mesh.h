@@ -87,7 +87,7 @@ ERG_FN struct field ligand_field(const struct erg_job *job, uint32_t m, const wo
     return all;
 }
 
-/* After the group's pairs. Each word that it adds to has the same thread as there. */
+/* Before the group's pairs. Each word that it adds to has the same thread as there. */
 ERG_APART void meet_meshes(const struct erg_job *job, struct pose_group group)
 {
     const word *pose = group.positions - (size_t)3 * (group.first_place - poses_of(job)->ligand_first);

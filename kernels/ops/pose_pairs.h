@@ -11,8 +11,8 @@
 struct pose_group {
     const word *positions; /* of its atoms */
     uint32_t first_place, count;
-    double *partial; /* gets its part of each enum erg_pose_answer */
-    double *forces;  /* are added to */
+    uint32_t begin, end; /* whole stretches of the receptor's places */
+    double *partial;     /* ERG_PARTIAL_WORDS, which are added to */
 };
 
 ERG_FN struct atom load_kept(const scalar *kept)
@@ -91,22 +91,24 @@ ERG_FN void add_member_force(struct pose_group group, uint32_t k, struct vector 
 {
     const scalar x = total_of(force.x), y = total_of(force.y), z = total_of(force.z);
     EACH_THREAD (axis, k < group.count ? 3 : 0)
-        group.forces[3 * k + axis] += (double)(axis == 0 ? x : axis == 1 ? y : z);
+        group.partial[ERG_POSE_WORDS + 3 * k + axis] += (double)(axis == 0 ? x : axis == 1 ? y : z);
 }
 
-ERG_FN void meet_receptor(const struct erg_job *job, struct sweep sweep, struct pose_group group)
+/* Nothing carries over from one stretch to the next, so the bits are the same whichever units take them. */
+ERG_FN void meet_stretch(const struct erg_job *job, struct sweep sweep, struct pose_group group,
+                         struct pose_member members[ERG_POSE_GROUP])
 {
-    const uint32_t receptor_atoms = poses_of(job)->receptor_atoms;
     const scalar *kept = kept_receptor(job) + thread_rank();
     struct tally tally = start_tally(job);
-    struct pose_member members[ERG_POSE_GROUP];
     UNROLLED
-    for (uint32_t k = 0; k < ERG_POSE_GROUP; k++)
-        members[k] = member_of_group(job, group, k);
+    for (uint32_t k = 0; k < ERG_POSE_GROUP; k++) {
+        members[k].gains = no_gains();
+        members[k].potential_squares = K(0);
+    }
     double energy = 0;
     real lj_squares = K(0), coulomb_squares = K(0), rests = K(0);
     NOT_UNROLLED
-    for (uint32_t first = 0; first < receptor_atoms; first += PLACES_A_SUM) {
+    for (uint32_t first = group.begin; first < group.end; first += PLACES_A_SUM) {
         real sum = K(0);
         NOT_UNROLLED
         for (uint32_t place = first; place < first + PLACES_A_SUM; place += LANES_A_UNIT) {
@@ -126,24 +128,35 @@ ERG_FN void meet_receptor(const struct erg_job *job, struct sweep sweep, struct 
         }
         energy += (double)total_of(sum);
     }
-    energy += (double)total_of(rests);
+    energy += (double)total_of(either(less(K(1 / ERG_CLASH_DISTANCE), tally.closest), K(INFINITY), rests));
     UNROLLED
     for (uint32_t k = 0; k < ERG_POSE_GROUP; k++) {
         const real charge = members[k].atom.value[CHARGE];
         coulomb_squares = fused(members[k].potential_squares, charge * charge, coulomb_squares);
     }
-    const scalar touching = total_of(kept_if(less(K(1 / ERG_CLASH_DISTANCE), tally.closest), K(1)));
     const scalar variance = variance_of(job, &tally, lj_squares, coulomb_squares);
     EACH_THREAD (once, 1) {
-        group.partial[ERG_POSE_INTERACTION] = touching > 0 ? (double)INFINITY : energy;
-        group.partial[ERG_POSE_INTERNAL] = 0;
-        group.partial[ERG_POSE_VARIANCE] = (double)variance;
+        group.partial[ERG_POSE_INTERACTION] += energy;
+        group.partial[ERG_POSE_VARIANCE] += (double)variance;
     }
     if (!sweep.forces)
         return;
     UNROLLED
     for (uint32_t k = 0; k < ERG_POSE_GROUP; k++)
         add_member_force(group, k, members[k].gains.force);
+}
+
+ERG_FN void meet_receptor(const struct erg_job *job, struct sweep sweep, struct pose_group group)
+{
+    struct pose_member members[ERG_POSE_GROUP];
+    UNROLLED
+    for (uint32_t k = 0; k < ERG_POSE_GROUP; k++)
+        members[k] = member_of_group(job, group, k);
+    NOT_UNROLLED
+    for (const uint32_t end = group.end; group.begin < end; group.begin = group.end) {
+        group.end = ERG_MIN(group.begin + poses_of(job)->stretch, end);
+        meet_stretch(job, sweep, group, members);
+    }
 }
 
 ERG_APART void meet_receptor_plainly(const struct erg_job *job, struct pose_group group)

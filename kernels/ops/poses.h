@@ -14,6 +14,9 @@
 #include "kernels/ops/pose_born.h"
 #include "kernels/ops/pose_mesh.h"
 
+#define FORESEEN_BYTES 16384 /* that a worker can fetch ahead in one go */
+#define MOST_FORESEEN_BYTES (6 * FORESEEN_BYTES)
+
 ERG_FN double *look_answer(const struct erg_job *job, const struct erg_pose_plan *poses)
 {
     return (double *)(job->scratch + poses->answer_at);
@@ -76,28 +79,58 @@ ERG_FN void evaluate_ligands(struct erg_job *job, const struct erg_pose_plan *po
         job->binding.tables = tables;
 }
 
+/* With one part, a unit has the group's meshes and then all the stretches. Else each of those is a part. */
+ERG_FN void meet_part(const struct erg_job *job, uint32_t index, uint32_t part, uint32_t parts, double *partial)
+{
+    const struct erg_pose_plan *poses = poses_of(job);
+    const uint32_t atoms = poses->ligand_atoms, groups = ERG_CEIL_DIV(atoms, ERG_POSE_GROUP);
+    const uint32_t first = index % groups * ERG_POSE_GROUP, left = parts - 1 - part;
+    const struct pose_group group = {
+        (const word *)(job->scratch + pose_at(poses, index / groups)) + ERG_CELL_WORDS + (size_t)3 * first,
+        poses->ligand_first + first,
+        ERG_MIN(atoms - first, ERG_POSE_GROUP),
+        part ? (poses->stretches - 1 - left) * poses->stretch : 0,
+        ERG_MIN((poses->stretches - left) * poses->stretch, poses->ligand_first),
+        partial,
+    };
+    if (has_fields(job) && part == 0)
+        meet_meshes(job, group);
+    if (group.begin < group.end)
+        run_pose_group(job, group);
+}
+
+ERG_FN void add_partials(const struct erg_job *job, uint32_t count, uint32_t parts, double *partials)
+{
+    const struct erg_pose_plan *poses = poses_of(job);
+    const size_t groups = ERG_CEIL_DIV(poses->ligand_atoms, ERG_POSE_GROUP), words = count * groups * ERG_PARTIAL_WORDS;
+    const uint32_t numbers = job_has(job, ERG_WITH_FORCES) ? 3 * poses->ligand_atoms : 0;
+    EACH_OF_WORKER (k, parts > 1 ? words : 0)
+        for (size_t part = 1; part < parts; part++)
+            partials[k] += partials[part * words + k];
+    worker_sync();
+    EACH_OF_WORKER (k, (size_t)count * ERG_POSE_WORDS)
+        for (size_t group = k / ERG_POSE_WORDS * groups, end = group + groups; group < end; group++)
+            pose_words(job, poses, 0)[k] += partials[ERG_PARTIAL_WORDS * group + k % ERG_POSE_WORDS];
+    EACH_OF_WORKER (k, (size_t)count * numbers) {
+        const uint32_t pose = (uint32_t)k / numbers, number = (uint32_t)k % numbers, a_group = 3 * ERG_POSE_GROUP;
+        pose_words(job, poses, count)[k] +=
+            partials[ERG_PARTIAL_WORDS * (pose * groups + number / a_group) + ERG_POSE_WORDS + number % a_group];
+    }
+}
+
+/* A group's sums are added in one order, whether one unit makes them or several. */
 ERG_FN void meet_poses(const struct erg_job *job, const struct erg_pose_plan *poses, uint32_t count)
 {
-    const uint32_t atoms = poses->ligand_atoms, groups = ERG_CEIL_DIV(atoms, ERG_POSE_GROUP);
+    const uint32_t groups = count * ERG_CEIL_DIV(poses->ligand_atoms, ERG_POSE_GROUP);
+    const uint32_t parts = groups > ERG_FEW_GROUPS ? 1 : has_fields(job) + poses->stretches;
     double *partials = (double *)(job->scratch + poses->partials_at);
-    for (uint32_t unit = unit_rank(); unit < count * groups; unit += UNITS_AT_ONCE) {
-        const uint32_t pose = unit / groups, first = unit % groups * ERG_POSE_GROUP;
-        const struct pose_group group = {
-            (const word *)(job->scratch + pose_at(poses, pose)) + ERG_CELL_WORDS + (size_t)3 * first,
-            poses->ligand_first + first,
-            ERG_MIN(atoms - first, ERG_POSE_GROUP),
-            partials + (size_t)ERG_POSE_WORDS * unit,
-            pose_words(job, poses, count) + (size_t)3 * (pose * atoms + first),
-        };
-        run_pose_group(job, group);
-        if (has_fields(job))
-            meet_meshes(job, group);
-    }
+    EACH_OF_WORKER (k, (size_t)parts * groups * ERG_PARTIAL_WORDS)
+        partials[k] = 0;
     worker_sync();
-    EACH_OF_WORKER (pose, count)
-        for (size_t unit = pose * groups; unit < (pose + 1) * groups; unit++)
-            for (size_t k = 0; k < ERG_POSE_WORDS; k++)
-                pose_words(job, poses, (uint32_t)pose)[k] += partials[ERG_POSE_WORDS * unit + k];
+    for (uint32_t unit = unit_rank(); unit < parts * groups; unit += UNITS_AT_ONCE)
+        meet_part(job, unit % groups, unit / groups, parts, partials + (size_t)ERG_PARTIAL_WORDS * unit);
+    worker_sync();
+    add_partials(job, count, parts, partials);
 }
 
 ERG_FN void add_solvation(const struct erg_job *job, const struct erg_pose_plan *poses, uint32_t share)
@@ -131,12 +164,21 @@ ERG_FN void score_poses(struct erg_job *job, const struct erg_pose_plan *poses, 
         job->binding.plan.frame_at = frame_at;
 }
 
+/* The receptor then arrives while the ligands are evaluated. One that is too large for a cache is left alone. */
+ERG_FN void foresee_receptor(const struct erg_job *job, const struct erg_pose_plan *poses)
+{
+    const uint32_t bytes = poses->ligand_first * ERG_KEPT_COLUMNS * (uint32_t)sizeof(scalar);
+    for (uint32_t done = 0; bytes <= MOST_FORESEEN_BYTES && done < bytes; done += FORESEEN_BYTES)
+        foresee((const char *)kept_receptor(job) + done, ERG_MIN(bytes - done, FORESEEN_BYTES));
+}
+
 /* The dispatcher gives a worker one record at a time, and only if the plan has a quick way. */
 ERG_APART void look_at_poses(struct erg_job *job)
 {
     const struct erg_pose_plan *poses = poses_of(job);
     struct erg_pose_record *record = (struct erg_pose_record *)(job->scratch + poses->record_at);
     double *answer = look_answer(job, poses);
+    foresee_receptor(job, poses);
     copy_from_lane(record, record_of(job, 0), pose_at(poses, poses->most_poses) - poses->record_at);
     worker_sync();
     const uint32_t count = ERG_MAX(1, ERG_MIN(record->poses, poses->most_poses));

@@ -128,8 +128,10 @@ static size_t lay_out_look(struct erg_pose_plan *poses, size_t scratch_bytes, bo
     poses->record_at = take(&used, ERG_POSE_FRAMES_AT + most * erg__pose_bytes(atoms, true) +
                                        (size_t)2 * ERG_BLOCK * sizeof(double[3]));
     poses->answer_at = take(&used, erg__look_words(most, atoms, 1) * sizeof(double));
-    poses->partials_at = take(
-        &used, ERG_MAX(ERG_POSE_WORDS * most * ERG_CEIL_DIV(atoms, ERG_POSE_GROUP), ERG_MOST_UNITS) * sizeof(double));
+    const size_t groups = ERG_CEIL_DIV(atoms, ERG_POSE_GROUP);
+    const size_t units =
+        ERG_MAX(most * groups, ERG_MIN(most, ERG_FEW_GROUPS / groups) * groups * (1 + poses->stretches));
+    poses->partials_at = take(&used, ERG_MAX(ERG_PARTIAL_WORDS * units, ERG_MOST_UNITS) * sizeof(double));
     poses->ligand_screening_at = take(&used, gb * padded * sizeof(int64_t));
     poses->ligand_points_at = take(&used, gb * padded * sizeof(double[4]));
     return used;
@@ -162,6 +164,8 @@ static int draft_quick_way(struct erg_draft *draft, struct erg_pose_plan *poses)
     struct erg_planned ligand;
     if (!may_be_quick(draft, poses) || !size_looks(draft, &quick))
         return 0;
+    quick.stretch = ERG_ROUND_UP(ERG_CEIL_DIV(poses->receptor_atoms, ERG_POSE_STRETCHES), ERG_BORN_TILE);
+    quick.stretches = ERG_CEIL_DIV(poses->receptor_atoms, quick.stretch);
     int error = plan_ligand(&ligand, draft);
     if (error)
         return error;

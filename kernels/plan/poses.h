@@ -5,15 +5,21 @@
 #include "kernels/plan/plan.h"
 #include "protocol/pose_record.h"
 
-#define ERG_POSE_GROUP 3   /* atoms of the ligand that a unit takes past the whole receptor */
-#define ERG_BORN_TILE 128  /* atoms along the side of a unit of GB's pairs */
-#define ERG_MOST_UNITS 32  /* that any engine's worker runs at once */
-#define ERG_KEPT_COLUMNS 6 /* words for each atom of the kept receptor: its position, and its values for pairs */
-#define ERG_FIELD_WAVES 64 /* in a part of the receptor's field. A mesh is one part. */
+#define ERG_POSE_GROUP 3     /* atoms of the ligand that a unit takes past the whole receptor */
+#define ERG_BORN_TILE 128    /* atoms along the side of a unit of GB's pairs */
+#define ERG_MOST_UNITS 32    /* that any engine's worker runs at once */
+#define ERG_POSE_STRETCHES 5 /* of the receptor, at most, that a group's sums are kept apart for */
+#define ERG_KEPT_COLUMNS 6   /* words for each atom of the kept receptor: its position, and its values for pairs */
+#define ERG_FIELD_WAVES 64   /* in a part of the receptor's field. A mesh is one part. */
 
 /* Bits of plan.unit_parts after those of the pieces, for the tiles of GB that have no atom of the ligand. */
 #define ERG_KEPT_SCREENING_BIT (1U << ERG_PIECES)
 #define ERG_RECEPTOR_PAIRS_BIT (2U << ERG_PIECES)
+
+/* A group's partial sums are each enum erg_pose_answer, and then its atoms' forces. With few groups in a look, each has
+ * a unit and partial sums for its meshes, and for each stretch. */
+#define ERG_PARTIAL_WORDS (ERG_POSE_WORDS + 3 * ERG_POSE_GROUP)
+#define ERG_FEW_GROUPS 31
 
 #define erg__field_parts(plan)                                                                                         \
     ((plan)->mesh_count ? (plan)->mesh_count : ERG_CEIL_DIV((plan)->meshes[0].lines, ERG_FIELD_WAVES))
@@ -27,6 +33,7 @@ enum erg_sort { ERG_PASSING_SORT, ERG_KEPT_SORT, ERG_SORTS };
 struct erg_pose_plan {
     uint32_t receptor_atoms, ligand_atoms;
     uint32_t ligand_first, places; /* in the order, where each of the two is padded to a multiple of ERG_BORN_TILE */
+    uint32_t stretch, stretches;   /* the places in each, a multiple of ERG_BORN_TILE; and how many there are */
     uint32_t most_poses, shares;   /* as in enum erg_round_answer */
 
     /* Among the sites: the atom at each place, a bit for each atom of either piece, and by atom of the ligand the site
