@@ -44,16 +44,19 @@ ERG_FN word_lanes lesser_word(word_lanes a, word_lanes b)
     return (word_lanes)either(below(a, b), (real)a, (real)b);
 }
 
-/* The lanes that are `allowed`, and whose atoms have no bit in a window of 64. Few lie in the window at all. */
+/* The lanes whose places have their bits set in a window of 64. */
+ERG_FN mask in_window(const uint32_t window[2], word_lanes place)
+{
+    word_lanes bits =
+        (word_lanes)either(below(place, splat_word(32)), (real)splat_word(window[0]), (real)splat_word(window[1]));
+    return below(place, splat_word(64)) & has_bit(bits >> (place & 31), 0);
+}
+
+/* The lanes that are `allowed`, and whose atoms have no bit in the window. Few lie in it at all. */
 ERG_FN mask outside_window(mask allowed, const uint32_t window[2], word_lanes atoms, uint32_t window_start)
 {
     word_lanes place = atoms - (word)(int32_t)window_start;
-    mask inside = below(place, splat_word(64));
-    if (!some(inside))
-        return allowed;
-    word_lanes bits =
-        (word_lanes)either(below(place, splat_word(32)), (real)splat_word(window[0]), (real)splat_word(window[1]));
-    return allowed & ~(inside & has_bit(bits >> (place & 31), 0));
+    return some(below(place, splat_word(64))) ? allowed & ~in_window(window, place) : allowed;
 }
 
 /* Four words that lie together in memory. */
@@ -92,6 +95,35 @@ ERG_FN struct quads load_quads(const word *from)
     for (size_t k = 0; k < 4; k++)
         memcpy(&rows[k], from + k * LANES, sizeof *rows);
     return parted(rows);
+}
+
+/* The lanes of the lower or upper halves of a and b, in turn. */
+ERG_FN word_lanes interleaved(word_lanes a, word_lanes b, const int upper)
+{
+#if VECTOR_BYTES == 64
+    const word_lanes lanes = lane_numbers();
+    return (word_lanes)X86(permutex2var)((real)a, (__m512i)(lanes / 2 + lanes % 2 * LANES + (word)upper * (LANES / 2)),
+                                         (real)b);
+#elif VECTOR_BYTES == 32
+    const real low = X86(unpacklo)((real)a, (real)b), high = X86(unpackhi)((real)a, (real)b);
+    return (word_lanes)(upper ? X86(permute2f128)(low, high, 0x31) : X86(permute2f128)(low, high, 0x20));
+#else
+    word_lanes taken = { 0 };
+    UNROLLED
+    for (int lane = 0; lane < LANES; lane++)
+        taken[lane] = (lane % 2 ? b : a)[lane / 2 + upper * (LANES / 2)];
+    return taken;
+#endif
+}
+
+ERG_FN void store_quads(word *to, struct quads quads)
+{
+    UNROLLED
+    for (int k = 0; k < 4; k++) {
+        const word_lanes row = interleaved(interleaved(quads.part[0], quads.part[2], k / 2),
+                                           interleaved(quads.part[1], quads.part[3], k / 2), k % 2);
+        memcpy(to + (size_t)k * LANES, &row, sizeof row);
+    }
 }
 
 /* The four words from each index times `step`. Vectors wider than that are joined in registers, since a wide load must
@@ -219,11 +251,20 @@ ERG_FN void store_two(scalar *to, scalar first, scalar second)
 }
 
 #define ONE_OF_EIGHT(totals, m) ((totals)[m])
+/* Each addition halves the lanes of two vectors' sums, and leaves them in one. */
 ERG_FN void totals_of_eight(scalar *totals, const real *parts)
 {
+    real sums[ERG_CLUSTER];
+    memcpy(sums, parts, sizeof sums);
     UNROLLED
-    for (int m = 0; m < ERG_CLUSTER; m++)
-        totals[m] = total_of(parts[m]);
+    for (int lanes = LANES, count = ERG_CLUSTER; lanes > 1; lanes /= 2, count = (count + 1) / 2) {
+        UNROLLED
+        for (int k = 0; k < count; k += 2) {
+            const word_lanes a = (word_lanes)sums[k], b = (word_lanes)sums[count > 1 ? k + 1 : k];
+            sums[k / 2] = (real)alternate(a, b, 0) + (real)alternate(a, b, 1);
+        }
+    }
+    memcpy(totals, sums, ERG_CLUSTER * sizeof *totals);
 }
 
 /* Adds up each run of lanes that have equal keys, into the lanes that it returns. */

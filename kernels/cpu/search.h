@@ -3,7 +3,7 @@
 #ifndef ERG_CPU_SEARCH_H
 #define ERG_CPU_SEARCH_H
 
-#define SEGMENTS_AT_ONCE 64
+#define SEGMENTS_AT_ONCE 128
 
 /* Consecutive slots of a run: those before its wrap, or those after. */
 struct segment {
@@ -21,27 +21,76 @@ ERG_FN uint32_t cut_run(struct segment *segments, struct run run, uint32_t colum
     return count + (rest < run.length);
 }
 
+/* Some of the columns around a cluster, along x or y. */
+struct flank {
+    word_lanes place;
+    mask is_own, owned;
+    real gap_squared;
+};
+
+/* As owns() and gap_squared() have it, for the columns that lie `steps` into the stretch. */
+ERG_FN struct flank flank_of(const struct erg_job *job, const struct cluster_head *head, const int axis,
+                             struct stretch stretch, word_lanes steps, const bool sheared)
+{
+    const word ring = job->binding.plan.cells.size[axis], own = axis ? head->own_y : head->own_x;
+    const word_lanes along = steps + round_ring(stretch.first, (uint32_t)ring),
+                     place = lesser_word(along, along - ring);
+    const word_lanes ahead = lesser_word(place - own, place - own + ring);
+    const real cell = to_real(steps + stretch.first);
+    const real gap = larger(larger(splat(head->low[axis] - 1) - cell, cell - splat(head->high[axis])), K(0)) *
+                     splat(!sheared && stretch.count < ring ? 1 / head->reach[axis] : 0);
+    return (struct flank){ place, below(ahead, splat_word(1)),
+                           below(2 * ahead, ring + word_if(below(splat_word(own), place), splat_word(1))), gap * gap };
+}
+
+/* The columns in reach that are the cluster's to meet, and the bins in each. */
+struct reached {
+    int32_t index[LANES], x[LANES], y[LANES], first_bin[LANES], last_bin[LANES];
+    uint32_t count;
+};
+
+/* It does what run_in_column() does, for a vector of columns from the head's next. */
+ERG_FN void find_reached(struct reached *reached, const struct erg_job *job, const struct cluster_head *head,
+                         const struct stretch around[2], const bool sheared)
+{
+    const word_lanes index = lane_numbers() + head->next_column;
+    const word_lanes across = whole_part((to_real(index) + K(0.5)) * splat(1 / (scalar)around[1].count));
+    const struct flank x = flank_of(job, head, 0, around[0], across, sheared),
+                       y = flank_of(job, head, 1, around[1], index - across * around[1].count, sheared);
+    const real left = K(1) - x.gap_squared - y.gap_squared;
+    const real reach = left * inverse_root(larger(left, TINY)) * splat(head->reach[2]);
+    mask wanted = below(across, splat_word(around[0].count)) & less(K(0), left);
+    if (head->own_x < job->binding.plan.cells.size[0])
+        wanted = wanted & x.owned & (y.owned | ~x.is_own);
+    const real kept = kept_if(wanted, reach);
+    reached->count = append_lanes(reached->index, wanted, index);
+    append_lanes(reached->x, wanted, x.place);
+    append_lanes(reached->y, wanted, y.place);
+    append_lanes(reached->first_bin, wanted, whole_part(splat(head->low[2]) - kept));
+    append_lanes(reached->last_bin, wanted, whole_part(splat(head->high[2]) + kept));
+}
+
 /* Moves the head past the columns that it lists. Returns how many segments they have. */
 ERG_FN uint32_t list_segments(struct segment *segments, const struct erg_job *job, struct cluster_head *head,
                               const bool sheared)
 {
-    const uint32_t *size = job->binding.plan.cells.size;
+    const uint32_t bins = job->binding.plan.cells.size[2];
     const struct stretch around[2] = { stretch_of(job, head, 0, 1), stretch_of(job, head, 1, 1) };
-    uint32_t count = 0, index = head->next_column, taken = head->taken;
+    uint32_t count = 0, taken = head->taken;
     head->taken = 0;
-    for (uint32_t across = index / around[1].count; across < around[0].count; across++) {
-        const uint32_t along_x = around[0].first + across, along_y = around[1].first + index - across * around[1].count;
-        struct column column = { across, along_x, along_y, round_ring(along_x, size[0]), round_ring(along_y, size[1]) };
-        for (; index < (across + 1) * around[1].count; index++, taken = 0) {
-            if (count + 2 > SEGMENTS_AT_ONCE) {
-                head->next_column = index;
-                return count;
-            }
-            const struct run run = run_in_column(job, head, around, column, sheared);
-            if (run.length)
-                count += cut_run(segments + count, run, index, taken);
-            column.along_y++;
-            column.y = on_ring(column.y + 1, size[1]);
+    for (; head->next_column < around[0].count * around[1].count; head->next_column += LANES) {
+        if (count + 2 * LANES > SEGMENTS_AT_ONCE)
+            return count;
+        struct reached reached;
+        find_reached(&reached, job, head, around, sheared);
+        for (uint32_t k = 0; k < reached.count; k++, taken = 0) {
+            const uint32_t x = (uint32_t)reached.x[k], y = (uint32_t)reached.y[k],
+                           first = (uint32_t)reached.first_bin[k];
+            const struct stretch stretch = { first, ERG_MIN((uint32_t)reached.last_bin[k] - first + 1, bins) };
+            /* Earlier clusters have met this one. */
+            const uint32_t least = (x == head->own_x) & (y == head->own_y) ? head->listed.first_slot : 0;
+            count +=
+                cut_run(segments + count, run_of_bins(job, x, y, stretch, least), (uint32_t)reached.index[k], taken);
         }
     }
     head->next_column = SEARCHED;

@@ -22,51 +22,81 @@ ERG_FN word_strip rounded_strip(strip values)
 #endif
 }
 
-/* For a stencil that wraps round, or leaves the patch. */
-ERG_FN void add_point_by_point(const struct patch *patch, word *row, const struct stencil *y, int lane,
-                               const word *addends)
+ERG_FN strip strip_of(const word *low, const word *high)
 {
+#if VECTOR_BYTES > 16 && !ERG_DOUBLES
+    return _mm256_loadu2_m128((const float *)high, (const float *)low);
+#else
+    strip both;
+    memcpy(&both, low, sizeof both / 2);
+    memcpy((char *)&both + sizeof both / 2, high, sizeof both / 2);
+    return both;
+#endif
+}
+
+/* Each lane's strip, as two quads. Its points are at `start` and after, and the stencil's first is `lead` into it. */
+ERG_FN void make_strips(word halves[2][4 * LANES], const real *weights, word_lanes start, word_lanes lead,
+                        uint32_t lines)
+{
+    real points[STRIP];
     UNROLLED
-    for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
-        const word line = y->offset[b][lane] - patch->first_line;
-        if (line < patch->lines)
-            row[line] += addends[b];
+    for (int k = 0; k < STRIP; k++)
+        points[k] = k < ERG_SPLINE_ORDER ? weights[k] : K(0);
+    UNROLLED
+    for (int bit = 0; 1 << bit < STRIP_STEP; bit++) {
+        UNROLLED
+        for (int k = STRIP - 1; k >= 0; k--)
+            points[k] = either(has_bit(lead, bit), k < 1 << bit ? K(0) : points[k - (1 << bit)], points[k]);
+    }
+    struct quads quads[2];
+    UNROLLED
+    for (int k = 0; k < STRIP; k++)
+        quads[k / 4].part[k % 4] = bits_of_real(kept_if(below(start + (word)k, splat_word(lines)), points[k]));
+    store_quads(halves[0], quads[0]);
+    store_quads(halves[1], quads[1]);
+}
+
+/* For stencils whose first points are at `first` in the patch, or before it. A strip may stick out of its row, but adds
+ * zeros there: a dither alone rounds to 0. */
+ERG_FN void add_strips(const struct patch *patch, word_lanes first, const real *weights, const struct stencil *z,
+                       real dither, mask wanted)
+{
+    static const strip SIGNS = { 1, -1, 1, -1, 1, -1, 1, -1 };
+    const word_lanes lead = first % STRIP_STEP, start = first - lead;
+    const word overlaps = ERG_SPLINE_ORDER - 1;
+    uint32_t left = bits_of_mask(wanted & below(first + overlaps, splat_word(patch->lines + overlaps)));
+    if (!left)
+        return;
+    word halves[2][4 * LANES];
+    make_strips(halves, weights, start, lead, patch->lines);
+    dither = either(has_bit(lead, 0), -dither, dither);
+    signed_lanes places[ERG_SPLINE_ORDER];
+    UNROLLED
+    for (int c = 0; c < ERG_SPLINE_ORDER; c++)
+        places[c] = (signed_lanes)(z->offset[c] + start);
+    word *words = (word *)patch->words;
+    for (; left; left &= left - 1) {
+        const size_t lane = lowest_bit(left);
+        const strip along_y = strip_of(halves[0] + 4 * lane, halves[1] + 4 * lane), dithers = SIGNS * dither[lane];
+        UNROLLED
+        for (int c = 0; c < ERG_SPLINE_ORDER; c++)
+            *(word_strip *)(words + places[c][lane]) +=
+                rounded_strip(along_y * z->spline.weight[c][lane] + (c % 2 ? -dithers : dithers));
     }
 }
 
+/* A stencil that wraps round has a second strip. */
 ERG_FN void add_shares(const struct patch *patch, const struct stencil *y, const struct stencil *z, real share,
                        real dither, mask wanted)
 {
-    static const scalar SIGNS[STRIP + STRIP_STEP] = { [STRIP_STEP] = 1, -1, 1, -1, 1 };
-    const word_lanes first = y->offset[0] - patch->first_line, lead = first % STRIP_STEP;
-    const word_lanes lines = splat_word(patch->lines);
-    const uint32_t whole = bits_of_mask(below(first, lines) & below(first + (ERG_SPLINE_ORDER - 1), lines));
-    word *words = (word *)patch->words;
-    scalar weights[LANES][STRIP] = { 0 };
+    const word_lanes first = y->offset[0], last = y->offset[ERG_SPLINE_ORDER - 1];
+    real weights[ERG_SPLINE_ORDER];
     UNROLLED
-    for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
-        const real along_y = share * y->spline.weight[b];
-        for (int lane = 0; lane < LANES; lane++)
-            weights[lane][lead[lane] + b] = along_y[lane];
-    }
-    for (uint32_t left = bits_of_mask(wanted); left; left &= left - 1) {
-        const int lane = (int)lowest_bit(left);
-        const strip along_y = *(const strip *)weights[lane],
-                    dithers = *(const strip *)(SIGNS + STRIP_STEP - lead[lane]) * dither[lane];
-        UNROLLED
-        for (int c = 0; c < ERG_SPLINE_ORDER; c++) {
-            const word_strip addends =
-                rounded_strip(along_y * z->spline.weight[c][lane] + (c % 2 ? -dithers : dithers));
-            word *row = words + z->offset[c][lane];
-            if (__builtin_expect(whole >> lane & 1, true)) {
-                *(word_strip *)(row + first[lane] - lead[lane]) += addends;
-            } else {
-                word each[STRIP];
-                *(word_strip *)each = addends;
-                add_point_by_point(patch, row, y, lane, each + lead[lane]);
-            }
-        }
-    }
+    for (int b = 0; b < ERG_SPLINE_ORDER; b++)
+        weights[b] = share * y->spline.weight[b];
+    add_strips(patch, first - patch->first_line, weights, z, dither, wanted);
+    add_strips(patch, last - (patch->first_line + ERG_SPLINE_ORDER - 1), weights, z, dither,
+               wanted & below(last, first));
 }
 
 #endif

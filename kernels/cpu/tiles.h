@@ -15,6 +15,18 @@ ERG_FN bool has_gains(struct sweep sweep)
     return sweep.forces || has_scalar_sum(sweep);
 }
 
+/* For an atom with this value of ROOT_EPSILON. GB's loops would gain too little for their code. */
+ERG_FN bool can_spare_lj(struct sweep sweep, scalar root_epsilon)
+{
+    return !sweep_has(sweep, ERG_HAS_GB | ERG_HAS_LJ_TABLE) && root_epsilon == 0;
+}
+
+ERG_FN struct sweep without_lj(struct sweep sweep)
+{
+    sweep.features |= ERG_HAS_NO_LJ;
+    return sweep;
+}
+
 ERG_FN void load_rows(struct row_atoms *rows, const struct erg_job *job, struct sweep sweep, uint32_t block)
 {
     rows->count = (uint32_t)__builtin_popcount(atoms_in_block(job, block));

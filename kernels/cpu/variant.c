@@ -11,7 +11,9 @@
 
 #include "kernels/ops/evaluate.h"
 
+#include "kernels/cpu/list.h"
 #include "kernels/cpu/search.h"
+#include "kernels/cpu/sort.h"
 #include "kernels/cpu/spread.h"
 
 #include "kernels/ops/operate.h"

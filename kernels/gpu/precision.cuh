@@ -8,7 +8,9 @@
 
 #include "kernels/ops/evaluate.h"
 
+#include "kernels/gpu/list.cuh"
 #include "kernels/gpu/search.cuh"
+#include "kernels/gpu/sort.cuh"
 #include "kernels/gpu/spread.cuh"
 
 #if !ERG_PLAIN

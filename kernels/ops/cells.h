@@ -106,10 +106,22 @@ ERG_FN void bin_folded_atoms(const struct erg_job *job, struct erg_span_unit uni
     }
 }
 
-ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit)
+/* The units of a frame's first two phases. Each engine has its own. */
+ERG_FN void bin_atoms(const struct erg_job *job, struct erg_span_unit unit);
+ERG_FN void scan_columns(const struct erg_job *job, struct erg_span_unit unit);
+
+/* For a column of so many atoms, after so many clusters. */
+ERG_FN void describe_column(const struct erg_job *job, uint32_t column, uint32_t before, uint32_t atoms)
 {
-    const int folds[3] = { folds_along(job, 0), folds_along(job, 1), folds_along(job, 2) };
-    bin_folded_atoms(job, unit, folds);
+    const struct cells cells = cells_of(job);
+    const uint32_t *size = job->binding.plan.cells.size, clusters = ERG_CEIL_DIV(atoms, ERG_CLUSTER);
+    EACH_THREAD (k, clusters)
+        cells.members[1 + before + k] = column * 16 + ERG_MIN(atoms - k * ERG_CLUSTER, ERG_CLUSTER);
+    const word nobody[4] = { 0, 0, 0, job->binding.plan.atoms }; /* who has no charge on a mesh */
+    EACH_THREAD (k, clusters * ERG_CLUSTER - atoms)
+        store_quad(cells.places + (size_t)4 * (before * ERG_CLUSTER + atoms + k), nobody);
+    if (column + 1 == size[0] * size[1] && thread_rank() == 0)
+        cells.members[0] = before + clusters;
 }
 
 ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
@@ -120,7 +132,7 @@ ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
     EACH_THREAD (earlier, column)
         before += ERG_CEIL_DIV(cells.column_counts[earlier][0], ERG_CLUSTER);
     before = total_of_threads(before);
-    uint32_t clusters = ERG_CEIL_DIV(atoms, ERG_CLUSTER), slot = before * ERG_CLUSTER;
+    uint32_t slot = before * ERG_CLUSTER;
     for (uint32_t first = 0; first <= size[2]; first += UNIT_THREADS) {
         uint32_t bin = first + thread_rank(), count = bin < size[2] ? cells.bins[column * size[2] + bin].count : 0;
         uint32_t start = slot + total_before_thread(count);
@@ -128,13 +140,7 @@ ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
             cells.starts[column * (size[2] + 1) + bin] = start;
         slot = from_thread(start + count, UNIT_THREADS - 1);
     }
-    EACH_THREAD (k, clusters)
-        cells.members[1 + before + k] = column * 16 + ERG_MIN(atoms - k * ERG_CLUSTER, ERG_CLUSTER);
-    const word nobody[4] = { 0, 0, 0, job->binding.plan.atoms }; /* who has no charge on a mesh */
-    EACH_THREAD (k, clusters * ERG_CLUSTER - atoms)
-        store_quad(cells.places + (size_t)4 * (slot + k), nobody);
-    if (column + 1 == size[0] * size[1] && thread_rank() == 0)
-        cells.members[0] = before + clusters;
+    describe_column(job, column, before, atoms);
 }
 
 struct slot_entry {

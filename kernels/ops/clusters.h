@@ -1,5 +1,5 @@
-/* A cluster of eight atoms against a list of its neighbours. Each lane takes a neighbour, and meets the eight in turn.
- * search.h fills the list. */
+/* A cluster of eight atoms against a list of its neighbours. Each lane takes a neighbour. search.h fills the
+ * list. */
 
 /* In the order that the common sweeps read it. */
 struct member {
@@ -118,49 +118,5 @@ ERG_FN struct atom member_in_every_lane(struct member *member, struct sweep swee
     return atom;
 }
 
-/* The list is padded with the cluster's first slot, which has no member before it to meet. */
-ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const struct sweep sweep)
-{
-    struct cluster *cluster = (struct cluster *)unit_memory(job);
-    struct member *members = cluster->head.members;
-    struct tally tally = start_tally(job);
-    struct gains a_gains[ERG_CLUSTER];
-    bool has_far = false;
-    UNROLLED
-    for (int m = 0; m < ERG_CLUSTER; m++) {
-        a_gains[m] = no_gains();
-        has_far |= sweep.kind == ERG_UNIT_PAIRS && members[m].far_first < members[m].far_end;
-    }
-    const bool sheared = is_sheared(job);
-    for (uint32_t done = 0; done < listed.length; done += UNIT_THREADS * LANES) {
-        unit_sync(); /* It also keeps the members from being hoisted into registers that are not there. */
-        const int32_t *slots = cluster->list + done + thread_rank();
-        word_lanes atoms, before = load_indices(slots) - listed.first_slot;
-        const struct atom b = sorted_atoms(job, sweep, slots, &atoms);
-        const struct vector offset = separation(&tally.cell, sheared, b.at, position_of(cluster->head.origin));
-        const word_lanes existing = (splat_word(1) << lesser_word(before, splat_word(listed.members))) - 1;
-        const word_lanes allowed = has_far ? existing & ~excluded_from_afar(job, atoms) : existing;
-        struct gains b_gains = no_gains();
-        UNROLLED_FOR_REGISTERS
-        for (int m = 0; m < ERG_CLUSTER; m++) {
-            const struct atom a = member_in_every_lane(&members[m], sweep);
-            const scalar *own = members[m].offset;
-            const struct pair pair = { &a,
-                                       &b,
-                                       &a_gains[m],
-                                       &b_gains,
-                                       has_bit(existing, m),
-                                       outside_window(has_bit(allowed, m), members[m].window, atoms,
-                                                      members[m].window_start) };
-            meet_across(sweep, &tally, pair,
-                        sweep_has(sweep, ERG_IS_SPRAWLING)
-                            ? separation(&tally.cell, sheared, a.at, b.at)
-                            : minus(vector_of(splat(own[0]), splat(own[1]), splat(own[2])), offset));
-        }
-        add_neighbours_gains(job, sweep, slots, (int)(listed.length - done - thread_rank()), atoms, b_gains);
-    }
-    end_pairs(sweep, &tally);
-    if (sweep.forces || has_scalar_sum(sweep))
-        add_members_gains(job, sweep, listed, a_gains);
-    unit_sync();
-}
+/* Each engine has its own. The list is padded with the cluster's first slot, which has no member before it to meet. */
+ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const struct sweep sweep);

@@ -47,7 +47,7 @@ ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
         bin_atoms(job, unit);
         break;
     case ERG_UNIT_SCAN:
-        scan_column(job, unit.first);
+        scan_columns(job, unit);
         break;
     case ERG_UNIT_PLACE:
         if (!gives_up(job, 0))

@@ -230,16 +230,19 @@ ERG_FN real born_pair(struct sweep sweep, struct tally *tally, struct pair pair,
 ERG_FN real energy_pair(struct sweep sweep, struct tally *tally, struct pair pair, real r2)
 {
     real inverse_r = kept_if(pair.included, inverse_root(r2)), qq = pair.a->value[CHARGE] * pair.b->value[CHARGE];
-    struct radial lj = lj_pair(sweep, tally, pair, r2, inverse_r), electric;
+    const bool has_lj = !sweep_has(sweep, ERG_HAS_NO_LJ);
+    struct radial lj = { K(0), K(0) }, electric;
+    if (has_lj)
+        lj = lj_pair(sweep, tally, pair, r2, inverse_r);
     if (sweep_has(sweep, ERG_HAS_EWALD))
         electric = screened_coulomb(inverse_r, r2, qq, tally->alpha);
     else if (sweep_has(sweep, ERG_HAS_CUTOFF))
         electric = reaction_field(inverse_r, r2, kept_if(pair.included, qq), tally->field_curve, tally->field_shift);
     else
         electric = coulomb(inverse_r, qq);
-    tally->lj = tally->lj + lj.energy;
+    tally->lj = has_lj ? tally->lj + lj.energy : tally->lj;
     tally->electric = tally->electric + electric.energy;
-    real force_over_r = (lj.virial + electric.virial) * (inverse_r * inverse_r);
+    real force_over_r = (has_lj ? lj.virial + electric.virial : electric.virial) * (inverse_r * inverse_r);
     if (sweep_has(sweep, ERG_HAS_GB)) /* The sweep for the radii has checked how close every pair is. */
         return force_over_r + born_pair(sweep, tally, pair, r2);
     tally->closest = larger(tally->closest, inverse_r);

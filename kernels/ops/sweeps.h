@@ -22,11 +22,12 @@
 
 #define GB_FEATURES (ERG_HAS_GB | ERG_HAS_HCT | ERG_HAS_TANH | ERG_HAS_SALT | ERG_HAS_NECKS)
 #define MESH_FEATURES (ERG_HAS_EWALD | ERG_HAS_DISPERSION_MESH)
-#define WITH_GB(given) (ERG_HAS_GB | ((given) & ~(unsigned)MESH_FEATURES))
+#define WITH_GB(given) (ERG_HAS_GB | ((given) & ~(unsigned)(MESH_FEATURES | ERG_HAS_NO_LJ)))
+#define WITHOUT_GB(given) ((given) & ~(unsigned)(GB_FEATURES | ERG_HAS_NO_LJ))
 
 /* `always` are features that every such walk has. */
 #define GENERAL_SWEEPS(name, walk, what, always)                                                                       \
-    PAIR_SWEEPS(ERG_APART, name##_pairs, walk, what, (always) | (given & ~(unsigned)GB_FEATURES))                      \
+    PAIR_SWEEPS(ERG_APART, name##_pairs, walk, what, (always) | WITHOUT_GB(given))                                     \
     PAIR_SWEEPS(ERG_APART, name##_gb_pairs, walk, what, (always) | WITH_GB(given))                                     \
     SWEEP(ERG_APART, name##_born_sums, walk, what, ERG_UNIT_BORN_SUMS, (always) | WITH_GB(given), false)               \
     SWEEP(ERG_APART, name##_born_forces, walk, what, ERG_UNIT_BORN_FORCES, (always) | WITH_GB(given), true)            \

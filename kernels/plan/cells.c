@@ -10,6 +10,7 @@
 #define MAX_COLUMNS 16384 /* Each adds up the counts of those before it. */
 #define MAX_SIDE 4096
 #define LIQUID_DENSITY 100 /* atoms in a cubic nanometre, where no box says otherwise */
+#define ATOMS_A_SORTER 160
 #define SEARCH_WORK 1800
 
 /* Only their proportions matter to the cells. A frame with another box is merely slower. */
@@ -45,6 +46,8 @@ struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_gra
     cells.size[2] = ERG_BINS_A_CLUSTER * cells_along(clusters, cells.size[0] * cells.size[1], MAX_SIDE);
     /* Each column can end in a cluster that is not full. */
     cells.clusters = (uint32_t)clusters + cells.size[0] * cells.size[1];
+    if (model->use != ERG_FOR_CONTACTS)
+        cells.sorters = (uint32_t)ERG_MIN(grain.sorters, model->atoms / ATOMS_A_SORTER + 1);
     return cells;
 }
 

@@ -86,6 +86,24 @@ static void draft_for_atoms(struct erg_draft *draft, enum erg_unit_kind kind, ui
     erg__draft_spans(draft, (struct erg_span_unit){ .kind = kind, .count = count }, draft->plan.atoms, work);
 }
 
+/* A phase that bins the atoms, and the units that follow it with the columns. */
+static void draft_binning(struct erg_draft *draft)
+{
+    const struct erg_cells *cells = &draft->plan.cells;
+    const uint32_t columns = cells->size[0] * cells->size[1], sorters = cells->sorters;
+    const uint32_t work = sorters ? SORT_WORK * (draft->plan.atoms / ERG_BLOCK / sorters + 1) : SORT_WORK;
+    if (!sorters)
+        draft_for_atoms(draft, ERG_UNIT_BIN, ERG_BLOCK, work);
+    for (uint32_t k = 0; k < sorters; k++) {
+        const uint32_t first = draft->plan.atoms * k / sorters, end = draft->plan.atoms * (k + 1) / sorters;
+        erg__draft_unit(draft, (union erg_unit){ .span = { ERG_UNIT_BIN, 0, first, k, end - first } }, work);
+    }
+    deal_units(draft, false);
+    const uint16_t together = (uint16_t)(sorters ? ERG_CEIL_DIV(columns, sorters) : 1);
+    erg__draft_spans(draft, (struct erg_span_unit){ .kind = ERG_UNIT_SCAN, .count = together }, columns,
+                     (sorters ? 6 : 2) * work);
+}
+
 /* Units that were drafted before it share the phase of tiles, or take one of their own before clusters. A model with
  * a mesh has only one sweep, which the planes go beside. */
 static void draft_sweep(struct erg_draft *draft, enum erg_unit_kind kind)
@@ -115,12 +133,8 @@ static void draft_energy_phases(struct erg_draft *draft)
     } else {
         add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_READ, .max_items = items }, 0, false);
     }
-    if (sorted) {
-        draft_for_atoms(draft, ERG_UNIT_BIN, ERG_BLOCK, SORT_WORK);
-        deal_units(draft, false);
-        uint32_t columns = plan->cells.size[0] * plan->cells.size[1];
-        erg__draft_spans(draft, (struct erg_span_unit){ .kind = ERG_UNIT_SCAN, .count = 1 }, columns, 2 * SORT_WORK);
-    }
+    if (sorted)
+        draft_binning(draft);
     do
         erg__draft_bonded(draft);
     while (erg__draft_next_piece(draft));
@@ -129,7 +143,8 @@ static void draft_energy_phases(struct erg_draft *draft)
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_SUMS);
     if (sorted) {
         deal_units(draft, false);
-        draft_for_atoms(draft, ERG_UNIT_PLACE, ERG_BLOCK, SORT_WORK);
+        if (!plan->cells.sorters)
+            draft_for_atoms(draft, ERG_UNIT_PLACE, ERG_BLOCK, SORT_WORK);
     }
     if (plan->features & ERG_HAS_GB) {
         draft_sweep(draft, ERG_UNIT_BORN_SUMS);
@@ -233,8 +248,10 @@ static void lay_out_scratch(struct erg_draft *draft)
     size_t columns = (size_t)cells->size[0] * cells->size[1];
     size_t cleared_at = ERG_SUMS_AT + sizeof(int64_t) * 2 * plan->sums * plan->padded;
     (void)erg__draft_scratch(draft, ERG_SUMS_AT + plan->sum_words * sizeof(int64_t));
-    cells->counts_at = erg__draft_scratch(draft, columns * (2 * cells->size[2] + ERG_COUNT_STRIDE) * sizeof(uint32_t));
-    plan->cleared_bytes = (uint32_t)(draft->scratch_bytes - cleared_at);
+    const size_t counts = cells->sorters ? cells->sorters * ERG_ROUND_UP(columns, ERG_BLOCK)
+                                         : columns * (2 * cells->size[2] + ERG_COUNT_STRIDE);
+    cells->counts_at = erg__draft_scratch(draft, counts * sizeof(uint32_t));
+    plan->cleared_bytes = (uint32_t)((cells->sorters ? cells->counts_at : draft->scratch_bytes) - cleared_at);
     erg__draft_sorted_arrays(draft, cells);
     const size_t frame_words = ERG_MAX(ERG_CELL_WORDS + 3 * (size_t)plan->padded, erg__copied_words(plan));
     plan->frame_at = erg__draft_scratch(draft, (frame_words + (size_t)3 * ERG_BLOCK) * sizeof(double));

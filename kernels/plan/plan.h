@@ -97,7 +97,7 @@ struct erg_tile_unit {
 };
 
 /* `count` atoms or columns from `first`. Ewald's units take `others` waves or atoms from `other` as well, and
- * those that gather take so many planes of the splines. */
+ * those that gather take so many planes of the splines. Sorter number `other` bins `others` atoms. */
 struct erg_span_unit {
     uint8_t kind;
     uint16_t count;
@@ -182,11 +182,12 @@ enum erg_feature {
     ERG_HAS_TANH = 1 << 7,
     ERG_HAS_SALT = 1 << 8,
     ERG_HAS_NECKS = 1 << 9,
-    ERG_HAS_SHEAR = 1 << 10, /* The last five are of one frame, request, cluster or change, not of a plan. */
+    ERG_HAS_SHEAR = 1 << 10, /* The rest are of one frame, request, cluster, atom or change, not of a plan. */
     ERG_HAS_VIRIAL = 1 << 11,
     ERG_IS_SPRAWLING = 1 << 12, /* one image of a neighbour may not serve all of the cluster's atoms */
     ERG_HAS_ABSENCES = 1 << 13,
     ERG_HAS_CUSTOM_PAIRS = 1 << 14,
+    ERG_HAS_NO_LJ = 1 << 15,
 };
 
 /* A frame's integer sums, each an array of plan.padded. Those of GB may be absent. With clusters, three more follow
@@ -247,6 +248,7 @@ struct erg_mesh {
 /* Atoms are sorted into columns over x and y, and along each into bins. ops/cells.h describes the arrays. */
 struct erg_cells {
     uint32_t size[3], clusters; /* at most */
+    uint32_t sorters;           /* as in struct erg_grain, but no more than pay */
     uint32_t counts_at, starts_at, links_at, slots_at, members_at, places_at, values_at;
 };
 
@@ -304,6 +306,7 @@ static inline size_t erg__private_bytes(const struct erg_plan *plan)
 struct erg_grain {
     uint32_t warps;        /* tiles are sliced into turns until about this many have work; 0 keeps them whole */
     uint32_t tile_atoms;   /* above this, a cutoff's pairs are searched for */
+    uint32_t sorters;      /* at most: units in each phase of a sort that shares no bins; 0 for the sort that does */
     uint32_t item_bytes;   /* of a frame, for one item to read or write */
     uint32_t item_work;    /* at most, as in erg_planned.work */
     uint32_t piece_work;   /* that a piece of a mesh loses in waiting for itself */

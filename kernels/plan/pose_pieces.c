@@ -98,7 +98,8 @@ static unsigned pieces_of(const struct erg_draft *draft, const struct erg_draft_
         return WITH_RECEPTOR | ligands;
     case ERG_UNIT_BIN:
     case ERG_UNIT_PLACE:
-        return WITH_RECEPTOR | (ligand_among(before, span.first, span.count) ? ligands : 0);
+        return WITH_RECEPTOR |
+               (draft->plan.cells.sorters || ligand_among(before, span.first, span.count) ? ligands : 0);
     case ERG_UNIT_WAVE_SUMS:
         return WITH_RECEPTOR | ligand_among(before, span.other, span.others);
     case ERG_UNIT_GATHER:
