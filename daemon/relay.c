@@ -23,6 +23,7 @@ struct erg_relay {
     struct erg_alarm *next_turn;
     STAILQ_HEAD(, erg_task) tasks;  /* in the order in which they end */
     size_t task_count, frames_done; /* the second, of the oldest */
+    double share_done;              /* its driver's, after the last step */
 
     /* While a step is away on the pool, that thread has the caller and the task's arrays. */
     struct erg_errand errand;
@@ -142,10 +143,12 @@ static bool is_slow(const struct erg_relay *relay, const struct erg_task *next)
 static void after_step(struct erg_relay *relay, struct erg_task *task, int state)
 {
     relay->keeps_many_states |= task->has_many_states;
-    if (state != WAITING && state != MOVED_ON)
+    const bool goes_on = state == WAITING || state == MOVED_ON;
+    if (!goes_on)
         end_task(relay, task, ERG_MIN(state, 0));
     struct erg_caller *caller = relay->tools.caller;
     relay->frames_done = erg__caller_pending(caller) ? erg__caller_progress(caller) : 0;
+    relay->share_done = relay->tools.driver && goes_on ? relay->tools.driver->share_done : 0;
     if (relay->keeps_many_states && !erg__caller_pending(caller)) { /* No request is charged for them any more. */
         erg__caller_forget_states(caller);
         relay->keeps_many_states = false;
@@ -200,6 +203,15 @@ static void leave_lane(struct erg_relay *relay)
     erg__chore_stop(&relay->polling);
 }
 
+/* A driver ends its own exchanges, so that it can keep the state reached. */
+static void stop_work(struct erg_relay *relay)
+{
+    if (relay->tools.driver)
+        relay->tools.driver->stop_asked = true;
+    else
+        erg__caller_cancel(relay->tools.caller);
+}
+
 static int step_away(struct erg_errand *errand)
 {
     struct erg_relay *relay = ERG_CONTAINER(errand, struct erg_relay, errand);
@@ -219,7 +231,7 @@ static void come_back(struct erg_errand *errand, int state)
     }
     const bool watched = watch_lane(relay);
     if (watched && relay->owes_cancel)
-        erg__caller_cancel(relay->tools.caller);
+        stop_work(relay);
     const bool only_waits = state == WAITING && watched && !relay->owes_cancel && next_task(relay)->begun;
     relay->owes_cancel = false;
     if (!only_waits)
@@ -310,8 +322,7 @@ int erg__relay_progress(struct erg_relay *relay, struct erg_call *call)
     struct erg_draft reply = erg__draft(NULL);
     erg__draft_number(&reply, reply.head, "requests", (double)relay->task_count);
     if (relay->tools.driver) {
-        erg__draft_number(&reply, reply.head, "share_done",
-                          oldest && oldest->begun ? relay->tools.driver->share_done : 0);
+        erg__draft_number(&reply, reply.head, "share_done", relay->share_done);
     } else {
         erg__draft_number(&reply, reply.head, "frames", oldest ? (double)oldest->frames : 0);
         erg__draft_number(&reply, reply.head, "frames_done", oldest ? (double)relay->frames_done : 0);
@@ -320,17 +331,14 @@ int erg__relay_progress(struct erg_relay *relay, struct erg_call *call)
     return 0;
 }
 
-/* A driver ends its own exchanges, so that it can keep the state reached. */
 static void cancel_all(struct erg_relay *relay)
 {
     for (struct erg_task *task = STAILQ_FIRST(&relay->tasks); task; task = STAILQ_NEXT(task, link))
         task->cancelled = true;
-    if (relay->tools.driver)
-        relay->tools.driver->stop_asked = true;
-    else if (relay->away)
+    if (relay->away)
         call_back(relay);
     else
-        erg__caller_cancel(relay->tools.caller);
+        stop_work(relay);
 }
 
 int erg__relay_cancel(struct erg_relay *relay, struct erg_call *call)

@@ -114,7 +114,8 @@ int erg__caller_fold_into(const struct erg_caller *caller, struct erg_model *cop
 
 void erg__caller_interrupt(struct erg_caller *caller, bool on)
 {
-    __atomic_store_n(&caller->values->interrupted, on, __ATOMIC_RELAXED);
+    if (caller->values)
+        __atomic_store_n(&caller->values->interrupted, on, __ATOMIC_RELAXED);
 }
 
 void erg__caller_forget_states(struct erg_caller *caller)

@@ -112,6 +112,31 @@ static void a_script_gets_the_pairs(void **state)
     assert_refused(ask_handle("groups", PLACES ",\"group_of\":[0,1]"), "argument", "expected 3");
 }
 
+/* The daemon leaves so large a frame to a thread of its pool. */
+static void a_script_gets_the_pairs_of_many_atoms(void **state)
+{
+    (void)state;
+    enum { ATOMS = 5000 };
+    struct {
+        double positions[ATOMS][3];
+        int32_t group_of[ATOMS];
+    } *data = allocate(1, sizeof *data);
+    data->positions[1][0] = 2;
+    data->group_of[1] = 1;
+    served(ask("\"open\",\"use\":\"groups\",\"model\":{\"atoms\":%d,"
+               "\"tables\":{\"bonds\":{\"atoms\":[0,1],\"values\":[1,6]}}}",
+               ATOMS));
+    const char *head = HEAD("\"groups\",\"handle\":\"%s\",\"binary\":false,\"positions\":{\"count\":%d},"
+                            "\"group_of\":{\"offset\":%zu,\"count\":%d}",
+                            json_string(reply.head, "handle"), 3 * ATOMS, sizeof data->positions, ATOMS);
+    const nng_ctx cancelled = start(head, data, sizeof *data);
+    served(ask("\"cancel\",\"handle\":\"%s\"", json_string(reply.head, "handle")));
+    finish(cancelled);
+    served(exchange(head, data, sizeof *data));
+    assert_near(item("totals", 0), 3, 1e-5);
+    assert_near(item("remainders", 0), 3, 1e-5); /* The bond is across two groups. */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -121,6 +146,7 @@ int main(void)
         cmocka_unit_test(csv_and_tables_name_the_groups),
         cmocka_unit_test(bad_groups_are_refused),
         cmocka_unit_test_setup_teardown(a_script_gets_the_pairs, connect_script, close_script),
+        cmocka_unit_test_setup_teardown(a_script_gets_the_pairs_of_many_atoms, connect_script, close_script),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
