@@ -220,6 +220,20 @@ static void bench_times_sound_frames_only(void **state)
     assert_failed(erg("bench", periodic_pair(), clash, "--far", "--batch=2"), 1, "clash");
 }
 
+static void bench_can_wait_for_a_line(void **state)
+{
+    (void)state;
+    const char *script = "printf \"$0\" | \"$@\" --json --seconds=0.01 --hold";
+    const char *argv[] = {
+        "/bin/sh", "-c", script, "go\n", built_path("bin/erg"), "bench", ALA2, "--socket", shared_daemon()->socket, NULL
+    };
+    const char *out = succeeded(run_program(argv));
+    assert_memory_equal(out, "ready\n", strlen("ready\n"));
+    assert_consistent(out + strlen("ready\n"), 1);
+    argv[3] = "";
+    assert_contains(run_program(argv).err, "standard input ended");
+}
+
 static void percentiles_are_right_at_every_scale(void **state)
 {
     (void)state;
@@ -266,6 +280,7 @@ int main(void)
         cmocka_unit_test(common_habits_work_or_get_a_hint),
         cmocka_unit_test(a_loaded_model_stays_until_it_is_unloaded),
         cmocka_unit_test(bench_times_sound_frames_only),
+        cmocka_unit_test(bench_can_wait_for_a_line),
         cmocka_unit_test(percentiles_are_right_at_every_scale),
         cmocka_unit_test(the_example_conserves_energy_and_repeats),
     };

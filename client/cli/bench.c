@@ -127,6 +127,13 @@ static const char *first_failure(const struct bench *bench)
     return NULL;
 }
 
+static int await_word(void)
+{
+    puts("ready");
+    fflush(stdout);
+    return getchar() == EOF ? fail("standard input ended before the line that --hold waits for") : 0;
+}
+
 static int run_clients(struct bench *bench)
 {
     int status = 0;
@@ -138,6 +145,8 @@ static int run_clients(struct bench *bench)
             status = fail("cannot start client %zu: %m", i);
     }
     pass_barrier(bench->ready);
+    if (!status && !first_failure(bench) && bench->options->hold)
+        status = await_word();
     if (!status && !first_failure(bench)) {
         double measured_ns = bench->options->seconds * 1e9;
         bench->shared->start_ns = now_ns() + (int64_t)(WARM_UP_SHARE * measured_ns);

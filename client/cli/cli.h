@@ -62,7 +62,7 @@ struct options {
     struct frame_range frames;
     struct shard shard;
     enum output_format format;
-    bool forces, virial, derivatives, far, ignore_elements;
+    bool forces, virial, derivatives, far, hold, ignore_elements;
     size_t batch, clients; /* a batch of 0 asks for erg_energy() */
     double seconds, interval;
     size_t count; /* of snapshots; 0 for no end */

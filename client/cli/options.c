@@ -373,5 +373,6 @@ int parse_options(struct options *options, int argc, char **argv)
     options->parts = words.given[PARTS];
     options->mean = words.given[MEAN];
     options->far = words.given[FAR];
+    options->hold = words.given[HOLD];
     return 0;
 }

@@ -103,6 +103,7 @@ const struct option_text option_texts[OPTIONS] = {
     [IGNORE_CONSTRAINTS] = { "ignore-constraints", NULL, 1U << IPI,
                              "serve a system that has constraints, which i-PI must then hold itself" },
     [FAR] = { "far", NULL, 1U << BENCH, "cycle through the file's frames, not frame 0 with noise" },
+    [HOLD] = { "hold", NULL, 1U << BENCH, "once set up, print 'ready' and wait for a line on standard input" },
     [BATCH] = { "batch", "N", 1U << BENCH, "frames a call, from 1 to 1000000" },
     [CLIENTS] = { "clients", "N", 1U << BENCH, "client processes, from 1 (the default) to 1024" },
     [SECONDS] = { "seconds", "S", 1U << BENCH, "how long to measure, from 0.001 to 86400 (default 2)" },

@@ -76,6 +76,7 @@ enum option_id {
     WAIT,
     IGNORE_CONSTRAINTS,
     FAR,
+    HOLD,
     BATCH,
     CLIENTS,
     SECONDS,
