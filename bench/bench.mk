@@ -5,7 +5,7 @@
 # make bench-contacts ARGS=gpu   lists of contacts; see bench/contacts.py --help
 # make bench-groups ARGS=gpu     group energies beside plain ones; see bench/groups.py --help
 # make bench-poses ARGS=gpu      pose scores; see bench/poses.py --help
-# make bench-round-trip ARGS=gpu  what the socket adds to nng's own time; see bench/round_trip.py --help
+# make bench-interfaces ARGS=gpu  each operation from C, the socket, the command and Python; see bench/interfaces.py --help
 # make bench-readers ARGS=gpu    trajectory readers beside the engine; see bench/readers.py --help
 # make bench-sizes ARGS=gpu      time against atoms, beside OpenMM; see bench/sizes.py --help
 # A later `make bundle` takes the peer along. Its CUDA platform needs the host's toolkit, for NVRTC and cuFFT.
@@ -25,19 +25,24 @@ $(BUILD)/bin/contacts-timer: $(BUILD)/obj/bench/contacts_timer.o $(BUILD)/lib/li
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBERG_LIBS) -o $@
 
-.PHONY: bench-readers bench-round-trip bench-sizes
+.PHONY: bench-interfaces bench-readers bench-sizes
 test-programs bench-readers: $(BUILD)/bin/readers-timer
 $(BUILD)/bin/readers-timer: $(BUILD)/obj/bench/readers_timer.o $(BUILD)/lib/liberg.a
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBERG_LIBS) -o $@
 
-test-programs bench-round-trip: $(BUILD)/bin/round-trip-timer
-$(BUILD)/bin/round-trip-timer: $(BUILD)/obj/bench/round_trip_timer.o $(BUILD)/lib/liberg.a
+# The Python package supplies liberg's functions.
+test-programs bench-interfaces: $(BUILD)/lib/bench-loops.so
+$(BUILD)/lib/bench-loops.so: $(BUILD)/obj/bench/loops.o
 	@mkdir -p $(@D)
-	$(LINK) $^ -lnng $(LIBERG_LIBS) -o $@
+	$(LINK) -shared $< -lnng -o $@
 
-bench-readers bench-round-trip bench-sizes: bench-%: all
-	python3 bench/$(subst -,_,$*).py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+bench-interfaces: all python
+	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/interfaces.py --build $(BUILD) \
+	    $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+
+bench-readers bench-sizes: bench-%: all
+	python3 bench/$*.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
 
 bench-contacts: all
 	python3 bench/contacts.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)

@@ -2,7 +2,6 @@
 """Measures ergd and OpenMM in one run, and says which of ergd's speed targets are met."""
 
 import argparse
-import json
 import os
 import statistics
 import time
@@ -11,11 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import custom
+import throughput
 from harness import (
-    BenchError,
     Case,
     Daemon,
     add_folder_options,
+    failing_alone,
     find_cases,
     row,
     run,
@@ -23,26 +23,23 @@ from harness import (
     start_daemon,
     verdict,
 )
-from timing import OUTPUTS, Bench, cores
+from timing import OUTPUTS, SPEED_UPS, Bench, cores, find_peer
 
-# Median microseconds on an H100, for the energy and for the energy with forces.
+# Median microseconds on an H100 in mixed precision, for the energy and for the energy with forces.
 GPU_TARGETS_US = {
-    "ala2-vacuum": (6.5, 8.5),
-    "ala2-obc": (8.5, 11),
-    "hostguest-vacuum": (10, 14),
-    "lj-fluid": (15, 23),
-    "water-rf": (25, 40),
-    "t4l-obc": (44, 78),
-    "peptide-gbn2": (15, 21),
-    "ala2-pme": (34, 54),
-    "dhfr-pme": (110, 165),
-    "dhfr-2x2x1": (440, 660),
+    "ala2-vacuum": (5, 6),
+    "ala2-obc": (6, 8),
+    "hostguest-vacuum": (7, 9),
+    "peptide-gbn2": (10, 14),
+    "lj-fluid": (10, 15),
+    "water-rf": (18, 28),
+    "ala2-pme": (22, 36),
+    "t4l-obc": (32, 58),
+    "dhfr-pme": (75, 115),
+    "dhfr-2x2x1": (280, 430),
 }
-MAX_P99_OVER_P50 = 2
-GPU_CLIENTS = 14
-GPU_CLIENTS_PER_SECOND = 1.8e6
-GPU_BATCH_PER_SECOND = 10e6
-CPU_SPEED_UP = 3
+MAX_P99_OVER_P50 = 1.5
+CPU_SPEED_UP = SPEED_UPS["cpu", "mixed"]
 CLIENTS_A_CORE = 4
 CROWDED_SHARE = 0.7
 EVAL_MS = {"ala2-vacuum": 20, "dhfr-pme": 250}
@@ -58,33 +55,35 @@ EVAL_RUNS = 9
 HOLD_S = 1.0  # long enough for nvidia-smi to see an open handle
 
 
-def gpu_latency(bench: Bench, daemon: Daemon) -> None:
+def gpu_rows(bench: Bench, daemon: Daemon, case: Case, precision: str) -> None:
+    peer = {}
+    with failing_alone(case.name):
+        peer = bench.openmm(daemon, case, precision=precision)
+    for (output, options), target in zip(OUTPUTS.items(), GPU_TARGETS_US[case.name], strict=True):
+        ours = bench.time(daemon, case, "--precision", precision, *options)
+        p50, p99 = ours["p50_us"], ours["p99_us"]
+        theirs, speed_up, fast_enough = ["-", "-"], "-", "-"
+        if peer:
+            theirs = [f"{peer['CUDA'][output][key]:.1f}" for key in ("p50_us", "p99_us")]
+            ratio = peer["CUDA"][output]["p50_us"] / p50
+            speed_up, fast_enough = f"{ratio:.1f}", verdict(ratio >= SPEED_UPS["gpu", precision])
+        median = (target, verdict(p50 <= target)) if precision == "mixed" else ("-", "-")
+        tail = verdict(p99 <= MAX_P99_OVER_P50 * p50)
+        row(case.name, output, *theirs, f"{p50:.2f}", f"{p99:.2f}", speed_up, *median, tail, fast_enough)
+
+
+def gpu_latency(bench: Bench, daemon: Daemon, precision: str = "mixed") -> None:
     """One blocking call from another process, in microseconds"""
-    row(
-        "case", "output", "OpenMM p50", "OpenMM p99", "ergd p50", "ergd p99", "speed-up", "target p50", "", "p99<=2 p50"
-    )
+    targets = "target p50", "", f"p99<={MAX_P99_OVER_P50} p50", f"speed-up {SPEED_UPS['gpu', precision]}"
+    row("case", "output", "OpenMM p50", "OpenMM p99", "ergd p50", "ergd p99", "speed-up", *targets)
     for case in bench.cases(GPU_TARGETS_US):
-        peer = bench.openmm(daemon, case)
-        for (output, options), target in zip(OUTPUTS.items(), GPU_TARGETS_US[case.name], strict=True):
-            ours = bench.time(daemon, case, *options)
-            p50, p99 = ours["p50_us"], ours["p99_us"]
-            theirs, speed_up = ["-", "-"], "-"
-            if peer:
-                theirs = [f"{peer['CUDA'][output][key]:.1f}" for key in ("p50_us", "p99_us")]
-                speed_up = f"{peer['CUDA'][output]['p50_us'] / p50:.1f}"
-            verdicts = verdict(p50 <= target), verdict(p99 <= MAX_P99_OVER_P50 * p50)
-            row(case.name, output, *theirs, f"{p50:.2f}", f"{p99:.2f}", speed_up, target, *verdicts)
+        with failing_alone(case.name):
+            gpu_rows(bench, daemon, case, precision)
 
 
-def gpu_throughput(bench: Bench, daemon: Daemon) -> None:
-    """Energies of ala2-vacuum a second"""
-    row("load", "ergd", "target")
-    for label, options, target in (
-        (f"{GPU_CLIENTS} clients", ("--clients", GPU_CLIENTS), GPU_CLIENTS_PER_SECOND),
-        (f"batches of {bench.batch}", ("--batch", bench.batch), GPU_BATCH_PER_SECOND),
-    ):
-        rate = bench.time(daemon, bench.found[SMALLEST], *options)["per_second"]
-        row(label, f"{rate:,.0f}", f"{target:,.0f}", verdict(rate >= target))
+def gpu_double(bench: Bench, daemon: Daemon) -> None:
+    """One blocking call with both programs in double precision, in microseconds"""
+    gpu_latency(bench, daemon, "double")
 
 
 def cpu_latency(bench: Bench, daemon: Daemon) -> None:
@@ -184,9 +183,9 @@ def idle_memory(bench: Bench, daemon: Daemon) -> None:
 SECTIONS: dict[str, Callable[[Bench, Daemon], None]] = {
     "gpu-memory": device_memory,
     "gpu-latency": gpu_latency,
+    "gpu-double": gpu_double,
     "gpu-far": far_frames,
     "gpu-scaling": scaling,
-    "gpu-throughput": gpu_throughput,
     "gpu-eval": eval_time,
     "gpu-custom": custom.latency,
     "gpu-states": custom.states,
@@ -199,12 +198,15 @@ SECTIONS: dict[str, Callable[[Bench, Daemon], None]] = {
     "cpu-custom": custom.latency,
     "cpu-states": custom.states,
 }
+THROUGHPUT = "gpu-throughput"  # It comes after the GPU's other sections, since it must stop its daemon.
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("sections", nargs="*", help=f"of {', '.join(SECTIONS)}; or gpu or cpu (default: all that this host can run)")
+    add(
+        "sections", nargs="*", help=f"of {', '.join(SECTIONS)}, {THROUGHPUT}; or gpu or cpu (default: all that can run)"
+    )
     add("--case", action="append", choices=[*GPU_TARGETS_US, *custom.CASES], help="only this case; may be repeated")
     add("--seconds", type=float, default=0.4, help="for each measurement (default: %(default)s)")
     add("--no-peer", action="store_true", help="leave OpenMM out")
@@ -212,7 +214,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--batch", type=int, default=16384, help="frames a call in gpu-throughput (default: %(default)s)")
     add_folder_options(parser)
     arguments = parser.parse_args()
-    if unknown := set(arguments.sections) - {*SECTIONS, "gpu", "cpu"}:
+    if unknown := set(arguments.sections) - {*SECTIONS, THROUGHPUT, "gpu", "cpu"}:
         parser.error(f"there is no section {min(unknown)}")
     return arguments
 
@@ -221,20 +223,18 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.cores:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments.cores])
-    peer = None if arguments.no_peer else arguments.build / "peer"
-    if peer and not peer.is_dir():
-        raise BenchError(f"{peer} is missing: run `make bench-peer OPENMM=path`, or pass --no-peer")
-    bench = Bench(find_cases(arguments), arguments.case, arguments.seconds, arguments.batch, peer)
+    bench = Bench(find_cases(arguments), arguments.case, arguments.seconds, arguments.batch, find_peer(arguments))
     wanted = tuple(arguments.sections or (["gpu", "cpu"] if Path("/dev/nvidiactl").exists() else ["cpu"]))
     for engine in "gpu", "cpu":
         if sections := [name for name in SECTIONS if name.startswith(engine) and name.startswith(wanted)]:
             with start_daemon(arguments.build, engine) as daemon:
-                device = json.loads(daemon.erg("status", "--json"))["device"]
-                print(f"{device}; {cores()} cores; mixed precision; {bench.seconds} s a measurement")
+                print(f"{daemon.device}; {cores()} cores; mixed precision; {bench.seconds} s a measurement")
                 for name in sections:
                     print(f"\n{name}: {SECTIONS[name].__doc__}")
                     SECTIONS[name](bench, daemon)
                 print()
+        if engine == "gpu" and THROUGHPUT.startswith(wanted):
+            throughput.compare(bench, arguments.build)
 
 
 if __name__ == "__main__":

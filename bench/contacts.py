@@ -25,7 +25,7 @@ def main() -> None:
     cases = find_cases(arguments)
     targets = GPU_TARGETS if arguments.engine == "gpu" else {}
     with start_daemon(arguments.build, arguments.engine) as daemon:
-        print(f"{json.loads(daemon.erg('status', '--json'))['device']}; mixed precision; microseconds a call")
+        print(f"{daemon.device}; mixed precision; microseconds a call")
         row("case", "nm", "pairs", "p50", "p99", "target", "")
         for name, jobs in JOBS.items():
             if name not in cases:

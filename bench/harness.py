@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -80,10 +81,18 @@ class Daemon:
     def erg(self, *arguments: object) -> str:
         return run(self.program, *arguments, "--socket", self.socket)
 
+    @property
+    def device(self) -> str:
+        return str(json.loads(self.erg("status", "--json"))["device"])
+
+    @property
+    def lives(self) -> bool:
+        return not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+
     def await_idle(self) -> None:
         """Returns once it answers and is parked, and so takes nothing from another measurement."""
         deadline = time.monotonic() + START_LIMIT_S
-        while time.monotonic() < deadline and not os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        while time.monotonic() < deadline and self.lives:
             try:
                 if json.loads(self.erg("status", "--json"))["parked"]:
                     return
@@ -128,7 +137,23 @@ def find_cases(arguments: argparse.Namespace) -> dict[str, Case]:
     return {folder.name: Case(folder.name, folder) for folder in reversed(folders)}
 
 
+@contextmanager
+def failing_alone(label: str) -> Iterator[None]:
+    """An error becomes a line of the table, and the script goes on."""
+    try:
+        yield
+    except Exception as error:
+        print(f"{label:<17} FAILED: {error}", flush=True)
+
+
+def leave(number: int, _: object) -> None:
+    """As an exception, so that what was started is stopped. A second signal must not cut that short."""
+    signal.signal(number, lambda *_: None)
+    sys.exit(128 + number)
+
+
 def run_script(main: Callable[[], None]) -> None:
+    signal.signal(signal.SIGTERM, leave)
     try:
         main()
     except (BenchError, OSError) as error:

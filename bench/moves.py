@@ -95,7 +95,7 @@ def main() -> None:
     arguments = parser.parse_args()
     cases, results = find_cases(arguments), []
     with start_daemon(arguments.build, arguments.engine) as daemon:
-        print(f"{json.loads(daemon.erg('status', '--json'))['device']}; mixed precision")
+        print(f"{daemon.device}; mixed precision")
         for name in arguments.case or JOBS:
             jobs = [job for job in JOBS[name] if job.name in (arguments.job or LABELS)]
             if name not in cases:

@@ -1,11 +1,13 @@
 /* Times OpenMM as a program that owns its coordinates would call it: setPositions(), then getState().
  *
- *   openmm-timer [--minimize | --states=FILE] PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...
+ *   openmm-timer [--minimize | --states=FILE | --hold] PLUGINS SYSTEM COORDS SECONDS PLATFORM [PROPERTY=VALUE]...
  *
  * SYSTEM is plain System XML and COORDS plain XYZ, whose first frame gets fresh noise from call to call, as in
  * `erg bench`. With --minimize, LocalEnergyMinimizer comes between the two calls, and takes the frames in turn until
  * they or the seconds run out. With --states, each line of FILE is a state, as NAME=VALUE words, and a call loops over
- * them with setParameter() and getState(). Prints one line of JSON. bench/compare.py and bench/minima.py run it. */
+ * them with setParameter() and getState(). With --hold, it prints "ready" once set up, measures after a line on
+ * standard input, and stays until that ends, so that neither its start nor its exit disturbs another. Prints a line of
+ * JSON. */
 #include <OpenMM.h>
 
 #include <algorithm>
@@ -15,6 +17,7 @@
 #include <iterator>
 #include <limits>
 #include <memory>
+#include <numeric>
 #include <random>
 #include <sstream>
 
@@ -32,7 +35,7 @@ constexpr size_t MIN_CALLS = 3;
 constexpr double WARM_UP_SHARE = 0.1;
 constexpr double TOLERANCE = 10;
 constexpr int WARM_UP_ITERATIONS = 3;
-constexpr std::string_view MINIMIZE = "--minimize", STATES = "--states=";
+constexpr std::string_view MINIMIZE = "--minimize", STATES = "--states=", HOLD = "--hold";
 
 enum Argument { PLUGINS = 1, SYSTEM, COORDS, SECONDS, PLATFORM, FIRST_PROPERTY };
 
@@ -126,7 +129,9 @@ std::string measure(OpenMM::Context &context, const std::vector<Positions> &vari
     std::vector<double> latencies = time_calls(context, variants, states, outputs, seconds);
     std::sort(latencies.begin(), latencies.end());
     auto percentile = [&latencies](size_t n) { return std::to_string(latencies[latencies.size() * n / 100]); };
-    return R"({"p50_us":)" + percentile(50) + R"(,"p99_us":)" + percentile(99) + "}";
+    const double rate = 1e6 * double(latencies.size()) / std::accumulate(latencies.begin(), latencies.end(), 0.0);
+    return R"({"p50_us":)" + percentile(50) + R"(,"p99_us":)" + percentile(99) + R"(,"per_second":)" +
+           std::to_string(rate) + "}";
 }
 
 std::string measure_minima(OpenMM::Context &context, Positions frame, std::ifstream &further, double seconds)
@@ -144,6 +149,17 @@ std::string measure_minima(OpenMM::Context &context, Positions frame, std::ifstr
         energies += (energies.empty() ? "" : ",") + std::to_string(minimum.getPotentialEnergy());
     }
     return R"({"seconds":)" + std::to_string(spent) + R"(,"energies":[)" + energies + "]}";
+}
+
+/* The first calls compile the kernels. */
+void await_word(OpenMM::Context &context, const Positions &positions)
+{
+    context.setPositions(positions);
+    context.getState(OpenMM::State::Energy);
+    context.getState(OpenMM::State::Energy | OpenMM::State::Forces);
+    std::cout << "ready" << std::endl;
+    if (std::string line; !std::getline(std::cin, line))
+        throw std::runtime_error("standard input ended before its line");
 }
 
 void run(int argc, char **argv, const std::string &option)
@@ -164,21 +180,27 @@ void run(int argc, char **argv, const std::string &option)
         return;
     }
     std::vector<Positions> variants = with_noise(first);
-    const States states = option.empty() ? States(1) : read_states(option.substr(STATES.size()));
+    const bool plain = option.empty() || option == HOLD;
+    const States states = plain ? States(1) : read_states(option.substr(STATES.size()));
+    if (option == HOLD)
+        await_word(context, first);
     std::cout << R"({"energy":)" << measure(context, variants, states, OpenMM::State::Energy, seconds);
-    if (option.empty())
+    if (plain)
         std::cout << R"(,"forces":)"
                   << measure(context, variants, states, OpenMM::State::Energy | OpenMM::State::Forces, seconds);
-    std::cout << "}\n";
+    std::cout << "}" << std::endl;
+    if (option == HOLD)
+        std::cin.ignore(std::numeric_limits<std::streamsize>::max());
 }
 
 } // namespace
 
 int main(int argc, char **argv)
 {
-    const bool has_option = argc > 1 && (argv[1] == MINIMIZE || std::string_view(argv[1]).rfind(STATES, 0) == 0);
+    const bool has_option =
+        argc > 1 && (argv[1] == MINIMIZE || argv[1] == HOLD || std::string_view(argv[1]).rfind(STATES, 0) == 0);
     if (argc - has_option < FIRST_PROPERTY) {
-        std::cerr << "usage: openmm-timer [--minimize | --states=FILE] PLUGINS SYSTEM COORDS SECONDS PLATFORM "
+        std::cerr << "usage: openmm-timer [--minimize | --states=FILE | --hold] PLUGINS SYSTEM COORDS SECONDS PLATFORM "
                      "[PROPERTY=VALUE]...\n";
         return 2;
     }

@@ -84,7 +84,7 @@ def main() -> None:
         engine_us = 1e6 / json.loads(batches)["per_second"]
         evaluated = min(max(int(arguments.seconds * 1e6 / engine_us), 2), count)
         energy = first_energy(daemon, *case.files)
-        print(f"{json.loads(daemon.erg('status', '--json'))['device']}; {case.name}; microseconds a frame")
+        print(f"{daemon.device}; {case.name}; microseconds a frame")
         print("read, skip: one core. threads: erg eval with a model of one bond. batches: erg bench --batch")
         row("format", "bytes", "read", "skip", "threads", "erg eval", "batches", "ratio", "target", "")
         for name in arguments.format or WRITERS:

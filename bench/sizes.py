@@ -2,38 +2,30 @@
 """Times one call against the number of atoms, beside OpenMM, on systems that nobody tuned to. Flags any step."""
 
 import argparse
+import dataclasses
 import itertools
 import json
 import math
 import tempfile
-import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from harness import (
-    BenchError,
-    Case,
-    Daemon,
-    add_folder_options,
-    peer_environment,
-    row,
-    run,
-    run_script,
-    start_daemon,
-    verdict,
-)
-from timing import OUTPUTS, rival_platforms
-from untuned import FAMILIES, make
+from harness import BenchError, add_folder_options, failing_alone, row, run_script, start_daemon, verdict
+from timers import ready_timers
+from timing import OUTPUTS, SPEED_UPS, Bench, cores, find_peer
+from untuned import FAMILIES, MadeCase, make
 
 Figure = dict[str, Any]
+Job = tuple[list[Figure], list[object]]  # the figures that a timer fills in, and its command
 
 PRECISIONS = ("mixed", "double")
-SPEED_UPS = {("gpu", "mixed"): 3, ("gpu", "double"): 2, ("cpu", "mixed"): 3}
 MOST_SMALL_ATOMS = 3000  # Above it, all pairs on the GPU need only be level.
 FEWEST_ATOMS = 4
 STEP = 1.3  # how far off the trend on both sides a stretch of the curve may be
 QUICK = {"max_atoms": 2000, "per_decade": 2, "seconds": 0.02}
+CPU = {"max_atoms": 100_000, "max_all_pairs": 5000}
 
 
 def choose_sizes(arguments: argparse.Namespace) -> list[int]:
@@ -45,57 +37,71 @@ def choose_sizes(arguments: argparse.Namespace) -> list[int]:
     )
 
 
-def time_ergd(arguments: argparse.Namespace, daemon: Daemon, case: Case, *options: str) -> float:
-    command = "bench", *case.files, "--json", "--seconds", arguments.seconds, *options
-    return min(float(json.loads(daemon.erg(*command))["p50_us"]) for _ in range(arguments.repeats))
+def make_cases(arguments: argparse.Namespace, folder: Path) -> list[MadeCase]:
+    """From the smallest up."""
+    cases = [
+        MadeCase(name, folder / f"{name}-{atoms}", atoms)
+        for atoms in choose_sizes(arguments)
+        for name in dict.fromkeys(arguments.family or FAMILIES)
+        if atoms <= arguments.max_all_pairs or not FAMILIES[name].all_pairs
+    ]
+    with ProcessPoolExecutor(cores()) as pool:
+        list(pool.map(make, reversed(cases)))
+    return cases
 
 
-def time_openmm(arguments: argparse.Namespace, daemon: Daemon, case: Case, precision: str) -> dict[str, float]:
-    """Its best platform's time for each output. Its CPU platform has no double precision."""
-    if arguments.no_peer or (daemon.engine, precision) not in SPEED_UPS:
-        return {}
-    daemon.await_idle()
-    timer = arguments.peer / "openmm-timer", arguments.peer / "lib/plugins", *case.files, arguments.seconds
-    platforms = (
-        [word.replace("mixed", precision) for word in words] for words in rival_platforms(daemon.engine, case).values()
-    )
-    runs = [json.loads(run(*timer, *words, env=peer_environment())) for words in platforms]
-    return {output: min(figures[output]["p50_us"] for figures in runs) for output in OUTPUTS}
+@dataclasses.dataclass
+class Record:
+    """What --json holds. OpenMM's time is its best platform's."""
+
+    engine: str
+    device: str = ""
+    figures: list[Figure] = dataclasses.field(default_factory=list)
+
+    def note(self, figure: Figure, key: str, microseconds: float, path: Path | None) -> None:
+        figure[key] = min(figure[key] or math.inf, microseconds)
+        print_figure(self.engine, figure)
+        if path:
+            path.write_text(json.dumps(dataclasses.asdict(self)) + "\n")
 
 
-def measure_case(arguments: argparse.Namespace, daemon: Daemon, case: Case) -> Iterator[Figure]:
-    for precision in arguments.precision or PRECISIONS:
-        theirs = time_openmm(arguments, daemon, case, precision)
-        for output, options in OUTPUTS.items():
-            ours = time_ergd(arguments, daemon, case, "--precision", precision, *options)
-            names = {"family": case.name, "precision": precision, "output": output, "atoms": case.atoms}
-            yield {**names, "ergd_us": ours, "openmm_us": theirs.get(output)}
+def run_jobs(arguments: argparse.Namespace, record: Record, key: str, jobs: list[Job]) -> None:
+    """Starting takes far longer than measuring. So a wave of timers starts together, and then they take turns."""
+    per_wave = math.ceil(len(jobs) / math.ceil(len(jobs) / arguments.wave)) if jobs else 1
+    for first in range(0, len(jobs), per_wave):
+        wave = jobs[first : first + per_wave]
+        with ready_timers([command for _, command in wave], arguments.patience) as timers:
+            for (figures, _), timer in zip(wave, timers, strict=True):
+                with failing_alone("{family} {atoms} {precision}".format(**figures[0])):
+                    timer.go()
+                    found = timer.figures()
+                    for figure in figures:
+                        record.note(figure, key, found.get(figure["output"], found)["p50_us"], arguments.json)
 
 
-def measure(arguments: argparse.Namespace, daemon: Daemon) -> Iterator[Figure]:
-    """The smallest first, so that running out of time costs only the largest."""
-    deadline = time.monotonic() + arguments.minutes * 60
-    families = list(dict.fromkeys(arguments.family or FAMILIES))
-    for atoms in choose_sizes(arguments):
-        for name in families.copy():
-            if FAMILIES[name].all_pairs and atoms > arguments.max_all_pairs:
-                continue
-            if time.monotonic() > deadline:
-                print(f"out of time at {atoms:,} atoms")
-                return
-            with tempfile.TemporaryDirectory() as folder:
-                case = make(name, atoms, Path(folder))
-                figures = list(measure_case(arguments, daemon, case))
-            yield from figures
-            if (
-                max(max(figure["ergd_us"], figure["openmm_us"] or 0) for figure in figures)
-                > 1e6 * arguments.longest_call
-            ):
-                print(f"{name} ends here: a call took over {arguments.longest_call} s")
-                families.remove(name)
+def measure(arguments: argparse.Namespace, cases: list[MadeCase]) -> Record:
+    """All of ergd's times come first, and OpenMM's once the daemon has gone."""
+    bench, record = Bench({}, None, arguments.seconds, 1, find_peer(arguments)), Record(arguments.engine)
+    ours: list[Job] = []
+    theirs: list[Job] = []
+    with start_daemon(arguments.build, arguments.engine, evict_unused_after_s=2) as daemon:
+        record.device = daemon.device
+        for case, precision in itertools.product(cases, arguments.precision or PRECISIONS):
+            names = {"family": case.name, "precision": precision, "atoms": case.atoms}
+            figures = [{**names, "output": output, "ergd_us": None, "openmm_us": None} for output in OUTPUTS]
+            record.figures += figures
+            for figure, options in zip(figures, OUTPUTS.values(), strict=True):
+                ours.append(([figure], bench.ergd_timer(daemon, case, "--hold", "--precision", precision, *options)))
+            timers = bench.openmm_timers(daemon.engine, case, case.folder, "--hold", precision=precision)
+            theirs += [(figures, command) for command in timers.values()]
+        run_jobs(arguments, record, "ergd_us", ours)
+    run_jobs(arguments, record, "openmm_us", theirs)
+    return record
 
 
 def print_figure(engine: str, figure: Figure) -> None:
+    if not figure["ergd_us"]:
+        return
     judged = []
     if figure["openmm_us"]:
         large = engine == "gpu" and FAMILIES[figure["family"]].all_pairs and figure["atoms"] > MOST_SMALL_ATOMS
@@ -114,7 +120,7 @@ def print_figure(engine: str, figure: Figure) -> None:
 def gather_curves(figures: list[Figure]) -> dict[tuple[str, str, str], list[Figure]]:
     """Of two figures for one size, the later counts."""
     curves: dict[tuple[str, str, str], dict[int, Figure]] = {}
-    for figure in figures:
+    for figure in filter(lambda figure: figure["ergd_us"], figures):
         curves.setdefault((figure["family"], figure["precision"], figure["output"]), {})[figure["atoms"]] = figure
     return {key: [points[atoms] for atoms in sorted(points)] for key, points in curves.items()}
 
@@ -150,68 +156,52 @@ def read_arguments() -> argparse.Namespace:
     add("--family", action="append", choices=FAMILIES, help="only this one; may be repeated")
     add("--precision", action="append", choices=PRECISIONS, help="only this one")
     add("--min-atoms", type=int, default=20, help="the smallest size")
-    add("--max-atoms", type=int, default=1_000_000, help="the largest")
-    add("--max-all-pairs", type=int, default=50_000, help="the largest with no cutoff")
+    add("--max-atoms", type=int, default=1_000_000, help=f"the largest; on the CPU {CPU['max_atoms']}")
+    add("--max-all-pairs", type=int, default=50_000, help=f"with no cutoff; on the CPU {CPU['max_all_pairs']}")
     add("--per-decade", type=float, default=3, help="sizes for each factor of ten")
     add("--atoms", type=int, nargs="+", help="these sizes instead")
     add("--seconds", type=float, default=0.1, help="for each measurement")
-    add("--repeats", type=int, default=1, help="of ergd's measurements, of which the least counts")
-    add("--minutes", type=float, default=math.inf, help="after which no further system is begun")
-    add("--longest-call", type=float, default=0.3, help="in seconds: a family ends at the first size with a longer one")
+    add("--wave", type=int, default=60, help="the most timers, each with its memory, that live at once")
+    add("--patience", type=float, default=300, help="seconds for a wave to start, after which the late are left out")
     add("--quick", action="store_true", help="other defaults, for a run of seconds")
     add("--no-peer", action="store_true", help="leave OpenMM out")
-    add("--peer", type=Path, help="its timer's folder, if that is not peer/ in the build")
-    add("--json", type=Path, help="write the figures here, as they come")
+    add("--systems", type=Path, help="keep the systems in this folder, and use those that are there")
+    add("--make-only", action="store_true", help="only make them")
+    add("--json", type=Path, help="write the figures here, as they come; sizes_plot.py draws them")
     add("--read", type=Path, nargs="+", help="take the figures from such files, and measure nothing")
-    add("--plot", type=Path, help="draw them in this picture; needs matplotlib")
     add_folder_options(parser)
+    if parser.parse_args().engine == "cpu":
+        parser.set_defaults(**CPU)
     if parser.parse_args().quick:
         parser.set_defaults(**QUICK)
     arguments = parser.parse_args()
     if min(arguments.atoms or [arguments.min_atoms]) < FEWEST_ATOMS or arguments.max_atoms < arguments.min_atoms:
         parser.error(f"sizes must rise from at least {FEWEST_ATOMS} atoms")
-    arguments.peer = arguments.peer or arguments.build / "peer"
+    if arguments.wave < 1 or (arguments.make_only and not arguments.systems):
+        parser.error("--wave must be at least 1, and --make-only needs --systems")
     return arguments
 
 
-def take_figures(arguments: argparse.Namespace) -> Figure:
-    if not arguments.no_peer and not arguments.peer.is_dir():
-        raise BenchError(f"{arguments.peer} is missing: run `make bench-peer OPENMM=path`, or pass --no-peer")
-    with start_daemon(arguments.build, arguments.engine, evict_unused_after_s=2) as daemon:
-        record = {
-            "engine": daemon.engine,
-            "device": json.loads(daemon.erg("status", "--json"))["device"],
-            "figures": [],
-        }
-        for figure in measure(arguments, daemon):
-            print_figure(daemon.engine, figure)
-            record["figures"].append(figure)
-            if arguments.json:
-                arguments.json.write_text(json.dumps(record, indent=1) + "\n")
-    return record
-
-
-def read_figures(arguments: argparse.Namespace) -> Figure:
+def read_figures(arguments: argparse.Namespace) -> Record:
     records = [json.loads(path.read_text()) for path in arguments.read]
     if any(record["engine"] != arguments.engine for record in records):
         raise BenchError(f"not all of those figures are the {arguments.engine} engine's")
     figures = [figure for record in records for figure in record["figures"]]
     for figure in figures:
         print_figure(arguments.engine, figure)
-    return {"device": ", ".join(dict.fromkeys(record["device"] for record in records)), "figures": figures}
+    return Record(arguments.engine, ", ".join(dict.fromkeys(record["device"] for record in records)), figures)
 
 
 def main() -> None:
     arguments = read_arguments()
-    row("family", "atoms", "precision", "output", "ergd µs", "OpenMM µs", "speed-up", "target", "")
-    record = read_figures(arguments) if arguments.read else take_figures(arguments)
-    curves = gather_curves(record["figures"])
-    print(record["device"])
-    print_steps(curves)
-    if arguments.plot and curves:
-        from sizes_plot import plot  # Only this needs more than the standard library.
-
-        plot(curves, record["device"], arguments.plot)
+    with tempfile.TemporaryDirectory() as folder:
+        cases = [] if arguments.read else make_cases(arguments, arguments.systems or Path(folder))
+        if arguments.make_only:
+            return
+        row("family", "atoms", "precision", "output", "ergd µs", "OpenMM µs", "speed-up", "target", "")
+        record = read_figures(arguments) if arguments.read else measure(arguments, cases)
+    print(record.device)
+    print_steps(gather_curves(record.figures))
 
 
 if __name__ == "__main__":

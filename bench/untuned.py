@@ -148,15 +148,17 @@ def fluid(family: Family, atoms: int, box: list[Point], chance: random.Random) -
     return places, forces + nonbonded(family, box, [water * waters, *salt[:ions]], exceptions)
 
 
-def make(name: str, atoms: int, folder: Path) -> Case:
-    """A fluid has water's density, unless its box would then be too small for the cutoff."""
-    family = FAMILIES[name]
+def make(case: MadeCase) -> None:
+    """Writes its files, unless they are there. A fluid has water's density, if its box then holds the cutoff."""
+    if case.files[1].exists():
+        return
+    case.folder.mkdir(parents=True, exist_ok=True)
+    family, atoms = FAMILIES[case.name], case.atoms
     heights = [family.cell[k][k] for k in range(3)]
     scale = max((atoms / 3 / WATERS_A_NM3 / math.prod(heights)) ** (1 / 3), 2.05 * family.cutoff_nm / min(heights))
     box: list[Point] = [[round(scale * x, 5) for x in vector] for vector in family.cell]
     places, forces = (chain if family.all_pairs else fluid)(family, atoms, box, random.Random(atoms))
     vectors = (f'<{axis} x="{x}" y="{y}" z="{z}"/>' for axis, (x, y, z) in zip("ABC", box, strict=True))
-    case = MadeCase(name, folder, atoms)
     case.files[0].write_text(
         '<?xml version="1.0" ?>\n<System openmmVersion="8.6.1" type="System" version="1">\n'
         + listed("PeriodicBoxVectors", vectors)
@@ -167,5 +169,6 @@ def make(name: str, atoms: int, folder: Path) -> Case:
     rows = (
         f"C {ANGSTROMS_PER_NM * x:.4f} {ANGSTROMS_PER_NM * y:.4f} {ANGSTROMS_PER_NM * z:.4f}\n" for x, y, z in places
     )
-    case.files[1].write_text(f'{atoms}\nLattice="{lattice}"\n{"".join(rows)}')
-    return case
+    unfinished = case.folder / "unfinished"
+    unfinished.write_text(f'{atoms}\nLattice="{lattice}"\n{"".join(rows)}')
+    unfinished.rename(case.files[1])

@@ -1,8 +1,7 @@
 # make python          the package as $(BUILD)/python/erg, made of links, for PYTHONPATH
 # make test-python     its tests, on each engine; PYTEST="-k ase" passes arguments on
 # make test-wheel      builds a wheel, and tries it and `pip install git+file://...` outside the checkout
-# make python-bundle   the package, its tests and its benchmark, for another host
-# make bench-python    what a call from Python adds; see bench/python_call.py --help
+# make python-bundle   the package and its tests, for another host
 # PYTHON names the interpreter.
 
 PYTHON ?= python3
@@ -18,7 +17,7 @@ $(PACKAGE)/_core.abi3.so: $(PYTHON_CORE) $(LIBERG)
 	@mkdir -p $(@D)
 	$(LINK) -shared -Wl,-Bsymbolic $^ $(LIBERG_LIBS) -o $@
 
-.PHONY: python wheel-contents test-python test-wheel python-bundle bench-python
+.PHONY: python wheel-contents test-python test-wheel python-bundle
 python: $(PACKAGE)/_core.abi3.so $(BUILD)/bin/erg $(BUILD)/bin/ergd $(HEADERS)
 	find $(PACKAGE) -type l -delete
 	ln -sr $(wildcard client/python/erg/*.*) $(filter-out $<,$^) $(PACKAGE)
@@ -32,12 +31,5 @@ test-python: python
 test-wheel:
 	tests/python/try-wheel $(PYTHON)
 
-$(BUILD)/lib/python-call.so: $(BUILD)/obj/bench/python_call.o
-	@mkdir -p $(@D)
-	$(LINK) -shared $< -o $@
-
-python-bundle: python $(BUILD)/lib/python-call.so
+python-bundle: python
 	tests/python/make-bundle $(BUILD) $(PYTHON)
-
-bench-python: python $(BUILD)/lib/python-call.so
-	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/python_call.py --build $(BUILD) $(ARGS)
