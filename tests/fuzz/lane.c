@@ -1,7 +1,11 @@
 /* A lane as the dispatcher and the workers read it. An input is a list of writes to a sample's lane, of any use: frames
  * or records, bells, cancel words and any bytes at all. A bystander with the same model must then still get its bits.
  */
+#include "protocol/contact_record.h"
 #include "protocol/frame.h"
+#include "protocol/group_record.h"
+#include "protocol/molecules.h"
+#include "protocol/pose_record.h"
 #include "tests/fuzz/rig.h"
 #include "tests/support/sound_record.h"
 
@@ -18,6 +22,7 @@ struct stage {
     const struct sample *sample;
     struct erg_program *programs[ERG_USE_COUNT];
     struct sound_record records[ERG_USE_COUNT][2]; /* narrow and wide */
+    struct erg_rows ligand;
     struct erg_codec codec;
     struct rig_lane bystander;
     double *want, *got; /* the energy, then the forces */
@@ -46,6 +51,19 @@ static size_t answer_bytes(const struct stage *stage)
     return (1 + 3 * stage->sample->model->atoms) * sizeof(double);
 }
 
+/* The last molecule, or if that is everything the last atom: an engine is safe with any ligand. */
+static struct erg_rows ligand_of(const struct erg_model *model)
+{
+    struct erg_molecules molecules;
+    const struct erg_rows marks = { .count = model->atoms, .values = calloc(model->atoms, sizeof(double)) };
+    insist(marks.values && erg__molecules_init(&molecules, model) == 0);
+    for (size_t atom = 0; atom < model->atoms; atom++)
+        marks.values[atom] =
+            molecules.count > 1 ? (size_t)molecules.of_atom[atom] == molecules.count - 1 : atom == model->atoms - 1;
+    erg__molecules_fini(&molecules);
+    return marks;
+}
+
 static struct stage *stage_at(size_t index)
 {
     static struct stage stages[SAMPLES];
@@ -54,7 +72,9 @@ static struct stage *stage_at(size_t index)
         return stage;
     const struct sample *sample = stage->sample = sample_at(index);
     const double *box = sample->box[0] != 0 ? sample->box : NULL;
-    for (struct erg_model model = *sample->model; model.use <= ERG_FOR_CONTACTS; model.use++) {
+    for (struct erg_model model = *sample->model; model.use < ERG_USE_COUNT; model.use++) {
+        if (model.use == ERG_FOR_POSES)
+            model.tables[ERG_LIGAND] = stage->ligand = ligand_of(sample->model);
         insist(erg__program_load(&stage->programs[model.use], rig_engine(), &model) == 0);
         for (int wide = 0; model.use != ERG_FOR_ENERGIES && wide < 2; wide++)
             insist((stage->records[model.use][wide] = sound_record_of(&model, sample->positions, box, wide)).bytes);
@@ -101,16 +121,51 @@ static void write_sound_trial(struct scribbler *scribbler, struct erg_trial_reco
     }
 }
 
+/* Runs of atoms share a group. The band, and a few of the groups, may be out of range. */
+static void choose_groups(struct scribbler *scribbler, struct erg_group_record *record)
+{
+    struct choices *choices = &scribbler->choices;
+    const size_t atoms = scribbler->program->plan.atoms, run = 1 + choose(choices, 32);
+    record->groups = 1 + (uint32_t)choose(choices, choose(choices, 2) ? atoms : 20);
+    record->band_first = (uint32_t)choose(choices, choose(choices, 2) ? record->groups + 2 : 1);
+    record->band_end = record->groups + 1 - (uint32_t)choose(choices, record->groups + 2);
+    record->with_atoms = (uint32_t)choose(choices, 2);
+    const size_t named = record->groups + choose(choices, 2);
+    for (size_t atom = 0; atom < atoms; atom++)
+        ((uint32_t *)((char *)record + ERG_GROUPS_AT))[atom] = (uint32_t)(atom / run % named);
+}
+
+/* A pose is the start of the whole frame, so the ligand lands on the receptor until other writes move it. */
+static void write_sound_poses(struct scribbler *scribbler, struct erg_pose_record *record)
+{
+    struct choices *choices = &scribbler->choices;
+    const struct sound_record *sound = &scribbler->stage->records[ERG_FOR_POSES][is_wide(scribbler)];
+    const bool looks = scribbler->next.operation == ERG_LOOK;
+    const bool follows = looks || (scribbler->bells && choose(choices, 8) != 1);
+    const uint32_t with_kept = scribbler->program->plan.features & ERG_HAS_GB ? ERG_LEAN_COMPLEX : ERG_BETWEEN;
+    memcpy(record, sound->bytes, ERG_MIN(sound->size, looks ? frame_stride(scribbler) : SIZE_MAX));
+    record->head = (struct erg_record_head){ follows, !follows && choose(choices, 8) != 1 };
+    record->piece = choose(choices, 2) ? (uint32_t)choose(choices, ERG_PIECES + 1) : with_kept;
+    record->poses = (uint32_t)choose(choices, ERG_MOST_RECORDS);
+    record->share = (uint32_t)choose(choices, ERG_MOST_RECORDS + 1);
+}
+
 /* Every record becomes 1, so one that expects 1 is let at whatever its area holds. */
 static void write_sound_record(struct scribbler *scribbler, void *record)
 {
     struct choices *choices = &scribbler->choices;
     const struct sound_record *sound = &scribbler->stage->records[scribbler->use][is_wide(scribbler)];
     const bool follows = scribbler->next.operation != ERG_ROUNDS || choose(choices, 3) == 1;
+    if (scribbler->use == ERG_FOR_POSES) {
+        write_sound_poses(scribbler, record);
+        return;
+    }
     if (scribbler->use == ERG_FOR_TRIALS && scribbler->next.operation != ERG_ROUNDS) {
         write_sound_trial(scribbler, record);
     } else if (scribbler->use == ERG_FOR_CONTACTS) {
         memcpy(record, sound->bytes, sound->size);
+    } else if (scribbler->use == ERG_FOR_GROUPS) {
+        choose_groups(scribbler, memcpy(record, sound->bytes, sound->size));
     } else if (scribbler->use == ERG_FOR_MINIMA) {
         struct erg_minimum_record *minimum = memcpy(record, sound->bytes, sound->size);
         minimum->most_rounds = (uint32_t)choose(choices, MOST_STEPS);
@@ -146,9 +201,14 @@ static void choose_next_bell(struct scribbler *scribbler)
     bell->operation = first_operation(use);
     if (use && scribbler->bells)
         bell->operation += choose(choices, last_operation(use));
+    if (use == ERG_FOR_POSES) {
+        bell->operation =
+            scribbler->bells && program->plan.has_quick_poses && choose(choices, 2) ? ERG_LOOK : ERG_ROUNDS;
+        bell->flags ^= choose(choices, 2) ? ERG_WITH_FORCES : 0;
+    }
     size_t fit = program->layout.frames >> (!use && is_wide(scribbler)),
            quick = MOST_ATOMS_A_BELL / program->plan.atoms;
-    fit = use == ERG_FOR_TRIALS && bell->operation != ERG_LOOK ? 1 : fit;
+    fit = erg__records_share_an_area(use) && bell->operation != ERG_LOOK ? 1 : fit;
     bell->frames = (uint16_t)(1 + choose(choices, choose(choices, 4) ? 1 : ERG_MIN(fit, quick)));
     write_sound_frame(scribbler);
 }
@@ -163,9 +223,22 @@ static void write_rule(struct scribbler *scribbler)
         ((uint32_t *)word)[choose(&scribbler->choices, 2)] = (uint32_t)choose(&scribbler->choices, 1024) - 1;
 }
 
+static size_t frame_in_record(const struct scribbler *scribbler)
+{
+    const size_t starts[ERG_USE_COUNT] = {
+        [ERG_FOR_TRIALS] = ERG_CHAIN_FRAME_AT,
+        [ERG_FOR_SWEEPS] = ERG_CHAIN_FRAME_AT,
+        [ERG_FOR_MINIMA] = ERG_MINIMUM_POSITIONS_AT,
+        [ERG_FOR_CONTACTS] = ERG_CONTACT_FRAME_AT,
+        [ERG_FOR_GROUPS] = ERG_GROUP_FRAME_AT(scribbler->program->plan.atoms),
+        [ERG_FOR_POSES] = ERG_POSE_FRAMES_AT,
+    };
+    return starts[scribbler->use];
+}
+
 static void write_cell_word(struct scribbler *scribbler)
 {
-    void *frame = choose_frame(scribbler) + (scribbler->use ? ERG_CHAIN_FRAME_AT : 0);
+    void *frame = choose_frame(scribbler) + frame_in_record(scribbler);
     size_t word = choose(&scribbler->choices, ERG_CELL_WORDS);
     double value = choose_number(&scribbler->choices);
     if (is_wide(scribbler))
@@ -271,11 +344,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     };
     struct scribbler scribbler = { .choices = { data, size } };
     scribbler.stage = stage_at(choose(&scribbler.choices, SAMPLES));
-    scribbler.use = (enum erg_use)choose(&scribbler.choices, ERG_FOR_CONTACTS + 1);
+    scribbler.use = (enum erg_use)choose(&scribbler.choices, ERG_USE_COUNT);
     scribbler.program = scribbler.stage->programs[scribbler.use];
     bool leaves_early = choose(&scribbler.choices, 4) == 1;
     rig_open(&scribbler.lane, scribbler.program, NULL, ERG_MIXED);
     choose_next_bell(&scribbler);
+    if (scribbler.use == ERG_FOR_POSES && !leaves_early) { /* Most of its code needs a receptor, and then a pose. */
+        ring_sound_bell(&scribbler);
+        ring_sound_bell(&scribbler);
+    }
     for (int count = 0; scribbler.choices.size && count < MOST_WRITES; count++)
         writes[choose(&scribbler.choices, ERG_COUNT(writes))](&scribbler);
     (leaves_early ? check_bystander : await_rest)(&scribbler);
