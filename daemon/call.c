@@ -102,21 +102,37 @@ struct erg_call *erg__call_begin(struct erg_server *server, nng_msg *wire)
 
 /* Takes the call's answer, or makes a message: a reply that waits for a slow reader should not hold the memory of a
  * large request. */
+static nng_msg *make_message(struct erg_call *call, bool placed, size_t head_bytes, const char *data, size_t bytes)
+{
+    nng_msg *wire = call->answer;
+    if (placed) {
+        if (head_bytes >= HEAD_ROOM || nng_msg_trim(wire, HEAD_ROOM - head_bytes - 1))
+            return NULL;
+        call->answer = NULL;
+        return wire;
+    }
+    if (nng_msg_alloc(&wire, head_bytes + (bytes ? 1 + bytes : 0)))
+        return NULL;
+    if (bytes)
+        memcpy((char *)nng_msg_body(wire) + head_bytes + 1, data, bytes);
+    return wire;
+}
+
+/* The arrays are taken out of the draft, which would copy them once more. */
 static nng_msg *pack_reply(struct erg_call *call, struct erg_draft *reply)
 {
-    const bool placed = reply->placed;
+    const struct erg_draft whole = *reply;
+    reply->data = NULL;
+    reply->data_bytes = 0;
     nng_msg *wire = NULL;
-    char *bytes;
+    char *head;
     size_t size;
-    if (erg__draft_finish(reply, &bytes, &size) < 0)
-        return NULL;
-    if (placed && size < HEAD_ROOM && !nng_msg_trim(call->answer, HEAD_ROOM - size - 1)) {
-        wire = call->answer;
-        call->answer = NULL;
+    if (erg__draft_finish(reply, &head, &size) == 0) {
+        if ((wire = make_message(call, whole.placed, size, whole.data, whole.data_bytes)))
+            memcpy(nng_msg_body(wire), head, size);
+        free(head);
     }
-    if (wire || (!placed && !nng_msg_alloc(&wire, size)))
-        memcpy(nng_msg_body(wire), bytes, size);
-    free(bytes);
+    free(whole.data);
     return wire;
 }
 

@@ -17,8 +17,9 @@ struct erg_relay {
     int socket;
     struct erg_watch *watch; /* only while there are tasks: nothing reads a late wake-up byte in between */
     struct erg_chore
-        *polling; /* in its place for a moment after a task begins, since waking takes longer than many do */
+        *polling; /* in its place for a moment at the start of a wait, since waking takes longer than many do */
     int64_t polling_ends;
+    bool moved_on; /* in the last step, so that a new wait begins */
     struct erg_spin spin;
     struct erg_alarm *next_turn;
     STAILQ_HEAD(, erg_task) tasks;  /* in the order in which they end */
@@ -28,6 +29,7 @@ struct erg_relay {
     /* While a step is away on the pool, that thread has the caller and the task's arrays. */
     struct erg_errand errand;
     struct erg_task *away;
+    int64_t lingers_ns;         /* how long it goes on with that task; 0 if others are in flight too */
     bool owes_cancel, released; /* what came meanwhile */
     bool keeps_many_states;
 };
@@ -89,7 +91,7 @@ static int begin(struct erg_task *task)
     return state;
 }
 
-static int drive(struct erg_relay *relay, struct erg_task *task)
+static int drive(struct erg_relay *relay, struct erg_task *task, bool arm)
 {
     struct erg_caller *caller = relay->tools.caller;
     struct erg_driver *driver = relay->tools.driver;
@@ -99,7 +101,7 @@ static int drive(struct erg_relay *relay, struct erg_task *task)
         driver->stop_asked = false;
         if (state)
             return state;
-    } else if ((state = erg__caller_poll(caller, !relay->polling)) == WAITING) {
+    } else if ((state = erg__caller_poll(caller, arm)) == WAITING) {
         return WAITING;
     } else if (state < 0) {
         erg__caller_fail(caller, state);
@@ -111,13 +113,14 @@ static int drive(struct erg_relay *relay, struct erg_task *task)
     return state ? state : MOVED_ON;
 }
 
-/* Takes one step with a task whose turn it is. Returns WAITING, MOVED_ON, ERG_TASK_DONE or its error. */
-static int step(struct erg_relay *relay, struct erg_task *task)
+/* Takes one step with a task whose turn it is. Returns WAITING, MOVED_ON, ERG_TASK_DONE or its error.
+ * With `arm`, waiting leaves the lane's socket to become readable. */
+static int step(struct erg_relay *relay, struct erg_task *task, bool arm)
 {
     if (relay->tools.driver)
-        return drive(relay, task);
+        return drive(relay, task, arm);
     if (task->begun)
-        return erg__caller_poll(relay->tools.caller, !relay->polling);
+        return erg__caller_poll(relay->tools.caller, arm);
     int state = begin(task);
     return state ? state : MOVED_ON;
 }
@@ -144,6 +147,7 @@ static void after_step(struct erg_relay *relay, struct erg_task *task, int state
 {
     relay->keeps_many_states |= task->has_many_states;
     const bool goes_on = state == WAITING || state == MOVED_ON;
+    relay->moved_on = state == MOVED_ON;
     if (!goes_on)
         end_task(relay, task, ERG_MIN(state, 0));
     struct erg_caller *caller = relay->tools.caller;
@@ -187,7 +191,7 @@ static void poll_lane(void *owner)
 static bool follow_lane(struct erg_relay *relay, const struct erg_task *task)
 {
     const int64_t now = erg__now_ns();
-    if (!task->begun) {
+    if (!task->begun || relay->moved_on) {
         relay->polling_ends = now + task->call->server->engine->caller_spin_ns;
         erg__spin_reset(&relay->spin);
     }
@@ -212,10 +216,17 @@ static void stop_work(struct erg_relay *relay)
         erg__caller_cancel(relay->tools.caller);
 }
 
+/* Each trip to the pool wakes two threads, which takes longer than many answers do. So this one stays for a moment. */
 static int step_away(struct erg_errand *errand)
 {
     struct erg_relay *relay = ERG_CONTAINER(errand, struct erg_relay, errand);
-    return step(relay, relay->away);
+    struct erg_spin spin = { 0 };
+    int state = step(relay, relay->away, !relay->lingers_ns);
+    for (bool arm = !relay->lingers_ns; !arm && (state == WAITING || state == MOVED_ON);) {
+        arm = erg__spin(&spin) >= relay->lingers_ns;
+        state = step(relay, relay->away, arm);
+    }
+    return state;
 }
 
 static void come_back(struct erg_errand *errand, int state)
@@ -247,6 +258,7 @@ static void send_away(struct erg_relay *relay, struct erg_task *task)
 {
     leave_lane(relay);
     relay->away = task;
+    relay->lingers_ns = relay->task_count == 1 ? task->call->server->engine->caller_spin_ns : 0;
     relay->errand =
         (struct erg_errand){ .user = task->call->asker.user, .work = step_away, .done = come_back, .retry = try_again };
     erg__errand_start(&relay->errand);
@@ -274,15 +286,14 @@ static void advance(void *owner)
         }
         if (!follow_lane(relay, task))
             break;
-        int state = step(relay, task);
+        int state = step(relay, task, !relay->polling);
         after_step(relay, task, state);
         if (state == WAITING)
             return;
         if (relay->task_count && erg__now_ns() > turn_ends && !erg__alarm_set(&relay->next_turn, 1, advance, relay))
             return;
     }
-    if (!relay->away) /* That thread reads `polling`. */
-        leave_lane(relay);
+    leave_lane(relay);
 }
 
 static int read_task(struct erg_task *task)

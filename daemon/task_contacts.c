@@ -17,17 +17,19 @@ struct contacts_task {
 
 static int make_room(struct contacts_task *run, size_t count)
 {
-    int error;
-    if ((error = erg__task_allocate(&run->task, &run->pairs, count, sizeof *run->pairs)) ||
-        (error = erg__task_allocate(&run->task, &run->distances, count, sizeof(double))))
+    const size_t bytes = sizeof *run->pairs + (1 + run->call.with_energies) * sizeof(double);
+    int error = erg__call_make_room(run->task.call, &run->pairs, count * bytes);
+    if (error)
         return error;
-    return run->call.with_energies ? erg__task_allocate(&run->task, &run->energies, count, sizeof(double)) : 0;
+    run->distances = (double *)(run->pairs + count);
+    run->energies = run->distances + count;
+    return 0;
 }
 
 static int keep_part(void *context, const struct erg_contact_part *part)
 {
     struct contacts_task *run = context;
-    int error = run->count ? 0 : make_room(run, ERG_MIN(part->total - part->before, run->call.most));
+    int error = run->pairs ? 0 : make_room(run, ERG_MIN(part->total - part->before, run->call.most));
     for (size_t k = 0; !error && k < part->count; k++, run->count++) {
         run->pairs[run->count][0] = part->pairs[k].i;
         run->pairs[run->count][1] = part->pairs[k].j;
@@ -95,6 +97,7 @@ static void answer_contacts(const struct erg_task *task, struct erg_draft *reply
     erg__draft_number(reply, reply->head, "status", outcome->status);
     erg__draft_number(reply, reply->head, "count", (double)outcome->total);
     erg__draft_bool(reply, reply->head, "more", run->call.skipped + run->count < outcome->total);
+    reply->placed = reply->arrays_inline ? NULL : run->pairs;
     erg__draft_array(reply, reply->head, "pairs", ERG_INT32, run->pairs, 2 * run->count);
     erg__draft_array(reply, reply->head, "distances", ERG_FLOAT64, run->distances, run->count);
     if (run->call.with_energies)

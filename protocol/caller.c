@@ -198,6 +198,7 @@ int erg__caller_look(struct erg_caller *caller, bool arm)
         return state;
     if (arm)
         return arm_and_advance(caller);
+    erg__caller_use_wait(caller);
     int64_t now = erg__now_ns();
     if (now - caller->checked_ns <= LIVENESS_INTERVAL_NS)
         return 0;

@@ -60,10 +60,17 @@ static cJSON *exact_number(double value)
 {
     if (!isfinite(value))
         return cJSON_CreateNull();
+    char text[32];
+    if (!signbit(value) && value <= UINT32_MAX && value == (uint32_t)value) { /* most are, and it is far quicker */
+        char *start = text + sizeof text;
+        uint32_t left = (uint32_t)value;
+        for (*--start = '\0'; left || !*start; left /= 10)
+            *--start = (char)('0' + left % 10);
+        return cJSON_CreateRaw(start);
+    }
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return NULL;
-    char text[32];
     locale_t callers = uselocale(plain);
     (void)snprintf(text, sizeof text, "%.17g", value);
     uselocale(callers);
