@@ -53,6 +53,34 @@ def test_many_candidates_and_widom():
     assert system.get_state().energy == near(atoms.energy())
 
 
+def test_many_candidates_as_they_lie_or_converted():
+    atoms, random = gas(), np.random.default_rng(5)
+    system = atoms.system
+    system.set_state(atoms.positions)
+    moves, want = [], []
+    for form in (list, tuple, np.array, np.int32) * 5:
+        chosen, moved = random.permutation(8)[: random.integers(1, 4)].tolist(), atoms.positions.copy()
+        moved[chosen] += random.uniform(-0.02, 0.02, (len(chosen), 3))
+        moves.append(Move.atoms(form(chosen), moved[chosen]))
+        want.append(near(atoms.energy(moved) - atoms.energy()))
+    assert list(system.trials(iter(moves))) == want
+    assert list(system.trials([*moves, Move.atoms([0], atoms.positions[:1].tolist())])) == [*want, near(0)]
+    with pytest.raises(IndexError, match="index 8"):
+        system.trials([*moves, Move.atoms([8], atoms.positions[:1])])
+    with pytest.raises(ValueError, match="shape"):
+        system.trials([*moves, Move.atoms([0, 1], atoms.positions[:1])])
+
+
+def test_a_batch_as_it_lies_or_converted():
+    fluid = case("lj-fluid")
+    positions, boxes = fluid.frames.positions, fluid.frames.boxes
+    fluid.assert_energies(fluid.system.energies(positions, boxes))
+    fluid.assert_energies(fluid.system.energies(positions[::-1], boxes[::-1])[::-1])
+    fluid.assert_energies(fluid.system.energies(np.asfortranarray(positions), boxes.tolist()))
+    with pytest.raises(ValueError, match="box"):
+        fluid.system.energies(positions, np.concatenate([boxes, boxes]))
+
+
 def test_a_move_of_more_atoms_than_the_quick_path_takes():
     atoms = gas(6)
     atoms.system.set_state(atoms.positions)

@@ -1,6 +1,7 @@
 /* Any call of liberg: with its objects locked, open to signals, and with its failure turned into an exception. */
 #include "client/python/core/core.h"
 
+#include <string.h>
 #include <unistd.h>
 
 static _Thread_local struct call *current;
@@ -82,13 +83,38 @@ int call_end(struct call *call, long result)
     return result < 0 ? -1 : 0;
 }
 
-static PyObject *address(PyObject *Py_UNUSED(module), PyObject *array)
+/* Of an array that the caller keeps alive. NULL comes with an exception. */
+static void *items_of(PyObject *array)
 {
     Py_buffer view;
     if (PyObject_GetBuffer(array, &view, PyBUF_SIMPLE) < 0)
         return NULL;
     PyBuffer_Release(&view);
-    return PyLong_FromVoidPtr(view.buf);
+    return view.buf;
+}
+
+static PyObject *address(PyObject *Py_UNUSED(module), PyObject *array)
+{
+    void *items = items_of(array);
+    return !items && PyErr_Occurred() ? NULL : PyLong_FromVoidPtr(items);
+}
+
+/* split_contacts(part, first, pairs, distances, energies). NumPy is several times as slow at copying fields. */
+static PyObject *split_contacts(PyObject *Py_UNUSED(module), PyObject *const *given, Py_ssize_t Py_UNUSED(count))
+{
+    const struct erg_contact_part *part = PyLong_AsVoidPtr(given[0]);
+    const size_t first = PyLong_AsSize_t(given[1]);
+    int32_t(*pairs)[2] = items_of(given[2]);
+    double *distances = items_of(given[3]), *energies = part->energies ? items_of(given[4]) : NULL;
+    if (!pairs || !distances || PyErr_Occurred())
+        return NULL;
+    for (size_t k = 0; k < part->count; k++) {
+        memcpy(pairs[first + k], &part->pairs[k], sizeof *pairs);
+        distances[first + k] = part->pairs[k].distance;
+    }
+    if (energies)
+        memcpy(energies + first, part->energies, part->count * sizeof *energies);
+    return Py_NewRef(Py_None);
 }
 
 /* A resource stays locked if this succeeds. */
@@ -153,6 +179,7 @@ static PyObject *call_and_keep(PyObject *module, PyObject *const *given, Py_ssiz
 PyMethodDef call_functions[] = {
     { "call", FASTCALL(call) },
     { "call_and_keep", FASTCALL(call_and_keep) },
+    { "split_contacts", FASTCALL(split_contacts) },
     { "address", address, METH_O, NULL },
     { 0 },
 };

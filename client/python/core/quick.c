@@ -2,6 +2,7 @@
  * as they lie. Python then converts them or says what is wrong, and calls again. */
 #include "client/python/core/core.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FEW_ATOMS 128
@@ -57,10 +58,15 @@ static int run_locked(PyObject *object, int (*run)(erg_handle *handle, void *sub
     return state;
 }
 
-static PyObject *finish(struct views *views, int state, double answer)
+static void release(struct views *views)
 {
     while (views->count)
         PyBuffer_Release(&views->items[--views->count]);
+}
+
+static PyObject *finish(struct views *views, int state, double answer)
+{
+    release(views);
     if (state == UNFIT)
         return Py_NewRef(Py_NotImplemented);
     return state < 0 ? NULL : PyFloat_FromDouble(answer);
@@ -88,6 +94,35 @@ static PyObject *energy(PyObject *Py_UNUSED(module), PyObject *const *given, Py_
                 (given[4] == Py_None || (frame.forces = vectors_of(&views, given[4], atoms, PyBUF_WRITABLE)));
     int state = fits ? run_locked(given[0], run_frame, &frame) : UNFIT;
     return finish(&views, state, frame.energy);
+}
+
+/* Of shape (count, rows, 3). */
+static double *frames_of(struct views *views, PyObject *array, Py_ssize_t count, Py_ssize_t rows)
+{
+    const Py_buffer *view = view_of(views, array, 0);
+    bool fits = view && strcmp(view->format, "d") == 0 && view->ndim == 3 && view->shape[0] == count &&
+                view->shape[1] == rows && view->shape[2] == 3;
+    return fits ? view->buf : NULL;
+}
+
+static int run_request(erg_handle *handle, void *request)
+{
+    return erg_evaluate(handle, request);
+}
+
+/* energies(handle, atoms, positions, boxes, energies) */
+static PyObject *energies(PyObject *Py_UNUSED(module), PyObject *const *given, Py_ssize_t Py_UNUSED(count))
+{
+    struct views views;
+    struct erg_request request = { 0 };
+    views.count = 0;
+    const Py_buffer *out = view_of(&views, given[4], PyBUF_WRITABLE);
+    const Py_ssize_t frames = out ? out->shape[0] : 0;
+    bool fits = frames && (request.positions = frames_of(&views, given[2], frames, PyLong_AsSsize_t(given[1]))) &&
+                (given[3] == Py_None || (request.boxes = frames_of(&views, given[3], frames, 3)));
+    request.frames = (size_t)frames;
+    request.energies = fits ? out->buf : NULL;
+    return finish(&views, fits ? run_locked(given[0], run_request, &request) : UNFIT, 0);
 }
 
 /* -1 for anything but a Python int that could be an index. */
@@ -157,6 +192,58 @@ static PyObject *trial(PyObject *Py_UNUSED(module), PyObject *const *given, Py_s
     return finish(&views, state, candidate.change);
 }
 
+struct candidates {
+    size_t count;
+    struct erg_move *moves;
+    double *changes;
+};
+
+static int run_candidates(erg_handle *handle, void *subject)
+{
+    const struct candidates *candidates = subject;
+    return erg_trial(handle, candidates->moves, candidates->count, candidates->changes);
+}
+
+/* What a move points to. */
+struct held {
+    struct views views;
+    int32_t few[FEW_ATOMS];
+};
+
+/* An index out of range is left to Python, which has its own kind of error for that. */
+static bool read_move(struct erg_move *move, struct held *held, PyObject *pair, uint32_t atoms)
+{
+    *move = (struct erg_move){ .kind = ERG_MOVE_ATOMS };
+    held->views.count = 0;
+    bool fits = read_atoms(move, held->few, &held->views, PyTuple_GetItem(pair, 0)) &&
+                (move->positions = vectors_of(&held->views, PyTuple_GetItem(pair, 1), (Py_ssize_t)move->count, 0));
+    for (size_t k = 0; fits && k < move->count; k++)
+        fits = (uint32_t)move->atoms[k] < atoms;
+    return fits;
+}
+
+/* trials(handle, atoms, moves, changes), where each move is a tuple of atoms and positions */
+static PyObject *trials(PyObject *Py_UNUSED(module), PyObject *const *given, Py_ssize_t Py_UNUSED(count))
+{
+    struct views views;
+    views.count = 0;
+    const Py_buffer *out = view_of(&views, given[3], PyBUF_WRITABLE);
+    const size_t count = (size_t)PyList_Size(given[2]);
+    struct candidates candidates = { count, reallocarray(NULL, count, sizeof(struct erg_move)), out ? out->buf : NULL };
+    struct held *held = reallocarray(NULL, count, sizeof *held);
+    bool fits = count && out && held && candidates.moves;
+    size_t read = 0;
+    for (; fits && read < count; read++)
+        fits = read_move(&candidates.moves[read], &held[read], PyList_GetItem(given[2], (Py_ssize_t)read),
+                         (uint32_t)index_of(given[1]));
+    int state = fits ? run_locked(given[0], run_candidates, &candidates) : UNFIT;
+    while (read)
+        release(&held[--read].views);
+    free(held);
+    free(candidates.moves);
+    return finish(&views, state, 0);
+}
+
 /* exchange(handle, sizes, molecule, positions): an insertion, or with no positions a deletion. `sizes` is a list of
  * each molecule's count of atoms. */
 static PyObject *exchange(PyObject *Py_UNUSED(module), PyObject *const *given, Py_ssize_t Py_UNUSED(count))
@@ -188,7 +275,9 @@ static PyObject *commit(PyObject *Py_UNUSED(module), PyObject *const *given, Py_
 
 PyMethodDef quick_functions[] = {
     { "energy", FASTCALL(energy) },
+    { "energies", FASTCALL(energies) },
     { "trial", FASTCALL(trial) },
+    { "trials", FASTCALL(trials) },
     { "exchange", FASTCALL(exchange) },
     { "commit", FASTCALL(commit) },
     { 0 },

@@ -11,10 +11,9 @@ import numpy as np
 from erg import _convert, _core, _errors
 from erg._convert import Chosen, Integers, Progress, Values
 from erg._handle import Handle
-from erg._library import DEFINES, ENUMS, STRUCTS, c, copy_from, struct, watcher
+from erg._library import DEFINES, ENUMS, RECORDS, STRUCTS, c, struct, watcher
 from erg._results import Contact, Contacts, GroupEnergies, Minima, Status, columns, plain
 
-_CONTACT = np.dtype([("pair", np.int32, 2), ("distance", np.float64)])
 _PARTS = [name.removeprefix("group_") for name in ENUMS["group_part"]][:-1]
 _NO_GROUP = int(DEFINES["NO_GROUP"])
 _PAIRS_A_GROUP = 128  # a first guess, which liquids do not pass at the usual cutoffs
@@ -41,7 +40,7 @@ class Analysis(Handle):
         `tolerance` is of the RMS force, and `max_steps` 0 is no limit. `progress` may raise StopIteration to end early.
         """
         positions, boxes, shape = self._frames(positions, boxes)
-        positions, minima = positions.copy(), np.zeros(shape, STRUCTS["minimum"])
+        positions, minima = positions.copy(), np.zeros(shape, RECORDS["minimum"])
         minimization = struct(
             "minimization",
             frames=minima.size,
@@ -104,13 +103,8 @@ class Analysis(Handle):
             part = STRUCTS["contact_part"].from_address(address)
             if not each and not part.before:
                 found = room(part.total)
-            to, where = (
-                (room(part.count), slice(None)) if each else (found, slice(part.before, part.before + part.count))
-            )
-            listed = copy_from(part.pairs, (part.count,), _CONTACT)
-            to.pairs[where], to.distances[where] = listed["pair"], listed["distance"]
-            if to.energies is not None:
-                to.energies[where] = copy_from(part.energies, (part.count,), np.float64)
+            to, first = (room(part.count), 0) if each else (found, part.before)
+            _core.split_contacts(address, first, to.pairs, to.distances, to.energies)
             if each:
                 each(to)
 
@@ -144,7 +138,8 @@ class Analysis(Handle):
             if by not in ("residue", "molecule"):
                 raise ValueError(f'`by` may be "residue" or "molecule"; give a selection in a list, as [{by!r}]')
             by = self._model.residues if by == "residue" else self._model.molecules
-        if all(isinstance(item, int | np.integer) for item in by):
+        whole_numbers = type(by) is np.ndarray and by.ndim == 1 and by.dtype.kind in "iu"
+        if whole_numbers or all(issubclass(kind, int | np.integer) for kind in set(map(type, by))):
             group_of = _convert.integers(by, "groups")
             if group_of.shape != (self._atoms,):
                 raise ValueError(f"`by` must have a group for each of {self._atoms} atoms, not shape {group_of.shape}")
@@ -180,7 +175,7 @@ class Analysis(Handle):
         counts, by_atom = np.zeros(frames, np.uintp), np.empty((*shape, self._atoms)) if atom_energies else None
         room = frames * min(groups, self._atoms) * min(groups + 1, 2 * _PAIRS_A_GROUP) // 2
         while True:
-            pairs = np.empty(room, STRUCTS["group_pair"])
+            pairs = np.empty(room, RECORDS["group_pair"])
             request = struct(
                 "group_request",
                 frames=frames,

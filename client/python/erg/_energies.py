@@ -16,7 +16,13 @@ from erg._results import Evaluation, plain
 
 def finished(answer: Evaluation) -> Evaluation:
     """A lone frame's numbers are arrays with no axes until they have been written."""
-    return answer if answer.energy.ndim else answer._map(plain)
+    if answer.energy.ndim:
+        return answer
+    if answer.terms or answer.derivatives:
+        return answer._map(plain)
+    return Evaluation(
+        plain(answer.energy), plain(answer.status), answer.forces, answer.virial, answer.terms, answer.derivatives
+    )
 
 
 def _views(names: Any, array: Floats | None) -> dict[str, Floats] | None:
@@ -85,10 +91,10 @@ class Energies(Handle):
         parameters = None if unchanged else self._parameter_rows(parameters, frames, "parameters")
         if copies:
             positions, boxes, parameters = copy.deepcopy((positions, boxes, parameters))
-        sizes = (self._atoms, 3), (3, 3), (len(self._terms),), (len(names),)
-        forces, virials, terms, derivatives = (
-            np.empty(shape + size) if wanted else None for wanted, size in zip(asked, sizes, strict=True)
-        )
+        forces = np.empty((*shape, self._atoms, 3)) if asked[0] else None
+        virials = np.empty((*shape, 3, 3)) if asked[1] else None
+        terms = np.empty((*shape, len(self._terms))) if asked[2] else None
+        derivatives = np.empty((*shape, len(names))) if asked[3] else None
         energies, statuses = np.empty(shape), np.empty(shape, np.int32)
         request = struct(
             "request",
@@ -129,6 +135,10 @@ class Energies(Handle):
 
     def energies(self, positions: Values, boxes: Values = None, *, parameters: Values = None) -> Floats:
         """Only the energies of evaluate()."""
+        if parameters is None and type(positions) is np.ndarray and positions.shape[1:] == (self._atoms, 3):
+            energies = np.empty(len(positions))
+            if _core.energies(self._resource, self._atoms, positions, boxes, energies) is not NotImplemented:
+                return energies
         return self.evaluate(positions, boxes, parameters=parameters).energy
 
     def matrix(self, positions: Values, states: Values, boxes: Values = None) -> Floats:

@@ -26,6 +26,7 @@ _SCALARS = {
     "uint64_t": ctypes.c_uint64,
 }
 _DECLARATION = re.compile(r"\s*(?:const )?((?:struct |enum )?\w+)\s*(.*)", re.S)
+_ARRAYS = np.ndarray, ctypes.Array
 
 STRUCTS: dict[str, Any] = {}
 _SHARED = ctypes.CDLL(str(_FOLDER / "_core.abi3.so"))
@@ -78,6 +79,8 @@ ENUMS = {name: _read_enum(body) for name, body in re.findall(r"enum erg_(\w+) \{
 DEFINES: dict[str, str] = dict(re.findall(r'#define ERG_(\w+) +[("]?([\w.-]+?)[U")]?\s*$', _HEADERS, re.M))
 for _name, _body in re.findall(r"struct erg_(\w+) \{(.*?)\}", _HEADERS, re.S):
     STRUCTS[_name] = type(_name, (ctypes.Structure,), {"_fields_": _read_fields(_body)})
+# NumPy takes tens of microseconds to read a structure's fields.
+RECORDS: dict[str, Any] = {name: np.dtype(STRUCTS[name]) for name in ("chain", "minimum", "group_pair")}
 c = SimpleNamespace(
     **{
         name: _read_function(result, name, parameters)
@@ -125,15 +128,13 @@ def text(value: str) -> bytes:
 def struct(name: str, /, **members: object) -> Any:
     """A structure that keeps alive the arrays, texts and lists that it points to. None is NULL."""
     made = STRUCTS[name]()
-    made.kept = kept = []
+    made.kept = members
     for key, value in members.items():
+        if value is None:
+            continue
         if isinstance(value, str):
-            value = ctypes.create_string_buffer(text(value))
-        if isinstance(value, np.ndarray | ctypes.Array):
-            kept.append(value)
-            value = _core.address(value)
-        if value is not None:
-            setattr(made, key, value)
+            members[key] = value = ctypes.create_string_buffer(text(value))
+        setattr(made, key, _core.address(value) if isinstance(value, _ARRAYS) else value)
     return made
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from erg import _convert, _core
 from erg._convert import Chosen, Flags, Floats, Progress, Values
 from erg._handle import Handle
-from erg._library import ENUMS, STRUCTS, array_of, c, struct, watcher
+from erg._library import ENUMS, RECORDS, STRUCTS, array_of, c, struct, watcher
 from erg._results import Chain, Chains, State, Status, plain
 
 
@@ -106,9 +106,11 @@ class MonteCarlo(Handle):
 
     def trials(self, moves: Iterable[Move]) -> Floats:
         """The change of energy for each of many candidates, all from the state."""
-        candidates = array_of("move", [self._move(move) for move in moves])
-        changes = np.empty(len(candidates))
-        self._call(c.trial, candidates, len(candidates), changes)
+        moves = list(moves)
+        changes = np.empty(len(moves))
+        parts = [(move.subject, move.positions) for move in moves if type(move) is Move and move.kind == "atoms"]
+        if len(parts) < len(moves) or _core.trials(self._resource, self._atoms, parts, changes) is NotImplemented:
+            self._call(c.trial, array_of("move", [self._move(move) for move in moves]), len(moves), changes)
         return changes
 
     def _trial(self, move: Move) -> float:
@@ -189,7 +191,7 @@ class MonteCarlo(Handle):
         if boxes is None and sweep.volume_interval:
             positions, boxes, shape = self._frames(positions, self._model.box)
         positions, boxes = positions.copy(), None if boxes is None else boxes.copy()
-        counts = np.zeros(shape, STRUCTS["chain"])
+        counts = np.zeros(shape, RECORDS["chain"])
         for name in Chain._fields if earlier else ():
             counts[name] = getattr(earlier, name)
         chains = struct("chains", count=counts.size, positions=positions, boxes=boxes, chains=counts)
