@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#define INDEX_SIZE sizeof "18446744073709551615"
+
 struct contacts {
     const struct options *options;
     struct source source;
@@ -17,6 +19,7 @@ struct contacts {
     uint8_t *sides[2];
     char **labels; /* by atom, for a table or CSV */
     int label_width;
+    char *line; /* room for any row of JSON or CSV */
     bool with_energies;
     size_t chosen, count; /* the frame, and its pairs so far */
     struct progress progress;
@@ -42,12 +45,15 @@ static int spell_labels(struct contacts *work)
     if (!(work->labels = calloc(work->source.atoms + 1, sizeof *work->labels)))
         return fail("out of memory");
     work->label_width = (int)strlen("atom i");
+    size_t longest = 0;
     for (size_t atom = 0; work->options->format != AS_JSON && atom < work->source.atoms; atom++) {
         if (!(work->labels[atom] = label_for(work->options->format, "", spell_atom(&work->source, atom).text)))
             return fail("out of memory");
         work->label_width = MAX(work->label_width, label_width(work->labels[atom]));
+        longest = MAX(longest, strlen(work->labels[atom]));
     }
-    return 0;
+    work->line = malloc(3 * INDEX_SIZE + 2 * (longest + 2 + DECIMAL_SIZE));
+    return work->line ? 0 : fail("out of memory");
 }
 
 static size_t frame_number(const struct contacts *work)
@@ -60,15 +66,23 @@ static const char *gap_before(const struct contacts *work)
     return source_is_first(&work->source, work->chosen) ? "" : "\n";
 }
 
-static void print_index(char before, size_t index)
+static char *spell_index(char *text, size_t index)
 {
-    char text[sizeof "18446744073709551615" + 1], *end = text + sizeof text, *start = end;
+    char digits[INDEX_SIZE], *start = digits + sizeof digits;
     do
         *--start = (char)('0' + index % 10);
     while (index /= 10);
-    if (before)
-        *--start = before;
-    fwrite_unlocked(start, 1, (size_t)(end - start), stdout);
+    while (start < digits + sizeof digits)
+        *text++ = *start++;
+    return text;
+}
+
+/* Two indices with a comma between. A line is put together first, since each call of stdio costs more than a number. */
+static char *spell_pair(char *text, struct erg_contact pair)
+{
+    text = spell_index(text, (size_t)pair.i);
+    *text++ = ',';
+    return spell_index(text, (size_t)pair.j);
 }
 
 static void begin_frame(const struct contacts *work, size_t total)
@@ -88,28 +102,35 @@ static void begin_frame(const struct contacts *work, size_t total)
     putchar('\n');
 }
 
+/* The distance and any energy, each after a comma, and then the character that ends them. */
+static void finish_line(const struct contacts *work, char *end, double distance, double energy)
+{
+    const bool json = work->options->format == AS_JSON;
+    *end++ = ',';
+    end = decimal_exact(end, distance);
+    if (work->with_energies) {
+        *end++ = ',';
+        end = isfinite(energy) ? decimal_exact(end, energy) : stpcpy(end, json ? "null" : "");
+    }
+    *end++ = json ? ']' : '\n';
+    fwrite_unlocked(work->line, 1, (size_t)(end - work->line), stdout);
+}
+
 static void print_json(const struct contacts *work, struct erg_contact pair, double energy)
 {
-    if (work->count)
-        putchar_unlocked(',');
-    print_index('[', (size_t)pair.i);
-    print_index(',', (size_t)pair.j);
-    print_exact(stdout, ',', pair.distance);
-    if (work->with_energies)
-        print_json_number(stdout, ',', energy);
-    putchar_unlocked(']');
+    char *end = spell_pair(stpcpy(work->line, work->count ? ",[" : "["), pair);
+    finish_line(work, end, pair.distance, energy);
 }
 
 static void print_csv(const struct contacts *work, struct erg_contact pair, double energy)
 {
-    print_index(0, frame_number(work));
-    print_index(',', (size_t)pair.i);
-    print_index(',', (size_t)pair.j);
-    printf(",%s,%s", work->labels[pair.i], work->labels[pair.j]);
-    print_exact(stdout, ',', pair.distance);
-    if (work->with_energies && isfinite(energy))
-        print_exact(stdout, ',', energy);
-    fputs_unlocked(work->with_energies && !isfinite(energy) ? ",\n" : "\n", stdout);
+    char *end = spell_index(work->line, frame_number(work));
+    *end++ = ',';
+    end = spell_pair(end, pair);
+    *end++ = ',';
+    end = stpcpy(end, work->labels[pair.i]);
+    *end++ = ',';
+    finish_line(work, stpcpy(end, work->labels[pair.j]), pair.distance, energy);
 }
 
 static void print_row(const struct contacts *work, struct erg_contact pair, double energy)
@@ -214,6 +235,7 @@ int run_contacts(const struct options *options)
     for (char **label = work.labels; label && *label; label++)
         free(*label);
     free(work.labels);
+    free(work.line);
     free(work.sides[0]);
     free(work.sides[1]);
     free(work.positions);

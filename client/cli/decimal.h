@@ -92,6 +92,8 @@ static inline char *decimal_angstroms(char text[DECIMAL_SIZE], double nm)
 /* Text that reads back as the same double. */
 static inline char *decimal_exact(char text[DECIMAL_SIZE], double value)
 {
+    if (value == 0)
+        return mempcpy(text, signbit(value) ? "-0" : "0", signbit(value) ? 2 : 1);
     if (!decimal_is_moderate(value))
         return text + snprintf(text, DECIMAL_SIZE, "%.17g", value);
     char *end = decimal_all_digits(text, value, 0);

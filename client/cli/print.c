@@ -54,10 +54,14 @@ static void print_json_rows(FILE *out, const char *key, const double *values, si
 {
     fprintf(out, ",\"%s\":%s", key, values ? "" : "null");
     for (size_t row = 0; values && row < rows; row++) {
-        putc_unlocked(row ? ',' : '[', out);
-        for (size_t axis = 0; axis < 3; axis++)
-            print_exact(out, axis ? ',' : '[', values[3 * row + axis] / unit);
-        fputs_unlocked(row + 1 < rows ? "]" : "]]", out);
+        char line[4 * DECIMAL_SIZE], *end = line;
+        *end++ = row ? ',' : '[';
+        for (size_t axis = 0; axis < 3; axis++) {
+            *end++ = axis ? ',' : '[';
+            end = decimal_exact(end, values[3 * row + axis] / unit);
+        }
+        end = stpcpy(end, row + 1 < rows ? "]" : "]]");
+        fwrite_unlocked(line, 1, (size_t)(end - line), out);
     }
 }
 
