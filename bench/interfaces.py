@@ -28,6 +28,7 @@ import erg
 CASES = ("hostguest-vacuum", "dhfr-pme")
 PRECISIONS = ("mixed", "double")
 ROUNDS = 5
+MOST_BUSY_US = 1000
 CALL_LIMIT_S = 10
 SOCKET_TARGET_US = 25
 COMMAND_SHARE = 4  # The command gets so many times the seconds, to stand out from its start.
@@ -39,6 +40,7 @@ HEADINGS = (
     "socket",
     "nng echo",
     "adds",
+    "floor",
     f"under {SOCKET_TARGET_US}",
     "command",
     "times C",
@@ -124,14 +126,18 @@ class Bench:
             bodies = [pack({**message, "handle": handle}) for message in work.messages]
             reply = self.socket.exchange(bodies[0])
             self.check(work, in_c, reply)
+            c_us = in_c(1)[0]
             echoes = [echo_of(body, reply) for body in bodies]
             ways: list[Way] = [in_c, lambda count: time_python(work, count)]
             ways += [lambda count: self.socket.time(bodies, count), lambda count: self.echo.time(echoes, count)]
-            c, python, socket, echo = self.by_turns(ways)
+            busy_us = min(round(c_us), MOST_BUSY_US)
+            late_echoes = [echo_of(body, reply, busy_us) for body in bodies]
+            ways.append(lambda count: self.echo.time(late_echoes, count))
+            c, python, socket, echo, late = self.by_turns(ways)
             added, command = socket - echo - c, ["?"] * 3
             with failing_alone(f"{name}'s command"):
                 command = self.time_command(work, system.precision, c, len(reply))
-            times = (f"{us:,.1f}" for us in (c, python, python - c, socket, echo, added))
+            times = (f"{us:,.1f}" for us in (c, python, python - c, socket, echo, added, late - echo - busy_us))
             row(name, *times, verdict(added < SOCKET_TARGET_US), *command)
         finally:
             if self.daemon.lives:
@@ -168,6 +174,9 @@ def main() -> None:
     pick = min if arguments.least else statistics.median
     print(f"Microseconds a call\n{LEGEND}")
     print("The socket adds its time less those of C and of a bare nng echo of as many bytes.")
+    print(
+        "Its floor is what the echo loses by first being busy for C's time, in which the client's threads fall asleep."
+    )
     print("The command's time is for each call's worth of a long run, and its start is a whole run of one.", flush=True)
     with (
         tempfile.TemporaryDirectory() as folder,

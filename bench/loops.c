@@ -123,14 +123,17 @@ ERG_API int listen_for_echoes(nng_socket *socket, const char *url)
     return -nng_listen(*socket, url, NULL, 0);
 }
 
-/* A request starts with the size of its reply. It returns only if it fails. */
+/* A request starts with the size of its reply, and the microseconds to be busy for first. It returns only if it fails.
+ */
 ERG_API int serve_echoes(const nng_socket *socket)
 {
     int cause;
     for (nng_msg *wire; !(cause = nng_recvmsg(*socket, &wire, 0));) {
-        size_t reply_bytes;
-        memcpy(&reply_bytes, nng_msg_body(wire), sizeof reply_bytes);
-        if ((cause = nng_msg_realloc(wire, reply_bytes)) || (cause = nng_sendmsg(*socket, wire, 0)))
+        size_t asked[2];
+        memcpy(asked, nng_msg_body(wire), sizeof asked);
+        for (const double until = now_us() + (double)asked[1]; asked[1] && now_us() < until;)
+            continue;
+        if ((cause = nng_msg_realloc(wire, asked[0])) || (cause = nng_sendmsg(*socket, wire, 0)))
             break;
     }
     return -cause;

@@ -125,6 +125,6 @@ def start_echo(loops: Loops, path: Path) -> Iterator[Connection]:
         server.kill()
 
 
-def echo_of(request: bytes, reply: bytes) -> bytes:
+def echo_of(request: bytes, reply: bytes, busy_us: int = 0) -> bytes:
     """A message as long as the request, to which the echo's answer is as long as the reply."""
-    return bytes(c_size_t(len(reply))).ljust(len(request), b"\0")
+    return bytes((c_size_t * 2)(len(reply), busy_us)).ljust(len(request), b"\0")
