@@ -28,7 +28,7 @@ import erg
 CASES = ("hostguest-vacuum", "dhfr-pme")
 PRECISIONS = ("mixed", "double")
 ROUNDS = 5
-MOST_BUSY_US = 1000
+MOST_BUSY_US = 1000  # A longer call varies by more than the target, and so gets no verdict.
 CALL_LIMIT_S = 10
 SOCKET_TARGET_US = 25
 COMMAND_SHARE = 4  # The command gets so many times the seconds, to stand out from its start.
@@ -103,6 +103,8 @@ class Bench:
         calls = max(min(int(1e6 * COMMAND_SHARE * self.seconds / guess_us) + 1, work.most_calls), 2)
         one, many = (self.command_seconds([*work.command(count), "--precision", precision]) for count in (1, calls))
         each_us = 1e6 * (many - one) / (calls - 1)
+        if each_us <= 0:  # lost in the noise of its start
+            return ["?", "?", f"{1e3 * one:.0f}"]
         return [f"{each_us:,.1f}", f"{each_us / c_us:.2f}", f"{1e3 * one:.0f}"]
 
     def check(self, work: Work, in_c: Way, reply: bytes) -> None:
@@ -138,7 +140,7 @@ class Bench:
             with failing_alone(f"{name}'s command"):
                 command = self.time_command(work, system.precision, c, len(reply))
             times = (f"{us:,.1f}" for us in (c, python, python - c, socket, echo, added, late - echo - busy_us))
-            row(name, *times, verdict(added < SOCKET_TARGET_US), *command)
+            row(name, *times, verdict(added < SOCKET_TARGET_US) if c < MOST_BUSY_US else "-", *command)
         finally:
             if self.daemon.lives:
                 self.socket.ask("release", handle=handle)
