@@ -1,6 +1,6 @@
 # Both engines and the planner: $(KERNELS) are their objects, and $(KERNELS_LIBS) what those link with.
 
-KERNELS := $(call objects,kernels/*.c kernels/plan/*.c kernels/cpu/engine.c kernels/cpu/gang.c kernels/cpu/crash.c)
+KERNELS := $(call objects,kernels/*.c kernels/plan/*.c $(filter-out %/variant.c,$(wildcard kernels/cpu/*.c)))
 KERNELS_LIBS :=
 KERNELS_TIDY_FLAGS := -DERG_DOUBLES=0 -DERG_VARIANT=erg__serve_baseline_0
 

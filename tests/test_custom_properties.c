@@ -33,7 +33,8 @@ static const struct recipe small[] = {
 };
 
 static const struct recipe large[] = {
-    { "a longer cutoff", SEARCHED, BOXED, .customs = CUSTOM_PAIRS, .cutoff = 0.5, .custom_cutoff = 0.9 },
+    { "a longer cutoff", SEARCHED, BOXED, .customs = CUSTOM_PAIRS, .cutoff = 0.5, .custom_cutoff = 0.9,
+      .model_box_scale = 2 },
     { "a shorter cutoff", SEARCHED, ERG_PME, .customs = CUSTOM_PAIRS, .custom_cutoff = 0.5, .mesh = { 10, 9, 12 } },
     { "no built-in pairs", SEARCHED, BOXED, EVERY, NO_PAIRS, .switched = true, .cutoff = 0.7 },
     { "small groups", SEARCHED, BOXED, .customs = SMALL_GROUPS, .cutoff = 0.5, .custom_cutoff = 1.2 },

@@ -47,7 +47,7 @@ static const struct salty {
     struct recipe recipe;
     size_t times; /* along each side */
 } SALTY[] = {
-    { { "PME", 920, ERG_PME, .mesh = { 32, 32, 32 } }, 1 },
+    { { "PME", 920, ERG_PME, .model_box_scale = 2, .mesh = { 32, 32, 32 } }, 1 },
     { { "LJPME", 920, ERG_LJPME, .mesh = { 32, 32, 32 }, .dispersion_mesh = { 16, 16, 16 } }, 1 },
     { { "many batches", 920, ERG_PME, .mesh = { 24, 24, 24 } }, 3 },
 };

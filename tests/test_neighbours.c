@@ -6,7 +6,8 @@
 #define CUT ERG_CUTOFF_NONPERIODIC
 #define BOXED ERG_CUTOFF_PERIODIC
 #define LONE .no_bonded = true
-#define TILES 5 /* along each box vector */
+#define ROOMY .model_box_scale = 3 /* The planner would see from the true box that tiles are less work. */
+#define TILES 5                    /* along each box vector */
 
 static const struct recipe recipes[] = {
     { "a full cuboid", 4096, BOXED, .switched = true },
@@ -30,8 +31,8 @@ static const struct recipe recipes[] = {
     { "shuffled atoms under PME", 3527, ERG_PME, .shuffled = true, .far_exclusions = true, .mesh = { 20, 21, 22 } },
     { "shuffled atoms with no box", 3529, CUT, .shuffled = true, .far_exclusions = true },
 
-    { "a box barely twice the cutoff", 3500, BOXED, .cutoff = 2.559, .exact = true },
-    { "a skewed box barely twice the cutoff", 3500, BOXED, .cutoff = 2.55, .skewed = true },
+    { "a box barely twice the cutoff", 3500, BOXED, .cutoff = 2.559, .exact = true, ROOMY },
+    { "a skewed box barely twice the cutoff", 3500, BOXED, .cutoff = 2.55, .skewed = true, ROOMY },
     { "a rod along a", 3600, BOXED, .points = { 100, 6, 6 } },
     { "a skewed rod along b", 3600, BOXED, .points = { 6, 100, 6 }, .skewed = true },
     { "a rod along c under PME", 3600, ERG_PME, .points = { 6, 6, 100 }, .mesh = { 12, 12, 200 } },

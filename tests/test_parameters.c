@@ -14,7 +14,7 @@ static const struct recipe recipes[] = {
     { "Ewald", 64, ERG_EWALD, .charged = true },
     { "PME and sites", 96, ERG_PME, .sites = ALL_SITES },
     { "LJPME", 64, ERG_LJPME, .triclinic = true },
-    { "a search", 920, ERG_CUTOFF_PERIODIC, .gb = false },
+    { "a search", 920, ERG_CUTOFF_PERIODIC, .cutoff = 0.7 },
     { "a search and LJPME", 920, ERG_LJPME, .gb = false },
 };
 static const struct recipe *const SMALL = &recipes[0], *const MESHED = &recipes[5];

@@ -1,6 +1,7 @@
 /* The CPU engine: a thread for each worker, which spins briefly on its mailbox and then sleeps. */
 #include "kernels/engine.h"
 #include "kernels/cpu/crash.h"
+#include "kernels/cpu/erfc_table.h"
 #include "kernels/cpu/variant.h"
 #include "kernels/sabotage.h"
 #include "protocol/spin.h"
@@ -23,6 +24,7 @@
 #define LOCAL_BYTES (4 << 20)
 #define WORKER_BYTES (2 << 20)
 #define SLICE_NS 500000
+#define SEARCH_NS 10000
 /* While the dispatcher works, a thread that yields stands idle. Others get in at the end of the dispatcher's slices. */
 #define SLICES_BESIDE_DISPATCHER 16
 
@@ -30,6 +32,7 @@ struct instruction_set {
     const char *name;
     erg_variant *serve[2];
     double work_ns;
+    uint32_t cluster_work; /* as in struct erg_grain: much of it is scalar */
 };
 
 struct worker {
@@ -63,15 +66,15 @@ static int choose_instruction_set(struct instruction_set *set)
 #ifdef __x86_64__
     bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
     if (avx2 && __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl") && is_allowed("avx512")) {
-        *set = (struct instruction_set){ "avx512", { erg__serve_avx512_0, erg__serve_avx512_1 }, 0.3 };
+        *set = (struct instruction_set){ "avx512", { erg__serve_avx512_0, erg__serve_avx512_1 }, 0.3, 1400 };
         return 0;
     }
     if (avx2 && is_allowed("avx2")) {
-        *set = (struct instruction_set){ "avx2", { erg__serve_avx2_0, erg__serve_avx2_1 }, 0.6 };
+        *set = (struct instruction_set){ "avx2", { erg__serve_avx2_0, erg__serve_avx2_1 }, 0.6, 800 };
         return 0;
     }
 #endif
-    *set = (struct instruction_set){ "baseline", { erg__serve_baseline_0, erg__serve_baseline_1 }, 2 };
+    *set = (struct instruction_set){ "baseline", { erg__serve_baseline_0, erg__serve_baseline_1 }, 2, 500 };
     return is_allowed("baseline") ? 0
                                   : ERG_FAIL(ERG_E_UNSUPPORTED, "ERG_SIMD must be avx512, avx2 or baseline, and one "
                                                                 "that this processor has");
@@ -97,7 +100,7 @@ static enum erg_outcome serve(const struct worker *worker, union erg_order order
         char *private = job.binding.privates + worker->rank * erg__private_bytes(plan);
         job.totals = (int64_t *)private;
         job.sums = (int64_t *)(private + ERG_SUMS_AT);
-        job.dirty = (bool *)(job.sums + plan->sum_words);
+        job.dirty = (bool *)(job.sums + plan->sum_words + 4 * erg__quad_slots(plan));
     }
 #ifdef __x86_64__
     /* A subnormal number matters to no sum, and can cost a hundred cycles. */
@@ -247,7 +250,11 @@ static void describe(struct cpu *cpu, int cores)
         .caller_spin_ns = 100000,
         .local_bytes = LOCAL_BYTES,
         .private_copies = cores,
-        .grain = { .tile_atoms = 900,
+        .grain = { .tile_atoms = 6000,
+                   .kept_tile_atoms = 900,
+                   .search_work = (uint32_t)(SEARCH_NS / cpu->set.work_ns),
+                   .cluster_work = cpu->set.cluster_work,
+                   .listing_work = 12,
                    .sorters = 60,
                    .item_bytes = 4096,
                    .item_work = (uint32_t)(SLICE_NS / cpu->set.work_ns),
@@ -288,6 +295,7 @@ int erg__cpu_engine_create(struct erg_engine **engine, int threads)
     error = choose_instruction_set(&cpu->set);
     describe(cpu, cores);
     erg__crash_watch();
+    erg__fill_erfc_table();
     cpu->own.mailbox = &cpu->mailboxes[cores - 1];
     if (!error)
         error = equip(cpu, &cpu->own);

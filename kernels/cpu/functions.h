@@ -1,5 +1,5 @@
 /* Transcendental functions. Part of real.h. They come from glibc's libmvec, or lane by lane from libm on
- * the baseline, except the two that floats need inside pair loops, where a call would spill every register. */
+ * the baseline, except those that pair loops need most, where a call would spill every register. */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `arguments` brings its own */
 #define LANE_BY_LANE(ours, name, parameters, arguments)                                                                \
@@ -46,15 +46,25 @@ OF_ONE(complementary_error, erfc)
 #define square_root library_sqrt
 #define divided(a, b) ((a) / (b))
 
-/* Below this an exponential matters to no term, and libmvec would take its slow path. */
+/* Below this an exponential matters to no term. */
 #define LEAST_EXPONENT K(-60)
 
 #if ERG_DOUBLES
 #define logarithm library_log
 
+/* As for floats, within 1e-15. The first part of ln 2 has few enough digits for its product to be exact. */
 ERG_FN real exponential(real x)
 {
-    return library_exp(larger(x, LEAST_EXPONENT));
+    x = larger(x, LEAST_EXPONENT);
+    const real biased = fused(x, K(M_LOG2E), K(ROUNDING_BIAS)), power = biased - K(ROUNDING_BIAS);
+    const real r = fused(power, K(-0x1.a39ef35793c76p-33), fused(power, K(-0x1.62e42feep-1), x)), r2 = r * r;
+    /* The even and the odd terms are two chains of half the length. */
+    double coefficient = 1. / 6227020800;
+    real parts[2] = { K(0), K(0) };
+    UNROLLED
+    for (int n = 13; n >= 0; coefficient *= n--)
+        parts[n % 2] = n < 12 ? fused(parts[n % 2], r2, K(coefficient)) : K(coefficient);
+    return (real)((word_lanes)fused(parts[1], r, parts[0]) + ((word_lanes)biased << 52));
 }
 #else
 #define MANTISSA_BITS 23
@@ -90,3 +100,26 @@ ERG_FN real exponential_of_product(real constant, real x)
     return exponential(constant * x);
 #endif
 }
+
+#if VECTOR_BYTES == 64
+#define HAS_TABLED_ERFC
+
+/* erfc(alpha r), and in `fall` minus r times its slope. */
+ERG_FN real tabled_erfc(real alpha, real r, real *fall)
+{
+    const scalar(*table)[2 * LANES] = BY_TYPE(erg__erfc_table.floats, erg__erfc_table.doubles);
+    const real along =
+        smaller(r * (alpha * K(BY_TYPE(ERG_FLOAT_PIECES_PER_UNIT, ERG_DOUBLE_PIECES_PER_UNIT))), K(2 * LANES - 1));
+    const real biased = along + K(BY_TYPE(0x1p23, 0x1p52)), t = along - (biased - K(BY_TYPE(0x1p23, 0x1p52)));
+    const int last = BY_TYPE(ERG_FLOAT_TERMS, ERG_DOUBLE_TERMS) - 1;
+    real value = K(0), slope = K(0);
+    UNROLLED
+    for (int k = last; k >= 0; k--) {
+        const real coefficient = X86(permutex2var)(load_real(table[k]), (__m512i)biased, load_real(table[k] + LANES));
+        slope = k >= last - 1 ? value : fused(slope, t, value);
+        value = k == last ? coefficient : fused(value, t, coefficient);
+    }
+    *fall = -(along * slope);
+    return value;
+}
+#endif

@@ -81,47 +81,62 @@ struct erg_step erg__cpu_join(struct erg_job *job)
     return claim(job);
 }
 
-static bool *lock(const int64_t *stripe)
+/* Of the block that starts at this word. */
+static size_t stripe_of(const int64_t *word)
 {
-    bool *held = &locks[(uintptr_t)stripe / (STRIPE_BLOCKS * ERG_BLOCK * sizeof *stripe) % LOCKS].held;
+    return (uintptr_t)word / (STRIPE_BLOCKS * ERG_BLOCK * sizeof *word);
+}
+
+static bool *lock(size_t stripe)
+{
+    bool *held = &locks[stripe % LOCKS].held;
     for (erg__spin_reset(&spin); __atomic_test_and_set(held, __ATOMIC_ACQUIRE);)
         erg__spin(&spin);
     return held;
 }
 
-static void move_words(int64_t *restrict to, int64_t *restrict from, size_t count)
+/* Moves to `shared` the blocks that are flagged, from words that lie `step` apart. Only those are written: other
+ * workers may be reading a sum that an earlier phase finished. */
+ERG_FN void hand_in_blocks(int64_t *restrict shared, int64_t *restrict from, const size_t step, const bool *flags,
+                           size_t blocks)
 {
-    for (size_t k = 0; k < count; k++) {
-        to[k] += from[k];
-        from[k] = 0;
-    }
-}
-
-/* Only blocks that were added to are written: other workers may be reading a sum that an earlier phase finished. */
-static void hand_in_sums(const struct erg_job *job)
-{
-    int64_t *shared = (int64_t *)(job->scratch + ERG_SUMS_AT);
-    const bool *end = job->dirty + job->binding.plan.sum_words / ERG_BLOCK;
-    for (bool *dirty = job->dirty; (dirty = memchr(dirty, true, (size_t)(end - dirty)));) {
-        size_t block = (size_t)(dirty - job->dirty), first = block / STRIPE_BLOCKS * STRIPE_BLOCKS;
-        bool *held = lock(shared + first * ERG_BLOCK);
-        for (; block < first + STRIPE_BLOCKS && dirty < end; block++, *dirty++ = false)
-            if (*dirty)
-                move_words(shared + block * ERG_BLOCK, job->sums + block * ERG_BLOCK, ERG_BLOCK);
+    for (const bool *flag = flags, *end = flags + blocks; (flag = memchr(flag, true, (size_t)(end - flag)));) {
+        size_t word = (size_t)(flag - flags) * ERG_BLOCK;
+        const size_t stripe = stripe_of(shared + word);
+        bool *held = lock(stripe);
+        for (; flag < end && stripe_of(shared + word) == stripe; flag++, word += ERG_BLOCK)
+            for (size_t k = word; *flag && k < word + ERG_BLOCK; k++) {
+                shared[k] += from[k * step];
+                from[k * step] = 0;
+            }
         __atomic_clear(held, __ATOMIC_RELEASE);
     }
 }
 
+static void hand_in_sums(const struct erg_job *job)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    int64_t *shared = (int64_t *)(job->scratch + ERG_SUMS_AT);
+    hand_in_blocks(shared, job->sums, 1, job->dirty, plan->sum_words / ERG_BLOCK);
+    for (uint32_t first = plan->sums - 3 * erg__sorts(plan); first < plan->sums; first += 3) {
+        const struct quad_sums quads = quad_sums_of(job, first);
+        for (size_t axis = 0; axis < 3; axis++)
+            hand_in_blocks(shared + (first + axis) * plan->padded, quads.words + axis, 4, quads.dirty,
+                           plan->padded / ERG_BLOCK);
+    }
+    memset(job->dirty, false, (plan->sum_words + erg__quad_slots(plan)) / ERG_BLOCK);
+}
+
+/* Most are 0, and all of them in a phase that adds only forces. */
 static void hand_in_totals(const struct erg_job *job)
 {
+    int64_t *shared = (int64_t *)job->scratch;
     for (int total = 0; total < ERG_TOTAL_COUNT; total++) {
         struct erg_sum_words words = normalised(job->totals[total], job->totals[ERG_TOTAL_COUNT + total]);
-        job->totals[total] = words.fine;
-        job->totals[ERG_TOTAL_COUNT + total] = words.coarse;
+        add_global(shared + total, words.fine);
+        add_global(shared + ERG_TOTAL_COUNT + total, words.coarse);
+        job->totals[total] = job->totals[ERG_TOTAL_COUNT + total] = 0;
     }
-    bool *held = lock((int64_t *)job->scratch);
-    move_words((int64_t *)job->scratch, job->totals, (size_t)2 * ERG_TOTAL_COUNT);
-    __atomic_clear(held, __ATOMIC_RELEASE);
 }
 
 struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind)

@@ -64,6 +64,21 @@ ERG_FN void touch(const struct erg_job *job, const int64_t *word)
         job->dirty[(size_t)(word - job->sums) / ERG_BLOCK] = true;
 }
 
+/* A worker's private forces on slots, as x, y, z and one unused word each, so that one addition serves a neighbour. */
+struct quad_sums {
+    int64_t *words;
+    bool *dirty; /* for each ERG_BLOCK slots */
+};
+
+/* For the sort whose forces start at this sum. */
+ERG_FN struct quad_sums quad_sums_of(const struct erg_job *job, uint32_t slot_sums)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    const size_t first = (size_t)((plan->sums - slot_sums) / 3 - 1) * plan->padded;
+    return (struct quad_sums){ job->sums + plan->sum_words + 4 * first,
+                               job->dirty + (plan->sum_words + first) / ERG_BLOCK };
+}
+
 /* No other thread adds to these words: in a gang they are the worker's private ones. */
 ERG_FN void add_total(int64_t *to, int64_t value)
 {

@@ -41,7 +41,13 @@ ERG_FN word_lanes word_if(mask condition, word_lanes value)
 
 ERG_FN word_lanes lesser_word(word_lanes a, word_lanes b)
 {
+#if VECTOR_BYTES == 64
+    return (word_lanes)BY_TYPE(_mm512_min_epu32, _mm512_min_epu64)((__m512i)a, (__m512i)b);
+#elif VECTOR_BYTES == 32 && !ERG_DOUBLES
+    return (word_lanes)_mm256_min_epu32((__m256i)a, (__m256i)b);
+#else
     return (word_lanes)either(below(a, b), (real)a, (real)b);
+#endif
 }
 
 /* The lanes whose places have their bits set in a window of 64. */
@@ -189,6 +195,24 @@ ERG_FN struct index_list list_of(word_lanes indices)
     return list;
 }
 
+/* The processors' own gathers are slower than this on most, and never much quicker. Lanes that are set one at a time
+ * would make one long chain. */
+ERG_FN real gather_real(const scalar *array, word_lanes indices)
+{
+    const struct index_list list = list_of(indices);
+#define TWO_FROM(lane) array[(uint32_t)list.each[lane]], array[(uint32_t)list.each[(lane) + 1]]
+#define FOUR_FROM(lane) TWO_FROM(lane), TWO_FROM((lane) + 2)
+#if LANES == 16
+    return (real){ FOUR_FROM(0), FOUR_FROM(4), FOUR_FROM(8), FOUR_FROM(12) };
+#elif LANES == 8
+    return (real){ FOUR_FROM(0), FOUR_FROM(4) };
+#elif LANES == 4
+    return (real){ FOUR_FROM(0) };
+#else
+    return (real){ TWO_FROM(0) };
+#endif
+}
+
 /* For indices that mostly count up by one. Where they stop rising at the end, those lanes may hold anything. */
 ERG_FN struct quads load_ascending_quads(const word *array, word_lanes indices)
 {
@@ -197,22 +221,18 @@ ERG_FN struct quads load_ascending_quads(const word *array, word_lanes indices)
     return gather_quads(array, list_of(indices).each);
 }
 
-/* The values at `start` plus each of a stencil's offsets, which count up by one unless they wrap round. */
+/* The values at `start` plus each of a stencil's offsets, which count up by one unless they wrap round. It reads up to
+ * three reals on either side of the array. */
 ERG_FN void gather_line(real line[ERG_SPLINE_ORDER], const scalar *array, word_lanes start,
                         const word_lanes offsets[ERG_SPLINE_ORDER])
 {
-    if (some(below(offsets[ERG_SPLINE_ORDER - 1], offsets[0] + (ERG_SPLINE_ORDER - 1)))) {
-        UNROLLED
-        for (int k = 0; k < ERG_SPLINE_ORDER; k++)
-            line[k] = gather_real(array, start + offsets[k]);
-        return;
-    }
-    const struct index_list starts = list_of(start + offsets[0]);
-    const struct quads first = gather_fours((const word *)array, starts.each, 1),
-                       last = gather_fours((const word *)array + 1, starts.each, 1);
+    const struct quads first = gather_fours((const word *)array, list_of(start + offsets[0]).each, 1),
+                       last = gather_fours((const word *)array - 3, list_of(start + offsets[4]).each, 1);
+    line[0] = (real)first.part[0];
     UNROLLED
-    for (int k = 0; k < ERG_SPLINE_ORDER; k++)
-        line[k] = (real)(k < 4 ? first.part[k] : last.part[k - 1]);
+    for (int k = 1; k < 4; k++)
+        line[k] = either(below(offsets[k], offsets[0]), (real)last.part[k - 1], (real)first.part[k]);
+    line[4] = (real)last.part[3];
 }
 
 /* Neighbouring words cost less fetched together than gathered one by one. These declare `name` to hold the four from
@@ -250,12 +270,9 @@ ERG_FN void store_two(scalar *to, scalar first, scalar second)
     to[1] = second;
 }
 
-#define ONE_OF_EIGHT(totals, m) ((totals)[m])
-/* Each addition halves the lanes of two vectors' sums, and leaves them in one. */
-ERG_FN void totals_of_eight(scalar *totals, const real *parts)
+/* Leaves the totals of eight vectors in the first eight lanes. Each addition halves the lanes of two. */
+ERG_FN void fold_eight(real sums[ERG_CLUSTER])
 {
-    real sums[ERG_CLUSTER];
-    memcpy(sums, parts, sizeof sums);
     UNROLLED
     for (int lanes = LANES, count = ERG_CLUSTER; lanes > 1; lanes /= 2, count = (count + 1) / 2) {
         UNROLLED
@@ -264,7 +281,13 @@ ERG_FN void totals_of_eight(scalar *totals, const real *parts)
             sums[k / 2] = (real)alternate(a, b, 0) + (real)alternate(a, b, 1);
         }
     }
-    memcpy(totals, sums, ERG_CLUSTER * sizeof *totals);
+}
+
+#define ONE_OF_EIGHT(totals, m) ((totals)[m])
+ERG_FN void totals_of_eight(scalar *totals, real *parts)
+{
+    fold_eight(parts);
+    memcpy(totals, parts, ERG_CLUSTER * sizeof *totals);
 }
 
 /* Adds up each run of lanes that have equal keys, into the lanes that it returns. */

@@ -32,11 +32,6 @@ ERG_FN mask has_bit(word_lanes bits, int bit)
                                                                    (__m512i)((word_lanes){ 0 } + ((word)1 << bit)));
 }
 
-ERG_FN real gather_real(const scalar *array, word_lanes indices)
-{
-    return BY_TYPE(_mm512_i32gather_ps, _mm512_i64gather_pd)((__m512i)indices, array, sizeof(scalar));
-}
-
 /* Packs the values of the lanes that say so, in order, and returns how many there are. It writes LANES entries. */
 ERG_FN uint32_t append_lanes(int32_t *list, mask kept, word_lanes values)
 {
@@ -97,15 +92,6 @@ ERG_FN mask below(word_lanes a, word_lanes b)
 ERG_FN mask has_bit(word_lanes bits, int bit)
 {
     return (bits & (word)1 << bit) == (word)1 << bit;
-}
-
-ERG_FN real gather_real(const scalar *array, word_lanes indices)
-{
-    real values = { 0 };
-    UNROLLED
-    for (int lane = 0; lane < LANES; lane++)
-        values[lane] = array[indices[lane]];
-    return values;
 }
 
 ERG_FN uint32_t bits_of_mask(mask condition)

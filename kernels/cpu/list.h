@@ -14,47 +14,44 @@ struct neighbours {
     struct gains gains;
 };
 
-/* The atoms from `first` to before `first + count` hold all that a member excludes. */
-struct excluded_range {
-    word first, count;
-};
-
-ERG_FN struct excluded_range range_of_exclusions(const struct erg_job *job, const struct member *member)
+/* Widens `span` until it covers the member's exclusions from the lowest, which it returns. */
+ERG_FN word lowest_excluded(const struct erg_job *job, const struct member *member, uint32_t *span)
 {
     const uint64_t window = (uint64_t)member->window[1] << 32 | member->window[0];
-    uint32_t first = window ? member->window_start + (uint32_t)__builtin_ctzll(window) : UINT32_MAX,
+    uint32_t first = window ? member->window_start + (uint32_t)__builtin_ctzll(window) : INT32_MAX,
              end = window ? member->window_start + 64 - (uint32_t)__builtin_clzll(window) : 0;
+    NOT_UNROLLED
     for (uint32_t k = member->far_first; k < member->far_end; k++) {
         first = ERG_MIN(first, (uint32_t)sites_of(job)[k]);
         end = ERG_MAX(end, (uint32_t)sites_of(job)[k] + 1);
     }
-    return (struct excluded_range){ first, end ? end - first : 0 };
+    *span = ERG_MAX(*span, end ? end - first : 0);
+    return first;
 }
 
 /* Takes the members' exclusions out of `allowed`. Few vectors have any. */
 ERG_APART void exclude(const struct erg_job *job, struct neighbours *all, const struct neighbours *end)
 {
     const struct member *members = ((const struct cluster *)unit_memory(job))->head.members;
-    struct excluded_range ranges[ERG_CLUSTER];
-    word any = 0;
+    word lowest[ERG_CLUSTER];
+    uint32_t span = 0;
+    bool has_far = false;
     for (int m = 0; m < ERG_CLUSTER; m++) {
-        ranges[m] = range_of_exclusions(job, &members[m]);
-        any |= ranges[m].count;
+        lowest[m] = lowest_excluded(job, &members[m], &span);
+        has_far |= members[m].far_first < members[m].far_end;
     }
-    for (; any && all < end; all++) {
-        mask suspect = mask_of_bits(0);
+    for (; span && all < end; all++) {
+        word_lanes nearest = all->atoms - lowest[0];
+        UNROLLED
+        for (int m = 1; m < ERG_CLUSTER; m++)
+            nearest = lesser_word(nearest, all->atoms - lowest[m]);
+        if (!some(below(nearest, splat_word(span))))
+            continue;
+        word_lanes excluded = has_far ? excluded_from_afar(job, all->atoms) : splat_word(0);
         UNROLLED
         for (int m = 0; m < ERG_CLUSTER; m++)
-            suspect = suspect | below(all->atoms - ranges[m].first, splat_word(ranges[m].count));
-        if (!some(suspect))
-            continue;
-        word_lanes excluded = splat_word(0);
-        for (int m = 0; m < ERG_CLUSTER; m++) {
-            mask hit = in_window(members[m].window, all->atoms - (word)(int32_t)members[m].window_start);
-            for (uint32_t k = members[m].far_first; k < members[m].far_end; k++)
-                hit = hit | below(all->atoms - (word)sites_of(job)[k], splat_word(1));
-            excluded |= word_if(hit, splat_word((word)1 << m));
-        }
+            excluded |= word_if(in_window(members[m].window, all->atoms - (word)(int32_t)members[m].window_start),
+                                splat_word((word)1 << m));
         all->allowed &= ~excluded;
     }
 }
@@ -97,16 +94,78 @@ ERG_APART struct neighbours *fetch_with_gb(const struct erg_job *job, struct nei
     return fetch_as(job, to, slots, count, sweep);
 }
 
+/* As scatter_force(), but with one addition for each slot. Returns false, having done nothing, if a force is too large.
+ */
+ERG_FN bool add_to_quads(struct quad_sums to, const int32_t *slots, uint32_t lanes, struct vector force)
+{
+    typedef int64_t quad __attribute__((vector_size(4 * sizeof(int64_t)), may_alias));
+    if (!every(less(size_of(force.x) + size_of(force.y) + size_of(force.z), K(ERG_COARSE_STEP / 2))))
+        return false;
+    const struct vector fine = scaled(force, K(ERG_FINE_STEPS));
+    word_lanes rows[4];
+    store_quads((word *)rows, (struct quads){ { bits_of_real(fine.x), bits_of_real(fine.y), bits_of_real(fine.z) } });
+    union {
+        integers rows[4];
+        quad lanes[LANES];
+    } words;
+    UNROLLED
+    for (int k = 0; k < 4; k++)
+        words.rows[k] = to_integers(real_of_bits(rows[k]));
+    UNROLLED
+    for (uint32_t lane = 0; lane < LANES; lane++) {
+        if (lane == lanes)
+            break;
+        const size_t slot = (uint32_t)slots[lane];
+        ((quad *)to.words)[slot] += words.lanes[lane];
+        to.dirty[slot / ERG_BLOCK] = true;
+    }
+    return true;
+}
+
+ERG_RARE void scatter_large(const struct erg_job *job, const int32_t *slots, uint32_t count, struct vector force)
+{
+    scatter_force(job, (int)job->binding.plan.slot_sums, slots, (int)count, force);
+}
+
 ERG_APART void hand_in_neighbours(const struct erg_job *job, const struct neighbours *from, const int32_t *slots,
                                   uint32_t count, struct sweep sweep)
 {
-    for (uint32_t done = 0; done < count; done += LANES, from++)
-        add_neighbours_gains(job, sweep, slots + done, (int)(count - done), from->atoms, from->gains);
+    const struct quad_sums quads = quad_sums_of(job, job->binding.plan.slot_sums);
+    for (uint32_t done = 0; done < count; done += LANES, from++) {
+        const bool added = sweep.forces && add_to_quads(quads, slots + done, count - done, from->gains.force);
+        if (sweep.forces && !added)
+            scatter_large(job, slots + done, count - done, from->gains.force);
+        if (has_scalar_sum(sweep))
+            add_scattered(job, scalar_sum_of(sweep), 1, list_of(from->atoms).each, (int)(count - done),
+                          &from->gains.sum);
+    }
 }
 
-ERG_APART void hand_in_members(const struct erg_job *job, const struct gains gains[ERG_CLUSTER], struct sweep sweep)
+/* The members' totals go the same way, as the lanes of `room`. */
+ERG_APART void hand_in_members(const struct erg_job *job, const struct gains gains[ERG_CLUSTER],
+                               struct neighbours *room, struct sweep sweep)
 {
-    add_members_gains(job, sweep, ((const struct cluster *)unit_memory(job))->head.listed, gains);
+    const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
+    real parts[4][ERG_CLUSTER];
+    int32_t slots[ERG_CLUSTER], atoms[ERG_CLUSTER + LANES] = { 0 };
+    UNROLLED
+    for (int m = 0; m < ERG_CLUSTER; m++) {
+        parts[0][m] = gains[m].force.x;
+        parts[1][m] = gains[m].force.y;
+        parts[2][m] = gains[m].force.z;
+        parts[3][m] = gains[m].sum;
+        slots[m] = (int32_t)head->listed.first_slot + m;
+        atoms[m] = (int32_t)(head->members[m].window_start + ERG_BLOCK);
+    }
+    UNROLLED
+    for (int k = 0; k < 4; k++)
+        fold_eight(parts[k]);
+    UNROLLED
+    for (int row = 0; row * LANES < ERG_CLUSTER; row++) {
+        room[row].gains = (struct gains){ { parts[0][row], parts[1][row], parts[2][row] }, parts[3][row] };
+        room[row].atoms = load_indices(atoms + (size_t)row * LANES);
+    }
+    hand_in_neighbours(job, room, slots, head->listed.members, sweep);
 }
 
 ERG_FN void meet_neighbours(const struct sweep sweep, struct tally *tally, struct member *member, int m,
@@ -154,7 +213,7 @@ ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const str
     }
     end_pairs(sweep, &tally);
     if (has_gains(sweep))
-        hand_in_members(job, gains, sweep);
+        hand_in_members(job, gains, all, sweep);
 }
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef ERG_CPU_REAL_H
 #define ERG_CPU_REAL_H
 
+#include "kernels/cpu/erfc_table.h"
 #include "kernels/cpu/gang.h"
 
 #include <math.h>

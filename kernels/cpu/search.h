@@ -28,7 +28,7 @@ struct flank {
     real gap_squared;
 };
 
-/* As owns() and gap_squared() have it, for the columns that lie `steps` into the stretch. */
+/* For the columns that lie `steps` into the stretch. Their gaps are in cutoffs. */
 ERG_FN struct flank flank_of(const struct erg_job *job, const struct cluster_head *head, const int axis,
                              struct stretch stretch, word_lanes steps, const bool sheared)
 {
@@ -37,8 +37,9 @@ ERG_FN struct flank flank_of(const struct erg_job *job, const struct cluster_hea
                      place = lesser_word(along, along - ring);
     const word_lanes ahead = lesser_word(place - own, place - own + ring);
     const real cell = to_real(steps + stretch.first);
-    const real gap = larger(larger(splat(head->low[axis] - 1) - cell, cell - splat(head->high[axis])), K(0)) *
-                     splat(!sheared && stretch.count < ring ? 1 / head->reach[axis] : 0);
+    const real direct = larger(splat(head->low[axis] - 1) - cell, cell - splat(head->high[axis]));
+    const real way_round = splat((scalar)ring - 1 - (head->high[axis] - head->low[axis])) - direct;
+    const real gap = larger(smaller(direct, way_round), K(0)) * splat(sheared ? 0 : 1 / head->reach[axis]);
     return (struct flank){ place, below(ahead, splat_word(1)),
                            below(2 * ahead, ring + word_if(below(splat_word(own), place), splat_word(1))), gap * gap };
 }

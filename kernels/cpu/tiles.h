@@ -93,9 +93,16 @@ ERG_FN void walk_tiles(const struct erg_job *job, struct erg_tile_unit unit, con
                 uint32_t exists = columns & above;
                 if (sweep_has(sweep, ERG_HAS_ABSENCES) && !atom_is_present(job, unit.row_block * ERG_BLOCK + row))
                     continue;
-                meet(sweep, &tally,
-                     (struct pair){ &a, &b, &rows.gains[row], &b_gains, mask_of_bits(exists >> column),
-                                    mask_of_bits((exists & ~excluded[row]) >> column) });
+                const struct pair pair = { &a,
+                                           &b,
+                                           &rows.gains[row],
+                                           &b_gains,
+                                           mask_of_bits(exists >> column),
+                                           mask_of_bits((exists & ~excluded[row]) >> column) };
+                if (can_spare_lj(sweep, rows.value[ROOT_EPSILON][row]))
+                    meet(without_lj(sweep), &tally, pair);
+                else
+                    meet(sweep, &tally, pair);
             }
             add_gains(job, sweep, block * ERG_BLOCK + column, b_gains);
         }

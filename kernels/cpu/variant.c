@@ -11,6 +11,7 @@
 
 #include "kernels/ops/evaluate.h"
 
+#include "kernels/cpu/answer.h"
 #include "kernels/cpu/list.h"
 #include "kernels/cpu/search.h"
 #include "kernels/cpu/sort.h"

@@ -125,6 +125,9 @@ static int describe(struct erg_engine *engine)
     engine->grain = (struct erg_grain){
         .warps = (uint32_t)engine->workers * ERG_GPU_THREADS / ERG_BLOCK,
         .tile_atoms = 3000,
+        .kept_tile_atoms = 3000,
+        .search_work = 20000000,
+        .cluster_work = 1800,
         .item_bytes = 8192,
         .item_work = (uint32_t)(SLICE_NS / work_ns),
         .piece_work = 30000,

@@ -1,5 +1,40 @@
 /* A warp's walk over a cluster's list. Each thread takes a neighbour, and meets the eight in turn. */
 
+ERG_FN void add_neighbours_gains(const struct erg_job *job, struct sweep sweep, const int32_t *slots, int lanes,
+                                 word_lanes atoms, struct gains gains)
+{
+    if (sweep.forces)
+        scatter_force(job, (int)job->binding.plan.slot_sums, slots, lanes, gains.force);
+    if (!has_scalar_sum(sweep))
+        return;
+    int32_t named[LANES];
+    for (int lane = 0; lane < LANES; lane++)
+        named[lane] = (int32_t)LANE(atoms, lane);
+    add_scattered(job, scalar_sum_of(sweep), 1, named, lanes, &gains.sum);
+}
+
+ERG_FN void add_members_gains(const struct erg_job *job, struct sweep sweep, struct listed listed,
+                              const struct gains gains[ERG_CLUSTER])
+{
+    struct member *members = ((struct cluster *)unit_memory(job))->head.members;
+    const int end = has_scalar_sum(sweep) ? 4 : 3;
+    UNROLLED
+    for (int k = sweep.forces ? 0 : 3; k < end; k++) {
+        real parts[ERG_CLUSTER];
+        UNROLLED
+        for (int m = 0; m < ERG_CLUSTER; m++)
+            parts[m] = k == 0 ? gains[m].force.x : k == 1 ? gains[m].force.y : k == 2 ? gains[m].force.z : gains[m].sum;
+        scalar totals[ERG_CLUSTER];
+        totals_of_eight(totals, parts);
+        EACH_THREAD (m, listed.members) {
+            if (k < 3)
+                add_one(job, (int)job->binding.plan.slot_sums + k, listed.first_slot + m, ONE_OF_EIGHT(totals, m));
+            else
+                add_one(job, scalar_sum_of(sweep), members[m].window_start + ERG_BLOCK, ONE_OF_EIGHT(totals, m));
+        }
+    }
+}
+
 ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const struct sweep sweep)
 {
     struct cluster *cluster = (struct cluster *)unit_memory(job);

@@ -8,6 +8,7 @@
 
 #include "kernels/ops/evaluate.h"
 
+#include "kernels/gpu/answer.cuh"
 #include "kernels/gpu/list.cuh"
 #include "kernels/gpu/search.cuh"
 #include "kernels/gpu/sort.cuh"

@@ -236,6 +236,9 @@ ERG_FN scalar read_force(const struct erg_job *job, int axis, uint32_t site)
     return force;
 }
 
+/* An item's share of them. Each engine has its own. */
+ERG_FN void write_forces(const struct erg_job *job, struct erg_step step, scalar *to);
+
 ERG_FN void answer(const struct erg_job *job, struct erg_step step, const bool customs)
 {
     if (step.item == 0 && unit_rank() == LAST_UNIT_RANK)
@@ -243,11 +246,8 @@ ERG_FN void answer(const struct erg_job *job, struct erg_step step, const bool c
     if (customs && step.item == 0 && unit_rank() == 0 && extras_asked(job))
         write_extras(job, (double *)in_lane(job, step, job->binding.layout.details, job->binding.layout.details_bytes) +
                               ERG_DETAILS);
-    if (!job_has(job, ERG_WITH_FORCES))
-        return;
-    scalar *forces = (scalar *)in_lane(job, step, job->binding.layout.forces, frame_stride(job));
-    EACH_WORD (k, 3 * job->binding.plan.sites, step, unit_rank())
-        put_answer(forces + k, read_force(job, (int)(k % 3), (uint32_t)(k / 3)));
+    if (job_has(job, ERG_WITH_FORCES))
+        write_forces(job, step, (scalar *)in_lane(job, step, job->binding.layout.forces, frame_stride(job)));
 }
 
 ERG_FN enum erg_phase_kind kind_of_step(const struct erg_job *job, struct erg_step step)

@@ -269,21 +269,13 @@ ERG_FN struct screening close_where(struct sweep sweep, const struct erg_job *jo
     return out;
 }
 
-ERG_FN struct screening no_screening(void)
-{
-    struct screening none = { K(0), K(0) };
-    return none;
-}
-
 /* Returns the force over the distance. */
 ERG_FN real screening_pair(struct sweep sweep, struct tally *tally, struct pair pair, real r2)
 {
     const real *a = pair.a->value, *b = pair.b->value;
     real inverse_r = kept_if(pair.exists, inverse_root(r2));
-    /* The series is not close enough for doubles. */
-    struct screening of_a = ERG_DOUBLES ? no_screening() : screening_far(inverse_r, b[SCALED]);
-    struct screening of_b = ERG_DOUBLES ? no_screening() : screening_far(inverse_r, a[SCALED]);
-    mask close = ERG_DOUBLES ? pair.exists : pair.exists & less(r2, larger(a[CLOSE_SQUARED], b[CLOSE_SQUARED]));
+    struct screening of_a = screening_far(inverse_r, b[SCALED]), of_b = screening_far(inverse_r, a[SCALED]);
+    mask close = pair.exists & less(r2, larger(a[CLOSE_SQUARED], b[CLOSE_SQUARED]));
     if (some(close)) {
         of_a = close_where(sweep, tally->job, close, of_a, r2 * inverse_r, inverse_r, a, b);
         of_b = close_where(sweep, tally->job, close, of_b, r2 * inverse_r, inverse_r, b, a);

@@ -34,6 +34,16 @@ bool erg__all_pairs_are_cut(const struct erg_model *model)
     return cut;
 }
 
+double erg__reach_of_custom_search(const struct erg_model *model)
+{
+    double reach = 0;
+    for (size_t k = 0; k < model->custom_count; k++)
+        for (size_t group = 0; group < group_count(&model->customs[k].given); group++)
+            if (is_large(&model->customs[k].given, group))
+                reach = fmax(reach, model->customs[k].given.cutoff);
+    return reach;
+}
+
 /* A change finds all its pairs by the search. */
 double erg__reach_of_search(const struct erg_model *model)
 {
@@ -42,12 +52,7 @@ double erg__reach_of_search(const struct erg_model *model)
         return 0;
     if (erg__keeps_a_chain(model->use))
         return erg__model_reach(model);
-    double reach = built_in ? model->settings[ERG_CUTOFF] : 0;
-    for (size_t k = 0; k < model->custom_count; k++)
-        for (size_t group = 0; group < group_count(&model->customs[k].given); group++)
-            if (is_large(&model->customs[k].given, group))
-                reach = fmax(reach, model->customs[k].given.cutoff);
-    return reach;
+    return fmax(built_in ? model->settings[ERG_CUTOFF] : 0, erg__reach_of_custom_search(model));
 }
 
 static uint32_t work_of_a_pair(const struct erg_custom_force *custom)

@@ -66,6 +66,7 @@ void erg__draft_tile_exclusions(struct erg_draft *draft);
 void erg__draft_tiles(struct erg_draft *draft, enum erg_unit_kind kind);
 /* For poses: the pairs of the ligand with the receptor, and with GB its own too, as tiles that exclude every other. */
 void erg__draft_tiles_between(struct erg_draft *draft);
+uint32_t erg__features_of(const struct erg_model *model);
 uint32_t erg__work_of_a_pair(enum erg_unit_kind kind, uint32_t features);
 
 /* The shape of the cells. It needs nothing else of the draft, and is all zeros for a model that has tiles. */
@@ -74,6 +75,8 @@ struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_gra
 void erg__draft_sorted_arrays(struct erg_draft *draft, struct erg_cells *cells);
 /* The longest cutoff that a search would serve, or 0 if there can be none. */
 double erg__reach_of_search(const struct erg_model *model);
+/* The same for its custom forces alone. */
+double erg__reach_of_custom_search(const struct erg_model *model);
 /* `all` has a zeroed one for each atom, or is NULL for want of memory. */
 void erg__fill_atom_exclusions(struct erg_draft *draft, struct erg_atom_exclusions *all, const int32_t *pairs,
                                size_t count);

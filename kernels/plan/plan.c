@@ -16,6 +16,7 @@
 #define SPREAD_WORK 100
 #define GATHER_WORK 1200
 #define TRANSFORM_WORK 3
+#define MOST_GATHERED_BLOCKS 16
 
 static int heavier_first(const void *left, const void *right)
 {
@@ -157,16 +158,19 @@ static void draft_energy_phases(struct erg_draft *draft)
     add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_LINES }, 0, true);
 }
 
-/* Where warps would be idle, several share an atom. */
+/* Where warps would be idle, several share an atom. A thread takes a longer run of slots, and so reads less of the
+ * mesh. */
 static void draft_gathering(struct erg_draft *draft)
 {
     const uint32_t atoms = ERG_MAX(draft->plan.atoms, draft->plan.cells.clusters * ERG_CLUSTER);
     const uint32_t sharers = ERG_MAX(1, draft->grain.warps / (2 * ERG_CEIL_DIV(atoms, ERG_BLOCK)));
     const uint32_t planes = ERG_CEIL_DIV(ERG_SPLINE_ORDER, sharers);
+    const uint32_t sorters = draft->plan.cells.sorters,
+                   blocks = sorters ? ERG_MIN(ERG_CEIL_DIV(atoms, sorters * ERG_BLOCK), MOST_GATHERED_BLOCKS) : 1;
     for (uint32_t first = 0; first < ERG_SPLINE_ORDER; first += planes) {
-        const struct erg_span_unit span = { ERG_UNIT_GATHER, ERG_BLOCK, 0, first,
+        const struct erg_span_unit span = { ERG_UNIT_GATHER, (uint16_t)(blocks * ERG_BLOCK), 0, first,
                                             ERG_MIN(planes, ERG_SPLINE_ORDER - first) };
-        erg__draft_spans(draft, span, atoms, GATHER_WORK * span.others / ERG_SPLINE_ORDER);
+        erg__draft_spans(draft, span, atoms, blocks * GATHER_WORK * span.others / ERG_SPLINE_ORDER);
     }
 }
 
@@ -182,7 +186,7 @@ static void draft_force_phases(struct erg_draft *draft)
     deal_units(draft, false);
 }
 
-static uint32_t features_of(const struct erg_model *model)
+uint32_t erg__features_of(const struct erg_model *model)
 {
     const double *settings = model->settings;
     enum erg_method method = erg__model_has_pairs(model) ? (enum erg_method)settings[ERG_METHOD] : ERG_NO_CUTOFF;
@@ -212,7 +216,7 @@ static struct erg_plan start_plan(const struct erg_draft *draft)
         .changes_are_near = erg__all_pairs_are_cut(model),
         .custom_count = (uint32_t)model->custom_count,
         .variables = erg__variables_of(model, sites),
-        .features = features_of(model),
+        .features = erg__features_of(model),
         .worker_bytes = (grain.worker_bytes - ERG_BATCH_LIST_BYTES) / ERG_TABLE_ALIGNMENT * ERG_TABLE_ALIGNMENT,
     };
     plan.cells = erg__choose_cells(model, grain);
@@ -261,7 +265,7 @@ static void lay_out_scratch(struct erg_draft *draft)
     for (struct erg_mesh *mesh = plan->meshes; mesh < plan->meshes + ERG_COUNT(plan->meshes); mesh++) {
         size_t across = mesh->size[0] * sizeof(double);
         mesh->spectrum_at = erg__draft_scratch(draft, across * mesh->lines * 2);
-        mesh->potential_at = erg__draft_scratch(draft, across * mesh->size[1] * mesh->size[2]);
+        mesh->potential_at = erg__draft_scratch(draft, across * mesh->size[1] * mesh->size[2] + sizeof(double[3]));
     }
     plan->parcel_pieces = plan->use ? 0 : ERG_CEIL_DIV(erg__copied_words(plan), ERG_PIECE_WORDS);
     plan->parcel_at = plan->frame_at;

@@ -295,26 +295,35 @@ struct erg_plan {
 /* In reals from `columns_at`. */
 #define erg__varying_weights(plan, mesh) (ERG_VARYING_COLUMNS * (plan)->padded + (mesh) * ((plan)->padded + ERG_BLOCK))
 
-/* A worker's private totals and sums, then a flag for each ERG_BLOCK of those words. */
+/* How many sorts have forces of their own. They are the last of the sums. */
+#define erg__sorts(plan) (((plan)->sums - ERG_SUM_SCREENING) / 3)
+#define erg__quad_slots(plan) ((size_t)erg__sorts(plan) * (plan)->padded)
+
+/* A worker's private totals, sums and quads (cpu/gang.h), then a flag for each ERG_BLOCK of those sums and quads. */
 static inline size_t erg__private_bytes(const struct erg_plan *plan)
 {
-    size_t bytes = ERG_SUMS_AT + plan->sum_words * sizeof(int64_t) + plan->sum_words / ERG_BLOCK;
+    size_t bytes = ERG_SUMS_AT + (plan->sum_words + 4 * erg__quad_slots(plan)) * sizeof(int64_t) +
+                   (plan->sum_words + erg__quad_slots(plan)) / ERG_BLOCK;
     return ERG_ROUND_UP(bytes, (size_t)2 * ERG_CACHE_LINE);
 }
 
 /* How an engine likes its work cut. These settle the bits, so they must not follow the thread count. */
 struct erg_grain {
-    uint32_t warps;        /* tiles are sliced into turns until about this many have work; 0 keeps them whole */
-    uint32_t tile_atoms;   /* above this, a cutoff's pairs are searched for */
-    uint32_t sorters;      /* at most: units in each phase of a sort that shares no bins; 0 for the sort that does */
-    uint32_t item_bytes;   /* of a frame, for one item to read or write */
-    uint32_t item_work;    /* at most, as in erg_planned.work */
-    uint32_t piece_work;   /* that a piece of a mesh loses in waiting for itself */
-    uint32_t round_work;   /* that a bell for an operation's round loses in waiting */
-    uint32_t piece_lines;  /* of a mesh, at most */
-    uint32_t worker_bytes; /* that a worker in a gang has for transforms */
-    uint32_t local_bytes;  /* as in struct erg_engine */
-    bool direct_only;      /* The plan leaves out the reciprocal sums. No engine sets this. */
+    uint32_t warps;           /* tiles are sliced into turns until about this many have work; 0 keeps them whole */
+    uint32_t tile_atoms;      /* above this, a cutoff's pairs are searched for even if tiles seem less work */
+    uint32_t kept_tile_atoms; /* the one limit for chains and poses, which use a sort many times */
+    uint32_t search_work;     /* that a frame loses in waiting for the search's phases, as in erg_planned.work */
+    uint32_t cluster_work;    /* to sort a cluster's atoms and look around it */
+    uint32_t listing_work;    /* that ERG_BLOCK pairs take more in a list than in a tile */
+    uint32_t sorters;         /* at most: units in each phase of a sort that shares no bins; 0 for the sort that does */
+    uint32_t item_bytes;      /* of a frame, for one item to read or write */
+    uint32_t item_work;       /* at most, as in erg_planned.work */
+    uint32_t piece_work;      /* that a piece of a mesh loses in waiting for itself */
+    uint32_t round_work;      /* that a bell for an operation's round loses in waiting */
+    uint32_t piece_lines;     /* of a mesh, at most */
+    uint32_t worker_bytes;    /* that a worker in a gang has for transforms */
+    uint32_t local_bytes;     /* as in struct erg_engine */
+    bool direct_only;         /* The plan leaves out the reciprocal sums. No engine sets this. */
 };
 
 struct erg_planned {

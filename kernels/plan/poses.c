@@ -140,7 +140,8 @@ static size_t lay_out_look(struct erg_pose_plan *poses, size_t scratch_bytes, bo
 static int plan_ligand(struct erg_planned *planned, const struct erg_draft *draft)
 {
     struct erg_grain grain = draft->grain;
-    grain.tile_atoms = ERG_MOST_QUICK_ATOMS;
+    grain.tile_atoms = grain.kept_tile_atoms = ERG_MOST_QUICK_ATOMS;
+    grain.search_work = UINT32_MAX;
     grain.direct_only = true;
     struct erg_model *ligand;
     int error = erg__ligand_model(&ligand, draft->model);

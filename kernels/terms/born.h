@@ -26,12 +26,18 @@ ERG_FN struct screening screening_close(real r, real inverse_r, real inner, real
 }
 
 /* The same where the spheres lie apart: (x / (1 - x^2) - atanh x) / r with x = scaled / r, as a series. For x <= 1/4
- * it is within 1e-5 of itself, and in floats that is closer than the closed form, whose parts cancel. */
+ * it is within 1e-5 of itself in floats and 1e-13 in doubles, which is closer than the closed form, whose parts cancel.
+ */
 ERG_FN struct screening screening_far(real inverse_r, real scaled)
 {
+    const int terms = ERG_DOUBLES ? 12 : 5;
     real x = scaled * inverse_r, x2 = x * x, lead = x2 * x * inverse_r;
-    real value = fused(fused(fused(fused(K(10. / 11), x2, K(8. / 9)), x2, K(6. / 7)), x2, K(4. / 5)), x2, K(2. / 3));
-    real fall = fused(fused(fused(fused(K(120. / 11), x2, K(80. / 9)), x2, K(48. / 7)), x2, K(24. / 5)), x2, K(8. / 3));
+    real value = K(2. * terms / (2 * terms + 1)), fall = K(4. * terms * (terms + 1) / (2 * terms + 1));
+    UNROLLED
+    for (int n = terms - 1; n > 0; n--) {
+        value = fused(value, x2, K(2. * n / (2 * n + 1)));
+        fall = fused(fall, x2, K(4. * n * (n + 1) / (2 * n + 1)));
+    }
     struct screening out = { lead * value, lead * inverse_r * fall };
     return out;
 }

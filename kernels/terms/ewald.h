@@ -9,12 +9,17 @@
  * exponential with the force. The minimax fit is within 2.3e-8; the usual one of five terms biases water's energy. */
 ERG_FN struct radial screened_coulomb(real inverse_r, real r2, real qq, real alpha)
 {
+#ifdef HAS_TABLED_ERFC
+    real fall, bare = qq * inverse_r, energy = bare * tabled_erfc(alpha, r2 * inverse_r, &fall);
+    struct radial term = { energy, fused(bare, fall, energy) };
+#else
     real r = r2 * inverse_r, gauss = exponential_of_product(-(alpha * alpha), r2), bare = qq * inverse_r;
     real t = reciprocal(fused(K(0.392500013) * alpha, r, K(1)));
     real fit = fused(fused(fused(K(-0.221059397), t, K(0.841783404)), t, K(-0.566819489)), t, K(0.601650298));
     fit = fused(fused(fit, t, K(0.110169403)), t, K(0.234275758)) * t;
     real scale = bare * gauss, energy = ERG_DOUBLES ? bare * complementary_error(alpha * r) : scale * fit;
     struct radial term = { energy, fused(K(TWO_OVER_ROOT_PI) * alpha * r, scale, energy) };
+#endif
     return term;
 }
 

@@ -17,6 +17,9 @@
 static const struct erg_grain h100_grain = {
     .warps = 132 * ERG_GPU_THREADS / ERG_BLOCK,
     .tile_atoms = 3000,
+    .kept_tile_atoms = 3000,
+    .search_work = 20000000,
+    .cluster_work = 1800,
     .item_bytes = 8192,
     .item_work = 1300000,
     .piece_work = 30000,

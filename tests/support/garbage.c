@@ -41,8 +41,10 @@ const struct known *known_kind(const struct trial *trial)
     struct kind *kind = (struct kind *)trial->row;
     if (kind->known)
         return kind->known;
-    if (kind->recipe.atoms == SEARCHED)
+    if (kind->recipe.atoms == SEARCHED) {
         kind->recipe.atoms = on_gpu() ? 3003 : 903;
+        kind->recipe.cutoff = kind->recipe.cutoff != 0 ? kind->recipe.cutoff : 0.5;
+    }
     struct test_case input = case_make(&kind->recipe, 1, seed_of(&kind->recipe));
     if (kind->restrained)
         add_row(input.model, ERG_BONDS, ATOMS(3, 60), VALUES(0.5, 10));
