@@ -89,7 +89,7 @@ ERG_FN uint32_t list_segments(struct segment *segments, const struct erg_job *jo
                            first = (uint32_t)reached.first_bin[k];
             const struct stretch stretch = { first, ERG_MIN((uint32_t)reached.last_bin[k] - first + 1, bins) };
             /* Earlier clusters have met this one. */
-            const uint32_t least = (x == head->own_x) & (y == head->own_y) ? head->listed.first_slot : 0;
+            const uint32_t least = x == head->own_x && y == head->own_y ? head->listed.first_slot : 0;
             count +=
                 cut_run(segments + count, run_of_bins(job, x, y, stretch, least), (uint32_t)reached.index[k], taken);
         }
