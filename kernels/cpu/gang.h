@@ -21,7 +21,7 @@
 #define EACH_OF_WORKER(k, count) for (size_t k = 0; (k) < (count); (k)++)
 #define EACH_CELL(outer, outers, inner, inners, lanes)                                                                 \
     for (uint32_t outer = 0; (outer) < (outers); (outer)++)                                                            \
-        for (uint32_t inner = 0; (inner) < (inners); (inner) += (lanes))
+        for (size_t inner = 0; (inner) < (inners); (inner) += (lanes))
 #define EACH_CELL_LOADING(outer, outers, inner, inners) EACH_CELL (outer, outers, inner, inners, 1)
 #define EACH_WORD(k, count, step, rank)                                                                                \
     for (size_t k = share_of(count, (step).item, (step).items), end = share_of(count, (step).item + 1, (step).items);  \

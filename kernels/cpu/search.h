@@ -28,7 +28,7 @@ struct flank {
     real gap_squared;
 };
 
-/* For the columns that lie `steps` into the stretch. Their gaps are in cutoffs. */
+/* For the columns that lie `steps` into the stretch. They are owned as owns() says, and their gaps are in cutoffs. */
 ERG_FN struct flank flank_of(const struct erg_job *job, const struct cluster_head *head, const int axis,
                              struct stretch stretch, word_lanes steps, const bool sheared)
 {

@@ -2,7 +2,8 @@
  *
  * The cells are columns over x and y, cut into bins along z. Three phases count the atoms of each bin, turn the counts
  * into slots by prefix sums, and place the atoms, by index within a bin. Each column starts a new cluster of eight.
- * No array has a capacity that a frame could pass, so a crowded bin is only slower.
+ * No array has a capacity that a frame could pass, so a crowded bin is only slower. A frame on the CPU reaches the same
+ * order by cpu/sort.h.
  *
  * Where the box is so large that a cell would be wider than the cutoff, it is folded over the cells by halves. Atoms
  * that are near stay near, so no pair is lost, and a droplet in a void still spreads over all the cells. */

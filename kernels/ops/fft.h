@@ -30,13 +30,20 @@ ERG_FN struct lines lines_along(const struct erg_mesh *mesh, int axis, uint32_t 
     return lines;
 }
 
-ERG_FN scalar *point_of(const struct erg_job *job, const struct lines *lines, uint32_t point, uint32_t line)
+/* A CPU's loops are vectorised only where no index can wrap. A device's shared addresses have 32 bits. */
+#ifdef __CUDACC__
+typedef uint32_t table_index;
+#else
+typedef size_t table_index;
+#endif
+
+ERG_FN scalar *point_of(const struct erg_job *job, const struct lines *lines, table_index point, table_index line)
 {
     return (scalar *)worker_memory(job) + (lines->now + point * lines->pitch + line);
 }
 
-ERG_FN struct complex_lanes load_point(const struct erg_job *job, const struct lines *lines, uint32_t point,
-                                       uint32_t line)
+ERG_FN struct complex_lanes load_point(const struct erg_job *job, const struct lines *lines, table_index point,
+                                       table_index line)
 {
     const scalar *at = point_of(job, lines, point, line);
     struct complex_lanes value = { load_real(at), load_real(at + lines->part) };
@@ -51,7 +58,7 @@ ERG_FN void store_next(const struct erg_job *job, const struct lines *lines, uin
     store_real(at + lines->part, im);
 }
 
-ERG_FN struct complex_lanes root_of(const scalar *roots, uint32_t k)
+ERG_FN struct complex_lanes root_of(const scalar *roots, table_index k)
 {
     struct complex_lanes root = { splat(roots[2 * k]), splat(roots[2 * k + 1]) };
     return root;
@@ -76,7 +83,7 @@ ERG_FN void add_mirrored(struct complex_lanes *even, struct complex_lanes *odd, 
 {
     even->re = fused(root.re, a.re + b.re, even->re);
     even->im = fused(root.re, a.im + b.im, even->im);
-    odd->re = fused(-root.im, a.im - b.im, odd->re);
+    odd->re = fused(root.im, b.im - a.im, odd->re);
     odd->im = fused(root.im, a.re - b.re, odd->im);
 }
 
@@ -164,7 +171,7 @@ ERG_FN void prime_pass(const struct erg_job *job, const struct lines *lines, uin
             power[n] = step[n] = ERG_MIN(first + n, half) * stride;
         }
         UNROLLED_TWICE
-        for (uint32_t t = 1; t <= half; t++) {
+        for (table_index t = 1; t <= half; t++) {
             const struct complex_lanes a = load_point(job, lines, j + t * stride, line),
                                        b = load_point(job, lines, j + (radix - t) * stride, line);
             UNROLLED
