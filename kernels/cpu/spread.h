@@ -5,6 +5,7 @@
 
 #define STRIP 8
 #define STRIP_STEP (STRIP + 1 - ERG_SPLINE_ORDER)
+#define LEAD_BITS 2 /* of a number below that */
 
 typedef scalar strip __attribute__((vector_size(STRIP * sizeof(scalar)), aligned(sizeof(scalar)), may_alias));
 /* Weights from a lane may be anything, so these may wrap. */
@@ -43,7 +44,7 @@ ERG_FN void make_strips(word halves[2][4 * LANES], const real *weights, word_lan
     for (int k = 0; k < STRIP; k++)
         points[k] = k < ERG_SPLINE_ORDER ? weights[k] : K(0);
     UNROLLED
-    for (int bit = 0; 1 << bit < STRIP_STEP; bit++) {
+    for (int bit = 0; bit < LEAD_BITS; bit++) {
         UNROLLED
         for (int k = STRIP - 1; k >= 0; k--)
             points[k] = either(has_bit(lead, bit), k < 1 << bit ? K(0) : points[k - (1 << bit)], points[k]);
