@@ -250,9 +250,12 @@ ERG_FN struct quads gather_three(const scalar *array, word_lanes indices)
     return gather_fours((const word *)array, list_of(indices).each, 1);
 }
 
+/* Word by word: one wide copy would go through the stack, and wait there for every load before it. */
 ERG_FN void store_quad(void *to, const void *from)
 {
-    memcpy(to, from, 4 * sizeof(word));
+    UNROLLED
+    for (size_t k = 0; k < 4; k++)
+        memcpy((word *)to + k, (const word *)from + k, sizeof(word));
 }
 
 struct two {
