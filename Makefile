@@ -1,12 +1,12 @@
 # make                 ergd, erg, liberg and the examples, under build/
-# make CUDA_ARCH=90    the GPU engine for one architecture, compiled whole; with CUDA_WHOLE= too, a quick build
+# make CUDA_ARCH=90    the GPU engine for only that architecture, which is quicker to build
 # make NVCC=           no GPU engine, as where there is no nvcc
 # make SANITIZE=thread BUILD=build/tsan      any value of -fsanitize
 # tests/tests.mk, bench/bench.mk and packaging/install.mk add the targets test, lint, bundle, bench, install and deb.
 
 BUILD ?= build
 # What is installed is what was built: sudo has another PATH, with no nvcc, and none of the user's variables.
-SETTINGS := NVCC CUDA_ARCH CUDA_WHOLE NVCCFLAGS ONLY_SET SANITIZE CC CPPFLAGS CFLAGS LDFLAGS
+SETTINGS := NVCC CUDA_ARCH NVCCFLAGS ONLY_SET SANITIZE CC CPPFLAGS CFLAGS LDFLAGS
 ifneq ($(filter install deb,$(MAKECMDGOALS)),)
 $(eval $(file <$(BUILD)/settings))
 endif
@@ -96,5 +96,5 @@ $(BUILD)/include/erg.f90: client/fortran/headers.awk client/fortran/module.awk p
 clean:
 	$(RM) -r $(BUILD)
 
-include $(wildcard tests/tests.mk tests/peers.mk tests/docs/docs.mk bench/bench.mk packaging/install.mk client/python/python.mk)
+include $(wildcard tests/tests.mk tests/peers.mk tests/docs/docs.mk bench/*.mk packaging/install.mk client/python/python.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
