@@ -1,6 +1,6 @@
 /* Exchanges: the records of a lane for operations, and their answers. Each is one run, in the slot that it names. */
 #include "protocol/caller_state.h"
-#include "protocol/fixed.h"
+#include "protocol/lane_copy.h"
 
 #include <string.h>
 

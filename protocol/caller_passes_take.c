@@ -1,6 +1,6 @@
 /* Passes on their way out of a lane. Each function here is for the run's next frame. */
 #include "protocol/caller_passes.h"
-#include "protocol/fixed.h"
+#include "protocol/lane_copy.h"
 
 static double finite_or_nan(double derivative)
 {

@@ -5,6 +5,14 @@ void erg__caller_fill(struct erg_caller *caller, struct run *run, size_t most)
 {
     struct pending *pending = run->pending;
     struct erg_request *request = &pending->request;
+    if (!run->frames && !caller->always_wide && most > 2) {
+        run->first = pending->sent;
+        run->frames =
+            erg__frame_write_many(&caller->codec, request->positions + 3 * run->first * caller->codec.topology.atoms,
+                                  ERG_MIN(request->frames - run->first, most),
+                                  in_slot(caller, run, caller->layout.input), caller->layout.frame_bytes);
+        pending->sent += run->frames;
+    }
     for (; pending->sent < request->frames && run->frames < most >> run->wide; pending->sent++) {
         if (use_box(caller, request, pending->sent)) {
             request->frames = pending->sent;

@@ -1,6 +1,6 @@
 /* Answers on their way out of a lane. */
 #include "protocol/caller_state.h"
-#include "protocol/fixed.h"
+#include "protocol/lane_copy.h"
 
 #include <math.h>
 #include <string.h>
@@ -70,7 +70,10 @@ void erg__caller_reset_spent(struct erg_caller *caller, size_t most)
     size_t bytes = ERG_MIN(caller->spent.bytes, most);
     if (!bytes)
         return;
-    memset(caller->spent.forces, ERG_PENDING_BYTE, bytes);
+    if (bytes >= RESET_AT_ONCE) /* A device writes faster to lines that no core holds. */
+        erg__fill_streamed(caller->spent.forces, ERG_PENDING_BYTE, bytes);
+    else
+        memset(caller->spent.forces, ERG_PENDING_BYTE, bytes);
     caller->spent.forces += bytes;
     caller->spent.bytes -= bytes;
 }

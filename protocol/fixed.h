@@ -1,4 +1,4 @@
-/* The loops that turn a caller's doubles into a lane's words and back. They are most of what a call costs the
+/* The loops that turn a caller's doubles into a lane's words. They are most of what a call costs the
  * caller, so they are vectorised. Every instruction set gives the same bits. */
 #ifndef ERG_FIXED_H
 #define ERG_FIXED_H
@@ -17,15 +17,16 @@ bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t ato
                      const double scale[3]);
 bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms, const double matrix[3][4]);
 
+/* The most that a narrow word may span. Its step is then 6e-8 nm, which bond forces can just afford. */
+#define ERG_NARROW_MAX_SPAN_NM 256.0
+/* Separations reach twice as far as positions do, and have a sign. */
+#define ERG_SPAN_IN_REACHES 4
+
+/* Whole narrow frames with no box (lane.h), `stride` bytes apart. Returns how many fit before the first that does not.
+ */
+size_t erg__fix_open_frames(char *to, size_t stride, const double *positions, size_t atoms, size_t frames);
+
 /* Narrow words as erg__fix_scaled() gives them. False unless every fraction is within a quarter of 0. */
 bool erg__fix_near(uint32_t *words, const double *positions, size_t atoms, const double origin[3], double scale);
-
-/* Copies past the cache. `to` starts a cache line, and `bytes` is a multiple of 16. No release orders such copies
- * until erg__end_streaming(). */
-void erg__copy_streamed(void *to, const void *from, size_t bytes);
-void erg__end_streaming(void);
-
-/* Takes an answer's reals from `*taken` on, as far as they have arrived (lane.h). True once it has all `count`. */
-bool erg__take_reals(double *to, void *from, bool wide, size_t count, size_t *taken);
 
 #endif

@@ -3,16 +3,13 @@
 #include "protocol/compiled.h"
 #include "protocol/fixed.h"
 #include "protocol/lane.h"
+#include "protocol/lane_copy.h"
 #include "protocol/model_rules.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The most that a narrow word may span. Its step is then 6e-8 nm, which bond forces can just afford. */
-#define NARROW_MAX_SPAN_NM 256.0
-/* Separations reach twice as far as positions do, and have a sign. */
-#define SPAN_IN_REACHES 4
 #define NEAR_NM 8.0 /* A float holds such a coordinate to 2.4e-7 nm. */
 
 /* With no `located` it only counts. One member stands for a centroid. */
@@ -157,8 +154,8 @@ static enum erg_fit write_open(void *words, const double *positions, size_t coun
     const double reach = erg__reach(positions, count);
     if (isinf(reach))
         return ERG_FITS_NOT;
-    *span = SPAN_IN_REACHES * (from_zero ? reach_from_zero(positions, reach) : reach);
-    if (!wide && *span > NARROW_MAX_SPAN_NM)
+    *span = ERG_SPAN_IN_REACHES * (from_zero ? reach_from_zero(positions, reach) : reach);
+    if (!wide && *span > ERG_NARROW_MAX_SPAN_NM)
         return ERG_FITS_WIDE;
     double scale = 1 / *span;
     (void)erg__fix_scaled(words, wide, positions, count, from_zero ? ZERO : positions,
@@ -259,6 +256,13 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
     fit = write_open(erg__frame_site(to, atoms, wide), *codec->whole, copies, codec->located, wide, &span);
     write_real(to, ERG_CELL_STEP_WHOLE, step * span, wide);
     return fit;
+}
+
+size_t erg__frame_write_many(const struct erg_codec *codec, const double *positions, size_t frames, void *to,
+                             size_t stride)
+{
+    const bool simple = !codec->periodic && !codec->virtual_sites && !codec->located;
+    return simple ? erg__fix_open_frames(to, stride, positions, codec->topology.atoms, frames) : 0;
 }
 
 bool erg__frame_take_forces(struct erg_codec *codec, void *from, bool wide, double *forces, struct erg_taken *taken)

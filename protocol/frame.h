@@ -45,6 +45,10 @@ bool erg__frame_is_far(const struct erg_codec *codec, const double *positions);
  * and gives ERG_FITS_WIDE. */
 enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to);
 
+/* The same for as many narrow frames as need no more than their own positions, which may be none. It is quicker. */
+size_t erg__frame_write_many(const struct erg_codec *codec, const double *positions, size_t frames, void *to,
+                             size_t stride);
+
 /* Writes a valid frame with no box, about an origin and with a span that the caller has chosen. */
 void erg__frame_write_open(void *to, bool wide, const double *positions, size_t atoms, const double origin[3],
                            double span);

@@ -1,6 +1,6 @@
 /* The quick way: poses go to slots that keep the receptor, and one that floats cannot score closely enough goes again
  * in doubles. */
-#include "protocol/fixed.h"
+#include "protocol/lane_copy.h"
 #include "protocol/scorer_state.h"
 
 #include <math.h>
