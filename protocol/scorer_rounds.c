@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#define CLOSE_SHARE 0.25
+
 static double inverse_volume(const struct erg_codec *codec)
 {
     const double(*vectors)[3] = codec->cell.vectors;
@@ -159,7 +161,11 @@ static void take_difference(struct erg_scorer *self, const struct slot *slot)
         if (self->binds && self->binding.terms)
             self->binding.terms[pose * self->shown_count + k] = difference;
     }
-    if (erg__pose_settle(self, pose, interaction, internal) == ERG_OK)
+    /* Floats lose more of a close contact than the complex's tolerance allows, once it is much of the total. */
+    if (slot->way == ROUNDS_WAY && !slot->wide &&
+        fabs(interaction) + fabs(internal) > CLOSE_SHARE * self->receptor.size)
+        erg__pose_waits(self, pose, ROUNDS_WAY + 1);
+    else if (erg__pose_settle(self, pose, interaction, internal) == ERG_OK)
         self->done++;
 }
 
