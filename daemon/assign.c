@@ -74,7 +74,7 @@ static union erg_order enlist(struct erg_schedule *schedule, struct erg_task *ta
         order.flags |= ERG_REFRESH;
     /* A worker knows of its own change, unless another is at work on the lane too. */
     source->changes += order.operation != ERG_LOOK;
-    const bool knows = order.operation == ERG_LOOK ? source->live_tasks == 1 : !source->workers && !task->gang;
+    const bool knows = order.operation == ERG_LOOK ? !source->changing : !source->workers && !task->gang;
     if (assignment->recalled)
         erg__schedule_recall(schedule, worker, false);
     *assignment = (struct erg_assignment){

@@ -75,11 +75,12 @@ static bool is_sound(union erg_bell bell, const struct erg_program *program)
            !(bell.flags & ~(flags | ERG_RUN_ALONE | ERG_MORE_FOLLOW)) && bell.frames && bell.frames <= most;
 }
 
-/* An operation's task is the one of its slot, so no two ever share an area. */
+/* Only looks may share an area. Then a trial need not wait for the report of the last, which lags behind its answer. */
 static bool has_room(const struct erg_source *source, union erg_bell bell)
 {
-    return source->live_tasks < source->program->layout.slots &&
-           !(bell.operation && source->tasks[bell.slot % ERG_SLOTS].live);
+    const unsigned slot = bell.slot % ERG_SLOTS;
+    return source->live_tasks < source->program->layout.slots && !(source->changing >> slot & 1) &&
+           (bell.operation == ERG_LOOK || !source->looks[slot]);
 }
 
 /* Gives a copy, so the caller cannot change it once it is checked. Acquire: the frames were written first. */
@@ -153,6 +154,9 @@ static bool listen_to(struct erg_bells *bells, struct erg_source *source)
 static bool listen_to_warm(struct erg_bells *bells)
 {
     bool heard = false;
+    /* Each new bell is in another core's cache, and this way they all come at once. */
+    for (const struct erg_source *source = TAILQ_FIRST(&bells->warm); source; source = TAILQ_NEXT(source, link))
+        __builtin_prefetch(source->head->bells);
     for (struct erg_source *source = TAILQ_FIRST(&bells->warm), *next; source; source = next) {
         next = TAILQ_NEXT(source, link);
         if (listen_to(bells, source))

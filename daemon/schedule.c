@@ -46,6 +46,8 @@ static void retire(struct erg_schedule *schedule, struct erg_task *task)
         erg__schedule_end_isolation(schedule);
     task->live = false;
     task->source->live_tasks--;
+    task->source->looks[task->order.slot] -= task->order.operation == ERG_LOOK;
+    task->source->changing &= (uint8_t) ~(1U << task->order.slot);
 }
 
 static void count_request(struct erg_tally *tally, uint64_t frames, uint64_t latency_ns)
@@ -65,7 +67,10 @@ static void complete(struct erg_schedule *schedule, struct erg_task *task)
         source->least_spread = source->least_spread * (FINER_BY - 1) / FINER_BY;
     count_request(&source->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));
     count_request(&source->account->tally, task->order.frames, (uint64_t)(schedule->now_ns - task->taken_ns));
-    erg__lane_wake(&source->head->caller_asleep, source->socket);
+    if (schedule->engine->serve_here)
+        erg__lane_wake(&source->head->caller_asleep, source->socket);
+    else
+        erg__lane_wake_for_device(&source->head->caller_asleep, source->socket);
 }
 
 static void charge(struct erg_schedule *schedule, struct erg_source *source, int64_t began_ns)
@@ -145,18 +150,21 @@ void erg__schedule_reported(struct erg_schedule *schedule, int worker, enum erg_
 
 bool erg__schedule_reap(struct erg_schedule *schedule)
 {
-    int busy_before = schedule->busy_count;
     schedule->now_ns = erg__now_ns();
     schedule->served_here = false;
+    /* All are read before any is looked at, so that their misses of the cache overlap. */
+    uint32_t reports[ERG_MAX_WORKERS];
+    int workers[ERG_MAX_WORKERS], count = 0;
     for (int word = 0; word < ERG_MAX_WORKERS / 64; word++)
-        for (uint64_t left = schedule->busy[word]; left; left &= left - 1) {
-            int worker = 64 * word + __builtin_ctzll(left);
+        for (uint64_t left = schedule->busy[word]; left; left &= left - 1, count++) {
+            workers[count] = 64 * word + __builtin_ctzll(left);
             /* Acquire: the worker's answers are in the lane before its caller is woken. */
-            uint32_t report = __atomic_load_n(&schedule->engine->mailboxes[worker].report, __ATOMIC_ACQUIRE);
-            if (ERG_REPORT_TAG(report) == schedule->workers[worker].tag)
-                erg__schedule_reported(schedule, worker, ERG_REPORT_OUTCOME(report));
+            reports[count] = __atomic_load_n(&schedule->engine->mailboxes[workers[count]].report, __ATOMIC_ACQUIRE);
         }
-    return schedule->busy_count != busy_before;
+    for (int k = 0; k < count; k++)
+        if (ERG_REPORT_TAG(reports[k]) == schedule->workers[workers[k]].tag)
+            erg__schedule_reported(schedule, workers[k], ERG_REPORT_OUTCOME(reports[k]));
+    return schedule->busy_count != count;
 }
 
 /* With cores to spare, the dispatcher takes one small task a pass and hands on the rest. */
@@ -191,11 +199,26 @@ static void enqueue(struct erg_schedule *schedule, struct erg_task *task, bool w
     erg__queue_set(&schedule->queue, task, true);
 }
 
+/* For an idle engine. In a stream of small frames, the bells of the other slots will soon want the other workers. */
+static struct erg_shape ideal_shape(const struct erg_schedule *schedule, struct erg_source *source,
+                                    union erg_order order, bool more_follow)
+{
+    const struct erg_program *program = source->program;
+    const bool streams = more_follow && !order.operation && program->plan.reads_ahead;
+    const uint32_t share = ERG_CEIL_DIV((uint32_t)schedule->engine->workers, streams ? program->layout.slots : 1);
+    if (order.frames != source->shaped.frames || order.flags != source->shaped.flags ||
+        order.operation != source->shaped.operation || share != source->shaped_share)
+        source->ideal = erg__choose_shape(program, order, share);
+    source->shaped = order;
+    source->shaped_share = share;
+    return source->ideal;
+}
+
 void erg__schedule_take(struct erg_schedule *schedule, struct erg_source *source, union erg_bell bell)
 {
     const uint8_t flags =
         (bell.flags & ERG_REQUEST_FLAGS) | (source->program->plan.use == ERG_FOR_MINIMA ? ERG_WITH_FORCES : 0);
-    uint8_t index = bell.operation ? bell.slot : 0;
+    uint8_t index = 0;
     while (source->tasks[index].live)
         index++;
     struct erg_task *task = &source->tasks[index];
@@ -205,22 +228,20 @@ void erg__schedule_take(struct erg_schedule *schedule, struct erg_source *source
                                     .operation = bell.operation,
                                     .slice_us = (uint16_t)(schedule->engine->costs.slice_ns / 1000),
                                     .slot = bell.slot,
-                                    .scratch = index };
-    if (order.frames != source->shaped.frames || order.flags != source->shaped.flags ||
-        order.operation != source->shaped.operation)
-        source->ideal = erg__choose_shape(source->program, order, (uint32_t)schedule->engine->workers);
+                                    .scratch = bell.operation ? bell.slot : index };
     const bool whole_request = !source->continuing && !(bell.flags & ERG_MORE_FOLLOW);
-    source->shaped = order;
     *task = (struct erg_task){
         .source = source,
         .order = order,
-        .shape = source->ideal,
+        .shape = ideal_shape(schedule, source, order, bell.flags & ERG_MORE_FOLLOW),
         .taken_ns = schedule->now_ns,
         .number = bell.number,
         .live = true,
         .isolated = bell.flags & ERG_RUN_ALONE && source->account->suspected,
     };
     source->live_tasks++;
+    source->looks[bell.slot] += bell.operation == ERG_LOOK;
+    source->changing |= (uint8_t)((bell.operation && bell.operation != ERG_LOOK) << bell.slot);
     if (should_serve_here(schedule, task))
         serve_here(schedule, task);
     else

@@ -56,14 +56,17 @@ struct erg_source {
 
     uint8_t queued; /* a bit for each task that wants more workers */
     uint32_t live_tasks;
-    uint32_t workers;      /* that hold one of its orders, and may read its binding, tables and lane */
-    uint32_t least_spread; /* raised when an item overruns, and lowered again with each task done */
+    uint8_t looks[ERG_SLOTS]; /* of those, by slot */
+    uint8_t changing;         /* a bit for each slot whose area a live task may change */
+    uint32_t workers;         /* that hold one of its orders, and may read its binding, tables and lane */
+    uint32_t least_spread;    /* raised when an item overruns, and lowered again with each task done */
     uint32_t pulse;
     uint64_t changes; /* orders that may have changed its areas */
     struct erg_turn turn;
 
     /* The shape for an idle engine of the last bell, which most callers ring again and again. */
     union erg_order shaped;
+    uint32_t shaped_share;
     struct erg_shape ideal;
 
     struct erg_task tasks[ERG_SLOTS];

@@ -30,7 +30,7 @@ struct erg_engine {
     struct erg_costs costs;
     struct erg_mailbox *mailboxes; /* [mailbox_count]: the workers', and one that records serve_here() */
     int mailbox_count;
-    struct erg_parcel *parcels; /* [parcel_workers]. Only the first few have one, as watching it loads the bus. */
+    struct erg_parcel *parcels; /* [parcel_workers]. With more at work, packing them would hold up the dispatcher. */
     int parcel_workers;
     struct erg_binding *bindings; /* [ERG_MAX_BINDINGS], in the engine's memory */
 

@@ -38,30 +38,41 @@ KERNELS_TIDY_FLAGS += $(CUDA_INCLUDES)
 # A device runs the code of a lower minor version, so these cover every discrete GPU from Turing on.
 CUDA_ARCH ?= $(filter $(shell $(NVCC) --list-gpu-code | sed 's/sm_//'),75 80 86 90 100 120)
 CUDA_ARCH := $(CUDA_ARCH)
-# The source uses nothing past Turing, so one PTX serves them all. It is kept too, for devices newer than the toolkit.
-CUDA_BASE := compute_$(firstword $(CUDA_ARCH))
 NOTHING :=
-CUDA_CODES := $(subst $(NOTHING) ,,$(CUDA_ARCH:%=sm_%,))$(CUDA_BASE)
 NVCCFLAGS ?= -O3
-# Compiled whole, the kernel's calls save no registers, and trials and sweeps gain up to a quarter. But that takes
-# minutes for each architecture, where relocatable code takes seconds.
-CUDA_WHOLE ?= $(if $(word 2,$(CUDA_ARCH)),,1)
+# The source uses nothing past Turing, so one PTX serves them all. Later ones take it through calls.awk, and that PTX is
+# kept too, for devices newer than the toolkit.
+LATER_ARCH := $(filter-out 75,$(CUDA_ARCH))
+CUDA_BASE := compute_$(firstword $(CUDA_ARCH))
+LATER_BASE := compute_$(if $(filter 75,$(CUDA_ARCH)),80,$(firstword $(CUDA_ARCH)))
+cuda_codes = -arch=$(2) -code=$(subst $(NOTHING) ,,$(1:%=sm_%,))$(2)
 KERNEL := $(BUILD)/obj/kernels/gpu/kernel-$(subst $(NOTHING) ,-,$(CUDA_ARCH))
-KERNEL_OBJECTS := $(if $(CUDA_WHOLE),$(KERNEL)-whole.o,$(KERNEL).o $(KERNEL)-linked.o)
-FAULTY_KERNEL_OBJECTS := $(KERNEL)-faulty.o $(KERNEL)-faulty-linked.o
+KERNEL_PARTS := entry $(if $(filter 75,$(CUDA_ARCH)),turing) $(if $(LATER_ARCH),later)
+KERNEL_OBJECTS := $(patsubst %,$(KERNEL)-%.o,$(KERNEL_PARTS) linked)
+FAULTY_KERNEL_OBJECTS := $(KERNEL_OBJECTS:$(KERNEL)-%=$(KERNEL)-faulty-%)
 KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECTS)
 
 $(BUILD)/obj/kernels/gpu/engine.o: COMPILE += $(CUDA_INCLUDES)
-RUN_NVCC = $(NVCC) $(NVCCFLAGS) -arch=$(CUDA_BASE) -code=$(CUDA_CODES) --threads 0 -Xcompiler -fPIC
-# The launch bounds leave a thread 128 registers, which a relocatable function has to be told.
-$(KERNEL).o $(KERNEL)-faulty.o: KERNEL_FLAGS := -rdc=true -maxrregcount=128
-$(KERNEL)-faulty.o: KERNEL_FLAGS += -DERG_SABOTAGE
+# The launch bounds leave a thread 128 registers, which a relocatable function has to be told. Compiled whole, the kernel
+# would take minutes for each architecture, and share the registers out along its deepest calls.
+RUN_NVCC = $(NVCC) $(NVCCFLAGS) -rdc=true -maxrregcount=128 -fmad=false --threads 0 -Xcompiler -fPIC
 # Warning 177 is of unused functions, which each variant of the physics has.
-$(KERNEL).o $(KERNEL)-faulty.o $(KERNEL)-whole.o: kernels/gpu/kernel.cu
+COMPILE_CUDA = $(RUN_NVCC) $(if $(findstring faulty,$(@F)),-DERG_SABOTAGE) -std=c++17 -I. -ftz=true -diag-suppress 177 \
+    -MMD -MP -MF $@.d
+$(KERNEL)-entry.o $(KERNEL)-faulty-entry.o: kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
-	$(RUN_NVCC) $(KERNEL_FLAGS) -std=c++17 -I. -fmad=false -ftz=true -diag-suppress 177 -MMD -MP -c $< -o $@
-$(KERNEL)-linked.o $(KERNEL)-faulty-linked.o: %-linked.o: %.o
-	$(RUN_NVCC) --device-link $< -o $@
+	$(COMPILE_CUDA) $(call cuda_codes,$(CUDA_ARCH),$(CUDA_BASE)) -c $< -o $@
+$(KERNEL)-worker.ptx $(KERNEL)-faulty-worker.ptx: kernels/gpu/worker.cu
+	@mkdir -p $(@D)
+	$(COMPILE_CUDA) -arch=$(CUDA_BASE) -ptx $< -o $@
+$(KERNEL)-turing.o $(KERNEL)-faulty-turing.o: %-turing.o: %-worker.ptx
+	$(RUN_NVCC) -arch=compute_75 -code=sm_75 -c $< -o $@
+# ptxas would warn, for each register, of every call between functions that preserve different ones.
+$(KERNEL)-later.o $(KERNEL)-faulty-later.o: %-later.o: %-worker.ptx kernels/gpu/calls.awk
+	awk -f kernels/gpu/calls.awk $< >$*-later.ptx
+	$(RUN_NVCC) $(call cuda_codes,$(LATER_ARCH),$(LATER_BASE)) -Xptxas --disable-warnings -c $*-later.ptx -o $@
+$(KERNEL)-linked.o $(KERNEL)-faulty-linked.o: %-linked.o: $(addprefix %-,$(KERNEL_PARTS:=.o))
+	$(RUN_NVCC) $(call cuda_codes,$(CUDA_ARCH),$(CUDA_BASE)) -Xnvlink -suppress-arch-warning --device-link $^ -o $@
 endif
 
 # The same for ergd-faulty, the test build that sabotage.h describes.

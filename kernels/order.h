@@ -67,7 +67,7 @@ struct erg_mailbox {
 
 /* A copy of a small frame, which its worker reads along with the mailbox. That saves the second trip over the bus that
  * the lane would take. Each piece is written at once, and carries a stamp that no stale piece has. */
-#define ERG_PARCEL_PIECES 64
+#define ERG_PARCEL_PIECES 192
 #define ERG_PIECE_WORDS 3
 
 struct erg_parcel {

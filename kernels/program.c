@@ -17,6 +17,9 @@ int erg__program_load(struct erg_program **program, struct erg_engine *engine, c
 {
     struct erg_planned planned;
     struct erg_grain grain = engine->grain;
+    const char *tile_atoms = getenv("ERG_TILE_ATOMS"); /* so that the tests' small models are searched */
+    if (tile_atoms)
+        grain.tile_atoms = (uint32_t)strtoul(tile_atoms, NULL, 10);
     grain.local_bytes = (uint32_t)engine->local_bytes;
     int error = erg__plan(&planned, model, grain);
     if (error)

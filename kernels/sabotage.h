@@ -27,15 +27,15 @@ static inline struct sabotage_plan sabotage_asked(void)
 }
 
 #ifdef __CUDACC__
-static __constant__ struct sabotage_plan sabotage_on_device;
+extern __constant__ struct sabotage_plan erg__sabotage_on_device;
 
 ERG_FN void sabotage(const struct erg_job *job)
 {
-    if (job->binding.plan.atoms != sabotage_on_device.atoms)
+    if (job->binding.plan.atoms != erg__sabotage_on_device.atoms)
         return;
     __threadfence_system();
     __syncthreads();
-    if (!sabotage_on_device.stalls)
+    if (!erg__sabotage_on_device.stalls)
         __trap();
     for (int64_t began = clock64(); clock64() - began < STALL_SECONDS * INT64_C(2000000000);)
         __nanosleep(1000);

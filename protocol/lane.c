@@ -43,6 +43,11 @@ void erg__lane_wake(uint32_t *asleep, int socket)
 {
     /* Pairs with the fence in erg__lane_announce_sleep(). Without both, each side can miss the other's store. */
     erg__full_fence();
+    erg__lane_wake_for_device(asleep, socket);
+}
+
+void erg__lane_wake_for_device(uint32_t *asleep, int socket)
+{
     if (__atomic_load_n(asleep, __ATOMIC_RELAXED) && __atomic_exchange_n(asleep, 0, __ATOMIC_RELAXED))
         (void)send(socket, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL); /* A full socket will wake it too. */
 }

@@ -109,6 +109,8 @@ struct erg_lane_layout erg__lane_layout(size_t frame_words, size_t extras);
 void erg__lane_announce_sleep(uint32_t *asleep);
 /* Sends the byte that wakes the other side, if its flag says that it sleeps. Call it after publishing. */
 void erg__lane_wake(uint32_t *asleep, int socket);
+/* The same after an acquire has shown that a device published, and fenced for itself. */
+void erg__lane_wake_for_device(uint32_t *asleep, int socket);
 /* Discards waking bytes. False once the other side has gone. */
 bool erg__lane_drain(int socket);
 

@@ -1,7 +1,8 @@
 /* Lanes for operations: work that keeps state in the engine's memory between bells.
  *
  * Such a lane's slots hold records in place of frames. A record has an area of the engine's memory, and an answer of
- * doubles, each its own flag as in lane.h. A slot's next bell is not taken until its last is done. */
+ * doubles, each its own flag as in lane.h. A slot's next bell is not taken until its last is done, unless both are
+ * looks. */
 #ifndef ERG_OPERATION_H
 #define ERG_OPERATION_H
 

@@ -74,7 +74,7 @@ static void prepare(struct erg_trials *trials, const struct mirror *mirror, enum
         .operation = operation,
         .slot = (uint8_t)(mirror - trials->mirrors),
         .flags = erg__mapping_flags(&mirror->mapping),
-        .records = operation == ERG_LOOK ? (uint16_t)trials->asked_count : 1,
+        .records = operation == ERG_LOOK ? (uint16_t)ERG_MAX(trials->asked_count, 1) : 1,
         .input = input,
         .stride = bytes,
         .bytes = bytes,
@@ -126,7 +126,8 @@ static void write_local(struct erg_trials *trials, const struct mirror *mirror)
         moves = write_move(trials, mirror, trials->asked[0], (char *)(record + 1) + commits * entry_bytes(mirror));
     *record =
         (struct erg_trial_record){ { mirror->stamp, commits ? new_stamp(trials) : mirror->stamp }, commits, moves };
-    prepare(trials, mirror, ERG_LOCAL, record, sizeof *record + (commits + moves) * entry_bytes(mirror));
+    prepare(trials, mirror, commits ? ERG_LOCAL : ERG_LOOK, record,
+            sizeof *record + (commits + moves) * entry_bytes(mirror));
 }
 
 static void write_looks(struct erg_trials *trials, const struct mirror *mirror, size_t most_atoms)

@@ -6,8 +6,7 @@
 #define CUT ERG_CUTOFF_NONPERIODIC
 #define BOXED ERG_CUTOFF_PERIODIC
 #define LONE .no_bonded = true
-#define ROOMY .model_box_scale = 3 /* The planner would see from the true box that tiles are less work. */
-#define TILES 5                    /* along each box vector */
+#define TILES 5 /* along each box vector */
 
 static const struct recipe recipes[] = {
     { "a full cuboid", 4096, BOXED, .switched = true },
@@ -31,8 +30,8 @@ static const struct recipe recipes[] = {
     { "shuffled atoms under PME", 3527, ERG_PME, .shuffled = true, .far_exclusions = true, .mesh = { 20, 21, 22 } },
     { "shuffled atoms with no box", 3529, CUT, .shuffled = true, .far_exclusions = true },
 
-    { "a box barely twice the cutoff", 3500, BOXED, .cutoff = 2.559, .exact = true, ROOMY },
-    { "a skewed box barely twice the cutoff", 3500, BOXED, .cutoff = 2.55, .skewed = true, ROOMY },
+    { "a box barely twice the cutoff", 3500, BOXED, .cutoff = 2.559, .exact = true },
+    { "a skewed box barely twice the cutoff", 3500, BOXED, .cutoff = 2.55, .skewed = true },
     { "a rod along a", 3600, BOXED, .points = { 100, 6, 6 } },
     { "a skewed rod along b", 3600, BOXED, .points = { 6, 100, 6 }, .skewed = true },
     { "a rod along c under PME", 3600, ERG_PME, .points = { 6, 6, 100 }, .mesh = { 12, 12, 200 } },
@@ -99,6 +98,22 @@ static void test_unlike_frames_in_turn(void **state)
     case_free(&input);
 }
 
+/* Left to itself, a GPU keeps to tiles at this size. */
+static void test_tiles_of_the_same_size(void **state)
+{
+    static const struct recipe recipe = { .atoms = 3301, ERG_PME };
+    const enum erg_precision precision = ((const struct trial *)*state)->precision;
+    struct daemon daemon = daemon_launch((struct daemon_options){ .environment = "ERG_TILE_ATOMS=6000" });
+    struct test_case input = case_make(&recipe, 1, 0);
+    erg_handle *handle = daemon_open(&daemon, input.model, precision);
+    struct answers answers = answers_of(handle, &input, WITH_ALL);
+    struct result got = answers_result(&answers, input.model, 0), want = oracle(&input, 0);
+    assert_result(&got, &want, input.atoms, precision);
+    erg_close(handle);
+    case_free(&input);
+    daemon_stop(&daemon);
+}
+
 /* The mesh is odd, as the wave half way along an even side is weighted by its neighbours. The dispersion correction is
  * not quite proportional to size. */
 static const struct recipe cell_recipe = {
@@ -128,6 +143,7 @@ int main(void)
     for (size_t k = 0; k < ERG_COUNT(recipes); k++)
         add_test(recipes[k].name, test_recipe, &recipes[k]);
     add_test_in_each_precision("unlike frames in turn", test_unlike_frames_in_turn, NULL);
+    add_test_in_each_precision("tiles of the same size", test_tiles_of_the_same_size, NULL);
     add_test_in_each_precision(cell_recipe.name, test_tiled_cell, NULL);
     return run_added_tests();
 }

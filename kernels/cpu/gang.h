@@ -10,6 +10,7 @@
 #define UNITS_AT_ONCE 1
 #define SIFTS 1
 #define SWITCHED_LISTS true /* whether a switched cutoff has list loops of its own */
+#define WIDE_LOOPS false    /* whether double precision has any */
 #define UNIT_BYTES 8192
 #define TILE_BYTES UNIT_BYTES
 #define PIECE_BYTES 64
@@ -84,6 +85,11 @@ ERG_FN void add_total(int64_t *to, int64_t value)
 {
     *to += value;
 }
+
+#define is_alone(job) (!(job)->order.spread)
+#define scratch_of(job) ((job)->scratch)
+#define totals_to_add_to(job) ((job)->totals)
+#define sums_to_add_to(job) ((job)->sums)
 
 /* Adds `count` values to words that lie `stride` apart. */
 ERG_FN void add_words(const struct erg_job *job, int64_t *to, size_t stride, const int64_t *values, const int count)

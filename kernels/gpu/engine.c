@@ -10,6 +10,7 @@
 
 #define LOCAL_BYTES (96 << 10) /* More would come out of the L1 cache, which holds the tables. */
 #define SLICE_NS 200000
+#define SEARCH_NS 11000          /* by which a search lengthens a frame, whatever its size */
 #define DISPLAY_RUN_NS 100000000 /* A display's driver kills a kernel that stays for seconds. */
 
 struct gpu {
@@ -124,9 +125,9 @@ static int describe(struct erg_engine *engine)
     double work_ns = 0.3e6 / clock_khz; /* A multiprocessor issues up to four instructions a cycle. */
     engine->grain = (struct erg_grain){
         .warps = (uint32_t)engine->workers * ERG_GPU_THREADS / ERG_BLOCK,
-        .tile_atoms = 3000,
+        .tile_atoms = 6000,
         .kept_tile_atoms = 3000,
-        .search_work = 20000000,
+        .search_work = (uint32_t)(engine->workers * SEARCH_NS / work_ns),
         .cluster_work = 1800,
         .item_bytes = 8192,
         .item_work = (uint32_t)(SLICE_NS / work_ns),
@@ -134,12 +135,13 @@ static int describe(struct erg_engine *engine)
         .round_work = 600000,
         .piece_lines = 16,
         .worker_bytes = (uint32_t)(ERG_GPU_STASH_BYTES + engine->local_bytes),
+        .lanes_are_far = true,
     };
     engine->costs = (struct erg_costs){
         .work_ns = { work_ns, 2 * double_ratio * work_ns },
         .frame_ns = 2500,
         .piece_ns = 200,
-        .phase_ns = 1200,
+        .phase_ns = 1350,
         .member_ns = 10,
         .slice_ns = SLICE_NS,
     };
@@ -165,7 +167,7 @@ static int set_up(struct gpu *gpu)
     size_t counter_bytes = (size_t)2 * ERG_MAX_JOBS * sizeof(struct erg_counter);
     TRY(cudaStreamCreateWithFlags(&gpu->resident, cudaStreamNonBlocking));
     TRY(cudaStreamCreateWithFlags(&gpu->side, cudaStreamNonBlocking));
-    engine->parcel_workers = ERG_GPU_PARCELS;
+    engine->parcel_workers = ERG_MIN(ERG_GPU_PARCELS, engine->workers);
     error = share((void **)&engine->mailboxes, (void **)&gpu->arguments.mailboxes, mailbox_bytes);
     if (!error)
         error = share((void **)&engine->parcels, (void **)&gpu->arguments.parcels,

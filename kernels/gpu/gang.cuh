@@ -17,6 +17,11 @@ static __shared__ int64_t block_totals[2 * ERG_TOTAL_COUNT];
 static __shared__ struct erg_step block_step;
 static __shared__ uint32_t item_began; /* in cycles; it may include a short wait for its turn */
 
+ERG_FN char *local_scratch()
+{
+    return (char *)block_memory + ERG_GPU_STASH_BYTES;
+}
+
 /* For what only a gang does. Knowing the kind of memory lets loads pass stores to the block's own. */
 ERG_FN char *gang_scratch(const struct erg_job *job)
 {
@@ -71,22 +76,22 @@ ERG_FN void add_total(int64_t *to, int64_t value)
     add_shared(to, 0, &value, 1);
 }
 
-ERG_FN void add_global(int64_t *to, int64_t value)
+ERG_FN void add_globals(int64_t *to, size_t stride, const int64_t *values, const int count)
 {
-    if (value)
-        asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;" : : "l"(to), "l"(value));
-}
-
-/* Adds `count` values to words that lie `stride` apart. */
-ERG_FN void add_words(const struct erg_job *job, int64_t *to, size_t stride, const int64_t *values, const int count)
-{
-    if (!job->order.spread) {
-        add_shared(to, stride, values, count);
-        return;
-    }
+    int64_t any = 0;
     UNROLLED
     for (int k = 0; k < count; k++)
-        add_global(to + k * stride, values[k]);
+        any |= values[k];
+    if (!any)
+        return;
+    UNROLLED
+    for (int k = 0; k < count; k++)
+        asm volatile("red.relaxed.gpu.global.add.u64 [%0], %1;" : : "l"(to + k * stride), "l"(values[k]));
+}
+
+ERG_FN void add_global(int64_t *to, int64_t value)
+{
+    add_globals(to, 0, &value, 1);
 }
 
 /* A volatile load goes to the host, past both caches. */

@@ -5,7 +5,7 @@
 #include "kernels/order.h"
 
 #define ERG_GPU_THREADS 512
-#define ERG_GPU_PARCELS 3
+#define ERG_GPU_PARCELS 16
 
 /* A block's dynamic shared memory starts with a tile's column atoms for each warp, in planes of 16-byte entries. */
 #define ERG_GPU_STASH_PLANES 5

@@ -13,26 +13,28 @@ ERG_FN void add_neighbours_gains(const struct erg_job *job, struct sweep sweep, 
     add_scattered(job, scalar_sum_of(sweep), 1, named, lanes, &gains.sum);
 }
 
+/* Each eight threads then add one kind of sum. */
 ERG_FN void add_members_gains(const struct erg_job *job, struct sweep sweep, struct listed listed,
                               const struct gains gains[ERG_CLUSTER])
 {
-    struct member *members = ((struct cluster *)unit_memory(job))->head.members;
-    const int end = has_scalar_sum(sweep) ? 4 : 3;
+    const struct member *members = ((struct cluster *)unit_memory(job))->head.members;
+    const uint32_t first = sweep.forces ? 0 : 3, end = has_scalar_sum(sweep) ? 4 : 3;
+    const uint32_t kind = thread_rank() / ERG_CLUSTER, member = thread_rank() % ERG_CLUSTER;
+    scalar own = 0;
+    unit_sync(); /* Threads that have stayed apart exchange slowly. */
     UNROLLED
-    for (int k = sweep.forces ? 0 : 3; k < end; k++) {
+    for (uint32_t k = first; k < end; k++) {
         real parts[ERG_CLUSTER];
         UNROLLED
         for (int m = 0; m < ERG_CLUSTER; m++)
             parts[m] = k == 0 ? gains[m].force.x : k == 1 ? gains[m].force.y : k == 2 ? gains[m].force.z : gains[m].sum;
         scalar totals[ERG_CLUSTER];
         totals_of_eight(totals, parts);
-        EACH_THREAD (m, listed.members) {
-            if (k < 3)
-                add_one(job, (int)job->binding.plan.slot_sums + k, listed.first_slot + m, ONE_OF_EIGHT(totals, m));
-            else
-                add_one(job, scalar_sum_of(sweep), members[m].window_start + ERG_BLOCK, ONE_OF_EIGHT(totals, m));
-        }
+        own = k == kind ? ONE_OF_EIGHT(totals, member) : own;
     }
+    if (kind >= first && kind < end && member < listed.members)
+        add_one(job, kind < 3 ? (int)(job->binding.plan.slot_sums + kind) : scalar_sum_of(sweep),
+                kind < 3 ? listed.first_slot + member : members[member].window_start + ERG_BLOCK, own);
 }
 
 ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const struct sweep sweep)

@@ -1,5 +1,6 @@
 /* All the device code of the variant that ERG_DOUBLES and ERG_PLAIN name. */
 
+#include "kernels/gpu/place.cuh"
 #include "kernels/gpu/real.cuh"
 
 #include "kernels/ops/physics.h"

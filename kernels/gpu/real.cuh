@@ -19,19 +19,39 @@ ERG_FN double to_real(word steps)
     return (double)(int64_t)steps;
 }
 
+/* These three have no branch, unlike the library's, so several pairs can fill each other's waits. The hardware gives
+ * the first two to 20 bits, and one step of the third order does the rest. At 0 and infinity that step is NaN. */
 ERG_FN double reciprocal(double x)
 {
-    return 1 / x;
+    double rough;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+    const double miss = fma(-x, rough, 1.), refined = fma(fma(miss, miss, miss), rough, rough);
+    return isnan(refined) ? rough : refined;
+}
+
+ERG_FN double inverse_root(double x)
+{
+    double rough;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
+    const double miss = fma(-x * rough, rough, 1.), refined = fma(fma(0.375, miss, 0.5) * miss, rough, rough);
+    return isnan(refined) ? rough : refined;
+}
+
+/* For a product that is not positive. Adding the bias leaves the power of two in the low bits. */
+ERG_FN double exponential_of_product(double constant, double x)
+{
+    const double bias = 0x1.8p52, power = constant * x < -700 ? -700 : constant * x, biased = fma(power, M_LOG2E, bias);
+    const double rest = fma(bias - biased, M_LN2, power);
+    double sum = 1. / 479001600, term = sum; /* of Taylor's series, from 1 / 12! down */
+    UNROLLED
+    for (int n = 12; n > 0; n--)
+        sum = fma(sum, rest, term *= n);
+    return __hiloint2double(__double2hiint(sum) + (__double2loint(biased) << 20), __double2loint(sum));
 }
 
 ERG_FN double exponential(double x)
 {
     return exp(x);
-}
-
-ERG_FN double exponential_of_product(double constant, double x)
-{
-    return exp(constant * x);
 }
 
 ERG_FN double real_of_bits(word bits)
@@ -72,6 +92,11 @@ ERG_FN float to_real(word steps)
 ERG_FN float reciprocal(float x)
 {
     return __fdividef(1, x);
+}
+
+ERG_FN float inverse_root(float x)
+{
+    return rsqrtf(x);
 }
 
 ERG_FN float exponential(float x)
@@ -118,7 +143,6 @@ typedef word word_lanes;
 
 #define splat(value) (value)
 #define fused(a, b, c) fma(a, b, c)
-#define inverse_root(x) rsqrt(x)
 #define arc_tangent(y, x) atan2(y, x)
 #define complementary_error(x) erfc(x)
 #define LIBRARY(name) name

@@ -15,13 +15,13 @@ ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, co
     const struct sieve sieve = sieve_of(job, head, sheared);
     const word *places = cells_of(job).places;
     const struct stretch around[2] = { stretch_of(job, head, 0, 1), stretch_of(job, head, 1, 1) };
-    const uint32_t longest = nearly_full(job);
+    const uint32_t longest = nearly_full(job), stride = job->binding.plan.cells.sharers * SIFTED_AT_ONCE;
     uint32_t length = 0, taken = head->taken, first = head->next_column;
     unit_sync();
-    for (; first < around[0].count * around[1].count; first += UNIT_THREADS, taken = 0) {
+    for (; first < around[0].count * around[1].count; first += UNIT_THREADS, taken = head->first_taken) {
         const struct runs runs =
             join_runs(run_in_column(job, head, around, column_around(job, around, first + thread_rank()), sheared));
-        for (; taken < runs.length; taken += SIFTED_AT_ONCE) {
+        for (; taken < runs.length; taken += stride) {
             if (length > longest) {
                 head->next_column = first;
                 head->taken = taken;

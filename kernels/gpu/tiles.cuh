@@ -1,7 +1,7 @@
 /* A warp's walk over its tiles. Each lane keeps one row atom, and at each turn meets the next column atom, read from
  * shared memory. The column atoms' gains are passed along the warp with them. Included once for each precision. */
 
-constexpr int TURNS_AT_ONCE = ERG_DOUBLES ? 1 : ERG_TURN_GROUP; /* Doubles have no registers to spare. */
+constexpr int TURNS_AT_ONCE = ERG_DOUBLES ? 2 : ERG_TURN_GROUP; /* Doubles have few registers to spare. */
 
 union stashed_atom {
     struct atom atom;

@@ -12,11 +12,13 @@
 #define TILE_BYTES (ERG_GPU_STASH_BYTES / UNITS_AT_ONCE)
 #define SIFTS 3 /* rounds of loads that a search keeps in flight */
 #define SWITCHED_LISTS false
+#define WIDE_LOOPS true
 
 #define EACH_ROW(row, count) for (uint32_t row = thread_rank(), once = 1; once; once = 0)
 #define EACH_TERM(term, count) for (int term = (int)thread_rank(); term < (count); term += WARP)
-#define EACH_THREAD(k, count) for (uint32_t k = thread_rank(); k < (count); k += WARP)
-#define EACH_OF_WORKER(k, count) for (uint32_t k = threadIdx.x; k < (count); k += ERG_GPU_THREADS)
+/* Most of these make one turn, and unrolling them would only add branches. */
+#define EACH_THREAD(k, count) NOT_UNROLLED for (uint32_t k = thread_rank(); k < (count); k += WARP)
+#define EACH_OF_WORKER(k, count) NOT_UNROLLED for (uint32_t k = threadIdx.x; k < (count); k += ERG_GPU_THREADS)
 /* Items take a warp's worth in turn, so that a few words spread over many blocks and their reads of the bus overlap. */
 #define EACH_WORD(k, count, step, rank)                                                                                \
     NOT_UNROLLED for (uint32_t k = ((rank) * (step).items + (step).item) * WARP + thread_rank(); k < (count);          \

@@ -58,7 +58,7 @@ ERG_FN bool is_last_round(const struct erg_job *job, struct erg_step step)
 }
 
 /* The frame's energy, once its phases are done. Every thread gets the same. */
-ERG_APART double energy_of_frame(const struct erg_job *job)
+ERG_INNER double energy_of_frame(const struct erg_job *job)
 {
     double energy = 0;
     EACH_TERM (total, ERG_VIRIAL)

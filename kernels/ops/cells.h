@@ -130,7 +130,7 @@ ERG_FN void scan_column(const struct erg_job *job, uint32_t column)
     const struct cells cells = cells_of(job);
     const uint32_t *size = job->binding.plan.cells.size, atoms = cells.column_counts[column][0];
     uint32_t before = 0;
-    EACH_THREAD (earlier, column)
+    for (uint32_t earlier = thread_rank(); earlier < column; earlier += UNIT_THREADS)
         before += ERG_CEIL_DIV(cells.column_counts[earlier][0], ERG_CLUSTER);
     before = total_of_threads(before);
     uint32_t slot = before * ERG_CLUSTER;

@@ -40,7 +40,7 @@ ERG_FN uint32_t pick_of(const struct erg_sweep_rules *rules, const struct draws 
 }
 
 /* Whether that move of a molecule needs a whole frame evaluated. */
-ERG_APART bool picks_whole_mover(const struct erg_sweep_rules *rules, uint64_t move)
+ERG_INNER bool picks_whole_mover(const struct erg_sweep_rules *rules, uint64_t move)
 {
     const struct draws draws = draws_for(rules, move);
     return pick_of(rules, &draws) < rules->whole_movers;

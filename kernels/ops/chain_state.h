@@ -38,7 +38,7 @@ static_assert(sizeof(struct chain_state) <= ERG_CHAIN_STATE_BYTES, "the state fi
 
 ERG_FN const struct erg_chain_plan *chain_of(const struct erg_job *job)
 {
-    return (const struct erg_chain_plan *)operation_of(job);
+    return &job->binding.plan.chain;
 }
 
 ERG_FN struct chain_state *state_of(const struct erg_job *job)
@@ -97,7 +97,7 @@ ERG_FN bool is_whole_move(const struct erg_job *job, const struct chain_state *s
 }
 
 /* The round that the chain needs next, for its wishes or its moves. */
-ERG_APART enum round next_round(const struct erg_job *job, const struct chain_state *state)
+ERG_INNER enum round next_round(const struct erg_job *job, const struct chain_state *state)
 {
     const bool moves = has_moves_left(job, state), volume = moves && !moves_before_volume(state);
     const bool whole = volume || (moves && is_whole_move(job, state, 0));
@@ -118,7 +118,7 @@ ERG_RARE void answer_stale(const struct erg_job *job, uint32_t record, uint32_t 
 }
 
 /* For one thread. */
-ERG_APART void answer_chain(const struct erg_job *job)
+ERG_INNER void answer_chain(const struct erg_job *job)
 {
     const struct chain_state *state = state_of(job);
     const bool needs_rounds = next_round(job, state) != NO_ROUND;

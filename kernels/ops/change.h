@@ -56,9 +56,21 @@ union unit_room {
     struct mesh_room mesh;
 };
 
+union crossing {
+    int64_t sum;
+    double energy; /* once the sum is whole; NaN if it is not exact */
+};
+
+/* What a sweep has accepted since its state was last brought up to date. */
+struct gain {
+    uint32_t moves;
+    double total, largest;
+};
+
 /* The worker's memory. */
 struct workbench {
     struct moved moved[ERG_MAX_MOVED];
+    uint32_t frame_at; /* the plan's own; it lies past where a sweep's record is read to */
     int64_t totals[CHANGES_AT_ONCE][CHANGE_TOTALS];
     uint32_t list_lengths[UNITS_AT_ONCE];
     uint32_t claimed[2]; /* tasks, on each mesh */
@@ -66,8 +78,9 @@ struct workbench {
 
     /* A sweep's. */
     struct proposal proposals[PROPOSALS];
-    int64_t crossings[CHANGES_AT_ONCE][CHANGES_AT_ONCE]; /* [j][k]: what accepting change j adds to change k */
-    double changes[CHANGES_AT_ONCE];
+    union crossing crossings[CHANGES_AT_ONCE][CHANGES_AT_ONCE]; /* [j][k]: what accepting change j adds to change k */
+    double changes[CHANGES_AT_ONCE], strains[CHANGES_AT_ONCE];
+    struct gain gain;
     uint32_t ordinals[CHANGES_AT_ONCE]; /* of each one's first atom among those accepted, or UINT32_MAX */
     uint32_t settled, accepted_atoms;
 };

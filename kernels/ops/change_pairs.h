@@ -144,14 +144,20 @@ ERG_FN void walk_others(const struct erg_job *job, struct change change, struct 
     hand_in_sum(totals_of(job, change), sum);
 }
 
-/* Apart, so that its calls cost the other loops no registers. */
-ERG_APART void meet_others_with_customs(const struct erg_job *job, struct change change, struct group group,
+/* These two are apart, so that they cost the common loops no registers. */
+ERG_INNER void meet_others_generally(const struct erg_job *job, struct change change, struct group group,
+                                     uint32_t length)
+{
+    walk_others(job, change, group, length, features_of_pairs(job) & ~(unsigned)ERG_HAS_CUSTOM_PAIRS);
+}
+
+ERG_INNER void meet_others_with_customs(const struct erg_job *job, struct change change, struct group group,
                                         uint32_t length)
 {
     walk_others(job, change, group, length, features_of_pairs(job));
 }
 
-ERG_APART void meet_others(const struct erg_job *job, struct change change, struct group group, uint32_t length)
+ERG_INNER void meet_others(const struct erg_job *job, struct change change, struct group group, uint32_t length)
 {
     const unsigned features = features_of_pairs(job), common = ERG_DOUBLES ? ~0U : features;
     if (common == ERG_HAS_CUTOFF)
@@ -163,11 +169,12 @@ ERG_APART void meet_others(const struct erg_job *job, struct change change, stru
     else if (features & ERG_HAS_CUSTOM_PAIRS)
         meet_others_with_customs(job, change, group, length);
     else
-        walk_others(job, change, group, length, features & ~(unsigned)ERG_HAS_CUSTOM_PAIRS);
+        meet_others_generally(job, change, group, length);
 }
 
 /* Lane n holds moved atom `indices[n] / 2` on side `indices[n] % 2`, if it is present there. */
-ERG_APART struct parts meet_moved(const struct erg_job *job, struct group group, word_lanes indices, mask wanted)
+ERG_FN struct parts walk_moved(const struct erg_job *job, struct group group, word_lanes indices, mask wanted,
+                               unsigned features)
 {
     struct other other = { { position_of(bench_of(job)->moved[group.first].at[0]), { K(0) } }, splat_word(0), wanted };
     word_lanes present = splat_word(0);
@@ -183,7 +190,25 @@ ERG_APART struct parts meet_moved(const struct erg_job *job, struct group group,
     }
     other.exists = wanted & has_bit(present, 0);
     const struct tally blank = start_tally(job);
-    return meet_group(features_of_pairs(job), &blank, group, &other);
+    return meet_group(features, &blank, group, &other);
+}
+
+ERG_INNER struct parts meet_moved_built_in(const struct erg_job *job, struct group group, word_lanes indices,
+                                           mask wanted)
+{
+    return walk_moved(job, group, indices, wanted, features_of_pairs(job) & ~(unsigned)ERG_HAS_CUSTOM_PAIRS);
+}
+
+ERG_INNER struct parts meet_moved_with_customs(const struct erg_job *job, struct group group, word_lanes indices,
+                                               mask wanted)
+{
+    return walk_moved(job, group, indices, wanted, features_of_pairs(job));
+}
+
+ERG_FN struct parts meet_moved(const struct erg_job *job, struct group group, word_lanes indices, mask wanted)
+{
+    return job->binding.plan.changed_count ? meet_moved_with_customs(job, group, indices, wanted)
+                                           : meet_moved_built_in(job, group, indices, wanted);
 }
 
 /* Most moved atoms are of one small molecule, and exclude each other. */

@@ -36,7 +36,7 @@ ERG_FN struct position changed_positions(const struct erg_job *job, struct chang
     return at;
 }
 
-ERG_APART real energy_of_custom_rows(const struct erg_job *job, struct change change, struct erg_row_unit unit,
+ERG_INNER real energy_of_custom_rows(const struct erg_job *job, struct change change, struct erg_row_unit unit,
                                      uint32_t row, uint32_t named, int side)
 {
     struct custom_rows rows;

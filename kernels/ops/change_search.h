@@ -138,7 +138,7 @@ ERG_FN void sift_sorted(const struct erg_job *job, struct search *search, const 
 }
 
 /* Every atom of the group lies within `radius` of the first one's place on its first side. */
-ERG_APART void search_near(const struct erg_job *job, struct change change, struct group group, scalar radius)
+ERG_FN void search_near(const struct erg_job *job, struct change change, struct group group, scalar radius)
 {
     const word *at = bench_of(job)->moved[group.first].at[group.sides >> BEFORE & 1 ? BEFORE : AFTER];
     const scalar *steps = cell_words_of(job), reach = (reals_of(job)[ERG_REACH] + radius) * (scalar)REACH_MARGIN;

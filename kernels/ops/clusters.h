@@ -25,6 +25,7 @@ struct cluster_head {
     struct listed listed;
     uint32_t own_x, own_y;
     uint32_t next_column, taken; /* where the search goes on */
+    uint32_t first_taken;        /* where this share starts, in each lot of columns */
 };
 
 #undef LIST_CAPACITY

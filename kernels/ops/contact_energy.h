@@ -51,7 +51,7 @@ ERG_FN real group_energies(const struct erg_job *job, struct erg_searched_group 
 }
 
 /* The unit's threads call it together. Every lane must hold an atom. An energy may be NaN. */
-ERG_APART real energies_with(const struct erg_job *job, uint32_t atom, word_lanes others, mask counts)
+ERG_INNER real energies_with(const struct erg_job *job, uint32_t atom, word_lanes others, mask counts)
 {
     const struct erg_plan *plan = &job->binding.plan;
     const struct erg_searched_group *groups = (const struct erg_searched_group *)(sites_of(job) + plan->changed);

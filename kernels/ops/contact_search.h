@@ -49,7 +49,7 @@ ERG_FN struct contact_probe *probe_of(const struct erg_job *job)
     return (struct contact_probe *)unit_memory(job);
 }
 
-ERG_APART void prepare_probe(const struct erg_job *job)
+ERG_INNER void prepare_probe(const struct erg_job *job)
 {
     struct contact_probe *probe = probe_of(job);
     const struct erg_contact_rules rules = contact_area_of(job).state->record.rules;

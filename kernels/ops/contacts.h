@@ -183,7 +183,7 @@ ERG_FN void send_contacts(const struct erg_job *job, uint32_t first_atom, uint32
 }
 
 /* Each turn's pairs leave as soon as they are listed, so the bus carries them while the next are found. */
-ERG_APART void visit_atoms(const struct erg_job *job, struct erg_step step, bool lists)
+ERG_FN void visit_atoms(const struct erg_job *job, struct erg_step step, bool lists)
 {
     const struct erg_contact_state *state = contact_area_of(job).state;
     const uint32_t end = lists ? state->end_atom : job->binding.plan.atoms;

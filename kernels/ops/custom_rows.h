@@ -107,7 +107,7 @@ ERG_FN const struct erg_geometric_input *inputs_of(const struct erg_job *job, co
 }
 
 /* With the points in place. `values` is the first lane's, in its unit. */
-ERG_APART void fill_slots(const struct erg_job *job, const struct custom_rows *rows, const scalar *values, real *slots)
+ERG_INNER void fill_slots(const struct erg_job *job, const struct custom_rows *rows, const scalar *values, real *slots)
 {
     const struct erg_custom_plan *force = rows->force;
     for (uint32_t k = 0; k < force->columns; k++)
@@ -182,8 +182,8 @@ ERG_FN mask is_lane(uint32_t lane)
 }
 
 /* `sets` has one for each of the unit's `count` lanes. A lane's weight becomes 0 if a member is absent. */
-ERG_RARE struct position find_centroids(const struct erg_job *job, const struct erg_custom_plan *force,
-                                        const int32_t *sets, uint32_t count, real *weight)
+ERG_INNER struct position find_centroids(const struct erg_job *job, const struct erg_custom_plan *force,
+                                         const int32_t *sets, uint32_t count, real *weight)
 {
     struct position centres = { splat_word(0), splat_word(0), splat_word(0) };
     const struct cell steps = { { K(1), K(1), K(1) }, K(0), K(0), K(0) };
@@ -211,8 +211,8 @@ ERG_RARE struct position find_centroids(const struct erg_job *job, const struct 
     return centres;
 }
 
-ERG_RARE void push_centroids(const struct erg_job *job, const struct erg_custom_plan *force, const int32_t *sets,
-                             uint32_t count, struct vector forces)
+ERG_INNER void push_centroids(const struct erg_job *job, const struct erg_custom_plan *force, const int32_t *sets,
+                              uint32_t count, struct vector forces)
 {
     for (uint32_t lane = 0; lane < count; lane++) {
         const struct centroid centroid = centroid_of(job, force, sets[lane]);

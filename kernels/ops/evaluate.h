@@ -40,28 +40,27 @@ ERG_FN bool gives_up(const struct erg_job *job, uint32_t unit)
     return true;
 }
 
-ERG_APART void run_span(const struct erg_job *job, struct erg_span_unit unit)
+ERG_APART void sort_span(const struct erg_job *job, struct erg_span_unit unit)
 {
-    switch (unit.kind) {
-    case ERG_UNIT_BIN:
+    if (unit.kind == ERG_UNIT_BIN)
         bin_atoms(job, unit);
-        break;
-    case ERG_UNIT_SCAN:
+    else if (unit.kind == ERG_UNIT_SCAN)
         scan_columns(job, unit);
-        break;
-    case ERG_UNIT_PLACE:
-        if (!gives_up(job, 0))
-            place_atoms(job, unit);
-        break;
-    case ERG_UNIT_GATHER:
-        gather_forces(job, unit);
-        break;
-    default:
-        run_waves(job, unit);
-    }
+    else if (!gives_up(job, 0))
+        place_atoms(job, unit);
 }
 
-ERG_APART void run_custom_unit(const struct erg_job *job, const union erg_unit *unit)
+ERG_FN void run_span(const struct erg_job *job, struct erg_span_unit unit)
+{
+    if (unit.kind < ERG_UNIT_GATHER)
+        sort_span(job, unit);
+    else if (unit.kind == ERG_UNIT_GATHER)
+        gather_forces(job, unit);
+    else
+        run_waves(job, unit);
+}
+
+ERG_FN void run_custom_unit(const struct erg_job *job, const union erg_unit *unit)
 {
     if (unit->kind == ERG_UNIT_CUSTOM_PAIRS)
         run_listed_pairs(job, unit->pairs);
@@ -105,34 +104,22 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
     }
 }
 
-/* An item is a run of clusters, which share most of their neighbours. Items with an extra piece take fewer. */
-ERG_FN uint32_t first_cluster(const struct erg_phase *phase, uint32_t clusters, uint32_t item, uint32_t items)
+/* An item is a run of clusters' shares, which have most of their neighbours in common. Items with an extra piece take
+ * fewer. */
+ERG_FN uint32_t first_share(const struct erg_job *job, const struct erg_phase *phase, uint32_t item, uint32_t items)
 {
-    const uint32_t extra = phase->pieces % items, weight = ERG_MIN(phase->piece_weight, clusters / (items - extra));
-    return (uint32_t)((uint64_t)(clusters + extra * weight) * item / items) - ERG_MIN(item, extra) * weight;
+    const uint32_t shares = cells_of(job).members[0] * job->binding.plan.cells.sharers;
+    const uint32_t extra = phase->pieces % items, weight = ERG_MIN(phase->piece_weight, shares / (items - extra));
+    return (uint32_t)((uint64_t)(shares + extra * weight) * item / items) - ERG_MIN(item, extra) * weight;
 }
 
-ERG_FN void run_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase,
-                         const bool customs)
-{
-    const uint32_t clusters = cells_of(job).members[0], end = first_cluster(phase, clusters, step.item + 1, step.items);
-    for (uint32_t index = first_cluster(phase, clusters, step.item, step.items) + unit_rank();
-         index < end && !gives_up(job, index); index += UNITS_AT_ONCE)
-        run_cluster(job, index, (int)phase->first_unit, customs);
-}
-
-ERG_OUTER void run_built_in_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
-{
-    run_clusters(job, step, phase, false);
-}
-
-ERG_APART void run_any_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
-{
-    run_clusters(job, step, phase, true);
-}
+#define EACH_SHARE(share, job, step, phase)                                                                            \
+    for (uint32_t share = first_share(job, phase, (step).item, (step).items) + unit_rank(),                            \
+                  end = first_share(job, phase, (step).item + 1, (step).items);                                        \
+         share < end && !gives_up(job, share); share += UNITS_AT_ONCE)
 
 /* Does the item's pieces. Returns the step that its dealt units follow: where few items have a piece, they get none. */
-ERG_APART struct erg_step run_pieces(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
+ERG_FN struct erg_step run_pieces(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
     for (uint32_t piece = step.item; piece < phase->pieces; piece += step.items)
         run_mesh_piece(job, (enum erg_phase_kind)phase->kind, piece);
@@ -161,7 +148,7 @@ ERG_FN size_t frame_stride(const struct erg_job *job)
 ERG_FN void clear_sums(const struct erg_job *job, struct erg_step step)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    int64_t *totals = (int64_t *)job->scratch, *sums = (int64_t *)(job->scratch + ERG_SUMS_AT);
+    int64_t *totals = (int64_t *)scratch_of(job), *sums = (int64_t *)(scratch_of(job) + ERG_SUMS_AT);
     const bool forces = job_has(job, ERG_WITH_FORCES);
     const uint32_t coarse = plan->sums * plan->padded, first = forces ? 0 : ERG_SUM_SCREENING * plan->padded;
     const uint32_t count = forces ? coarse : plan->features & ERG_HAS_GB ? plan->padded : 0;
@@ -175,6 +162,20 @@ ERG_FN void clear_sums(const struct erg_job *job, struct erg_step step)
             clear_piece((char *)(sums + (size_t)2 * coarse) + (size_t)k * PIECE_BYTES);
 }
 
+/* A worker that is alone with several frames waits for the bus once for ERG_FRAMES_AHEAD of them. */
+ERG_FN void read_ahead(const struct erg_job *job, struct erg_step step, const char *frame, uint32_t pieces)
+{
+    const uint32_t stride = (uint32_t)frame_stride(job), place = step.frame % ERG_FRAMES_AHEAD;
+    char *copies = scratch_of(job) + job->binding.plan.scratch_bytes;
+    if (!place) {
+        EACH_OF_WORKER (k, ERG_MIN(job->order.frames - step.frame, ERG_FRAMES_AHEAD) * stride / PIECE_BYTES)
+            copy_piece(copies + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
+        worker_sync();
+    }
+    EACH_OF_WORKER (k, pieces * (PIECE_BYTES / sizeof(word)))
+        ((word *)cell_words_of(job))[k] = ((const word *)(copies + (size_t)place * stride))[k];
+}
+
 /* Copies the frame out of the lane, which is then never read again. Scratch space past the frame is another's, but only
  * masked pairs see it, and any bits there are a finite position. */
 ERG_FN void read_frame(const struct erg_job *job, struct erg_step step, const bool customs)
@@ -183,8 +184,11 @@ ERG_FN void read_frame(const struct erg_job *job, struct erg_step step, const bo
     const char *frame = in_lane(job, step, job->binding.layout.input, frame_stride(job));
     uint32_t pieces = ERG_CEIL_DIV(
         (customs ? erg__copied_words(plan) : plan->variables.frame_words) * (uint32_t)sizeof(word), PIECE_BYTES);
-    EACH_WORD (k, job_has(job, ERG_PARCEL) ? 0 : pieces, step, unit_rank())
-        copy_piece(job->scratch + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
+    const bool ahead = !customs && is_alone(job) && job->order.frames > 1 && plan->reads_ahead;
+    if (ahead)
+        read_ahead(job, step, frame, pieces);
+    EACH_WORD (k, ahead || job_has(job, ERG_PARCEL) ? 0 : pieces, step, unit_rank())
+        copy_piece(scratch_of(job) + plan->frame_at + (size_t)k * PIECE_BYTES, frame + (size_t)k * PIECE_BYTES);
     clear_sums(job, step);
     if (customs && has_variables(job))
         read_variables(job, step, frame);
@@ -192,7 +196,7 @@ ERG_FN void read_frame(const struct erg_job *job, struct erg_step step, const bo
 
 ERG_FN double read_total(const struct erg_job *job, int total)
 {
-    const int64_t *totals = (const int64_t *)job->scratch;
+    const int64_t *totals = (const int64_t *)scratch_of(job);
     const double *constants = (const double *)(job->binding.tables + job->binding.plan.doubles_at);
     double parts = constants[ERG_FIXED_PARTS + total] +
                    constants[ERG_VOLUME_PARTS + total] * (double)cell_words_of(job)[ERG_CELL_INVERSE_VOLUME];
@@ -269,10 +273,9 @@ ERG_FN void run_units(const struct erg_job *job, struct erg_step step, enum erg_
         step = run_pieces(job, step, phase);
     if (ERG_PLAIN || kind == ERG_PHASE_DEALT)
         run_dealt(job, step, phase, customs);
-    else if (kind == ERG_PHASE_CLUSTERS && !job->only && customs)
-        run_any_clusters(job, step, phase);
     else if (kind == ERG_PHASE_CLUSTERS && !job->only)
-        run_built_in_clusters(job, step, phase);
+        EACH_SHARE (share, job, step, phase)
+            run_cluster(job, share, (int)phase->first_unit, customs);
 }
 
 ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind, const bool customs)
@@ -287,7 +290,7 @@ ERG_FN void run_item(const struct erg_job *job, struct erg_step step, enum erg_p
 
 ERG_FN enum erg_outcome run_frames(struct erg_job *job, const bool customs)
 {
-    const bool alone = !job->order.spread;
+    const bool alone = is_alone(job);
     struct erg_step step = { 0, 0, 0, 1, 0 };
     if (!alone)
         step = gang_join(job);
@@ -306,10 +309,33 @@ ERG_FN enum erg_outcome run_frames(struct erg_job *job, const bool customs)
     return (enum erg_outcome)(step.frame - ERG_OUTCOME_FRAME);
 }
 
+/* The same in a straight line, for the smallest requests. The caller of a parcel will soon send another, so its sums
+ * are cleared once the answer has left. */
+ERG_FN enum erg_outcome run_plain_frames_alone(struct erg_job *job)
+{
+    for (struct erg_step step = { 0, 0, 0, 1, 0 }; step.frame < job->order.frames; step.frame++) {
+        if (!job->cleared) {
+            read_frame(job, step, false);
+            worker_sync();
+        }
+        for (step.phase = 1; step.phase < job->phases; step.phase++) {
+            run_dealt(job, step, &job->binding.plan.phases[step.phase], false);
+            worker_sync();
+        }
+        answer(job, step, false);
+        worker_sync();
+        if (job_has(job, ERG_PARCEL)) {
+            clear_sums(job, step);
+            job->cleared = true;
+        }
+    }
+    return ERG_FINISHED;
+}
+
 /* A model with no variables has a loop that tests for none. */
 ERG_OUTER enum erg_outcome serve_built_in(struct erg_job *job)
 {
-    return run_frames(job, false);
+    return ERG_PLAIN == ERG_PLAIN_ALONE ? run_plain_frames_alone(job) : run_frames(job, false);
 }
 
 ERG_OUTER enum erg_outcome serve_variables(struct erg_job *job)

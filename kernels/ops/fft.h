@@ -201,7 +201,7 @@ ERG_FN uint32_t least_factor(uint32_t number)
 }
 
 /* The whole worker calls it. Returns where the result is. It is apart so as to cost other lengths no registers. */
-ERG_APART uint32_t after_prime_passes(const struct erg_job *job, struct lines lines)
+ERG_INNER uint32_t after_prime_passes(const struct erg_job *job, struct lines lines)
 {
     for (uint32_t span = 1; span < lines.rough;) {
         const uint32_t factor = least_factor(quotient(lines.rough, span));
@@ -233,7 +233,7 @@ ERG_FN uint32_t make_pass(const struct erg_job *job, const struct lines *lines, 
 }
 
 /* The same for the passes that follow those. */
-ERG_APART uint32_t after_butterflies(const struct erg_job *job, struct lines lines)
+ERG_INNER uint32_t after_butterflies(const struct erg_job *job, struct lines lines)
 {
     worker_sync();
     for (uint32_t span = lines.rough, rest = quotient(lines.length, span); rest > 1;) {

@@ -22,7 +22,7 @@ ERG_FN const scalar *column_of(const struct erg_job *job, int column)
 {
     const struct erg_plan *plan = &job->binding.plan;
     const bool varies = !ERG_PLAIN && column < ERG_VARYING_COLUMNS && plan->columns_at;
-    return (varies ? (const scalar *)(job->scratch + plan->columns_at) : reals_of(job) + ERG_CONSTANTS) +
+    return (varies ? (const scalar *)(scratch_of(job) + plan->columns_at) : reals_of(job) + ERG_CONSTANTS) +
            (size_t)column * plan->padded;
 }
 
@@ -66,13 +66,13 @@ ERG_FN real load_column(const struct erg_job *job, int column, struct which whic
 /* Each atom's d Born radius / d screening. */
 ERG_FN scalar *slopes_of(const struct erg_job *job)
 {
-    return (scalar *)(job->scratch + job->binding.plan.slopes_at);
+    return (scalar *)(scratch_of(job) + job->binding.plan.slopes_at);
 }
 
 /* The caller wrote these, so they may be anything: whatever makes an index of them bounds it. */
 ERG_FN const scalar *cell_words_of(const struct erg_job *job)
 {
-    return (const scalar *)(job->scratch + job->binding.plan.frame_at);
+    return (const scalar *)(scratch_of(job) + job->binding.plan.frame_at);
 }
 
 ERG_FN const word *positions_of(const struct erg_job *job)

@@ -71,7 +71,7 @@ ERG_FN double read_share(const struct erg_job *job, size_t sum)
     return (double)fine[0] * (1 / ERG_FINE_STEPS) + (double)fine[group_plan(job)->coarse] * ERG_COARSE_STEP;
 }
 
-ERG_APART void add_to_atom(const struct erg_job *job, uint32_t atom, scalar energy)
+ERG_INNER void add_to_atom(const struct erg_job *job, uint32_t atom, scalar energy)
 {
     add_share(job, group_sums(job) + group_plan(job)->atom_sums + atom, energy);
 }
@@ -99,7 +99,7 @@ ERG_FN uint32_t hashed_entry(const struct erg_job *job, struct erg_group_state *
 }
 
 /* The groups may come in either order, and either may be none. */
-ERG_APART void add_to_entry(const struct erg_job *job, uint32_t one, uint32_t another, scalar lj, scalar coulomb,
+ERG_INNER void add_to_entry(const struct erg_job *job, uint32_t one, uint32_t another, scalar lj, scalar coulomb,
                             scalar gb, scalar other)
 {
     struct erg_group_state *state = group_state(job);
@@ -131,4 +131,5 @@ ERG_FN void add_between(const struct erg_job *job, word_lanes groups, uint32_t o
         if (LANE(size, lane) > 0)
             add_to_entry(job, (uint32_t)LANE(groups, lane), other, LANE(parts[0], lane), LANE(parts[1], lane),
                          LANE(parts[2], lane), LANE(parts[3], lane));
+    unit_sync(); /* Else the threads stay apart after that call, and every later exchange between them is slow. */
 }

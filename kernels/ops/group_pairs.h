@@ -225,10 +225,8 @@ ERG_FN void share_tiles(const struct erg_job *job, struct erg_tile_unit unit)
 ERG_APART void share_clusters(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
     const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
-    const uint32_t clusters = cells_of(job).members[0], end = first_cluster(phase, clusters, step.item + 1, step.items);
-    for (uint32_t index = first_cluster(phase, clusters, step.item, step.items) + unit_rank();
-         index < end && !gives_up(job, index); index += UNITS_AT_ONCE) {
-        prepare_cluster(job, index, ERG_UNIT_PAIRS);
+    EACH_SHARE (share, job, step, phase) {
+        prepare_cluster(job, share, ERG_UNIT_PAIRS);
         do {
             fill_list(job);
             if (job->binding.plan.has_pairs)

@@ -153,7 +153,7 @@ ERG_FN void share_dealt(const struct erg_job *job, struct erg_step step, const s
     }
 }
 
-ERG_APART void share_phase(const struct erg_job *job, struct erg_step step)
+ERG_FN void share_phase(const struct erg_job *job, struct erg_step step)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[step.phase];
     if (phase->pieces)

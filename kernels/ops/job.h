@@ -15,10 +15,15 @@
 #include <Random123/philox.h>
 #include <math.h>
 
+/* Calls on a device nest in four levels, each with registers of its own (gpu/calls.awk). An OUTER function serves a
+ * whole order, an APART one an item or a unit, an INNER one a part of that, and a RARE one what seldom happens. Other
+ * nesting only costs time. */
 #ifdef __CUDACC__
 #define ERG_FN static __device__ __forceinline__
 #define ERG_APART static __device__ __noinline__
-#define ERG_RARE ERG_APART
+#define ERG_OUTER ERG_APART __attribute__((abi_tag("outer")))
+#define ERG_INNER ERG_APART __attribute__((abi_tag("inner")))
+#define ERG_RARE ERG_APART __attribute__((abi_tag("rare")))
 #define UNROLLED _Pragma("unroll")
 #define NOT_UNROLLED _Pragma("unroll 1")
 #define UNROLLED_TWICE _Pragma("unroll 2")
@@ -26,18 +31,13 @@
 #else
 #define ERG_FN static inline __attribute__((always_inline))
 #define ERG_APART static __attribute__((noinline))
+#define ERG_OUTER ERG_APART
+#define ERG_INNER ERG_APART
 #define ERG_RARE static __attribute__((noinline, cold))
 #define UNROLLED _Pragma("GCC unroll 20")
 #define NOT_UNROLLED _Pragma("GCC unroll 1")
 #define UNROLLED_TWICE NOT_UNROLLED
 #define UNROLLED_FOR_REGISTERS NOT_UNROLLED
-#endif
-
-/* For the loops at the top. In relocatable code a function saves the registers that it uses, and a kernel need not. */
-#ifdef __CUDACC_RDC__
-#define ERG_OUTER ERG_FN
-#else
-#define ERG_OUTER ERG_APART
 #endif
 
 /* A job's counter holds the items done above the tickets claimed, so that one atomic operation serves both. */
@@ -68,6 +68,7 @@ struct erg_job {
     uint32_t only;           /* enum erg_only */
     uint32_t piece_bit;      /* for one piece of a complex, as in plan.unit_parts; else 0 */
     uint32_t phases;
+    uint32_t cleared;                  /* The last job was like this one, and has left the sums at zero. */
     uint32_t ends[ERG_MAX_PHASES + 1]; /* in a gang: the items of a frame, through each phase and the answer */
 #ifdef __CUDACC__
     uint32_t joined_at; /* in cycles */
@@ -104,7 +105,11 @@ ERG_FN bool job_has(const struct erg_job *job, unsigned flags)
 }
 
 /* A plain job needs only the units and sweeps that small models have. The GPU has a variant of the physics, compiled
- * with ERG_PLAIN, that holds just those, all in line: the rest would cost its registers a microsecond a request. */
+ * with ERG_PLAIN, that holds just those, all in line: the rest would cost its registers a microsecond a request. One is
+ * for gangs, and one for workers that are alone. */
+#define ERG_PLAIN_GANG 1
+#define ERG_PLAIN_ALONE 2
+
 ERG_FN bool is_plain(const struct erg_job *job)
 {
     return job->binding.plan.plain && !job_has(job, ERG_WIDE | ERG_WITH_VIRIAL | ERG_SHEARED);

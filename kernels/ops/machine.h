@@ -17,7 +17,7 @@ ERG_FN const struct erg_custom_plan *custom_force(const struct erg_job *job, uin
     return (const struct erg_custom_plan *)(sites_of(job) + job->binding.plan.customs) + index;
 }
 
-ERG_APART real apply_function(uint32_t op, real a, real b)
+ERG_INNER real apply_function(uint32_t op, real a, real b)
 {
     switch (op) {
     case ERG_OP_POWER:
@@ -187,12 +187,12 @@ ERG_FN void interpret(struct machine machine, uint32_t first, uint32_t end, real
     }
 }
 
-ERG_APART void interpret_rows(struct machine machine, uint32_t first, uint32_t end, real *slots)
+ERG_INNER void interpret_rows(struct machine machine, uint32_t first, uint32_t end, real *slots)
 {
     interpret(machine, first, end, slots, 1);
 }
 
-ERG_APART void interpret_pairs(struct machine machine, uint32_t first, uint32_t end, real *slots)
+ERG_INNER void interpret_pairs(struct machine machine, uint32_t first, uint32_t end, real *slots)
 {
     interpret(machine, first, end, slots, PAIR_BATCH);
 }

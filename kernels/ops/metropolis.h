@@ -32,21 +32,15 @@ ERG_FN double change_for_sweep(const struct proposal *proposal, const int64_t *t
     return totals[CLASH_TOTALS + BEFORE] ? -(double)INFINITY : change_of_energy(totals);
 }
 
-/* What has been accepted since the state was last brought up to date. Only the first thread's counts. */
-struct gain {
-    uint32_t moves;
-    double total, largest;
-};
-
-ERG_FN void note_accepted(struct gain *gain, double change, const int64_t *totals)
+ERG_FN void note_accepted(struct gain *gain, double change, double strain)
 {
     gain->moves++;
     gain->total += isinf(change) ? (double)INFINITY : change;
-    gain->largest = fmax(gain->largest, fmax(fabs(change), (double)totals[STRAIN_TOTAL]));
+    gain->largest = fmax(gain->largest, fmax(fabs(change), strain));
 }
 
 /* Follow it with worker_sync(). */
-ERG_FN void make_one_move(const struct erg_job *job, const struct proposal *proposal, struct gain *gain)
+ERG_APART void make_one_move(const struct erg_job *job, const struct proposal *proposal)
 {
     const struct change change = whole_change(proposal->count);
     EACH_OF_WORKER (k, change.count)
@@ -63,7 +57,8 @@ ERG_FN void make_one_move(const struct erg_job *job, const struct proposal *prop
     if (!(energy <= proposal->limit))
         return;
     commit_whole_change(job, change);
-    note_accepted(gain, energy, totals_of(job, change));
+    EACH_OF_WORKER (once, 1)
+        note_accepted(&bench_of(job)->gain, energy, (double)totals_of(job, change)[STRAIN_TOTAL]);
 }
 
 ERG_FN struct change small_change(const struct proposal *proposals, uint32_t k)
@@ -91,14 +86,28 @@ ERG_FN void add_crossings(const struct erg_job *job, const struct proposal *prop
                                  : LANE(indices, lane) % 2 == AFTER ? LANE(fine, lane)
                                                                     : -LANE(fine, lane);
             if (part)
-                add_total(&bench_of(job)->crossings[LANE(indices, lane) / (2 * ERG_SMALL_MOLECULE)][k], part);
+                add_total(&bench_of(job)->crossings[LANE(indices, lane) / (2 * ERG_SMALL_MOLECULE)][k].sum, part);
         }
     }
 }
 
-/* For one unit. A change that cannot be settled becomes NaN. */
-ERG_FN void settle_moves(struct workbench *bench, const struct proposal *proposals, uint32_t count, struct gain *gain)
+/* Does beforehand all that it can of settling change k, which one unit must do for all in turn. */
+ERG_FN void finish_change(struct workbench *bench, const struct proposal *proposals, uint32_t k)
 {
+    unit_sync();
+    bench->changes[k] = change_for_sweep(&proposals[k], bench->totals[k]);
+    bench->strains[k] = (double)bench->totals[k][STRAIN_TOTAL];
+    EACH_THREAD (j, k) {
+        union crossing *crossing = &bench->crossings[j][k];
+        const bool exact = crossing->sum < NO_CROSSING / 2 && proposals[k].molecule != proposals[j].molecule;
+        crossing->energy = exact ? (double)crossing->sum * (1 / ERG_FINE_STEPS) : (double)NAN;
+    }
+}
+
+/* For one unit. A change that cannot be settled becomes NaN. */
+ERG_FN void settle_moves(struct workbench *bench, const struct proposal *proposals, uint32_t count)
+{
+    struct gain gain = bench->gain;
     uint32_t j = 0, atoms = 0;
     for (; j < count && !isnan(bench->changes[j]); j++) {
         const double change = bench->changes[j];
@@ -106,23 +115,21 @@ ERG_FN void settle_moves(struct workbench *bench, const struct proposal *proposa
         bench->ordinals[j] = accepted ? atoms : UINT32_MAX;
         if (!accepted)
             continue;
-        EACH_THREAD (k, count) {
-            const int64_t crossing = bench->crossings[j][k];
-            const bool exact = crossing < NO_CROSSING / 2 && proposals[k].molecule != proposals[j].molecule;
-            if (k > j)
-                bench->changes[k] += exact ? (double)crossing * (1 / ERG_FINE_STEPS) : (double)NAN;
-        }
+        EACH_THREAD (later, count - 1 - j)
+            bench->changes[j + 1 + later] += bench->crossings[j][j + 1 + later].energy;
         atoms += proposals[j].count;
-        note_accepted(gain, change, bench->totals[j]);
+        note_accepted(&gain, change, bench->strains[j]);
         unit_sync();
     }
+    unit_sync();
+    bench->gain = gain;
     bench->settled = j;
     bench->accepted_atoms = atoms;
 }
 
 /* Returns how many it has settled, which is at least one. Follow it with worker_sync(). */
 ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t count,
-                                 uint32_t widest, struct gain *gain)
+                                 uint32_t widest)
 {
     struct workbench *bench = bench_of(job);
     for (uint32_t k = unit_rank(); k < count; k += UNITS_AT_ONCE) {
@@ -130,22 +137,21 @@ ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposa
             take_proposal(job, &proposals[k], small_change(proposals, k), atom);
         clear_totals(job, small_change(proposals, k));
         EACH_THREAD (j, k)
-            bench->crossings[j][k] = 0;
+            bench->crossings[j][k].sum = 0;
     }
     worker_sync();
     for (uint32_t k = unit_rank(); k < count; k += UNITS_AT_ONCE) {
         const struct change change = small_change(proposals, k);
         check_wall(job, change);
         if (change.count)
-            add_direct_change(job, change);
+            add_direct_change(job, change, 0);
         if (change.count && changes_have_pairs(&job->binding.plan))
             add_crossings(job, proposals, k, widest);
-        unit_sync();
-        bench->changes[k] = change_for_sweep(&proposals[k], totals_of(job, change));
+        finish_change(bench, proposals, k);
     }
     worker_sync();
     if (unit_rank() == 0)
-        settle_moves(bench, proposals, count, gain);
+        settle_moves(bench, proposals, count);
     worker_sync();
     const uint32_t settled = bench->settled;
     for (uint32_t k = unit_rank(); k < settled; k += UNITS_AT_ONCE)
@@ -156,8 +162,7 @@ ERG_FN uint32_t make_small_moves(const struct erg_job *job, const struct proposa
 }
 
 /* Makes some of the next `left` moves, and returns how many. Follow it with worker_sync(). */
-ERG_APART uint32_t make_next_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t left,
-                                   struct gain *gain)
+ERG_FN uint32_t make_next_moves(const struct erg_job *job, const struct proposal *proposals, uint32_t left)
 {
     const bool several = chain_of(job)->moves_cross_by_pairs && state_of(job)->rules.movers >= LEAST_MOVERS;
     const uint32_t widest = chain_of(job)->widest_small;
@@ -165,8 +170,8 @@ ERG_APART uint32_t make_next_moves(const struct erg_job *job, const struct propo
     for (uint32_t k = chain_of(job)->all_small ? 0 : count; k--;)
         count = proposals[k].count > ERG_SMALL_MOLECULE ? k : count;
     if (count)
-        return make_small_moves(job, proposals, count, widest, gain);
-    make_one_move(job, proposals, gain);
+        return make_small_moves(job, proposals, count, widest);
+    make_one_move(job, proposals);
     return 1;
 }
 
@@ -175,17 +180,21 @@ ERG_FN bool make_moves(const struct erg_job *job, uint32_t count)
 {
     struct chain_state *state = state_of(job);
     struct proposal *proposals = bench_of(job)->proposals;
-    struct gain gain = { 0, state->total, state->largest };
+    EACH_OF_WORKER (once, 1) {
+        const struct gain none = { 0, state->total, state->largest };
+        bench_of(job)->gain = none;
+    }
     EACH_OF_WORKER (k, count)
         propose_molecule(job, &proposals[k], state->rules.first_move + state->moves + k);
     worker_sync();
     uint32_t made = 0;
     bool goes_on = true;
     while (goes_on && made < count) {
-        made += make_next_moves(job, proposals + made, count - made, &gain);
+        made += make_next_moves(job, proposals + made, count - made);
         goes_on = !slice_is_over(job) && has_room(job, state);
     }
     EACH_OF_WORKER (once, 1) {
+        const struct gain gain = bench_of(job)->gain;
         state->moves += made;
         state->accepted += gain.moves;
         state->total = gain.total;

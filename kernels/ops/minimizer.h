@@ -18,7 +18,7 @@ ERG_FN double never_nan(double value)
 }
 
 /* `state` is NULL for a record that is stale. */
-ERG_RARE void answer_minimum(const struct erg_job *job, const struct erg_descent *state)
+ERG_INNER void answer_minimum(const struct erg_job *job, const struct erg_descent *state)
 {
     double *answer = answer_of(job, 0);
     EACH_OF_WORKER (k, descent_components(job)) {
@@ -51,7 +51,7 @@ ERG_FN void copy_descent(struct erg_descent *to, const struct erg_descent *from)
         ((struct descent_piece *)to)[k] = ((const struct descent_piece *)from)[k];
 }
 
-ERG_RARE void start_descent(const struct erg_job *job, const struct erg_minimum_record *record)
+ERG_INNER void start_descent(const struct erg_job *job, const struct erg_minimum_record *record)
 {
     struct erg_descent *state = descent_of(job);
     copy_from_lane(descent_work(job), record_of(job, 0), ERG_MINIMUM_BYTES(job->binding.plan.atoms));
@@ -69,7 +69,7 @@ ERG_RARE void start_descent(const struct erg_job *job, const struct erg_minimum_
     set_area_at(job, record->head.becomes);
 }
 
-ERG_RARE bool take_minimum_record(const struct erg_job *job)
+ERG_INNER bool take_minimum_record(const struct erg_job *job)
 {
     struct erg_minimum_record *record = (struct erg_minimum_record *)worker_memory(job);
     copy_from_lane(record, record_of(job, 0), sizeof *record);

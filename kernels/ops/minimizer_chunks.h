@@ -10,7 +10,7 @@ ERG_FN double within(double value, double limit)
     return value < limit ? value > -limit ? value : -limit : limit;
 }
 
-ERG_RARE void load_chunk(const struct erg_job *job, struct erg_range places)
+ERG_INNER void load_chunk(const struct erg_job *job, struct erg_range places)
 {
     const struct erg_place *listed = DESCENT_TABLE(job, struct erg_place, places);
     const struct erg_triple *given = (const struct erg_triple *)(descent_work(job) + ERG_MINIMUM_POSITIONS_AT);

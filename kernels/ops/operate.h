@@ -28,7 +28,7 @@ ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_p
         if (groups   ? groups_leave(job, step, kind)
             : scores ? pose_leaves(job, step, kind)
                      : minimizes || chain_wants(job, kind))
-            run_frame_item(job, step, kind);
+            run_units(job, step, kind, true);
         return false;
     }
     const uint32_t stage = kind == ERG_PHASE_ANSWER ? LAST_STAGE : job->binding.plan.phases[step.phase].first_unit;
@@ -41,19 +41,9 @@ ERG_FN bool run_round_item(struct erg_job *job, struct erg_step step, enum erg_p
     return minimizes ? minimizer_stage(job, step, stage) : chain_stage(job, step, stage);
 }
 
-ERG_OUTER enum erg_outcome operate(struct erg_job *job)
+ERG_OUTER enum erg_outcome serve_rounds(struct erg_job *job)
 {
     const bool alone = !job->order.spread;
-    if (alone)
-        begin_slice(job);
-    if (job->order.operation != ERG_ROUNDS) {
-        if (job->binding.plan.use == ERG_FOR_POSES)
-            look_at_poses(job);
-        else
-            chain_serve_locally(job);
-        worker_sync();
-        return ERG_FINISHED;
-    }
     struct erg_step step = { 0, 0, 0, 1, 0 };
     if (!alone)
         step = gang_join(job);
@@ -74,4 +64,19 @@ ERG_OUTER enum erg_outcome operate(struct erg_job *job)
         step.phase = kind == ERG_PHASE_ANSWER ? 0 : step.phase + 1;
     }
     return (enum erg_outcome)(step.frame - ERG_OUTCOME_FRAME);
+}
+
+ERG_FN enum erg_outcome operate(struct erg_job *job)
+{
+    if (!job->order.spread)
+        begin_slice(job);
+    if (job->order.operation == ERG_ROUNDS)
+        return serve_rounds(job);
+    if (job->binding.plan.use == ERG_FOR_TRIALS)
+        serve_trials(job);
+    else if (job->binding.plan.use == ERG_FOR_SWEEPS)
+        serve_moves(job);
+    else
+        look_at_poses(job);
+    return ERG_FINISHED;
 }

@@ -51,13 +51,14 @@ ERG_FN void feel_field(const struct erg_job *job, uint32_t first, uint32_t part)
 ERG_APART void feel_fields(const struct erg_job *job, struct erg_step step)
 {
     const uint32_t blocks = ERG_CEIL_DIV(poses_of(job)->ligand_atoms, ERG_BLOCK);
-    EACH_TURN(unit, blocks * erg__field_parts(&job->binding.plan), step)
-    feel_field(job, unit % blocks * ERG_BLOCK, unit / blocks);
+    EACH_TURN (unit, blocks * erg__field_parts(&job->binding.plan), step)
+        feel_field(job, unit % blocks * ERG_BLOCK, unit / blocks);
 }
 
 ERG_APART void meet_guests(const struct erg_job *job, struct erg_step step, int kind)
 {
-    EACH_TURN(guest, poses_of(job)->guest_count, step)
-    if (!gives_up(job, guest / step.items))
-        run_cluster(job, cluster_of_guest(job, guest), kind, true);
+    const uint32_t sharers = job->binding.plan.cells.sharers;
+    EACH_TURN (share, poses_of(job)->guest_count * sharers, step)
+        if (!gives_up(job, share / step.items))
+            run_cluster(job, cluster_of_guest(job, share / sharers) * sharers + share % sharers, kind, true);
 }

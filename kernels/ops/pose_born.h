@@ -35,7 +35,7 @@ ERG_FN struct which atoms_at(const struct erg_job *job, uint32_t place)
 }
 
 /* Leaves the screening of the lanes' places among the radii, and adds what the receptor's do to the ligand. */
-ERG_APART void screen_places(const struct erg_job *job, uint32_t first)
+ERG_INNER void screen_places(const struct erg_job *job, uint32_t first)
 {
     const struct erg_pose_plan *poses = poses_of(job);
     const struct sweep sweep = { ERG_UNIT_BORN_SUMS,
@@ -151,13 +151,13 @@ ERG_FN double born_tile(const struct erg_job *job, struct sweep sweep, uint32_t 
     return first_row == first_column ? energy / 2 : energy;
 }
 
-ERG_APART double fresh_born_tile(const struct erg_job *job, uint32_t first_row, uint32_t first_column)
+ERG_INNER double fresh_born_tile(const struct erg_job *job, uint32_t first_row, uint32_t first_column)
 {
     const struct sweep sweep = { ERG_UNIT_PAIRS, ERG_HAS_GB, false };
     return born_tile(job, sweep, first_row, first_column);
 }
 
-ERG_APART double salted_born_tile(const struct erg_job *job, uint32_t first_row, uint32_t first_column)
+ERG_INNER double salted_born_tile(const struct erg_job *job, uint32_t first_row, uint32_t first_column)
 {
     const struct sweep sweep = { ERG_UNIT_PAIRS, ERG_HAS_GB | ERG_HAS_SALT, false };
     return born_tile(job, sweep, first_row, first_column);

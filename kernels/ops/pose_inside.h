@@ -24,8 +24,7 @@ ERG_APART void sweep_receptor_tiles(const struct erg_job *job, struct erg_step s
     const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
     const int32_t *pieces = sites_of(job) + job->binding.plan.unit_parts + phase->first_unit;
     const unsigned features = job->binding.plan.features | (is_sheared(job) ? ERG_HAS_SHEAR : 0);
-    EACH_TURN(u, phase->units, step)
-    {
+    EACH_TURN (u, phase->units, step) {
         if (!((unsigned)pieces[u] & ERG_RECEPTOR_PAIRS_BIT))
             continue;
         if (ERG_DOUBLES || features & BEYOND_FORM)
@@ -40,10 +39,8 @@ ERG_APART void sweep_receptor_clusters(const struct erg_job *job, struct erg_ste
 {
     const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
     const struct erg_phase *phase = &job->binding.plan.phases[step.phase];
-    const uint32_t clusters = cells_of(job).members[0], end = first_cluster(phase, clusters, step.item + 1, step.items);
-    for (uint32_t index = first_cluster(phase, clusters, step.item, step.items) + unit_rank();
-         index < end && !gives_up(job, index); index += UNITS_AT_ONCE) {
-        prepare_cluster(job, index, ERG_UNIT_PAIRS);
+    EACH_SHARE (share, job, step, phase) {
+        prepare_cluster(job, share, ERG_UNIT_PAIRS);
         do {
             fill_list(job);
             born_list(job, head->listed, job->binding.plan.features | (sprawls(head) ? ERG_IS_SPRAWLING : 0));

@@ -173,7 +173,7 @@ ERG_FN void foresee_receptor(const struct erg_job *job, const struct erg_pose_pl
 }
 
 /* The dispatcher gives a worker one record at a time, and only if the plan has a quick way. */
-ERG_APART void look_at_poses(struct erg_job *job)
+ERG_OUTER void look_at_poses(struct erg_job *job)
 {
     const struct erg_pose_plan *poses = poses_of(job);
     struct erg_pose_record *record = (struct erg_pose_record *)(job->scratch + poses->record_at);

@@ -51,7 +51,7 @@ ERG_FN void propose_turn(struct proposal *proposal, const scalar *cell, const do
 }
 
 /* For one thread. A molecule of several atoms is as likely to turn about its root as to be shifted. */
-ERG_APART void propose_molecule(const struct erg_job *job, struct proposal *proposal, uint64_t move)
+ERG_INNER void propose_molecule(const struct erg_job *job, struct proposal *proposal, uint64_t move)
 {
     const struct erg_chain_plan *chain = chain_of(job);
     const struct erg_sweep_rules *rules = &state_of(job)->rules;
@@ -99,7 +99,7 @@ ERG_FN void steps_of_turn(const struct erg_job *job, const struct proposal *prop
     }
 }
 
-ERG_APART void turn_atom(const struct erg_job *job, const struct proposal *proposal, uint32_t atom, word to[3])
+ERG_INNER void turn_atom(const struct erg_job *job, const struct proposal *proposal, uint32_t atom, word to[3])
 {
     double steps[3];
     steps_of_turn(job, proposal, atom, steps);

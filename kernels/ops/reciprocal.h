@@ -81,7 +81,7 @@ ERG_FN void store_across(const struct erg_job *job, const struct lines *lines, s
     worker_sync();
 }
 
-ERG_APART void transform_along_y(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t x)
+ERG_FN void transform_along_y(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t x)
 {
     const uint32_t half = half_of(mesh), most = lines_that_fit(job, mesh->size[1]);
     for (uint32_t first = 0; first < half; first += most) {
@@ -94,8 +94,8 @@ ERG_APART void transform_along_y(const struct erg_job *job, const struct erg_mes
 }
 
 /* Each batch is summed as integers in the spare table, so the order of its atoms does not matter. */
-ERG_APART void spread_on_lines(const struct erg_job *job, const struct erg_mesh *mesh, struct lines lines, uint32_t x,
-                               uint32_t first_line)
+ERG_FN void spread_on_lines(const struct erg_job *job, const struct erg_mesh *mesh, struct lines lines, uint32_t x,
+                            uint32_t first_line)
 {
     const struct candidates candidates = candidates_for(job, mesh, x);
     scalar *values = point_of(job, &lines, 0, 0);

@@ -149,7 +149,7 @@ ERG_FN void restraint_rows(const struct erg_job *job, struct erg_row_unit unit, 
 }
 
 /* Finding centroids takes so long that one loop may serve every measure. */
-ERG_RARE void run_restrained_centroids(const struct erg_job *job, struct erg_row_unit unit)
+ERG_APART void run_restrained_centroids(const struct erg_job *job, struct erg_row_unit unit)
 {
     restraint_rows(job, unit, unit.width, true);
 }

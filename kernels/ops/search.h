@@ -1,9 +1,11 @@
 /* Finding a cluster's neighbours. It looks through the bins within reach in half of the columns around it, keeps the
- * atoms near its bounding box, and packs their slots by prefix sums into a list, which is walked whenever it fills. */
+ * atoms near its bounding box, and packs their slots by prefix sums into a list, which is walked whenever it fills.
+ * Where clusters are too few for a device, several units take a share of each one's neighbours. */
 
 #define REACH_MARGIN 1.0001 /* These two cover the rounding of floats. */
 #define CELL_MARGIN 0.05
 #define SEARCHED UINT32_MAX
+#define SIFTED_AT_ONCE (SIFTS * UNIT_THREADS * LANES)
 
 ERG_FN void load_members(const struct erg_job *job, struct cluster *cluster, struct listed listed)
 {
@@ -119,8 +121,9 @@ ERG_FN void bound_members(const struct erg_job *job, struct cluster_head *head, 
     head->fits[axis] = (furthest + cutoff) * (scalar)(2 * REACH_MARGIN) < width && furthest < 2 * cutoff;
 }
 
-ERG_APART void prepare_cluster(const struct erg_job *job, uint32_t index, int kind)
+ERG_INNER void prepare_cluster(const struct erg_job *job, uint32_t share, int kind)
 {
+    const uint32_t sharers = job->binding.plan.cells.sharers, index = sharers > 1 ? quotient(share, sharers) : share;
     struct cluster *cluster = (struct cluster *)unit_memory(job);
     struct cluster_head *head = &cluster->head;
     const struct cell cell = cell_of(job, false);
@@ -129,7 +132,8 @@ ERG_APART void prepare_cluster(const struct erg_job *job, uint32_t index, int ki
     head->listed = listed;
     head->own_x = quotient(about / 16, side);
     head->own_y = about / 16 - quotient(about / 16, side) * side;
-    head->next_column = head->taken = 0;
+    head->next_column = 0;
+    head->taken = head->first_taken = (share - index * sharers) * SIFTED_AT_ONCE;
     load_members(job, cluster, listed);
     EACH_THREAD (axis, 3) {
         real normal = square(reciprocal_vector(&cell, K(axis == 0), K(axis == 1), K(axis == 2)));
@@ -249,8 +253,6 @@ ERG_FN mask passes(const struct sieve *sieve, struct quads place)
     return less(square(vector_of(larger(gap.x, K(0)), larger(gap.y, K(0)), larger(gap.z, K(0)))), sieve->reach_squared);
 }
 
-#define SIFTED_AT_ONCE (SIFTS * UNIT_THREADS * LANES)
-
 /* The runs that a unit's threads hold, end to end. Each thread's `begin` counts from the start of them all. */
 struct runs {
     struct run own;
@@ -307,7 +309,7 @@ ERG_FN uint32_t nearly_full(const struct erg_job *job)
 /* Goes on from where the head says, until the list is nearly full. Returns its length. Each engine has its own. */
 ERG_FN uint32_t search_on(const struct erg_job *job, struct cluster *cluster, const bool sheared);
 
-ERG_APART void fill_list(const struct erg_job *job)
+ERG_INNER void fill_list(const struct erg_job *job)
 {
     struct cluster *cluster = (struct cluster *)unit_memory(job);
     const uint32_t length = is_sheared(job) ? search_on(job, cluster, true) : search_on(job, cluster, false);
@@ -318,7 +320,7 @@ ERG_APART void fill_list(const struct erg_job *job)
 }
 
 /* Whether the cluster's built-in pairs belong to the parts of the frame that are asked for. */
-ERG_RARE bool pairs_are_asked(const struct erg_job *job)
+ERG_INNER bool pairs_are_asked(const struct erg_job *job)
 {
     const struct erg_plan *plan = &job->binding.plan;
     const struct sieve sieve = sieve_of(job, &((const struct cluster *)unit_memory(job))->head, is_sheared(job));
@@ -333,10 +335,10 @@ ERG_RARE bool pairs_are_asked(const struct erg_job *job)
 }
 
 /* All that lasts from one call to the next is in the cluster's head, which leaves each call every register. */
-ERG_FN void run_cluster(const struct erg_job *job, uint32_t index, int kind, const bool customs)
+ERG_FN void run_cluster(const struct erg_job *job, uint32_t share, int kind, const bool customs)
 {
     const struct cluster_head *head = &((const struct cluster *)unit_memory(job))->head;
-    prepare_cluster(job, index, kind);
+    prepare_cluster(job, share, kind);
     const bool built_in = !customs || (job->binding.plan.has_pairs &&
                                        (kind != ERG_UNIT_PAIRS || !parts_asked(job) || pairs_are_asked(job)));
     while (built_in || (job->binding.plan.searched_count && wants_part(job, ERG_FIXED_PART | ERG_STATES_PART))) {

@@ -8,16 +8,17 @@
 
 #include "kernels/ops/job.h"
 
-#define WIDE_COST 3 /* roughly; the plan sizes items for mixed precision */
+#define WIDE_COST 3     /* roughly; the plan sizes items for mixed precision */
+#define WORDS_A_PIECE 4 /* A thread reads so many words of a frame, but answers with one. */
 
 ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t index)
 {
     if (index == job->phases && (!job_has(job, ERG_WITH_FORCES) || job->order.operation))
         return 1;
-    /* Forces leave in as many items as the frame came in. */
     const struct erg_phase *phase = &job->binding.plan.phases[index < job->phases ? index : 0];
     uint32_t spread = job->order.spread, least = (phase->min_items - 1U) * (job_has(job, ERG_WIDE) ? WIDE_COST : 1) + 1;
-    return ERG_MIN(phase->max_items, least > spread ? ERG_ROUND_UP(least, spread) : spread);
+    const uint32_t most = phase->max_items * (index < job->phases ? 1 : WORDS_A_PIECE);
+    return ERG_MIN(most, least > spread ? ERG_ROUND_UP(least, spread) : spread);
 }
 
 /* A gang's members call this before their first step. */

@@ -17,7 +17,7 @@ ERG_FN size_t sums_coarse(const struct erg_job *job)
 
 ERG_FN int64_t *sum_of(const struct erg_job *job, int sum, uint32_t site)
 {
-    return job->sums + ((uint32_t)sum * job->binding.plan.padded + site);
+    return sums_to_add_to(job) + ((uint32_t)sum * job->binding.plan.padded + site);
 }
 
 ERG_RARE void add_large(const struct erg_job *job, int sum, uint32_t site, scalar value)
@@ -104,7 +104,7 @@ ERG_FN void add_one(const struct erg_job *job, int sum, uint32_t site, scalar va
 
 ERG_FN const int64_t *finished_sum(const struct erg_job *job, int sum, uint32_t site)
 {
-    return (const int64_t *)(job->scratch + ERG_SUMS_AT) + ((uint32_t)sum * job->binding.plan.padded + site);
+    return (const int64_t *)(scratch_of(job) + ERG_SUMS_AT) + ((uint32_t)sum * job->binding.plan.padded + site);
 }
 
 ERG_FN scalar read_sum(const struct erg_job *job, int sum, uint32_t site)
@@ -126,7 +126,7 @@ ERG_FN real read_sums(const struct erg_job *job, int sum, struct which which)
 
 ERG_RARE void note_clash(const struct erg_job *job)
 {
-    add_total(job->totals + ERG_CLASHES, 1);
+    add_total(totals_to_add_to(job) + ERG_CLASHES, 1);
 }
 
 ERG_RARE void add_large_energy(const struct erg_job *job, int term, scalar energy)
@@ -138,8 +138,8 @@ ERG_RARE void add_large_energy(const struct erg_job *job, int term, scalar energ
         return;
     }
     struct erg_sum_words words = words_of(energy);
-    add_total(job->totals + term, words.fine);
-    add_total(job->totals + ERG_TOTAL_COUNT + term, words.coarse);
+    add_total(totals_to_add_to(job) + term, words.fine);
+    add_total(totals_to_add_to(job) + ERG_TOTAL_COUNT + term, words.coarse);
 }
 
 /* Adds up a unit's energies over all its lanes, for up to three terms at once. */
@@ -158,7 +158,7 @@ ERG_FN void add_energies(const struct erg_job *job, const int count, const int *
             term = turn == k ? terms[k] : term;
         }
         if (energy < (scalar)(ERG_COARSE_STEP / 2) && energy > (scalar)(-ERG_COARSE_STEP / 2))
-            add_total(job->totals + term, to_integer(energy * (scalar)ERG_FINE_STEPS));
+            add_total(totals_to_add_to(job) + term, to_integer(energy * (scalar)ERG_FINE_STEPS));
         else
             add_large_energy(job, term, energy);
     }

@@ -1,5 +1,5 @@
-/* The loops over pairs, each compiled for its features. Common sets of features get a loop of their own in mixed
- * precision. The rest share loops that test the features as they go, and give the same bits. */
+/* The loops over pairs, each compiled for its features. Common sets of features get a loop of their own, though
+ * fewer in double precision. The rest share loops that test the features as they go, and give the same bits. */
 
 #define SWEEP(linkage, name, walk, what, kind, features, forces)                                                       \
     linkage void name(const struct erg_job *job, struct what pairs, unsigned given)                                    \
@@ -76,6 +76,12 @@ ERG_FN unsigned features_of(const struct erg_job *job)
     return job->binding.plan.features | (wants_virial(job) ? ERG_HAS_VIRIAL : 0);
 }
 
+/* All ones where only the general loops will do. */
+ERG_FN unsigned common_features(unsigned features)
+{
+    return ERG_DOUBLES && !WIDE_LOOPS ? ~0U : features;
+}
+
 ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
 {
     unsigned features = features_of(job);
@@ -83,7 +89,7 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
         features |= ERG_HAS_SHEAR;
     if (has_absences(job))
         features |= ERG_HAS_ABSENCES;
-    const unsigned common = ERG_DOUBLES ? ~0U : features, beyond_form = common & ~(unsigned)GB_FORMS;
+    const unsigned common = common_features(features), beyond_form = common & ~(unsigned)GB_FORMS;
     if (!common)
         open_tiles(job, unit, features);
     else if ((beyond_form == ERG_HAS_GB || common == NECKED) && unit.kind == ERG_UNIT_PAIRS)
@@ -92,9 +98,9 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
         born_sum_tiles(job, unit, features);
     else if (beyond_form == ERG_HAS_GB)
         born_force_tiles(job, unit, features);
-    else if (common == NECKED && unit.kind == ERG_UNIT_BORN_SUMS)
+    else if (!ERG_DOUBLES && common == NECKED && unit.kind == ERG_UNIT_BORN_SUMS)
         necked_sum_tiles(job, unit, features);
-    else if (common == NECKED)
+    else if (!ERG_DOUBLES && common == NECKED)
         necked_force_tiles(job, unit, features);
     else if (common == ERG_HAS_CUTOFF)
         cut_tiles(job, unit, features);
@@ -102,9 +108,9 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
         switched_tiles(job, unit, features);
     else if (!ERG_PLAIN && common == SCREENED)
         screened_tiles(job, unit, features);
-    else if (!ERG_PLAIN && common == SCREENED_AND_SWITCHED)
+    else if (!ERG_PLAIN && !ERG_DOUBLES && common == SCREENED_AND_SWITCHED)
         screened_switched_tiles(job, unit, features);
-    else if (!ERG_PLAIN && common == TABLED)
+    else if (!ERG_PLAIN && !ERG_DOUBLES && common == TABLED)
         tabled_tiles(job, unit, features);
     else if (!ERG_PLAIN)
         any_tiles(job, unit, unit.kind, features);
@@ -112,7 +118,7 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
 
 ERG_FN void run_list(const struct erg_job *job, struct listed listed, int kind, unsigned features)
 {
-    const unsigned common = ERG_DOUBLES ? ~0U : features;
+    const unsigned common = common_features(features);
     if (common == SCREENED)
         screened_list(job, listed, features);
     else if (common == ERG_HAS_CUTOFF)
@@ -121,7 +127,7 @@ ERG_FN void run_list(const struct erg_job *job, struct listed listed, int kind, 
         switched_list(job, listed, features);
     else if (SWITCHED_LISTS && common == SCREENED_AND_SWITCHED)
         screened_switched_list(job, listed, features);
-    else if (common == TABLED)
+    else if (!ERG_DOUBLES && common == TABLED)
         tabled_list(job, listed, features);
     else
         any_list(job, listed, kind, features);

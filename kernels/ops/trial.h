@@ -20,33 +20,29 @@ ERG_FN bool changes_have_pairs(const struct erg_plan *plan)
     return plan->has_pairs || plan->changed_count;
 }
 
-/* A unit's share of all but the reciprocal sums. */
-ERG_FN void add_direct_change(const struct erg_job *job, struct change change)
+/* A unit's share of all but the reciprocal sums. The first `for_pairs` of the change's units take the pairs with other
+ * atoms, and the rest the other tasks; with 0, all take both. */
+ERG_FN void add_direct_change(const struct erg_job *job, struct change change, uint32_t for_pairs)
 {
-    add_rows(job, change);
-    if (!changes_have_pairs(&job->binding.plan))
-        return;
-    add_pairs_among_moved(job, change);
-    add_pairs_with_others(job, change);
+    const bool has_pairs = changes_have_pairs(&job->binding.plan);
+    if (change.rank >= for_pairs) {
+        const struct change rest = { change.first, change.count, (uint8_t)(change.rank - for_pairs),
+                                     (uint8_t)(change.units - for_pairs) };
+        add_rows(job, rest);
+        if (has_pairs)
+            add_pairs_among_moved(job, rest);
+    }
+    change.units = (uint8_t)(for_pairs ? for_pairs : change.units);
+    if (has_pairs && change.rank < change.units)
+        add_pairs_with_others(job, change);
 }
 
 /* Each task is a long chain of waits. So with a mesh, most units take the pairs and the rest start on the other
  * tasks. Follow it with worker_sync(). */
-ERG_APART void add_whole_change(const struct erg_job *job, struct change change)
+ERG_FN void add_whole_change(const struct erg_job *job, struct change change)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    const uint32_t for_pairs = UNITS_AT_ONCE * 5 / 8;
-    if (!plan->mesh_count || !for_pairs) {
-        add_direct_change(job, change);
-    } else if (change.rank < for_pairs) {
-        const struct change pairs = { change.first, change.count, change.rank, (uint8_t)for_pairs };
-        add_pairs_with_others(job, pairs);
-    } else {
-        const struct change rest = { change.first, change.count, (uint8_t)(change.rank - for_pairs),
-                                     (uint8_t)(UNITS_AT_ONCE - for_pairs) };
-        add_rows(job, rest);
-        add_pairs_among_moved(job, rest);
-    }
+    add_direct_change(job, change, plan->mesh_count ? UNITS_AT_ONCE * 5 / 8 : 0);
     for (uint32_t mesh = 0; mesh < plan->mesh_count; mesh++)
         add_mesh(job, change, mesh);
     if (has_waves(plan))
@@ -91,7 +87,7 @@ ERG_FN void switch_moved(struct erg_job *job, struct change change)
 }
 
 /* `ordinal` counts the atoms that are committed together. The chain must have room. */
-ERG_APART void commit_atom(const struct erg_job *job, const struct moved *moved, uint32_t ordinal)
+ERG_INNER void commit_atom(const struct erg_job *job, const struct moved *moved, uint32_t ordinal)
 {
     const struct chain_state *state = state_of(job);
     UNROLLED
@@ -174,7 +170,7 @@ ERG_FN void answer_trial(const struct erg_job *job, uint32_t index, const int64_
 }
 
 /* The copy of the record lies in the worker's own scratch space, where the totals of a frame end. */
-ERG_FN void serve_trial(struct erg_job *job, uint32_t index)
+ERG_OUTER void serve_trial(struct erg_job *job, uint32_t index)
 {
     char *copy = (char *)job->totals + ERG_SUMS_AT;
     const struct chain_state *state = state_of(job);

@@ -109,6 +109,10 @@ struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_gra
     cells.size[2] = ERG_BINS_A_CLUSTER * cells_along(clusters, cells.size[0] * cells.size[1], MAX_SIDE);
     /* Each column can end in a cluster that is not full. */
     cells.clusters = (uint32_t)clusters + cells.size[0] * cells.size[1];
+    /* A cluster is a long chain of waits, so every warp should have a share. A share is at least two rounds of a list.
+     */
+    const double most_sharers = count_neighbours(model, widths) / (2 * ERG_BLOCK);
+    cells.sharers = (uint32_t)fmax(1, fmin((double)grain.warps / cells.clusters, most_sharers));
     if (model->use != ERG_FOR_CONTACTS)
         cells.sorters = (uint32_t)ERG_MIN(grain.sorters, model->atoms / ATOMS_A_SORTER + 1);
     return cells;

@@ -158,7 +158,7 @@ int erg__draft_chain(struct erg_draft *draft)
         return error;
     draft_by_atom(draft, &chain);
     lay_out_area(draft, &chain);
-    plan->operation = erg__draft_words(draft, &chain, sizeof chain);
+    plan->chain = chain;
     plan->parcel_pieces =
         plan->use == ERG_FOR_TRIALS ? ERG_TRIAL_PARCEL_BYTES / (ERG_PIECE_WORDS * sizeof(uint32_t)) : 0;
     plan->parcel_at = ERG_SUMS_AT;

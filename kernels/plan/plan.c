@@ -116,7 +116,9 @@ static void draft_sweep(struct erg_draft *draft, enum erg_unit_kind kind)
         erg__draft_tiles_between(draft);
     deal_units(draft, !clusters);
     if (clusters)
-        add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_CLUSTERS, .first_unit = kind, .units = clusters },
+        add_phase(draft,
+                  (struct erg_phase){
+                      .kind = ERG_PHASE_CLUSTERS, .first_unit = kind, .units = clusters * draft->plan.cells.sharers },
                   erg__work_of_clusters(draft, kind), true);
 }
 
@@ -309,6 +311,9 @@ static int draft_phases(struct erg_draft *draft, double work[2])
                 : plan->use == ERG_FOR_MINIMA ? erg__draft_minimizer(draft)
                                               : erg__draft_chain(draft);
     erg__draft_parts(draft);
+    const size_t frame_bytes = ERG_ROUND_UP(plan->variables.frame_words * sizeof(double), 2 * ERG_CACHE_LINE);
+    plan->reads_ahead =
+        draft->grain.lanes_are_far && draft->scratch_bytes + ERG_FRAMES_AHEAD * frame_bytes <= draft->grain.local_bytes;
     plan->plain = !plan->use && !plan->variables.head && is_plain(draft);
     work[1] = FORCES_WORK_FACTOR * draft->work;
     return error;

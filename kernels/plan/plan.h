@@ -21,6 +21,7 @@
 #define ERG_LEAST_WORKER_BYTES (60 << 10) /* of memory that any engine gives a worker ... */
 #define ERG_WORKER_BYTES_APART 46080      /* ... of which this much is never its own scratch space too */
 #define ERG_SPLINE_ORDER 5
+#define ERG_FRAMES_AHEAD 16
 /* Of a worker's memory, for the atoms of a batch that touch a plane. */
 #define ERG_BATCH_LIST_BYTES ((ERG_SPREAD_BATCH + ERG_BLOCK) * 4)
 
@@ -248,8 +249,25 @@ struct erg_mesh {
 /* Atoms are sorted into columns over x and y, and along each into bins. ops/cells.h describes the arrays. */
 struct erg_cells {
     uint32_t size[3], clusters; /* at most */
+    uint32_t sharers;           /* units that divide each cluster's neighbours */
     uint32_t sorters;           /* as in struct erg_grain, but no more than pay */
     uint32_t counts_at, starts_at, links_at, slots_at, members_at, places_at, values_at;
+};
+
+/* For trials and sweeps (chain.h). It is not among the tables, where each of their steps would wait longer for it. */
+struct erg_chain_plan {
+    /* Among the sites. The molecules' arrays are those of protocol/molecules.h. */
+    uint32_t first_rows, rows; /* by atom, where its struct erg_atom_rows start; and those */
+    uint32_t exclusions;       /* struct erg_atom_exclusions */
+    uint32_t copy_sites;       /* by atom, as in protocol/topology.h, if any has a copy */
+    uint32_t molecules, first, members, walk, parent, molecule_of;
+    uint32_t moves_cross_by_pairs;    /* One molecule's move changes another's through their direct pairs alone. */
+    uint32_t widest_small, all_small; /* the most atoms of a small molecule, and whether every mover is one */
+
+    /* In the area. */
+    uint32_t state_at, kept_at, present_at, movers_at, charges_at, green_at[2];
+    uint32_t first_stray;             /* among the sorted slots */
+    uint32_t stray_room, charge_room; /* Beyond them, there is space for one more commit. */
 };
 
 struct erg_plan {
@@ -257,7 +275,8 @@ struct erg_plan {
     uint32_t use;                      /* enum erg_use */
     uint32_t operation;                /* among the sites: where the use's own plan starts */
     uint32_t parcel_pieces, parcel_at; /* how much of a frame or record can go as a parcel, and where it lands */
-    uint32_t plain; /* It has no unit past the tiles, and its features have sweeps of their own (ops/sweeps.h). */
+    uint32_t plain;       /* It has no unit past the tiles, and its features have sweeps of their own (ops/sweeps.h). */
+    uint32_t reads_ahead; /* A worker has room for ERG_FRAMES_AHEAD frames after the scratch space, and gains by it. */
     uint32_t periodic, has_pairs, features, sums, slot_sums, sum_words;
     uint16_t moves_are_whole;                    /* as erg__moves_are_whole() says */
     uint16_t changes_are_near;                   /* No pair is beyond the reach of the search. */
@@ -281,6 +300,7 @@ struct erg_plan {
     uint32_t watched, watched_count; /* the varying atoms, unless they are many */
     uint32_t columns_at;             /* in scratch space, if atoms vary: their first columns, and then their weights */
     struct erg_variables variables;
+    struct erg_chain_plan chain;
 };
 
 #define erg__keeps_a_chain(use) ((use) == ERG_FOR_TRIALS || (use) == ERG_FOR_SWEEPS)
@@ -323,6 +343,7 @@ struct erg_grain {
     uint32_t piece_lines;     /* of a mesh, at most */
     uint32_t worker_bytes;    /* that a worker in a gang has for transforms */
     uint32_t local_bytes;     /* as in struct erg_engine */
+    bool lanes_are_far;       /* Each read of one waits for a bus. */
     bool direct_only;         /* The plan leaves out the reciprocal sums. No engine sets this. */
 };
 

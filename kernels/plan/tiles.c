@@ -55,7 +55,7 @@ static struct cut choose_cut(uint32_t blocks, uint32_t warps, bool gb)
         return (struct cut){ ERG_BLOCK, ERG_MIN(blocks / 4 + 1, MAX_RUN) };
     /* The shortest slices pay only while one worker's warps can take them all, or where a turn is slow. */
     uint32_t turns = ERG_BLOCK, least = tiles <= 3 || gb ? ERG_TURN_GROUP : 2 * ERG_TURN_GROUP;
-    while (turns > least && tiles * (ERG_BLOCK / turns) < warps * 3 / 8)
+    while (turns > least && tiles * (ERG_BLOCK / turns) < warps * 3 / 16)
         turns /= 2;
     return (struct cut){ turns, ERG_MIN(tiles / (16 * warps) + 1, MAX_RUN) };
 }

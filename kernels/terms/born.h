@@ -112,7 +112,8 @@ struct born_distance {
 
 ERG_FN struct born_distance born_distance_of(real r2, real product, real quarter_inverse_product)
 {
-    real depth = r2 * quarter_inverse_product, decay = exponential(-depth), f2 = fused(product, decay, r2);
+    real depth = r2 * quarter_inverse_product, decay = exponential_of_product(-quarter_inverse_product, r2);
+    real f2 = fused(product, decay, r2);
     struct born_distance out = { f2, inverse_root(f2), fused(decay, K(-0.25), K(1)),
                                  decay * fused(depth, K(-0.5), K(-0.5)) };
     return out;

@@ -5,8 +5,25 @@
 #undef SERIES_TERMS
 #define SERIES_TERMS (ERG_DOUBLES ? 18 : 11) /* enough for either series below, up to x = 1 */
 
-/* qq erfc(alpha r) / r. Floats take erfc(x) as exp(-x^2) times a polynomial in 1 / (1 + p x), which shares its
- * exponential with the force. The minimax fit is within 2.3e-8; the usual one of five terms biases water's energy. */
+/* exp(x^2) erfc(x) at x = alpha r, as a polynomial in 1 / (1 + p x). The minimax fits give erfc within 2.3e-8 in floats
+ * and 1e-15 in doubles. The usual one of five terms biases water's energy. */
+ERG_FN real scaled_erfc(real alpha, real r)
+{
+    const double narrow[] = { -0.221059397, 0.841783404, -0.566819489, 0.601650298, 0.110169403, 0.234275758 };
+    const double wide[] = { 0.017386844561210715, -0.1854423150963689,  0.8698282356009306, -2.3454091510861828,
+                            4.048345546089756,    -4.861286533720562,   4.3520685607167025, -2.7626195879437008,
+                            1.4916818213321303,   -0.38289009692427484, 0.279537698195625,  0.13780769457887357,
+                            0.17186636632448343,  0.16912491737137703 };
+    const double *terms = ERG_DOUBLES ? wide : narrow;
+    const real t = reciprocal(fused(K(ERG_DOUBLES ? 0.3 : 0.392500013) * alpha, r, K(1)));
+    real fit = K(terms[0]);
+    UNROLLED
+    for (size_t n = 1; n < (ERG_DOUBLES ? ERG_COUNT(wide) : ERG_COUNT(narrow)); n++)
+        fit = fused(fit, t, K(terms[n]));
+    return fit * t;
+}
+
+/* qq erfc(alpha r) / r, which shares its exponential with the force. */
 ERG_FN struct radial screened_coulomb(real inverse_r, real r2, real qq, real alpha)
 {
 #ifdef HAS_TABLED_ERFC
@@ -14,10 +31,7 @@ ERG_FN struct radial screened_coulomb(real inverse_r, real r2, real qq, real alp
     struct radial term = { energy, fused(bare, fall, energy) };
 #else
     real r = r2 * inverse_r, gauss = exponential_of_product(-(alpha * alpha), r2), bare = qq * inverse_r;
-    real t = reciprocal(fused(K(0.392500013) * alpha, r, K(1)));
-    real fit = fused(fused(fused(K(-0.221059397), t, K(0.841783404)), t, K(-0.566819489)), t, K(0.601650298));
-    fit = fused(fused(fit, t, K(0.110169403)), t, K(0.234275758)) * t;
-    real scale = bare * gauss, energy = ERG_DOUBLES ? bare * complementary_error(alpha * r) : scale * fit;
+    real scale = bare * gauss, energy = scale * scaled_erfc(alpha, r);
     struct radial term = { energy, fused(K(TWO_OVER_ROOT_PI) * alpha * r, scale, energy) };
 #endif
     return term;

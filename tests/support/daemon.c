@@ -36,8 +36,8 @@ static const char *wrapper_for(const char *engine)
 static pid_t spawn_daemon(const struct daemon *daemon)
 {
     const struct daemon_options *options = &daemon->options;
-    const char *argv[MOST_WORDS + 8] = { "env" }, *wrapper = wrapper_for(options->engine);
-    size_t count = 1;
+    const char *argv[MOST_WORDS + 8] = { "env", "ERG_TILE_ATOMS=3000" }, *wrapper = wrapper_for(options->engine);
+    size_t count = 2;
     char *words = (char *)text_of("%s %s", options->environment ? options->environment : "", wrapper ? wrapper : "");
     for (char *rest, *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
         require(count < MOST_WORDS);
