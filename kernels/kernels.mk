@@ -55,7 +55,7 @@ KERNELS += $(call objects,kernels/gpu/engine.c) $(KERNEL_OBJECTS)
 $(BUILD)/obj/kernels/gpu/engine.o: COMPILE += $(CUDA_INCLUDES)
 # The launch bounds leave a thread 128 registers, which a relocatable function has to be told. Compiled whole, the kernel
 # would take minutes for each architecture, and share the registers out along its deepest calls.
-RUN_NVCC = $(NVCC) $(NVCCFLAGS) -rdc=true -maxrregcount=128 -fmad=false --threads 0 -Xcompiler -fPIC
+RUN_NVCC = $(NVCC) $(NVCCFLAGS) -rdc=true -maxrregcount=128 -fmad=false --threads 0 -Xfatbin -compress-all -Xcompiler -fPIC
 # Warning 177 is of unused functions, which each variant of the physics has.
 COMPILE_CUDA = $(RUN_NVCC) $(if $(findstring faulty,$(@F)),-DERG_SABOTAGE) -std=c++17 -I. -ftz=true -diag-suppress 177 \
     -MMD -MP -MF $@.d

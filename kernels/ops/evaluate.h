@@ -116,7 +116,7 @@ ERG_FN uint32_t first_share(const struct erg_job *job, const struct erg_phase *p
 #define EACH_SHARE(share, job, step, phase)                                                                            \
     for (uint32_t share = first_share(job, phase, (step).item, (step).items) + unit_rank(),                            \
                   end = first_share(job, phase, (step).item + 1, (step).items);                                        \
-         share < end && !gives_up(job, share); share += UNITS_AT_ONCE)
+         (share) < end && !gives_up(job, share); (share) += UNITS_AT_ONCE)
 
 /* Does the item's pieces. Returns the step that its dealt units follow: where few items have a piece, they get none. */
 ERG_FN struct erg_step run_pieces(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)

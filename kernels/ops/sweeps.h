@@ -90,6 +90,7 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
     if (has_absences(job))
         features |= ERG_HAS_ABSENCES;
     const unsigned common = common_features(features), beyond_form = common & ~(unsigned)GB_FORMS;
+    const unsigned rarer = ERG_DOUBLES ? ~0U : common;
     if (!common)
         open_tiles(job, unit, features);
     else if ((beyond_form == ERG_HAS_GB || common == NECKED) && unit.kind == ERG_UNIT_PAIRS)
@@ -98,9 +99,9 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
         born_sum_tiles(job, unit, features);
     else if (beyond_form == ERG_HAS_GB)
         born_force_tiles(job, unit, features);
-    else if (!ERG_DOUBLES && common == NECKED && unit.kind == ERG_UNIT_BORN_SUMS)
+    else if (rarer == NECKED && unit.kind == ERG_UNIT_BORN_SUMS)
         necked_sum_tiles(job, unit, features);
-    else if (!ERG_DOUBLES && common == NECKED)
+    else if (rarer == NECKED)
         necked_force_tiles(job, unit, features);
     else if (common == ERG_HAS_CUTOFF)
         cut_tiles(job, unit, features);
@@ -108,9 +109,9 @@ ERG_FN void run_tiles(const struct erg_job *job, struct erg_tile_unit unit)
         switched_tiles(job, unit, features);
     else if (!ERG_PLAIN && common == SCREENED)
         screened_tiles(job, unit, features);
-    else if (!ERG_PLAIN && !ERG_DOUBLES && common == SCREENED_AND_SWITCHED)
+    else if (!ERG_PLAIN && rarer == SCREENED_AND_SWITCHED)
         screened_switched_tiles(job, unit, features);
-    else if (!ERG_PLAIN && !ERG_DOUBLES && common == TABLED)
+    else if (!ERG_PLAIN && rarer == TABLED)
         tabled_tiles(job, unit, features);
     else if (!ERG_PLAIN)
         any_tiles(job, unit, unit.kind, features);
