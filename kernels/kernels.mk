@@ -66,7 +66,7 @@ $(KERNEL)-worker.ptx $(KERNEL)-faulty-worker.ptx: kernels/gpu/worker.cu
 	@mkdir -p $(@D)
 	$(COMPILE_CUDA) -arch=$(CUDA_BASE) -ptx $< -o $@
 $(KERNEL)-turing.o $(KERNEL)-faulty-turing.o: %-turing.o: %-worker.ptx
-	$(RUN_NVCC) -arch=compute_75 -code=sm_75 -c $< -o $@
+	$(RUN_NVCC) -arch=compute_75 -code=sm_75 $(if $(LATER_ARCH),,-code=compute_75) -c $< -o $@
 # ptxas would warn, for each register, of every call between functions that preserve different ones.
 $(KERNEL)-later.o $(KERNEL)-faulty-later.o: %-later.o: %-worker.ptx kernels/gpu/calls.awk
 	awk -f kernels/gpu/calls.awk $< >$*-later.ptx

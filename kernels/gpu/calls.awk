@@ -5,7 +5,7 @@
 # CUDA has "#pragma nv_abi" for this, but nvcc 13.0 drops it from each function whose arguments it simplifies, which is
 # nearly all. The directives need PTX 9 and sm_80. The second counts the convergence barriers that a function may spoil.
 /^\.version/ { able = $2 >= 9 }
-/^\.target sm_75/ { $2 = "sm_80" }
+/^\.target sm_75/ { sub(/sm_75/, "sm_80") }
 /^\.func .*_INTERNAL_/ {
     in_head = able
     registers = /B5outer/ ? 2 : /B5inner/ ? 56 : /B4rare/ ? 88 : 26
