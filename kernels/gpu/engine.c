@@ -138,7 +138,7 @@ static int describe(struct erg_engine *engine)
         .lanes_are_far = true,
     };
     engine->costs = (struct erg_costs){
-        .work_ns = { work_ns, 2 * double_ratio * work_ns },
+        .work_ns = { work_ns, 1.25 * double_ratio * work_ns },
         .frame_ns = 2500,
         .piece_ns = 200,
         .phase_ns = 1350,

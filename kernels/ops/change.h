@@ -70,7 +70,7 @@ struct gain {
 /* The worker's memory. */
 struct workbench {
     struct moved moved[ERG_MAX_MOVED];
-    uint32_t frame_at; /* the plan's own; it lies past where a sweep's record is read to */
+    uint32_t frame_at; /* the plan's own */
     int64_t totals[CHANGES_AT_ONCE][CHANGE_TOTALS];
     uint32_t list_lengths[UNITS_AT_ONCE];
     uint32_t claimed[2]; /* tasks, on each mesh */
@@ -85,6 +85,7 @@ struct workbench {
     uint32_t settled, accepted_atoms;
 };
 static_assert(offsetof(struct workbench, proposals) <= ERG_WORKER_BYTES_APART, "a trial leaves its record alone");
+static_assert(offsetof(struct workbench, frame_at) >= sizeof(struct erg_chain_record), "a sweep reads that in here");
 static_assert(sizeof(struct workbench) <= ERG_LEAST_WORKER_BYTES, "it fits in a worker's memory");
 static_assert(CHANGES_AT_ONCE * ERG_SMALL_MOLECULE <= ERG_MAX_MOVED, "small changes share the moved atoms' places");
 
@@ -142,9 +143,16 @@ ERG_FN void clear_totals(const struct erg_job *job, struct change change)
     }
 }
 
+ERG_FN bool are_consecutive(const struct moved *moved, uint32_t count)
+{
+    return moved[count - 1].atom - moved[0].atom == count - 1;
+}
+
 /* `count` if the atom is not one of them. */
 ERG_FN uint32_t index_among(const struct moved *moved, uint32_t count, uint32_t atom)
 {
+    if (are_consecutive(moved, count))
+        return ERG_MIN(atom - moved[0].atom, count);
     uint32_t low = 0;
     for (uint32_t high = count - 1; low < high;) {
         const uint32_t middle = (low + high) / 2;

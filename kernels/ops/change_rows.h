@@ -1,7 +1,8 @@
 /* What a change does to the bonded and custom rows, exceptions and excluded pairs. Each row is counted for the first of
- * its atoms that moves. */
+ * its atoms that moves. Where the moved atoms are consecutive, the first that is in a unit takes all of its rows. */
 
-/* A bit for each side on which the lanes' rows count for moved atom `index`. `rows` are those that name it. */
+/* A bit for each side on which the lanes' rows count. Of those in `rows`, they are the ones that name a moved atom,
+ * and none before `index`. */
 ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change, const int32_t *sites, uint32_t width,
                                 uint32_t rows, uint32_t index)
 {
@@ -9,14 +10,16 @@ ERG_FN word_lanes sides_of_rows(const struct erg_job *job, struct change change,
     word_lanes counted = splat_word(0);
     for (uint32_t lane = 0; lane < LANES; lane++) {
         uint32_t sides = rows >> lane & 1 ? 3 : 0;
+        bool moves = false;
         for (uint32_t k = 0; k < width && sides; k++) {
             const uint32_t atom = (uint32_t)sites[k * ERG_BLOCK + lane], other = index_among(moved, change.count, atom);
+            moves |= other < change.count;
             if (other < change.count)
                 sides &= other < index ? 0 : moved[other].sides;
             else if (has_absences(job) && !atom_is_present(job, atom))
                 sides = 0;
         }
-        LANE(counted, lane) = sides;
+        LANE(counted, lane) = moves ? sides : 0;
     }
     return counted;
 }
@@ -90,11 +93,14 @@ ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change,
                                 uint32_t index)
 {
     const struct erg_row_unit unit = ((const union erg_unit *)job->binding.tables)[named.unit].rows;
+    const bool takes_all = are_consecutive(moved_of(job, change), change.count);
+    if (takes_all)
+        named.rows = UINT32_MAX >> (ERG_BLOCK - unit.count);
     integers sum = no_sum();
     EACH_ROW (row, unit.count) {
         const uint32_t rows = named.rows >> row;
-        const word_lanes sides =
-            sides_of_rows(job, change, sites_of(job) + unit.sites + row, erg__width_of_unit(unit), rows, index);
+        const word_lanes sides = sides_of_rows(job, change, sites_of(job) + unit.sites + row, erg__width_of_unit(unit),
+                                               rows, takes_all ? 0 : index);
         struct parts parts = parts_after(K(0));
         NOT_UNROLLED
         for (int side = BEFORE; side <= AFTER; side++) {
@@ -116,10 +122,12 @@ ERG_FN void add_rows(const struct erg_job *job, struct change change)
     uint32_t ahead = change.units - 1U - change.rank;
     for (uint32_t index = 0; index < change.count; index++) {
         const uint32_t first = moved[index].first_rows, count = moved[index].end_rows - first;
-        for (; ahead < count; ahead += change.units)
-            add_unit_of_rows(job, change,
-                             ((const struct erg_atom_rows *)(sites_of(job) + chain_of(job)->rows))[first + ahead],
-                             index);
+        for (; ahead < count; ahead += change.units) {
+            const struct erg_atom_rows named =
+                ((const struct erg_atom_rows *)(sites_of(job) + chain_of(job)->rows))[first + ahead];
+            if (named.earliest <= moved[0].atom || !are_consecutive(moved, change.count))
+                add_unit_of_rows(job, change, named, index);
+        }
         ahead -= count;
     }
 }

@@ -204,12 +204,31 @@ ERG_FN uint32_t search_for_group(const struct erg_job *job, struct change change
     return count;
 }
 
+/* Where a model is too small to keep the units busy, teams of them divide the moved atoms too. */
+ERG_FN void meet_every_atom(const struct erg_job *job, struct change change)
+{
+    const uint32_t needed = ERG_CEIL_DIV(job->binding.plan.atoms, LANES_A_UNIT);
+    struct group group = group_of(change);
+    if (2 * needed <= change.units) {
+        const uint32_t teams = ERG_MIN(quotient(change.units, needed), change.count),
+                       team = quotient(change.rank, needed);
+        if (team >= teams)
+            return;
+        const uint32_t before = quotient(change.count * team, teams);
+        group.first = (uint8_t)(change.first + before);
+        group.count = (uint8_t)(quotient(change.count * (team + 1), teams) - before);
+        change.rank = (uint8_t)(change.rank - team * needed);
+        change.units = (uint8_t)needed;
+    }
+    meet_others(job, change, group, 0);
+}
+
 ERG_FN void add_pairs_with_others(const struct erg_job *job, struct change change)
 {
     const struct erg_plan *plan = &job->binding.plan;
     const bool few = !plan->cells.clusters && plan->atoms * 2 * change.count <= FEW_PAIRS * LANES_A_UNIT * change.units;
     if (few || !plan->changes_are_near) {
-        meet_others(job, change, group_of(change), 0);
+        meet_every_atom(job, change);
         return;
     }
     for (uint32_t first = 0; first < change.count;)

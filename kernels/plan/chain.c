@@ -57,10 +57,19 @@ static void list_rows(const struct erg_draft *draft, uint32_t *next, uint32_t *l
     }
 }
 
+static void find_earliest(struct erg_atom_rows *rows, const uint32_t *ends, size_t atoms, uint32_t *earliest_by_unit)
+{
+    for (uint32_t atom = 0, k = 0; atom < atoms; atom++)
+        for (; k < ends[atom]; k++) {
+            rows[k].earliest = earliest_by_unit[rows[k].unit];
+            earliest_by_unit[rows[k].unit] = atom + 1;
+        }
+}
+
 static int draft_rows(struct erg_draft *draft, struct erg_chain_plan *chain)
 {
     const size_t atoms = draft->plan.atoms;
-    uint32_t *first = calloc(3 * atoms + 1, sizeof *first);
+    uint32_t *first = calloc(3 * atoms + 1 + draft->units.count, sizeof *first);
     if (!first)
         return ERG_NO_MEMORY();
     list_rows(draft, first + 1, first + 1 + atoms, NULL);
@@ -70,6 +79,7 @@ static int draft_rows(struct erg_draft *draft, struct erg_chain_plan *chain)
     struct erg_atom_rows *rows = calloc(first[atoms] + 1, sizeof *rows);
     if (rows) {
         list_rows(draft, first, first + 1 + 2 * atoms, rows);
+        find_earliest(rows, first, atoms, first + 1 + 3 * atoms);
         chain->rows = erg__draft_words(draft, rows, first[atoms] * sizeof *rows);
     }
     draft->out_of_memory |= !rows;

@@ -13,8 +13,9 @@
 
 /* The rows of one unit that name an atom. */
 struct erg_atom_rows {
-    alignas(8) uint32_t unit;
-    uint32_t rows; /* a bit for each */
+    uint32_t unit;
+    uint32_t rows;     /* a bit for each */
+    uint32_t earliest; /* No atom from this one up to its own is in the unit. */
 };
 
 /* How many slots of the sort lie beyond those of a frame, for atoms that have moved since. */
