@@ -228,7 +228,7 @@ double erg__mapping_inverse_volume(const struct erg_mapping *mapping)
 bool erg__mapping_words(const struct erg_mapping *mapping, const double position[3], void *words)
 {
     if (mapping->periodic)
-        return erg__fix_mapped(words, mapping->wide, position, 1, mapping->cell.fractions);
+        return erg__fix_mapped(words, mapping->wide, position, 1, mapping->cell.fractions) || mapping->wide;
     for (size_t axis = 0; axis < 3; axis++)
         if (!(fabs(position[axis] - mapping->origin[axis]) < WALL * mapping->span))
             return false;

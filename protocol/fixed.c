@@ -108,8 +108,10 @@ VECTORISED static bool fix_in_order(void *words, bool wide, const double *positi
         FETCH(to, AHEAD_BYTES);
         FETCH(to, AHEAD_BYTES + ERG_CACHE_LINE);
 #pragma GCC unroll 3
-        for (size_t v = 0; v < 3; v++)
+        for (size_t v = 0; v < 3; v++) {
+            changed |= (longs)BIASED(positions + 3 * atom, v) ^ bits_of(ROUNDING_BIAS);
             to[v] = WIDE_WORDS(FRACTIONS(positions + 3 * atom, v));
+        }
     }
     for (size_t k = 0; atoms < 4 && k < 3 * atoms; k += 3)
         for (size_t axis = 0; axis < 3; axis++) {
@@ -121,7 +123,7 @@ VECTORISED static bool fix_in_order(void *words, bool wide, const double *positi
                 ((uint32_t *)words)[k + axis] = (uint32_t)biased;
             changed[0] |= biased ^ bits_of(ROUNDING_BIAS);
         }
-    return wide || ALL_ROUNDED(changed);
+    return ALL_ROUNDED(changed);
 }
 
 #define FIRST_ATOM_REPEATED(first)                                                                                     \
@@ -229,6 +231,7 @@ VECTORISED static bool fix_streamed(void *words, bool wide, const double *positi
             if (wide) {
 #pragma GCC unroll 12
                 for (size_t v = 0; v < 3 * GROUP_ATOMS / 4; v++) {
+                    changed |= (longs)BIASED(positions + 3 * atom, v) ^ bits_of(ROUNDING_BIAS);
                     const eight_ints both = (eight_ints)WIDE_WORDS(FRACTIONS(positions + 3 * atom, v));
                     ints *to = (ints *)((uint64_t *)words + 3 * atom) + 2 * v;
                     STREAM(to, (ints)__builtin_shufflevector(both, both, 0, 1, 2, 3));
@@ -261,9 +264,9 @@ bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t ato
     while ((uintptr_t)(to + lead * atom_bytes) % ERG_CACHE_LINE)
         lead++;
     size_t stretch = (atoms - lead) / STREAMS / GROUP_ATOMS * GROUP_ATOMS, end = lead + STREAMS * stretch;
-    return fix_in_order(to, wide, positions, lead, origin, scale) &&
-           fix_streamed(to + lead * atom_bytes, wide, positions + 3 * lead, stretch, origin, scale) &&
-           fix_in_order(to + end * atom_bytes, wide, positions + 3 * end, atoms - end, origin, scale);
+    bool near = fix_in_order(to, wide, positions, lead, origin, scale);
+    near &= fix_streamed(to + lead * atom_bytes, wide, positions + 3 * lead, stretch, origin, scale);
+    return fix_in_order(to + end * atom_bytes, wide, positions + 3 * end, atoms - end, origin, scale) && near;
 }
 
 VECTORISED bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms,
@@ -282,5 +285,5 @@ VECTORISED bool erg__fix_mapped(void *words, bool wide, const double *positions,
         else
             memcpy((uint64_t *)words + k, &(longs[]){ WIDE_WORDS(fractions) }, 3 * sizeof(uint64_t));
     }
-    return wide || ALL_ROUNDED(changed);
+    return ALL_ROUNDED(changed);
 }

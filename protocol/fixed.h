@@ -10,8 +10,8 @@
 double erg__reach(const double *positions, size_t atoms);
 
 /* Both write each position's fractions of a word's whole range, modulo 1. The first takes (position - origin) * scale,
- * axis by axis, and the second position * matrix. Wide words need finite positions. Narrow ones give false, and mean
- * nothing, unless every fraction is under ERG_NARROW_MAX_FRACTION in size. */
+ * axis by axis, and the second position * matrix. They return whether every fraction is under
+ * ERG_NARROW_MAX_FRACTION in size. Narrow words mean nothing otherwise; wide ones need only finite positions. */
 #define ERG_NARROW_MAX_FRACTION 0x1p19
 bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
                      const double scale[3]);

@@ -163,20 +163,18 @@ static enum erg_fit write_open(void *words, const double *positions, size_t coun
     return as_asked(wide);
 }
 
-/* A narrow frame, which most are, is read only once: whatever rounds in a box this small is valid. */
+/* Most frames are read only once: whatever lies within so many lengths of a box this small is valid. */
 static enum erg_fit write_periodic(void *words, const double *positions, size_t count, const struct erg_cell *cell,
                                    bool wide)
 {
-    if (wide && isinf(erg__reach(positions, count)))
-        return ERG_FITS_NOT;
     const double(*matrix)[4] = cell->fractions;
-    bool fits = wide || cell->extent * ERG_NARROW_MAX_FRACTION <= ERG_MAX_COORDINATE;
-    if (fits && (cell->sheared || cell->turned))
-        fits = erg__fix_mapped(words, wide, positions, count, matrix);
-    else if (fits)
-        fits = erg__fix_scaled(words, wide, positions, count, (const double[3]){ 0 },
-                               (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
-    return fits ? as_asked(wide) : isinf(erg__reach(positions, count)) ? ERG_FITS_NOT : ERG_FITS_WIDE;
+    const bool near = cell->sheared || cell->turned
+                          ? erg__fix_mapped(words, wide, positions, count, matrix)
+                          : erg__fix_scaled(words, wide, positions, count, (const double[3]){ 0 },
+                                            (const double[]){ matrix[0][0], matrix[1][1], matrix[2][2] });
+    if (near && cell->extent * ERG_NARROW_MAX_FRACTION <= ERG_MAX_COORDINATE)
+        return as_asked(wide);
+    return isinf(erg__reach(positions, count)) ? ERG_FITS_NOT : ERG_FITS_WIDE;
 }
 
 static void write_real(void *frame, enum erg_cell_word word, double value, bool wide)
