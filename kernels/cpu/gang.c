@@ -6,8 +6,9 @@
 
 #include <time.h>
 
-#define STRIPE_BLOCKS ((size_t)32)
-#define LOCKS 256
+#define STRIPE_BLOCKS ((size_t)8)
+#define LOCKS 1024
+#define GOLDEN_RATIO 0x9e3779b9U
 
 /* Each guards the stripes of shared sums that hash to it. Vector additions under a lock beat atomic ones. */
 static struct {
@@ -90,17 +91,18 @@ static size_t stripe_of(const int64_t *word)
 static bool *lock(size_t stripe)
 {
     bool *held = &locks[stripe % LOCKS].held;
-    for (erg__spin_reset(&spin); __atomic_test_and_set(held, __ATOMIC_ACQUIRE);)
+    for (erg__spin_reset(&spin);
+         __atomic_load_n(held, __ATOMIC_RELAXED) || __atomic_test_and_set(held, __ATOMIC_ACQUIRE);)
         erg__spin(&spin);
     return held;
 }
 
 /* Moves to `shared` the blocks that are flagged, from words that lie `step` apart. Only those are written: other
  * workers may be reading a sum that an earlier phase finished. */
-ERG_FN void hand_in_blocks(int64_t *restrict shared, int64_t *restrict from, const size_t step, const bool *flags,
-                           size_t blocks)
+ERG_FN void hand_in_stretch(int64_t *restrict shared, int64_t *restrict from, const size_t step, const bool *flags,
+                            size_t first, size_t last)
 {
-    for (const bool *flag = flags, *end = flags + blocks; (flag = memchr(flag, true, (size_t)(end - flag)));) {
+    for (const bool *flag = flags + first, *end = flags + last; (flag = memchr(flag, true, (size_t)(end - flag)));) {
         size_t word = (size_t)(flag - flags) * ERG_BLOCK;
         const size_t stripe = stripe_of(shared + word);
         bool *held = lock(stripe);
@@ -113,15 +115,25 @@ ERG_FN void hand_in_blocks(int64_t *restrict shared, int64_t *restrict from, con
     }
 }
 
+/* Workers end a phase together. Each starts at its own place, or they would queue for every stripe in turn. */
+ERG_FN void hand_in_blocks(const struct erg_job *job, int64_t *shared, int64_t *from, const size_t step,
+                           const bool *flags, size_t blocks)
+{
+    const uint32_t place = (uint32_t)((uintptr_t)job->mailbox / sizeof *job->mailbox) * GOLDEN_RATIO;
+    const size_t start = blocks * place >> 32;
+    hand_in_stretch(shared, from, step, flags, start, blocks);
+    hand_in_stretch(shared, from, step, flags, 0, start);
+}
+
 static void hand_in_sums(const struct erg_job *job)
 {
     const struct erg_plan *plan = &job->binding.plan;
     int64_t *shared = (int64_t *)(job->scratch + ERG_SUMS_AT);
-    hand_in_blocks(shared, job->sums, 1, job->dirty, plan->sum_words / ERG_BLOCK);
+    hand_in_blocks(job, shared, job->sums, 1, job->dirty, plan->sum_words / ERG_BLOCK);
     for (uint32_t first = plan->sums - 3 * erg__sorts(plan); first < plan->sums; first += 3) {
         const struct quad_sums quads = quad_sums_of(job, first);
         for (size_t axis = 0; axis < 3; axis++)
-            hand_in_blocks(shared + (first + axis) * plan->padded, quads.words + axis, 4, quads.dirty,
+            hand_in_blocks(job, shared + (first + axis) * plan->padded, quads.words + axis, 4, quads.dirty,
                            plan->padded / ERG_BLOCK);
     }
     memset(job->dirty, false, (plan->sum_words + erg__quad_slots(plan)) / ERG_BLOCK);
