@@ -5,7 +5,6 @@
  * potential of one point, the Green's function, at the 9 x 9 x 9 distances between their points. */
 
 #define TAKEN_AWAY ((word)1 << 30) /* beside the atom, in a committed charge's fourth word */
-#define FEW_CHARGES 3
 #define PADDING (ERG_SPLINE_ORDER - 1)
 #define OTHER CHARGES_AT_ONCE /* its place in the room */
 
@@ -148,18 +147,16 @@ ERG_APART void add_mesh(const struct erg_job *job, struct change change, uint32_
     const struct erg_mesh *mesh = &job->binding.plan.meshes[which];
     struct mesh_room *room = &bench_of(job)->rooms[unit_rank()].mesh;
     const uint32_t own = 2U * change.count, all = own + state_of(job)->charges;
-    const uint32_t at_once =
-        all < UNITS_AT_ONCE ? FEW_CHARGES : CHARGES_AT_ONCE; /* Else most units would have no task. */
     integers sum = no_sum();
     for (uint32_t first = 0, passed = 0, held = UINT32_MAX;;) {
         uint32_t task = claim_in_worker(&bench_of(job)->claimed[which]) - passed;
-        for (; first < own && task >= all - first; first += at_once) {
+        for (; first < own && task >= all - first; first += CHARGES_AT_ONCE) {
             task -= all - first;
             passed += all - first;
         }
         if (first >= own)
             break;
-        const uint32_t count = ERG_MIN(own - first, at_once), other = all - 1 - task;
+        const uint32_t count = ERG_MIN(own - first, CHARGES_AT_ONCE), other = all - 1 - task;
         if (held != first) {
             EACH_THREAD (k, sizeof room->padded / sizeof(scalar))
                 ((scalar *)room->padded)[k] = 0;
