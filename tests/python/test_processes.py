@@ -74,7 +74,8 @@ def test_ctrl_c_ends_a_wait_whose_answers_keep_coming():
 
 def test_a_real_sigint_ends_a_long_sweep():
     script = f"""
-import erg
+import erg, signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job inherits it ignored.
 system = erg.System("{DATA}/lj-fluid/system.xml.gz")
 system.set_state(system.read("{DATA}/lj-fluid/frames.xyz.gz")[0])
 try:
