@@ -159,7 +159,7 @@ def trials(s: Subject, system: erg.System, count: int) -> Work:
     system.set_state(s.frame)
     moves = ([struct("move", count=len(s.ligand), atoms=s.ligand, positions=x) for x in some] for some in places)
     calls = [make_call(array_of("move", some), answer, count) for some in moves]
-    messages = [{"op": "trial", "moves": [{"atoms": s.ligand, "positions": x} for x in some]} for some in places]
+    messages = [{"op": "trial", "moves": [{"atoms": s.ligand, "positions": x, "candidates": count}]} for x in places]
     inputs = [[erg.Move.atoms(s.ligand, x) for x in some] for some in places] if count > 1 else places[:, 0]
     python: Callable[[Any], Any] = system.trials if count > 1 else lambda x: system.trial(s.ligand, x)
     return Work(

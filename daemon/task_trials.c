@@ -91,7 +91,7 @@ static int read_molecule(const struct erg_task *task, const cJSON *object, const
 }
 
 /* In the order of enum erg_move_kind. */
-static const char *const move_keys[] = { "atoms", "insert", "delete", "box", "positions" };
+static const char *const move_keys[] = { "atoms", "insert", "delete", "box", "positions", "candidates" };
 
 /* Reads the key that gives a move its kind, and says how many atoms it places. */
 static int read_subject(struct erg_task *task, const cJSON *object, struct erg_move *move, size_t *atoms)
@@ -108,7 +108,15 @@ static int read_subject(struct erg_task *task, const cJSON *object, struct erg_m
     return error;
 }
 
-static int read_move(struct erg_task *task, const cJSON *object, struct erg_move *move)
+static int count_candidates(const cJSON *object, size_t *total)
+{
+    int count = 1, error = cJSON_IsObject(object) ? erg__json_integer(object, "candidates", 1, INT_MAX, &count) : 0;
+    *total += (size_t)count;
+    return error;
+}
+
+/* Fills `count` moves, which differ only in their positions. */
+static int read_move(struct erg_task *task, const cJSON *object, struct erg_move *move, size_t count)
 {
     int error = erg__json_keys(object, "a move", move_keys, ERG_COUNT(move_keys));
     if (error)
@@ -123,10 +131,17 @@ static int read_move(struct erg_task *task, const cJSON *object, struct erg_move
         return ERG_FAIL(ERG_E_MESSAGE, "a move has one of \"atoms\", \"insert\", \"delete\" and \"box\"");
     if (move->kind == ERG_MOVE_DELETE && erg__json_get(object, "positions"))
         return ERG_FAIL(ERG_E_MESSAGE, "\"delete\" takes no \"positions\"");
+    if (move->kind > ERG_MOVE_INSERT && count > 1)
+        return ERG_FAIL(ERG_E_MESSAGE, "only \"atoms\" and \"insert\" take several \"candidates\"");
     if ((error = read_subject(task, object, move, &atoms)) ||
-        (move->kind <= ERG_MOVE_INSERT && (error = erg__json_require(object, "positions"))))
+        (move->kind <= ERG_MOVE_INSERT && (error = erg__json_require(object, "positions"))) ||
+        (error = erg__task_items(task, object, "positions", ERG_FLOAT64, 3 * atoms * count, &move->positions)))
         return error;
-    return erg__task_items(task, object, "positions", ERG_FLOAT64, 3 * atoms, &move->positions);
+    for (size_t k = 1; k < count; k++) {
+        move[k] = *move;
+        move[k].positions += 3 * atoms * k;
+    }
+    return 0;
 }
 
 static int make_changes(struct trial_task *trial)
@@ -144,18 +159,21 @@ static int read_trial(struct erg_task *task)
     const cJSON *moves = erg__json_get(task->head, "moves"), *move;
     if (!cJSON_IsArray(moves) || !moves->child)
         return ERG_FAIL(ERG_E_MESSAGE, "\"moves\" must be a list of one or more candidates");
-    trial->count = (size_t)cJSON_GetArraySize(moves);
     trial->commit = -1;
     int error;
+    cJSON_ArrayForEach (move, moves)
+        if ((error = count_candidates(move, &trial->count)))
+            return error;
     if ((error = erg__json_integer(task->head, "commit", 0, INT_MAX, &trial->commit)) ||
         (error = make_changes(trial)) ||
         (error = erg__task_allocate(task, &trial->moves, trial->count, sizeof *trial->moves)))
         return error;
     size_t index = 0;
     cJSON_ArrayForEach (move, moves) {
-        if ((error = read_move(task, move, &trial->moves[index])))
-            return ERG_FAIL(error, "candidate %zu: %s", index, erg__message());
-        index++;
+        const size_t first = index;
+        (void)count_candidates(move, &index); /* It passed above. */
+        if ((error = read_move(task, move, &trial->moves[first], index - first)))
+            return ERG_FAIL(error, "candidate %zu: %s", first, erg__message());
     }
     return 0;
 }

@@ -96,12 +96,12 @@ VECTORISED void erg__list_dense_pairs(struct erg_pair_list *list, const struct e
         list_dense(list, *table, false);
 }
 
-struct keyed {
+struct erg_keyed {
     uint32_t group[2], entry;
 };
 
 /* A stable sort by one of the groups. `starts` is room for one more than there are. */
-static void sort_by(struct keyed *to, const struct keyed *from, size_t count, int side, uint32_t *starts, size_t groups)
+static void sort_by(struct erg_keyed *to, const struct erg_keyed *from, size_t count, int side, uint32_t *starts, size_t groups)
 {
     memset(starts, 0, (groups + 1) * sizeof *starts);
     for (size_t k = 0; k < count; k++)
@@ -112,22 +112,24 @@ static void sort_by(struct keyed *to, const struct keyed *from, size_t count, in
         to[starts[from[k].group[side]]++] = from[k];
 }
 
-static size_t list_keys(struct keyed *keyed, const struct erg_group_table *table)
+static size_t list_keys(struct erg_keyed *keyed, const struct erg_group_table *table)
 {
     const double *keys = table->parts + (size_t)ERG_ENTRY_WORDS(table->wide) * table->entries;
     size_t count = 0;
     for (uint32_t entry = 0; entry < table->entries; entry++) {
         const uint64_t place = (uint64_t)(int64_t)keys[entry] - 1, a = place / ERG_MAX_GROUPS,
                        b = place % ERG_MAX_GROUPS;
-        keyed[count] = (struct keyed){ { (uint32_t)a, (uint32_t)b }, entry };
+        keyed[count] = (struct erg_keyed){ { (uint32_t)a, (uint32_t)b }, entry };
         count += a <= b && b < table->groups;
     }
     return count;
 }
 
-int erg__list_hashed_pairs(struct erg_pair_list *list, const struct erg_group_table *table)
+int erg__list_hashed_pairs(struct erg_pair_list *list, const struct erg_group_table *table, struct erg_keyed **spare)
 {
-    struct keyed *keyed = calloc(2 * (size_t)table->entries, sizeof *keyed);
+    if (!*spare)
+        *spare = calloc(2 * (size_t)table->entries, sizeof **spare);
+    struct erg_keyed *keyed = *spare;
     uint32_t *starts = calloc(table->groups + (size_t)1, sizeof *starts);
     const int error = keyed && starts ? 0 : ERG_NO_MEMORY();
     if (keyed && starts) {
@@ -140,7 +142,6 @@ int erg__list_hashed_pairs(struct erg_pair_list *list, const struct erg_group_ta
             append_entry(list, table, keyed[k].entry, keyed[k].group[0], keyed[k].group[1]);
         }
     }
-    free(keyed);
     free(starts);
     return error;
 }

@@ -20,6 +20,9 @@ struct erg_pair_list {
 void erg__list_all_pairs(struct erg_pair_list *list, const struct erg_group_table *table,
                          const struct erg_group_tail *constants, double inverse_volume);
 void erg__list_dense_pairs(struct erg_pair_list *list, const struct erg_group_table *table);
-int erg__list_hashed_pairs(struct erg_pair_list *list, const struct erg_group_table *table);
+/* `*spare` starts as NULL, and is the caller's to free. It is kept for the next table of as many entries, since fresh
+ * pages cost as much as the sort. */
+struct erg_keyed;
+int erg__list_hashed_pairs(struct erg_pair_list *list, const struct erg_group_table *table, struct erg_keyed **spare);
 
 #endif

@@ -23,6 +23,7 @@ struct erg_grouper {
     size_t atoms;
     bool wide;
     char *records; /* [slots], as in the lane */
+    struct erg_keyed *spare;
     uint32_t groups, room;
     uint32_t band; /* how many groups' pairs a hashed table is thought to hold */
 
@@ -70,7 +71,7 @@ static int list_pairs(struct erg_grouper *self, const struct seat *seat, const d
     const struct erg_group_table table = { answer + ERG_GROUP_WORDS, self->groups,
                                            ERG_ENTRIES_FOR(self->groups, self->room), seat->wide };
     if (is_hashed(self))
-        return erg__list_hashed_pairs(&self->list, &table);
+        return erg__list_hashed_pairs(&self->list, &table, &self->spare);
     if (self->groups <= ERG_MAX_MESH_GROUPS)
         erg__list_all_pairs(&self->list, &table, &self->constants, seat->inverse_volume);
     else
@@ -235,6 +236,7 @@ void erg__grouper_free(struct erg_grouper *grouper)
     erg__codec_fini(&grouper->codec);
     erg__group_tail_fini(&grouper->constants);
     free(grouper->records);
+    free(grouper->spare);
     free(grouper);
 }
 

@@ -18,7 +18,7 @@ static const struct use {
     { "trials",
       { SET_STATE,
         ("\"op\":\"trial\",\"moves\":[{\"atoms\":[1,0],\"positions\":[[0,0.35,0],[0,0,0]]},{\"delete\":0},"
-         "{\"insert\":2,\"positions\":[-0.5,0,0]},{\"box\":" BOX "," PLACES "}]"),
+         "{\"insert\":2,\"candidates\":2,\"positions\":[-0.5,0,0,0,-0.5,0]},{\"box\":" BOX "," PLACES "}]"),
         "\"op\":\"trial\",\"commit\":0,\"moves\":[{\"atoms\":{\"count\":1},\"positions\":{\"offset\":8,\"count\":3}}]",
         "\"op\":\"commit\",\"candidate\":3", "\"op\":\"widom\",\"molecule\":2,\"positions\":[[[1,0,0]],[[2,2,2]]]",
         "\"op\":\"get_state\"" },

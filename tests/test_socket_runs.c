@@ -51,8 +51,15 @@ static void trials_give_the_closed_form(void **state)
     assert_true(cJSON_IsNull(inline_item("changes", 3)) && cJSON_IsNull(inline_item("changes", 4)));
     assert_same_bits(json_numbers(reply.head, "statuses", 6), VALUES(0, 0, 0, ERG_CLASH, ERG_INVALID, 0), 6);
 
+    served(ask_handle("trial", ",\"moves\":[{\"atoms\":[1],\"candidates\":2,\"positions\":[[0,0.35,0],[0,0,0.6]]},"
+                               "{\"insert\":2,\"candidates\":2,\"positions\":[-0.7,0,0,-0.5,0,0]},{\"delete\":0}]"));
+    assert_near(item("changes", 0), pair_energy(0.35) - pair_energy(0.4), 1e-6);
+    assert_near(item("changes", 1), pair_energy(0.6) - pair_energy(0.4), 1e-6);
+    assert_near(item("changes", 3), pair_energy(0.5) + pair_energy(0.9), 1e-6);
+    assert_near(item("changes", 4), -pair_energy(0.4), 1e-6);
+
     /* Only the commit that rides on it makes this deletion possible. */
-    served(ask_handle("trial", ",\"commit\":2,\"moves\":[{\"delete\":2},{\"delete\":1}]"));
+    served(ask_handle("trial", ",\"commit\":3,\"moves\":[{\"delete\":2},{\"delete\":1}]"));
     assert_near(item("changes", 1), -pair_energy(0.4) - pair_energy(0.9), 1e-6);
     served(ask_handle("commit", ",\"candidate\":1"));
     served(ask_handle("widom", ",\"molecule\":1,\"positions\":[[[0.45,0,0]],[[1.5,1.5,1.5]]]"));
@@ -83,6 +90,10 @@ static void a_bad_trial_changes_nothing(void **state)
         { "{\"box\":[1,0,0,0,1,0,0,0,1]}", "box", "too small" },
         { "{\"box\":[3,3,3]}", "argument", "expected 9" },
         { "{\"delete\":0,\"insert\":1}", "message", "one of" },
+        { "{\"atoms\":[0],\"candidates\":2,\"positions\":[0,0,1]}", "argument", "has 3 numbers; expected 6" },
+        { "{\"atoms\":[0],\"candidates\":0,\"positions\":[]}", "message", "candidates" },
+        { "{\"atoms\":[0],\"candidates\":2000000000,\"positions\":[0,0,1]}", "limit", "2000000001" },
+        { "{\"delete\":0,\"candidates\":2}", "message", "take several" },
         { "{\"swap\":0}", "message", "swap" },
         { "7", "message", "a move" },
     };
