@@ -101,7 +101,8 @@ struct erg_keyed {
 };
 
 /* A stable sort by one of the groups. `starts` is room for one more than there are. */
-static void sort_by(struct erg_keyed *to, const struct erg_keyed *from, size_t count, int side, uint32_t *starts, size_t groups)
+static void sort_by(struct erg_keyed *to, const struct erg_keyed *from, size_t count, int side, uint32_t *starts,
+                    size_t groups)
 {
     memset(starts, 0, (groups + 1) * sizeof *starts);
     for (size_t k = 0; k < count; k++)

@@ -23,6 +23,7 @@
 #define FEW_CORES 4 /* With no more than this, the dispatcher takes a share of large jobs too. */
 #define LOCAL_BYTES (4 << 20)
 #define WORKER_BYTES (2 << 20)
+#define MEMORY_BYTES (LOCAL_BYTES + WORKER_BYTES + ERG_HELD_BYTES)
 #define SLICE_NS 500000
 #define SEARCH_NS 10000
 /* While the dispatcher works, a thread that yields stands idle. Others get in at the end of the dispatcher's slices. */
@@ -40,7 +41,7 @@ struct worker {
     sem_t alarm;
     struct cpu *cpu;
     struct erg_mailbox *mailbox;
-    char *memory; /* local scratch space, then room for an item */
+    char *memory; /* local scratch space, room for an item, and held sums */
     size_t rank;
     pthread_t thread;
 };
@@ -93,6 +94,7 @@ static enum erg_outcome serve(const struct worker *worker, union erg_order order
     job.mailbox = worker->mailbox;
     job.counters = cpu->counters;
     job.memory = worker->memory + LOCAL_BYTES;
+    job.held = (struct erg_held *)(job.memory + WORKER_BYTES);
     job.dirty = NULL;
     start_job(&job, worker->memory);
     if (order.spread) {
@@ -209,9 +211,9 @@ static void destroy(struct erg_engine *engine)
         wake(engine, index);
         pthread_join(worker->thread, NULL);
         sem_destroy(&worker->alarm);
-        release(engine, worker->memory, LOCAL_BYTES + WORKER_BYTES);
+        release(engine, worker->memory, MEMORY_BYTES);
     }
-    release(engine, cpu->own.memory, LOCAL_BYTES + WORKER_BYTES);
+    release(engine, cpu->own.memory, MEMORY_BYTES);
     release(engine, cpu, sizeof *cpu);
 }
 
@@ -219,7 +221,7 @@ static int equip(struct cpu *cpu, struct worker *worker)
 {
     worker->cpu = cpu;
     worker->rank = worker == &cpu->own ? 0 : (size_t)cpu->threads + 1;
-    return allocate(NULL, (void **)&worker->memory, LOCAL_BYTES + WORKER_BYTES);
+    return allocate(NULL, (void **)&worker->memory, MEMORY_BYTES);
 }
 
 static int start_thread(struct cpu *cpu)
@@ -233,7 +235,7 @@ static int start_thread(struct cpu *cpu)
     errno = pthread_create(&worker->thread, NULL, work, worker);
     if (errno) {
         error = ERG_FAIL(ERG_E_SYSTEM, "cannot start a worker thread: %m");
-        release(NULL, worker->memory, LOCAL_BYTES + WORKER_BYTES);
+        release(NULL, worker->memory, MEMORY_BYTES);
         return error;
     }
     pthread_setname_np(worker->thread, "erg-worker");

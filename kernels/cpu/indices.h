@@ -293,21 +293,30 @@ ERG_FN void totals_of_eight(scalar *totals, real *parts)
     memcpy(totals, parts, ERG_CLUSTER * sizeof *totals);
 }
 
+/* Each lane takes the one so far after it, or 0. */
+ERG_FN word_lanes later_lanes(word_lanes values, const int distance)
+{
+#if VECTOR_BYTES == 64
+    return (word_lanes)X86(permutex2var)((real)values, (__m512i)(lane_numbers() + (word)distance), K(0));
+#else
+    word_lanes taken = { 0 };
+    UNROLLED
+    for (int lane = distance; lane < LANES; lane++)
+        taken[lane - distance] = values[lane];
+    return taken;
+#endif
+}
+
 /* Adds up each run of lanes that have equal keys, into the lanes that it returns. */
 ERG_FN mask fold_runs(word_lanes keys, real *values, const int count)
 {
-    uint32_t leads = 1;
-    for (int lane = 1; lane < LANES; lane++)
-        leads |= (uint32_t)(keys[lane] != keys[lane - 1]) << lane;
+    const uint32_t ends = bits_of_mask(below(splat_word(0), keys ^ later_lanes(keys, 1))) | 1U << (LANES - 1);
+    uint32_t reaching = ~ends; /* the lanes whose run goes on for `distance` */
     UNROLLED
-    for (int k = 0; k < count; k++) {
-        scalar each[LANES], sum = 0;
-        store_real(each, values[k]);
-        for (int lane = LANES; lane--;) {
-            each[lane] = sum += each[lane];
-            sum = leads >> lane & 1 ? 0 : sum;
-        }
-        values[k] = load_real(each);
+    for (int distance = 1; distance < LANES; reaching &= reaching >> distance, distance *= 2) {
+        UNROLLED
+        for (int k = 0; k < count; k++)
+            values[k] = values[k] + kept_if(mask_of_bits(reaching), (real)later_lanes((word_lanes)values[k], distance));
     }
-    return mask_of_bits(leads);
+    return mask_of_bits(ends << 1 | 1);
 }

@@ -30,6 +30,10 @@ typedef int32_t signed_word;
 
 #define LANES (VECTOR_BYTES / BY_TYPE(4, 8))
 #define LANE(value, lane) ((value)[lane])
+/* NOLINTBEGIN(bugprone-macro-parentheses): the first argument is a name to declare. */
+#define EACH_LANE_WHERE(lane, condition)                                                                               \
+    for (uint32_t left = bits_of_mask(condition), lane; left && ((lane) = lowest_bit(left), true); left &= left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define K(value) splat((scalar)(value))
 
 typedef scalar real __attribute__((vector_size(VECTOR_BYTES)));

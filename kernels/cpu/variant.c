@@ -19,6 +19,8 @@
 
 #include "kernels/ops/operate.h"
 
+#include "kernels/cpu/held.h"
+
 enum erg_outcome ERG_VARIANT(struct erg_job *job)
 {
     return job->order.operation ? operate(job) : serve(job);

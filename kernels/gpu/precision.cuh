@@ -17,4 +17,6 @@
 
 #if !ERG_PLAIN
 #include "kernels/ops/operate.h"
+
+#include "kernels/gpu/held.cuh"
 #endif

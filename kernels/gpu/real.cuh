@@ -4,6 +4,7 @@
 #define K(value) ((scalar)(value))
 #define LANES 1
 #define LANE(value, lane) (value)
+#define EACH_LANE_WHERE(lane, condition) if (condition)
 
 typedef bool mask;
 typedef int64_t integers;

@@ -1,7 +1,8 @@
 /* The area of a lane for groups (plan/groups.h), and adding to its sums. Every worker adds to the same integers. */
 
 #define MOST_PROBES 48
-#define NO_ENTRY UINT32_MAX
+#define AN_ATOM UINT32_MAX /* in place of the first group of a pair */
+#define GROUP_MIXER 0x9e3779b97f4a7c15ULL
 
 ERG_FN const struct erg_group_plan *group_plan(const struct erg_job *job)
 {
@@ -71,9 +72,20 @@ ERG_FN double read_share(const struct erg_job *job, size_t sum)
     return (double)fine[0] * (1 / ERG_FINE_STEPS) + (double)fine[group_plan(job)->coarse] * ERG_COARSE_STEP;
 }
 
+/* Each engine has its own. The first is true if the worker keeps these back, which it must hand in before its item
+ * ends. */
+ERG_FN bool holds(const struct erg_job *job, uint32_t a, uint32_t b, const scalar *parts, int count);
+ERG_FN void hand_in_held(const struct erg_job *job);
+
+ERG_FN int64_t *sum_of_atom(const struct erg_job *job, uint32_t atom)
+{
+    return group_sums(job) + group_plan(job)->atom_sums + atom;
+}
+
 ERG_INNER void add_to_atom(const struct erg_job *job, uint32_t atom, scalar energy)
 {
-    add_share(job, group_sums(job) + group_plan(job)->atom_sums + atom, energy);
+    if (!holds(job, AN_ATOM, atom, &energy, 1))
+        add_share(job, sum_of_atom(job, atom), energy);
 }
 
 ERG_FN void add_to_atoms(const struct erg_job *job, word_lanes atoms, real energies)
@@ -83,38 +95,46 @@ ERG_FN void add_to_atoms(const struct erg_job *job, word_lanes atoms, real energ
 }
 
 /* One group's partners never collide on their first probe, so a band of one cannot overflow. */
-ERG_FN uint32_t hashed_entry(const struct erg_job *job, struct erg_group_state *state, uint32_t a, uint32_t b)
+ERG_FN uint32_t first_entry(const struct erg_group_state *state, uint32_t a, uint32_t b)
 {
-    const uint64_t key = ERG_GROUP_KEY(a, b), mixer = 0x9e3779b97f4a7c15ULL;
-    const uint32_t stride = (uint32_t)(key * mixer >> 40) | 1;
-    uint32_t entry = (uint32_t)(a * mixer >> 40) + b;
-    NOT_UNROLLED
-    for (int probe = 0; probe < MOST_PROBES; probe++, entry += stride) {
-        entry &= state->entries - 1;
-        if (claim_key(group_keys(job) + entry, key))
-            return entry;
+    return state->hashed ? ((uint32_t)(a * GROUP_MIXER >> 40) + b) & (state->entries - 1)
+                         : a * (2 * state->record.groups - a - 1) / 2 + b;
+}
+
+/* For a <= b. NULL if a hashed table is too full. */
+ERG_FN int64_t *sums_of_pair(const struct erg_job *job, uint32_t a, uint32_t b)
+{
+    struct erg_group_state *state = group_state(job);
+    uint32_t entry = first_entry(state, a, b);
+    if (state->hashed) {
+        const uint64_t key = ERG_GROUP_KEY(a, b);
+        NOT_UNROLLED
+        for (int probe = 1; !claim_key(group_keys(job) + entry, key); probe++) {
+            if (probe == MOST_PROBES) {
+                (void)exchange(&state->overflowed, 1);
+                return NULL;
+            }
+            entry = (entry + ((uint32_t)(key * GROUP_MIXER >> 40) | 1)) & (state->entries - 1);
+        }
     }
-    (void)exchange(&state->overflowed, 1);
-    return NO_ENTRY;
+    return group_sums(job) + (size_t)ERG_GROUP_PARTS * entry;
 }
 
 /* The groups may come in either order, and either may be none. */
 ERG_INNER void add_to_entry(const struct erg_job *job, uint32_t one, uint32_t another, scalar lj, scalar coulomb,
                             scalar gb, scalar other)
 {
-    struct erg_group_state *state = group_state(job);
-    const struct erg_group_record record = state->record;
+    const struct erg_group_record record = group_state(job)->record;
     const uint32_t a = ERG_MIN(one, another), b = ERG_MAX(one, another);
     if (b >= record.groups || a < record.band_first || a >= record.band_end)
         return;
-    const uint32_t entry = state->hashed ? hashed_entry(job, state, a, b) : a * (2 * record.groups - a - 1) / 2 + b;
-    if (entry == NO_ENTRY)
+    const scalar parts[ERG_GROUP_PARTS] = { lj, coulomb, gb, other };
+    int64_t *sums = holds(job, a, b, parts, ERG_GROUP_PARTS) ? NULL : sums_of_pair(job, a, b);
+    if (!sums)
         return;
-    int64_t *sums = group_sums(job) + (size_t)ERG_GROUP_PARTS * entry;
-    add_share(job, sums + ERG_GROUP_LJ, lj);
-    add_share(job, sums + ERG_GROUP_COULOMB, coulomb);
-    add_share(job, sums + ERG_GROUP_GB, gb);
-    add_share(job, sums + ERG_GROUP_OTHER, other);
+    UNROLLED
+    for (int part = 0; part < ERG_GROUP_PARTS; part++)
+        add_share(job, sums + part, parts[part]);
 }
 
 /* Adds what each lane's group has with one other. The whole unit calls it, and it spoils the parts. */
@@ -126,10 +146,8 @@ ERG_FN void add_between(const struct erg_job *job, word_lanes groups, uint32_t o
     UNROLLED
     for (int k = 0; k < count; k++)
         size = size + size_of(parts[k]);
-    size = kept_if(leads, size);
-    for (int lane = 0; lane < LANES; lane++)
-        if (LANE(size, lane) > 0)
-            add_to_entry(job, (uint32_t)LANE(groups, lane), other, LANE(parts[0], lane), LANE(parts[1], lane),
-                         LANE(parts[2], lane), LANE(parts[3], lane));
+    EACH_LANE_WHERE (lane, less(K(0), kept_if(leads, size)))
+        add_to_entry(job, (uint32_t)LANE(groups, lane), other, LANE(parts[0], lane), LANE(parts[1], lane),
+                     LANE(parts[2], lane), LANE(parts[3], lane));
     unit_sync(); /* Else the threads stay apart after that call, and every later exchange between them is slow. */
 }

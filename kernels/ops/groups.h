@@ -162,6 +162,7 @@ ERG_FN void share_phase(const struct erg_job *job, struct erg_step step)
         share_dealt(job, step, phase);
     else
         share_clusters(job, step, phase);
+    hand_in_held(job);
 }
 
 /* Before an item of the frame's phases. It does the item if that is split by group, and else returns true. */
@@ -194,8 +195,10 @@ ERG_APART bool group_stage(const struct erg_job *job, struct erg_step step, uint
             load_grouped_frame(job, step);
         clear_sums(job, step);
     }
-    if (stage == ERG_GATHER_SHARES && (step.frame || wants_atoms(job)))
+    if (stage == ERG_GATHER_SHARES && (step.frame || wants_atoms(job))) {
         gather_shares(job, step);
+        hand_in_held(job);
+    }
     if (stage == ERG_ANSWER_GROUPS)
         answer_groups(job, step);
     return stage == LAST_STAGE && end_groups(job, step);

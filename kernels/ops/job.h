@@ -54,6 +54,8 @@ enum erg_only {
     ERG_ONLY_GREEN, /* the potential of one charge on each mesh's first point */
 };
 
+#define ERG_HELD_BYTES (256 << 10)
+
 struct erg_job {
     struct erg_binding binding;
     union erg_order order;
@@ -74,8 +76,9 @@ struct erg_job {
     uint32_t joined_at; /* in cycles */
 #else
     int64_t slice_ns, slice_end_ns;
-    char *memory; /* the worker's own, for one item at a time */
-    bool *dirty;  /* with private sums: a byte for each ERG_BLOCK words, set when they are added to */
+    char *memory;          /* the worker's own, for one item at a time */
+    struct erg_held *held; /* the worker's own ERG_HELD_BYTES, which start as zeros */
+    bool *dirty;           /* with private sums: a byte for each ERG_BLOCK words, set when they are added to */
 #endif
 };
 
