@@ -156,11 +156,8 @@ static void begin_group(struct erg_caller *caller, struct run *run)
         most = ERG_MIN(most, erg__matrix_group(pending->matrix));
     else if (passes > 1 && !caller->always_wide && caller->passes->differences[passes - 2].of_sigmas)
         most /= 2;
-    /* A frame that goes again wastes the work behind it, so groups grow back slowly. */
-    if (pending->after_exact && pending->sent + 1 >= pending->after_exact)
-        most = ERG_MIN(most, pending->sent + 2 - pending->after_exact);
     run->exact = pending->after_exact == pending->sent + 1;
-    erg__caller_fill(caller, run, most);
+    erg__caller_fill(caller, run, most_beside(pending, pending->after_exact, most));
 }
 
 /* The last run's slot still holds the group's positions. */

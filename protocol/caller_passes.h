@@ -41,12 +41,4 @@ static inline const struct difference *difference_of(const struct erg_caller *ca
     return &caller->passes->differences[run->pass - 1];
 }
 
-/* The box has passed. */
-static inline double inverse_volume(struct erg_caller *caller, const struct run *run, size_t index)
-{
-    const struct erg_cell *cell = &caller->codec.cell;
-    (void)use_box(caller, &run->pending->request, run->first + index);
-    return caller->codec.periodic ? 1 / (cell->vectors[0][0] * cell->vectors[1][1] * cell->vectors[2][2]) : 0;
-}
-
 #endif

@@ -44,7 +44,7 @@ static void answer_difference(const struct erg_caller *caller, const struct run 
     *derivative = finite_or_nan(*derivative + *sum * in_a_unit / stencil->divisor);
 }
 
-/* False if the frame must go again. */
+/* False if the frame has been recalled. */
 static bool answer_states(struct erg_caller *caller, const struct run *run, double energy)
 {
     const struct erg_request *request = &run->pending->request;
@@ -53,8 +53,14 @@ static bool answer_states(struct erg_caller *caller, const struct run *run, doub
     if (run->passes_follow)
         return true;
     if (!erg__matrix_add_up(run->pending->matrix, run->answered, run->exact, inverse_volume(caller, run, run->answered),
-                            request->energies + first))
+                            request->energies + first)) {
+        run->pending->after_exact = run->first + run->answered + 1;
+        erg__caller_recall(caller);
         return false;
+    }
+    for (size_t k = first; k < first + request->states; k++)
+        if (recalls_for_balance(caller, run, request->energies[k]))
+            return false;
     for (size_t k = first; request->statuses && k < first + request->states; k++)
         request->statuses[k] = isfinite(request->energies[k]) ? ERG_OK : ERG_CLASH;
     return true;
@@ -69,12 +75,10 @@ bool erg__caller_take_pass(struct erg_caller *caller, struct run *run)
         !erg__take_reals(caller->passes->extras, details + ERG_DETAILS, true, run->extras, &(size_t){ 0 }) ||
         (!run->pass && !erg__caller_take_details(caller, run)))
         return false;
-    if (!run->pending->matrix) {
-        (run->pass ? answer_difference : answer_whole)(caller, run, energy);
-    } else if (!answer_states(caller, run, energy)) {
-        run->pending->after_exact = run->first + run->answered + 1;
-        erg__caller_recall(caller);
+    if (run->pending->matrix)
+        return answer_states(caller, run, energy);
+    if (!run->pass && recalls_for_balance(caller, run, energy + note_of(caller, run, run->answered)[NOTE_ENERGY]))
         return false;
-    }
+    (run->pass ? answer_difference : answer_whole)(caller, run, energy);
     return true;
 }

@@ -1,11 +1,15 @@
 /* Frames on their way into a lane. */
 #include "protocol/caller_state.h"
 
+#define RUNS_AFTER_BALANCE 2 /* in flight: a frame near balance is likely to be followed by more */
+
 void erg__caller_fill(struct erg_caller *caller, struct run *run, size_t most)
 {
     struct pending *pending = run->pending;
     struct erg_request *request = &pending->request;
-    if (!run->frames && !caller->always_wide && most > 2) {
+    const bool wide = caller->always_wide || pending->after_balanced == pending->sent + 1;
+    most = most_beside(pending, pending->after_balanced, most);
+    if (!run->frames && !wide && most > 2) {
         run->first = pending->sent;
         run->frames =
             erg__frame_write_many(&caller->codec, request->positions + 3 * run->first * caller->codec.topology.atoms,
@@ -24,10 +28,10 @@ void erg__caller_fill(struct erg_caller *caller, struct run *run, size_t most)
         run->sheared = caller->codec.cell.sheared;
         const double *positions = request->positions + 3 * pending->sent * caller->codec.topology.atoms;
         char *frame = in_slot(caller, run, caller->layout.input + frame_offset(caller, run, run->frames));
-        enum erg_fit fit = erg__frame_write(&caller->codec, positions, caller->always_wide, frame);
+        enum erg_fit fit = erg__frame_write(&caller->codec, positions, wide, frame);
         if (run->frames && (fit == ERG_FITS_NOT || (fit == ERG_FITS_WIDE) != run->wide))
             return;
-        if (fit == ERG_FITS_WIDE && !caller->always_wide)
+        if (fit == ERG_FITS_WIDE && !wide)
             fit = erg__frame_write(&caller->codec, positions, true, frame);
         if (fit == ERG_FITS_NOT) {
             erg__caller_answer_not_ok(caller, request, pending->sent, ERG_INVALID);
@@ -84,6 +88,8 @@ void erg__caller_feed(struct erg_caller *caller)
         caller->next_slot = caller->spent.bytes && caller->spent.slot == 0;
     while (caller->sending != caller->submitted && caller->rung - caller->collected < caller->usable_slots) {
         struct pending *pending = &caller->pending[caller->sending % ERG_MAX_PENDING];
+        if (pending->after_balanced && caller->rung - caller->collected >= RUNS_AFTER_BALANCE)
+            return;
         struct run *run = &caller->runs[caller->rung % ERG_SLOTS];
         *run = (struct run){ .pending = pending, .slot = caller->next_slot };
         if (pending->exchange.operation)

@@ -19,6 +19,7 @@ struct pending {
     bool in_passes;
     struct erg_matrix *matrix;    /* if it has states */
     size_t after_exact;           /* one more than the last frame that its probes could not serve, or 0 */
+    size_t after_balanced;        /* the same for the last whose energy was too near 0 (balance.h) */
     struct erg_exchange exchange; /* if it has an operation */
 };
 
@@ -79,6 +80,9 @@ struct erg_caller {
     char cause[512]; /* for the requests that erg__caller_fail() ended */
 };
 
+/* Cancels the runs in flight. Their frames are sent again once the daemon has confirmed that. */
+void erg__caller_recall(struct erg_caller *caller);
+
 static inline void *in_slot(const struct erg_caller *caller, const struct run *run, size_t offset)
 {
     return (char *)caller->head + (size_t)run->slot * caller->layout.slot_bytes + offset;
@@ -92,6 +96,25 @@ static inline size_t frame_offset(const struct erg_caller *caller, const struct 
 static inline int use_box(struct erg_caller *caller, const struct erg_request *request, size_t frame)
 {
     return erg__codec_use_box(&caller->codec, request->boxes ? request->boxes + 9 * frame : NULL);
+}
+
+/* The box has passed. */
+static inline double inverse_volume(struct erg_caller *caller, const struct run *run, size_t index)
+{
+    (void)use_box(caller, &run->pending->request, run->first + index);
+    return erg__codec_inverse_volume(&caller->codec);
+}
+
+/* If this energy of the run's next frame is too near 0 for floats, recalls the runs so that it goes again wide. */
+static inline bool recalls_for_balance(struct erg_caller *caller, const struct run *run, double energy)
+{
+    const struct erg_balance *balance = &caller->codec.balance;
+    if (run->wide || !erg__is_balanced(balance, energy, 0) ||
+        !erg__is_balanced(balance, energy, inverse_volume(caller, run, run->answered)))
+        return false;
+    run->pending->after_balanced = run->first + run->answered + 1;
+    erg__caller_recall(caller);
+    return true;
 }
 
 static inline bool needs_forces(const struct erg_request *request)
@@ -120,6 +143,13 @@ static inline bool is_suspect(const struct run *run)
 /* Rings for as many frames as there is room for. */
 void erg__caller_feed(struct erg_caller *caller);
 
+/* A frame that goes again wastes the work behind it. So it has a run to itself, and the runs after it grow slowly. */
+static inline size_t most_beside(const struct pending *pending, size_t after_frame, size_t most)
+{
+    const size_t next = pending->sent + 1;
+    return !after_frame ? most : ERG_MIN(most, next < after_frame ? after_frame - next : next - after_frame + 1);
+}
+
 /* Writes frames into the run's slot until it has `most` narrow ones' worth, or a frame cannot join it. */
 void erg__caller_fill(struct erg_caller *caller, struct run *run, size_t most);
 
@@ -146,8 +176,6 @@ void erg__caller_fill_pass(struct erg_caller *caller, struct run *run);
 /* True if it has taken the answer of the run's next frame. It may recall the runs. */
 bool erg__caller_take_pass(struct erg_caller *caller, struct run *run);
 
-/* Cancels the runs in flight. Their frames are sent again once the daemon has confirmed that. */
-void erg__caller_recall(struct erg_caller *caller);
 /* True once the daemon has confirmed the cancel. Its slots are then usable again. */
 bool erg__caller_settle_cancel(struct erg_caller *caller);
 

@@ -118,7 +118,7 @@ bool erg__caller_collect(struct erg_caller *caller)
         erg__take_reals(energies, in_slot(caller, run, caller->layout.energies), true, run->frames,
                         &run->energies_taken);
         for (; run->answered < run->frames; run->answered++, progress = true) {
-            if (run->answered == run->energies_taken ||
+            if (run->answered == run->energies_taken || recalls_for_balance(caller, run, energies[run->answered]) ||
                 ((request->terms || needs_forces(request)) && !erg__caller_take_details(caller, run)))
                 return progress;
             if (isfinite(energies[run->answered]))

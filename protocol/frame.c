@@ -50,6 +50,8 @@ int erg__codec_init(struct erg_codec *codec, const struct erg_model *model)
         error = erg__virtual_create(&codec->virtual_sites, model);
     if (!error)
         error = find_located(codec, model);
+    if (!error)
+        error = erg__balance_init(&codec->balance, model);
     if (!error && codec->topology.steps) {
         codec->walked = calloc(codec->topology.steps, sizeof *codec->walked);
         codec->whole = calloc(codec->topology.sites - model->atoms, sizeof *codec->whole);

@@ -2,6 +2,7 @@
 #ifndef ERG_FRAME_H
 #define ERG_FRAME_H
 
+#include "protocol/balance.h"
 #include "protocol/cell.h"
 #include "protocol/topology.h"
 #include "protocol/virtual.h"
@@ -12,6 +13,7 @@ struct erg_codec {
     bool periodic;
     double cutoff; /* 0 where no pair is periodic */
     double model_box[9];
+    struct erg_balance balance;
 
     int32_t *located; /* atoms whose coordinates a custom force reads, or NULL */
     size_t located_count;
@@ -29,6 +31,13 @@ void erg__codec_fini(struct erg_codec *codec);
 
 /* Makes `box`, or the model's if it is NULL, the box of the calls below. */
 int erg__codec_use_box(struct erg_codec *codec, const double *box);
+/* Of that box, or 0 for a model that has none. */
+static inline double erg__codec_inverse_volume(const struct erg_codec *codec)
+{
+    const double(*vectors)[3] = codec->cell.vectors;
+    return codec->periodic ? 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]) : 0;
+}
+
 /* Tries each frame's box in turn, and names the frame whose box will not do. */
 int erg__codec_check_boxes(struct erg_codec *codec, size_t frames, const double *boxes);
 

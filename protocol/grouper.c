@@ -30,6 +30,7 @@ struct erg_grouper {
     struct erg_group_request call;
     struct erg_pair_list list;
     size_t next_frame, listed_before;     /* The second is before the frame that is being listed. */
+    size_t after_balanced;                /* one more than the last frame that had to go again wide, or 0 */
     uint32_t next_group;                  /* of a hashed frame that is under way */
     uint32_t oldest, in_flight, unwanted; /* The last are the oldest in flight. */
     struct seat seats[ERG_SLOTS];
@@ -99,7 +100,11 @@ static int take_oldest(struct erg_grouper *self, const struct erg_caller *caller
         self->unwanted--;
         return 0;
     }
-    if (!answer || answer[ERG_GROUP_STAMP] != 1) { /* The lane was lost after its flags came. Frames end in order. */
+    const bool lost = !answer || answer[ERG_GROUP_STAMP] != 1; /* The lane was, after its flags came. */
+    const bool balanced = !seat->wide && erg__is_balanced(&self->codec.balance, total, seat->inverse_volume);
+    if (balanced)
+        self->after_balanced = seat->frame + 1;
+    if (lost || balanced) { /* Frames end in order. */
         self->unwanted = self->in_flight;
         self->next_frame = seat->frame;
         return 0;
@@ -131,14 +136,9 @@ static enum erg_fit write_frame(struct erg_grouper *self, size_t frame, char *to
 {
     const double *positions = self->call.positions + 3 * self->atoms * frame;
     (void)erg__codec_use_box(&self->codec, self->call.boxes ? self->call.boxes + 9 * frame : NULL);
-    const enum erg_fit fit = erg__frame_write(&self->codec, positions, self->wide, to);
-    return fit == ERG_FITS_WIDE && !self->wide ? erg__frame_write(&self->codec, positions, true, to) : fit;
-}
-
-static double inverse_volume(const struct erg_codec *codec)
-{
-    const struct erg_cell *cell = &codec->cell;
-    return codec->periodic ? 1 / fabs(cell->vectors[0][0] * cell->vectors[1][1] * cell->vectors[2][2]) : 0;
+    const bool wide = self->wide || frame + 1 == self->after_balanced;
+    const enum erg_fit fit = erg__frame_write(&self->codec, positions, wide, to);
+    return fit == ERG_FITS_WIDE && !wide ? erg__frame_write(&self->codec, positions, true, to) : fit;
 }
 
 static void send_next(struct erg_grouper *self, struct erg_caller *caller)
@@ -155,7 +155,7 @@ static void send_next(struct erg_grouper *self, struct erg_caller *caller)
     *record =
         (struct erg_group_record){ self->groups, self->next_group, ERG_MIN(self->next_group + self->band, self->groups),
                                    self->call.atom_energies && !self->next_group };
-    self->seats[slot] = (struct seat){ frame, inverse_volume(&self->codec), wide, { 0 } };
+    self->seats[slot] = (struct seat){ frame, erg__codec_inverse_volume(&self->codec), wide, { 0 } };
     self->in_flight++;
     const struct erg_exchange exchange = {
         .operation = ERG_ROUNDS,
@@ -282,7 +282,7 @@ int erg__grouper_begin(struct erg_grouper *grouper, const struct erg_group_reque
     grouper->call = *call;
     grouper->list = (struct erg_pair_list){ .pairs = call->pairs, .room = call->pairs ? call->room : 0 };
     grouper->oldest = 0; /* One frame a call then keeps to one slot, which stays in the caches. */
-    grouper->next_frame = grouper->listed_before = grouper->next_group = 0;
+    grouper->next_frame = grouper->listed_before = grouper->after_balanced = grouper->next_group = 0;
     grouper->driver.share_done = 0;
     return 0;
 }

@@ -7,12 +7,6 @@
 
 #define CLOSE_SHARE 0.25
 
-static double inverse_volume(const struct erg_codec *codec)
-{
-    const double(*vectors)[3] = codec->cell.vectors;
-    return codec->periodic ? 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]) : 0;
-}
-
 /* A small difference of large totals needs doubles, but GB is held only to the accuracy of its totals. */
 static bool write_frame(struct erg_scorer *self, struct slot *slot, const double *positions, const double *box)
 {
@@ -23,7 +17,7 @@ static bool write_frame(struct erg_scorer *self, struct slot *slot, const double
     if (fit == ERG_FITS_WIDE && !wide)
         fit = erg__frame_write(&self->codec, positions, true, frame);
     slot->flags = (fit == ERG_FITS_WIDE ? ERG_WIDE : 0) | (self->codec.cell.sheared ? ERG_SHEARED : 0);
-    slot->inverse_volume = inverse_volume(&self->codec);
+    slot->inverse_volume = erg__codec_inverse_volume(&self->codec);
     return fit != ERG_FITS_NOT;
 }
 
@@ -61,7 +55,7 @@ void erg__begin_evaluating(struct erg_scorer *self, struct slot *slot)
     const size_t pose = self->waiting[slot->way][--self->waiting_count[slot->way]];
     const bool whole = slot->way == WHOLE_WAY;
     slot->flags = erg__slot_flags(self, slot);
-    slot->inverse_volume = inverse_volume(&self->ligand_codec);
+    slot->inverse_volume = erg__codec_inverse_volume(&self->ligand_codec);
     const enum pose_fit fit = whole ? write_whole(self, slot, pose)
                                     : erg__write_pose(self, slot->wide, pose, slot->records + ERG_POSE_FRAMES_AT);
     if (fit != POSE_FITS) {

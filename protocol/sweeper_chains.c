@@ -139,6 +139,17 @@ static void unload_positions(struct erg_sweeper *sweeper, const struct erg_mappi
             unload_molecule(&from, all ? k : sweeper->movers[k]);
 }
 
+static double inverse_volume_of(const struct member *member, const double *answer)
+{
+    const double scale = answer[ERG_CHAIN_SCALE];
+    return erg__mapping_inverse_volume(&member->mapping) / (scale * scale * scale);
+}
+
+static double energy_of(const struct erg_sweeper *sweeper, const struct member *member, const double *answer)
+{
+    return answer[ERG_CHAIN_TOTAL] + erg__tail_energy(sweeper->absence, inverse_volume_of(member, answer));
+}
+
 void erg__sweeper_unload(struct erg_sweeper *sweeper, const struct member *member, double *answer)
 {
     const size_t index = member->turn.chain;
@@ -150,8 +161,13 @@ void erg__sweeper_unload(struct erg_sweeper *sweeper, const struct member *membe
     chain->moves += (uint64_t)answer[ERG_CHAIN_MOVES];
     chain->accepted += (uint64_t)answer[ERG_CHAIN_ACCEPTED];
     chain->volumes_accepted += (uint64_t)answer[ERG_CHAIN_VOLUMES_ACCEPTED];
-    const double inverse_volume = erg__mapping_inverse_volume(&member->mapping) / (scale * scale * scale);
-    chain->energy = answer[ERG_CHAIN_TOTAL] + erg__tail_energy(sweeper->absence, inverse_volume);
+    chain->energy = energy_of(sweeper, member, answer);
+}
+
+bool erg__sweeper_is_balanced(const struct erg_sweeper *sweeper, const struct member *member, const double *answer)
+{
+    return erg__is_balanced(&sweeper->loader.codec.balance, energy_of(sweeper, member, answer),
+                            inverse_volume_of(member, answer));
 }
 
 int erg__sweeper_load_review(struct erg_sweeper *sweeper, const struct member *member, double *answer,

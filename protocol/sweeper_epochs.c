@@ -140,7 +140,8 @@ static void review_or_dissolve(struct erg_sweeper *sweeper, struct erg_caller *c
     for (size_t k = 0; !(group->flags & ERG_WIDE) && k < group->count; k++) {
         struct member *member = &group->members[k];
         double *answer = answer_of(group, k);
-        member->doubtful = sweeper->always_doubtful || erg__sweeper_has_contact(sweeper, &member->mapping, answer);
+        member->doubtful = sweeper->always_doubtful || erg__sweeper_is_balanced(sweeper, member, answer) ||
+                           erg__sweeper_has_contact(sweeper, &member->mapping, answer);
         int error = member->doubtful
                         ? erg__sweeper_load_review(sweeper, member, answer, record_of(sweeper, group, records++))
                         : 0;

@@ -80,6 +80,8 @@ void erg__sweeper_unload(struct erg_sweeper *sweeper, const struct member *membe
 /* Loads, with wide words, what unloading that answer would give. The caller's arrays stay as they are. */
 int erg__sweeper_load_review(struct erg_sweeper *sweeper, const struct member *member, double *answer,
                              struct erg_chain_record *record);
+/* Whether the total is too near 0 for narrow words (balance.h). */
+bool erg__sweeper_is_balanced(const struct erg_sweeper *sweeper, const struct member *member, const double *answer);
 
 /* sweeper_contacts.c: whether an answer to ERG_SENDS has two atoms too close together for narrow words. */
 bool erg__sweeper_has_contact(struct erg_sweeper *sweeper, const struct erg_mapping *mapping, const double *answer);
