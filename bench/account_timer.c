@@ -142,11 +142,11 @@ static void time_way(struct rig *rig, struct erg_request request, size_t atoms, 
 
 static const char *name_of_phase(const struct erg_plan *plan, uint32_t index, bool forces)
 {
-    const bool sorts = plan->cells.clusters;
     static const char *const SORTING[] = { "read", "bin", "scan and rows", "place" };
+    const size_t sorting = plan->cells.clusters ? ERG_COUNT(SORTING) - (plan->cells.sorters > 0) : 1;
     if (index == plan->phase_count[forces])
         return "answer";
-    if (index < (sorts ? ERG_COUNT(SORTING) : 1))
+    if (index < sorting)
         return SORTING[index];
     if (plan->phases[index].kind == ERG_PHASE_LINES)
         return "lines";

@@ -17,6 +17,8 @@ static struct erg_shape shape_frames(const struct erg_program *program, unsigned
     bool forces = flags & ERG_WITH_FORCES;
     double frame_ns = program->work[forces] * costs->work_ns[flags & ERG_WIDE], all_ns = frames * frame_ns;
     uint32_t phases = program->plan.phase_count[forces], members = best_count(all_ns, costs->member_ns, share);
+    if (members == (uint32_t)program->engine->workers && all_ns < costs->last_ns * members * (members - 1))
+        members--;
     double gang_ns = all_ns / members + frames * phases * costs->phase_ns + members * costs->member_ns;
 
     double turn_ns = frame_ns + costs->frame_ns;

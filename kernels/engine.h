@@ -13,6 +13,7 @@ struct erg_costs {
     double piece_ns;   /* of the dispatcher, for each piece of a batch */
     double phase_ns;   /* for a gang to pass from one phase to the next */
     double member_ns;  /* that each member adds to a gang's time */
+    double last_ns;    /* that a gang of all the workers loses, since one shares its core with the caller */
     double slice_ns;   /* between a worker's reports */
 };
 

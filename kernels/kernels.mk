@@ -62,9 +62,10 @@ COMPILE_CUDA = $(RUN_NVCC) $(if $(findstring faulty,$(@F)),-DERG_SABOTAGE) -std=
 $(KERNEL)-entry.o $(KERNEL)-faulty-entry.o: kernels/gpu/kernel.cu
 	@mkdir -p $(@D)
 	$(COMPILE_CUDA) $(call cuda_codes,$(CUDA_ARCH),$(CUDA_BASE)) -c $< -o $@
+# Here nvcc runs ptxas only on a stub, which would warn of the limit on registers.
 $(KERNEL)-worker.ptx $(KERNEL)-faulty-worker.ptx: kernels/gpu/worker.cu
 	@mkdir -p $(@D)
-	$(COMPILE_CUDA) -arch=$(CUDA_BASE) -ptx $< -o $@
+	$(COMPILE_CUDA) -arch=$(CUDA_BASE) -Xptxas --disable-warnings -ptx $< -o $@
 $(KERNEL)-turing.o $(KERNEL)-faulty-turing.o: %-turing.o: %-worker.ptx
 	$(RUN_NVCC) -arch=compute_75 -code=sm_75 $(if $(LATER_ARCH),,-code=compute_75) -c $< -o $@
 # ptxas would warn, for each register, of every call between functions that preserve different ones.

@@ -20,6 +20,7 @@
 #endif
 
 #define SPIN_NS 200000
+#define CALLER_SPIN_NS 100000
 #define FEW_CORES 4 /* With no more than this, the dispatcher takes a share of large jobs too. */
 #define LOCAL_BYTES (4 << 20)
 #define WORKER_BYTES (2 << 20)
@@ -243,13 +244,13 @@ static int start_thread(struct cpu *cpu)
     return 0;
 }
 
-static void describe(struct cpu *cpu, int cores)
+static void describe(struct cpu *cpu, int cores, bool leaves_a_core)
 {
     cpu->engine = (struct erg_engine){
         .name = "cpu",
         .workers = cores <= FEW_CORES ? cores : cores - 1,
         .memory_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
-        .caller_spin_ns = 100000,
+        .caller_spin_ns = CALLER_SPIN_NS,
         .local_bytes = LOCAL_BYTES,
         .private_copies = cores,
         .grain = { .tile_atoms = 6000,
@@ -267,6 +268,7 @@ static void describe(struct cpu *cpu, int cores)
                    .piece_ns = 1000,
                    .phase_ns = 1500,
                    .member_ns = 1000,
+                   .last_ns = cores <= FEW_CORES || leaves_a_core ? 0 : CALLER_SPIN_NS,
                    .slice_ns = SLICE_NS },
         .mailboxes = cpu->mailboxes,
         .mailbox_count = cores,
@@ -289,13 +291,14 @@ int erg__cpu_engine_create(struct erg_engine **engine, int threads)
     cpu_set_t affinity[8]; /* room for 8,192 cores */
     if (sched_getaffinity(0, sizeof affinity, affinity))
         return ERG_FAIL(ERG_E_SYSTEM, "cannot read the CPU affinity: %m");
-    int cores = ERG_MIN(threads > 0 ? threads : CPU_COUNT_S(sizeof affinity, affinity), ERG_MAX_WORKERS);
+    const int all = CPU_COUNT_S(sizeof affinity, affinity),
+              cores = ERG_MIN(threads > 0 ? threads : all, ERG_MAX_WORKERS);
     struct cpu *cpu;
     int error = allocate(NULL, (void **)&cpu, sizeof *cpu);
     if (error)
         return error;
     error = choose_instruction_set(&cpu->set);
-    describe(cpu, cores);
+    describe(cpu, cores, cores < all);
     erg__crash_watch();
     erg__fill_erfc_table();
     cpu->own.mailbox = &cpu->mailboxes[cores - 1];
