@@ -141,8 +141,10 @@ def batch(s: Subject, system: erg.System) -> Work:
 
 
 def matrix(s: Subject, system: erg.System) -> Work:
-    values, answer, file = np.linspace(0, 1, STATES)[:, None], np.empty(STATES), s.folder / "states.json"
-    states = [{"lambda": value} for value in values[:, 0].tolist()]
+    """It varies the model's last parameter."""
+    values, answer = np.tile(list(system.parameters.values()), (STATES, 1)), np.empty(STATES)
+    values[:, -1], file = np.linspace(0, 1, STATES), s.folder / "states.json"
+    states = [{list(system.parameters)[-1]: value} for value in values[:, -1].tolist()]
     file.write_text(json.dumps(states))
     calls, messages = (
         evaluations(s.frames, 1, answer, parameters=values, states=STATES),

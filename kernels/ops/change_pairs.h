@@ -218,26 +218,38 @@ ERG_FN bool excludes_those_before(const struct moved *moved, uint32_t index)
     return span - 1 < ERG_BLOCK && !(~moved[index].window[0] >> (ERG_BLOCK - span));
 }
 
-/* Each moved atom meets those before it, on the same side. */
+/* The group meets the change's atoms from `first` up to `end`, each on its own side. They must fit in the lanes. */
+ERG_FN void meet_earlier(const struct erg_job *job, struct change change, struct group group, uint32_t first,
+                         uint32_t end, integers *sum)
+{
+    const word_lanes others = lane_numbers() + 2 * first;
+    struct parts parts = meet_moved(job, group, others + 2 * (word)change.first, below(others, splat_word(2 * end)));
+    UNROLLED
+    for (int side = BEFORE; side <= AFTER; side++) {
+        const mask same = has_bit(others ^ (word)(1 - side), 0);
+        parts.energy[side] = kept_if(same, parts.energy[side]);
+        parts.stiff[side] = kept_if(same, parts.stiff[side]);
+    }
+    add_parts(totals_of(job, change), sum, parts);
+}
+
+/* The moved atoms come in batches that fill the lanes. Each atom meets those before it in its batch, and takes its
+ * whole batch to a share of the earlier ones. */
 ERG_FN void add_pairs_among_moved(const struct erg_job *job, struct change change)
 {
+    const uint32_t batch = LANES_A_UNIT / 2;
     for (uint32_t index = change.units - change.rank; index < change.count; index += change.units) {
-        if (!job->binding.plan.changed_count && excludes_those_before(moved_of(job, change), index))
+        const uint32_t first = index / batch * batch, count = ERG_MIN(change.count - first, batch);
+        if (!first && !job->binding.plan.changed_count && excludes_those_before(moved_of(job, change), index))
             continue;
-        const struct group group = { (uint8_t)(change.first + index), 1, 3, 0 };
+        const struct group own = { (uint8_t)(change.first + index), 1, 3, 0 },
+                           all = { (uint8_t)(change.first + first), (uint8_t)count, 3, 0 };
         integers sum = no_sum();
-        for (uint32_t done = 0; done < 2 * index; done += LANES_A_UNIT) {
-            const word_lanes others = lane_numbers() + done;
-            struct parts parts =
-                meet_moved(job, group, others + 2 * (word)change.first, below(others, splat_word(2 * index)));
-            UNROLLED
-            for (int side = BEFORE; side <= AFTER; side++) {
-                const mask same = has_bit(others ^ (word)(1 - side), 0);
-                parts.energy[side] = kept_if(same, parts.energy[side]);
-                parts.stiff[side] = kept_if(same, parts.stiff[side]);
-            }
-            add_parts(totals_of(job, change), &sum, parts);
-        }
+        if (index > first)
+            meet_earlier(job, change, own, first, index, &sum);
+        NOT_UNROLLED
+        for (uint32_t earlier = (index - first) * batch; earlier < first; earlier += count * batch)
+            meet_earlier(job, change, all, earlier, earlier + batch, &sum);
         hand_in_sum(totals_of(job, change), sum);
     }
 }
