@@ -41,9 +41,21 @@ static void add_atom(struct erg_balance *balance, const struct erg_model *model,
     balance->cores += depth ? core / CLOSE_PACKED : 0;
 }
 
+/* Their term may be what cancels the others, as a soft core's does, and nothing tells their virial. */
+static bool has_custom_pairs(const struct erg_model *model)
+{
+    for (size_t k = 0; k < model->custom_count; k++)
+        if (model->customs[k].given.kind == ERG_CUSTOM_NONBONDED)
+            return true;
+    return false;
+}
+
 /* Flexible molecules are left out. The accuracy goes by the size of each term, and their bonded terms pay for them. */
 int erg__balance_init(struct erg_balance *balance, const struct erg_model *model)
 {
+    *balance = (struct erg_balance){ .covered = FOR_ROOT_ATOMS / SHARE_OF_ENERGY * sqrt((double)model->atoms) };
+    if (has_custom_pairs(model))
+        return 0;
     uint8_t *ties = calloc(model->atoms, sizeof *ties);
     if (!ties)
         return ERG_NO_MEMORY();
@@ -53,7 +65,6 @@ int erg__balance_init(struct erg_balance *balance, const struct erg_model *model
     for (size_t k = 0; k < 2 * constraints->count; k++)
         if (ties[constraints->atoms[k ^ 1]] == BONDED)
             ties[constraints->atoms[k]] = BONDED;
-    *balance = (struct erg_balance){ .covered = FOR_ROOT_ATOMS / SHARE_OF_ENERGY * sqrt((double)model->atoms) };
     for (size_t atom = 0; atom < model->atoms; atom++)
         if (ties[atom] != BONDED)
             add_atom(balance, model, atom, ties[atom]);

@@ -129,8 +129,32 @@ static void test_runs_end_right(void **state)
     case_free(&input);
 }
 
+/* Doubles cost several times as much, and only they give the bits of a handle in double precision. */
+static void test_ordinary_frames_stay_in_floats(void **state)
+{
+    struct test_case input = case_load(((const struct trial *)*state)->row);
+    double *energies[2];
+    for (enum erg_precision precision = ERG_MIXED; precision <= ERG_DOUBLE; precision++) {
+        erg_handle *handle = daemon_open(shared_daemon(), input.model, precision);
+        if (erg_model_parameters(input.model)) /* The first frame's soft core then cancels nearly all else. */
+            assert_ok(erg_set_parameter(handle, "lambda_electrostatics", 0));
+        energies[precision] = allocate(input.frames, sizeof(double));
+        assert_ok(erg_evaluate(
+            handle, &(struct erg_request){ input.frames, input.positions, input.boxes, energies[precision] }));
+        erg_close(handle);
+    }
+    for (size_t frame = 0; frame < input.frames; frame++)
+        assert_true(energies[ERG_MIXED][frame] != energies[ERG_DOUBLE][frame]);
+    case_free(&input);
+}
+
 int main(void)
 {
+    static const char *const ORDINARY[] = { "lj-fluid", "tip5p", "alchemical" };
+    for (size_t k = 0; k < ERG_COUNT(ORDINARY); k++)
+        if (case_file(ORDINARY[k], "expected.json"))
+            add_test(text_of("ordinary frames stay in floats: %s", ORDINARY[k]), test_ordinary_frames_stay_in_floats,
+                     ORDINARY[k]);
     add_test("frames are right wherever they are", test_frames_are_right_wherever_they_are, NULL);
     add_test("the same from a table", test_frames_are_right_wherever_they_are, "tabulated");
     add_test("passes are right", test_passes_are_right, NULL);
