@@ -139,8 +139,8 @@ static void test_ordinary_frames_stay_in_floats(void **state)
         if (erg_model_parameters(input.model)) /* The first frame's soft core then cancels nearly all else. */
             assert_ok(erg_set_parameter(handle, "lambda_electrostatics", 0));
         energies[precision] = allocate(input.frames, sizeof(double));
-        assert_ok(erg_evaluate(
-            handle, &(struct erg_request){ input.frames, input.positions, input.boxes, energies[precision] }));
+        assert_ok(erg_evaluate(handle, &(struct erg_request){ input.frames, input.positions, input.boxes,
+                                                              .energies = energies[precision] }));
         erg_close(handle);
     }
     for (size_t frame = 0; frame < input.frames; frame++)
