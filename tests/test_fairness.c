@@ -111,12 +111,13 @@ static void test_a_pile_of_atoms_lets_others_pass(void **state)
     struct answers answers = answers_prepare(&input, 0, 1, WITH_FORCES);
     erg_client *client = daemon_connect(shared_daemon());
     erg_handle *spring = open_spring(client, 3), *pile = daemon_open(shared_daemon(), input.model, trial->precision);
-    for (int passed = 0; passed < PASSING;) {
+    /* A quick host ends the pile before so many pauses, so they shrink. */
+    for (int passed = 0, pause_us = on_gpu() ? 100 : 2000; passed < PASSING; pause_us -= pause_us / 4) {
         assert_ok(erg_submit(pile, &answers.request));
         int done;
         for (passed = 0; (done = erg_poll(pile)) == 0; passed++) {
             assert_spring(spring, 3);
-            usleep(on_gpu() ? 100 : 2000);
+            usleep(pause_us);
         }
         assert_ok(done);
         assert_pile_is_drawn(&answers, trial->precision);
