@@ -7,10 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Separations reach twice as far as positions do, and have a sign. */
-#define SPAN_IN_REACHES 4
 #define NARROW_MARGIN_NM 4 /* around the receptor */
-#define NARROW_MAX_SPAN_NM 256
 #define WIDE_SPAN_NM 0x1p18
 
 /* The ligand is whole molecules, so its walk is some stretches of the complex's. Its copies rise with their atoms. */
@@ -87,7 +84,7 @@ static double choose_spans(struct erg_scorer *self, const double *positions, siz
         receptor->origin[axis] = self->from_zero ? 0 : (low + high) / 2;
         reach = fmax(reach, fmax(high - receptor->origin[axis], receptor->origin[axis] - low));
     }
-    receptor->span[false] = exp2(ceil(log2(SPAN_IN_REACHES * (reach + NARROW_MARGIN_NM))));
+    receptor->span[false] = exp2(ceil(log2(ERG_SPAN_IN_REACHES * (reach + NARROW_MARGIN_NM))));
     receptor->span[true] = WIDE_SPAN_NM;
     return reach;
 }
@@ -106,11 +103,11 @@ static enum erg_fit fit_receptor(struct erg_scorer *self)
     } else {
         reach = choose_spans(self, placed(codec, receptor->positions), self->atoms);
         const double *origin = receptor->origin, span = receptor->span[false];
-        narrow = span <= NARROW_MAX_SPAN_NM &&
+        narrow = span <= ERG_NARROW_MAX_SPAN_NM &&
                  fabs(origin[0]) + fabs(origin[1]) + fabs(origin[2]) + span <= ERG_MAX_COORDINATE;
         erg__frame_write_open(receptor->narrow_cell, false, origin, 0, origin, span);
     }
-    return narrow ? ERG_FITS_NARROW : SPAN_IN_REACHES * reach < WIDE_SPAN_NM ? ERG_FITS_WIDE : ERG_FITS_NOT;
+    return narrow ? ERG_FITS_NARROW : ERG_SPAN_IN_REACHES * reach < WIDE_SPAN_NM ? ERG_FITS_WIDE : ERG_FITS_NOT;
 }
 
 /* Rounds take a small difference of large totals, so they need doubles. But GB is held only to its totals' accuracy. */
@@ -151,7 +148,7 @@ static bool lies_within(const struct receptor *receptor, bool wide, const double
 {
     bool within = true;
     for (int axis = 0; axis < 3; axis++)
-        within &= fabs(first[axis] - receptor->origin[axis]) + reach < receptor->span[wide] / SPAN_IN_REACHES;
+        within &= fabs(first[axis] - receptor->origin[axis]) + reach < receptor->span[wide] / ERG_SPAN_IN_REACHES;
     return within;
 }
 
