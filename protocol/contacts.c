@@ -30,10 +30,8 @@ struct erg_contact_finder {
 static void write_frame(struct erg_contact_finder *self, char *record)
 {
     const struct erg_contact_search *search = &self->call.search;
-    enum erg_fit fit =
-        erg__frame_write(&self->codec, search->positions, self->always_wide, record + ERG_CONTACT_FRAME_AT);
-    if (fit == ERG_FITS_WIDE && !self->always_wide)
-        fit = erg__frame_write(&self->codec, search->positions, true, record + ERG_CONTACT_FRAME_AT);
+    const enum erg_fit fit =
+        erg__frame_write_fitting(&self->codec, search->positions, self->always_wide, record + ERG_CONTACT_FRAME_AT);
     self->flags = (fit == ERG_FITS_WIDE ? ERG_WIDE : 0) | (self->codec.cell.sheared ? ERG_SHEARED : 0);
     if (fit == ERG_FITS_NOT) {
         self->outcome.status = ERG_INVALID;

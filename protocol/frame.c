@@ -258,6 +258,12 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
     return fit;
 }
 
+enum erg_fit erg__frame_write_fitting(struct erg_codec *codec, const double *positions, bool wide, void *to)
+{
+    const enum erg_fit fit = erg__frame_write(codec, positions, wide, to);
+    return fit == ERG_FITS_WIDE && !wide ? erg__frame_write(codec, positions, true, to) : fit;
+}
+
 size_t erg__frame_write_many(const struct erg_codec *codec, const double *positions, size_t frames, void *to,
                              size_t stride)
 {

@@ -53,8 +53,10 @@ bool erg__frame_is_far(const struct erg_codec *codec, const double *positions);
 /* Writes a frame, wide or not, if it fits. A frame that does not leaves rubbish. With `wide`, every valid frame fits
  * and gives ERG_FITS_WIDE. */
 enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, bool wide, void *to);
+/* The same, but a valid frame that does not fit narrow is written wide. `to` has room for that. */
+enum erg_fit erg__frame_write_fitting(struct erg_codec *codec, const double *positions, bool wide, void *to);
 
-/* The same for as many narrow frames as need no more than their own positions, which may be none. It is quicker. */
+/* Writes as many narrow frames as need no more than their own positions, which may be none. It is quicker. */
 size_t erg__frame_write_many(const struct erg_codec *codec, const double *positions, size_t frames, void *to,
                              size_t stride);
 

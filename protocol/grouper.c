@@ -137,8 +137,7 @@ static enum erg_fit write_frame(struct erg_grouper *self, size_t frame, char *to
     const double *positions = self->call.positions + 3 * self->atoms * frame;
     (void)erg__codec_use_box(&self->codec, self->call.boxes ? self->call.boxes + 9 * frame : NULL);
     const bool wide = self->wide || frame + 1 == self->after_balanced;
-    const enum erg_fit fit = erg__frame_write(&self->codec, positions, wide, to);
-    return fit == ERG_FITS_WIDE && !wide ? erg__frame_write(&self->codec, positions, true, to) : fit;
+    return erg__frame_write_fitting(&self->codec, positions, wide, to);
 }
 
 static void send_next(struct erg_grouper *self, struct erg_caller *caller)

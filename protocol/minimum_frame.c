@@ -88,9 +88,7 @@ bool erg__minimum_write(struct erg_minimum_codec *codec, const struct erg_minimi
     const double *positions = enter_frame(&codec->frames, call, frame), movers = (double)ERG_MAX(codec->movers, 1);
     const bool wide =
         codec->wide || erg__minimum_may_balance(&codec->frames.balance, erg__codec_inverse_volume(&codec->frames));
-    enum erg_fit fit = erg__frame_write(&codec->frames, positions, wide, codec->words);
-    if (fit == ERG_FITS_WIDE && !wide)
-        fit = erg__frame_write(&codec->frames, positions, true, codec->words);
+    const enum erg_fit fit = erg__frame_write_fitting(&codec->frames, positions, wide, codec->words);
     if (fit == ERG_FITS_NOT) {
         call->minima[frame].status = ERG_INVALID;
         return false;

@@ -13,9 +13,7 @@ static bool write_frame(struct erg_scorer *self, struct slot *slot, const double
     void *frame = slot->records + ERG_POSE_FRAMES_AT;
     const bool wide = self->wide || !self->gb;
     (void)erg__codec_use_box(&self->codec, box); /* It was checked when the call began. */
-    enum erg_fit fit = erg__frame_write(&self->codec, positions, wide, frame);
-    if (fit == ERG_FITS_WIDE && !wide)
-        fit = erg__frame_write(&self->codec, positions, true, frame);
+    const enum erg_fit fit = erg__frame_write_fitting(&self->codec, positions, wide, frame);
     slot->flags = (fit == ERG_FITS_WIDE ? ERG_WIDE : 0) | (self->codec.cell.sheared ? ERG_SHEARED : 0);
     slot->inverse_volume = erg__codec_inverse_volume(&self->codec);
     return fit != ERG_FITS_NOT;
