@@ -22,6 +22,11 @@ void erg__cell_nearest(const struct erg_cell *cell, const double separation[3], 
 void erg__cell_turn(const struct erg_cell *cell, const double from[3], double to[3]);
 void erg__cell_turn_back(const struct erg_cell *cell, double vector[3]);
 
+static inline double erg__cell_volume(const struct erg_cell *cell)
+{
+    return cell->vectors[0][0] * cell->vectors[1][1] * cell->vectors[2][2];
+}
+
 static inline double erg__dot(const double a[3], const double b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];

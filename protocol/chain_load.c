@@ -221,8 +221,7 @@ uint8_t erg__mapping_flags(const struct erg_mapping *mapping)
 
 double erg__mapping_inverse_volume(const struct erg_mapping *mapping)
 {
-    const double(*vectors)[3] = mapping->cell.vectors;
-    return mapping->periodic ? 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]) : 0;
+    return mapping->periodic ? 1 / erg__cell_volume(&mapping->cell) : 0;
 }
 
 bool erg__mapping_words(const struct erg_mapping *mapping, const double position[3], void *words)

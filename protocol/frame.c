@@ -187,8 +187,9 @@ static void write_real(void *frame, enum erg_cell_word word, double value, bool 
         ((float *)frame)[word] = (float)value;
 }
 
-static void write_cell(void *frame, const double (*vectors)[3], double step, bool wide)
+static void write_cell(void *frame, const struct erg_cell *cell, double step, bool wide)
 {
+    const double(*vectors)[3] = cell->vectors;
     double z_to_y = vectors[2][1] / vectors[1][1], y_to_x = vectors[1][0] / vectors[0][0];
     /* A rounded side stretches every pair alike, at the cost of the virial. So each makes up for those before it. */
     double stretch = 1;
@@ -200,7 +201,7 @@ static void write_cell(void *frame, const double (*vectors)[3], double step, boo
     write_real(frame, ERG_CELL_Z_TO_Y, z_to_y, wide);
     write_real(frame, ERG_CELL_Y_TO_X, y_to_x, wide);
     write_real(frame, ERG_CELL_Z_TO_X, vectors[2][0] / vectors[0][0] - z_to_y * y_to_x, wide);
-    write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]), wide);
+    write_real(frame, ERG_CELL_INVERSE_VOLUME, 1 / erg__cell_volume(cell), wide);
 }
 
 /* The stated accuracy widens with the atoms, so a large model may fill its own room. */
@@ -248,7 +249,7 @@ enum erg_fit erg__frame_write(struct erg_codec *codec, const double *positions, 
             write_real(to, ERG_CELL_STEP_X + k, step * span, wide);
         return fit;
     }
-    write_cell(to, (const double(*)[3])codec->cell.vectors, step, wide);
+    write_cell(to, &codec->cell, step, wide);
     enum erg_fit fit = write_periodic(erg__frame_site(to, 0, wide), positions, atoms, &codec->cell, wide);
     if (!copies || fit != as_asked(wide))
         return fit;

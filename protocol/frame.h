@@ -34,8 +34,7 @@ int erg__codec_use_box(struct erg_codec *codec, const double *box);
 /* Of that box, or 0 for a model that has none. */
 static inline double erg__codec_inverse_volume(const struct erg_codec *codec)
 {
-    const double(*vectors)[3] = codec->cell.vectors;
-    return codec->periodic ? 1 / (vectors[0][0] * vectors[1][1] * vectors[2][2]) : 0;
+    return codec->periodic ? 1 / erg__cell_volume(&codec->cell) : 0;
 }
 
 /* Tries each frame's box in turn, and names the frame whose box will not do. */

@@ -96,8 +96,7 @@ void source_blame(const struct source *source, char failure[FAILURE_SIZE], size_
 double volume_of(const double *box)
 {
     struct erg_cell cell;
-    return box && erg__cell_init(&cell, box, 0) == 0 ? cell.vectors[0][0] * cell.vectors[1][1] * cell.vectors[2][2]
-                                                     : NAN;
+    return box && erg__cell_init(&cell, box, 0) == 0 ? erg__cell_volume(&cell) : NAN;
 }
 
 static bool is_absent(const double box[9])

@@ -33,7 +33,7 @@ static void find_widths(const struct erg_model *model, double widths[3])
 {
     struct erg_cell cell;
     const bool known = erg__model_is_periodic(model) && erg__cell_init(&cell, model->box, 0) == 0;
-    const double volume = known ? cell.vectors[0][0] * cell.vectors[1][1] * cell.vectors[2][2] : 1;
+    const double volume = known ? erg__cell_volume(&cell) : 1;
     const bool likely = known && volume * ABSURD_DENSITY > (double)model->atoms;
     const double scale = likely ? 1 : cbrt(guess_volume(model) / volume);
     for (int axis = 0; axis < 3; axis++)
