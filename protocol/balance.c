@@ -1,13 +1,11 @@
 #include "protocol/balance.h"
 
+#include "protocol/accuracy.h"
 #include "protocol/tail.h"
 
 #include <stdlib.h>
 
 #define STRETCH 8e-8 /* the most that all lengths are off by together */
-/* The stated accuracy. */
-#define SHARE_OF_ENERGY 5e-6
-#define FOR_ROOT_ATOMS 1e-4
 
 /* An atom's part of the virial, squeezed until the energy is 0: in a Lennard-Jones crystal, for each kJ/mol of epsilon;
  * and in rock salt and in rigid water, for each e^2. */
@@ -37,7 +35,7 @@ static void add_atom(struct erg_balance *balance, const struct erg_model *model,
         core = depth ? sqrt(a / b) : 0;
     }
     const double of_charge = ties == LONE && depth ? VIRIAL_OF_AN_ION : VIRIAL_OF_A_SITE;
-    balance->dense += STRETCH / SHARE_OF_ENERGY * (VIRIAL_IN_DEPTHS * depth + of_charge * row[0] * row[0]);
+    balance->dense += STRETCH / ERG_SHARE_OF_ENERGY * (VIRIAL_IN_DEPTHS * depth + of_charge * row[0] * row[0]);
     balance->cores += depth ? core / CLOSE_PACKED : 0;
 }
 
@@ -53,7 +51,7 @@ static bool has_custom_pairs(const struct erg_model *model)
 /* Flexible molecules are left out. The accuracy goes by the size of each term, and their bonded terms pay for them. */
 int erg__balance_init(struct erg_balance *balance, const struct erg_model *model)
 {
-    *balance = (struct erg_balance){ .covered = FOR_ROOT_ATOMS / SHARE_OF_ENERGY * sqrt((double)model->atoms) };
+    *balance = (struct erg_balance){ .covered = ERG_FOR_ROOT_ATOMS / ERG_SHARE_OF_ENERGY * sqrt((double)model->atoms) };
     if (has_custom_pairs(model))
         return 0;
     uint8_t *ties = calloc(model->atoms, sizeof *ties);

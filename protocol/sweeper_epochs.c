@@ -1,4 +1,5 @@
 /* Chains wait in a queue. A free slot takes a group of them through one epoch, and they then join the queue again. */
+#include "protocol/accuracy.h"
 #include "protocol/sweeper_state.h"
 
 #include <math.h>
@@ -97,7 +98,7 @@ static bool has_lost_digits(const struct erg_sweeper *sweeper, const struct grou
     const bool wide = group->flags & ERG_WIDE;
     const double size = fabs(answer[ERG_CHAIN_TOTAL]);
     const double lost = (wide ? 1e-12 : 2e-6) * answer[ERG_CHAIN_LARGEST] * sqrt(answer[ERG_CHAIN_ACCEPTED]);
-    const double allowed = wide ? 1e-8 * size + 1e-6 : 5e-6 * size + 1e-4 * sqrt((double)sweeper->atoms);
+    const double allowed = erg__stated_accuracy(size, sweeper->atoms, wide);
     return answer[ERG_CHAIN_ACCEPTED] > 0 && (isinf(size) || !(lost <= allowed / 2));
 }
 

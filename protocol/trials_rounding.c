@@ -1,4 +1,5 @@
 /* What rounding does to a change, and to their running sum. */
+#include "protocol/accuracy.h"
 #include "protocol/trials_state.h"
 
 #include <float.h>
@@ -94,7 +95,7 @@ void erg__trials_add_change(struct erg_trials *trials, const struct candidate *c
 /* The size of the energy is no more than the sum of the sizes of its terms, which the stated accuracy goes by. */
 bool erg__trials_have_drifted(const struct erg_trials *trials)
 {
-    double size = fabs(trials->energy), atoms = (double)trials->loader.codec.topology.atoms;
-    double allowed = SHARE_OF_TOLERANCE * (trials->wide ? 1e-8 * size + 1e-6 : 5e-6 * size + 1e-4 * sqrt(atoms));
+    const size_t atoms = trials->loader.codec.topology.atoms;
+    double allowed = SHARE_OF_TOLERANCE * erg__stated_accuracy(fabs(trials->energy), atoms, trials->wide);
     return !(sqrt(trials->drift.variance) + trials->drift.bias < allowed);
 }
