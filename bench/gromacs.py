@@ -136,7 +136,7 @@ def compare(arguments: argparse.Namespace, case: Case) -> None:
     mdrun = [gmx, "-nobackup", "mdrun", "-nb", "cpu", "-ntmpi", 1, "-ntomp", cores(), "-rerun"]
     rerun, reading = (frame_us(command, lengths, arguments.repeats) for command in (mdrun, [gmx, "check", "-f"]))
     with start_daemon(arguments.build, "cpu") as daemon:
-        device = json.loads(daemon.erg("status", "--json"))["device"]
+        device = daemon.device
         ours = json.loads(daemon.erg("eval", case.files[0], f"{FEW_FRAMES}.trr", "--frames", 0, "--json"))["total"]
         bench = Bench({}, None, arguments.frames * rerun / 1e6, 1, None)
         call = min(bench.time(daemon, case, "--forces")["p50_us"] for _ in range(arguments.repeats))

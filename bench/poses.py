@@ -7,7 +7,6 @@ with PME. With either solvent it is both free and restrained to the protein.
 import argparse
 import ctypes
 import gzip
-import json
 import random
 import re
 import tempfile
@@ -110,7 +109,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, start_daemon(arguments.build, arguments.engine) as daemon:
         vacuum, text = Path(folder) / "vacuum.xml", gzip.decompress(t4l.files[0].read_bytes()).decode()
         vacuum.write_text(re.sub(r'<Force [^>]*type="GBSAOBCForce".*?</Force>', "", text, flags=re.DOTALL))
-        print(json.loads(daemon.erg("status", "--json"))["device"])
+        print(daemon.device)
         print("The error is the largest from double precision, in units of 1e-3 kJ/mol + 1e-5 of the score.")
         row("poses a second", "mixed", "with forces", "double", "one, in us", "error", "target")
         for name in BATCHES[arguments.engine]:

@@ -138,7 +138,7 @@ def main() -> None:
     cases = [case for _, case in sorted(find_cases(arguments).items())]
     with start_daemon(arguments.build, arguments.engine) as daemon:
         erg = Evaluator(daemon)
-        print(json.loads(daemon.erg("status", "--json"))["device"])
+        print(daemon.device)
         columns = [f"{what}, {precision}" for precision in PRECISIONS for what in ("Energy", "Forces")]
         print_table("OpenMM, from a System", ["Case", "Atoms", *columns], system_rows(erg, cases))
         print_table("OpenMM, from a prmtop", ["Case", *columns[::2]], topology_rows(erg, cases))
