@@ -31,12 +31,15 @@ ROUNDS = 5
 MOST_BUSY_US = 1000  # A longer call varies by more than the target, and so gets no verdict.
 CALL_LIMIT_S = 10
 SOCKET_TARGET_US = 25
+PYTHON_TARGET_US = 1.5
+PYTHON_TARGET_FOR = ("energy", "forces", "trial")
 COMMAND_SHARE = 4  # The command gets so many times the seconds, to stand out from its start.
 PRINTING_US = 0.02  # a guess, for each byte of a binary reply
 HEADINGS = (
     "C",
     "Python",
     "adds",
+    f"under {PYTHON_TARGET_US}",
     "socket",
     "nng echo",
     "adds",
@@ -139,8 +142,11 @@ class Bench:
             added, command = socket - echo - c, ["?"] * 3
             with failing_alone(f"{name}'s command"):
                 command = self.time_command(work, system.precision, c, len(reply))
-            times = (f"{us:,.1f}" for us in (c, python, python - c, socket, echo, added, late - echo - busy_us))
-            row(name, *times, verdict(added < SOCKET_TARGET_US) if c < MOST_BUSY_US else "-", *command)
+            cells = [f"{us:,.1f}" for us in (c, python, python - c)]
+            cells.append(verdict(python - c < PYTHON_TARGET_US) if name in PYTHON_TARGET_FOR else "-")
+            cells += [f"{us:,.1f}" for us in (socket, echo, added, late - echo - busy_us)]
+            cells.append(verdict(added < SOCKET_TARGET_US) if c < MOST_BUSY_US else "-")
+            row(name, *cells, *command)
         finally:
             if self.daemon.lives:
                 self.socket.ask("release", handle=handle)
