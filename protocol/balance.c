@@ -1,73 +1,129 @@
 #include "protocol/balance.h"
 
 #include "protocol/accuracy.h"
+#include "protocol/compiled.h"
 #include "protocol/tail.h"
 
 #include <stdlib.h>
 
 #define STRETCH 8e-8 /* the most that all lengths are off by together */
+#define SIZE_FOR_VIRIAL (STRETCH / ERG_SHARE_OF_ENERGY)
 
 /* An atom's part of the virial, squeezed until the energy is 0: in a Lennard-Jones crystal, for each kJ/mol of epsilon;
  * and in rock salt and in rigid water, for each e^2. */
 #define VIRIAL_IN_DEPTHS 207
 #define VIRIAL_OF_AN_ION 4700
 #define VIRIAL_OF_A_SITE 600
-#define CLOSE_PACKED 1.5    /* atoms in sigma^3, in that crystal */
-#define LOOSEST_MINIMUM 0.8 /* as a share of that, for a glass whose energy is near 0 */
+#define STEEPNESS_IN_DEPTHS 24 /* of a Lennard-Jones wall */
+#define ROUNDINGS_IN_CODE 2    /* An expression's constants and columns each add to the stretch. */
+#define CLOSE_PACKED 1.5       /* atoms in sigma^3, in that crystal */
+#define LOOSEST_MINIMUM 0.8    /* as a share of that, for a glass whose energy is near 0 */
 
-enum ties { LONE, CONSTRAINED, BONDED };
+struct type {
+    double share, depth, cubes; /* The last is times the depth. */
+};
 
-static void mark(uint8_t *ties, const struct erg_rows *pairs, enum ties tie)
+static void mark(uint8_t *ties, const struct erg_rows *pairs, enum erg_ties tie)
 {
     for (size_t k = 0; k < 2 * pairs->count; k++)
         ties[pairs->atoms[k]] = tie;
 }
 
-static void add_atom(struct erg_balance *balance, const struct erg_model *model, size_t atom, enum ties ties)
+/* A type may attract only others. So it has the mean depth of its pairs, and the size of those that count most. */
+static void mix_types(struct type *types, const struct erg_model *model)
 {
     const struct erg_rows *tables = model->tables;
-    const double *row = tables[ERG_NONBONDED].count ? tables[ERG_NONBONDED].values + 3 * atom : (const double[3]){ 0 };
-    double core = row[1] * row[1] * row[1], depth = row[2];
-    if (tables[ERG_LJ_TYPES].count) {
-        const size_t own = (size_t)tables[ERG_LJ_TYPES].values[atom] * (erg__side_of(&tables[ERG_LJ_PAIRS]) + 1);
-        const double a = tables[ERG_LJ_PAIRS].values[3 * own], b = tables[ERG_LJ_PAIRS].values[3 * own + 1];
-        depth = a > 0 && b > 0 ? b * b / (4 * a) : 0;
-        core = depth ? sqrt(a / b) : 0;
+    const size_t side = erg__side_of(&tables[ERG_LJ_PAIRS]);
+    for (size_t atom = 0; atom < model->atoms; atom++)
+        types[(size_t)tables[ERG_LJ_TYPES].values[atom]].share += 1 / (double)model->atoms;
+    for (size_t pair = 0; pair < side * side; pair++) {
+        const double a = tables[ERG_LJ_PAIRS].values[3 * pair], b = tables[ERG_LJ_PAIRS].values[3 * pair + 1];
+        const double depth = a > 0 && b > 0 ? types[pair % side].share * b * b / (4 * a) : 0;
+        types[pair / side].depth += depth;
+        types[pair / side].cubes += depth ? depth * sqrt(a / b) : 0;
     }
-    const double of_charge = ties == LONE && depth ? VIRIAL_OF_AN_ION : VIRIAL_OF_A_SITE;
-    balance->dense += STRETCH / ERG_SHARE_OF_ENERGY * (VIRIAL_IN_DEPTHS * depth + of_charge * row[0] * row[0]);
-    balance->cores += depth ? core / CLOSE_PACKED : 0;
 }
 
-/* Their term may be what cancels the others, as a soft core's does, and nothing tells their virial. */
-static bool has_custom_pairs(const struct erg_model *model)
+static void add_atom(struct erg_balance *balance, size_t atom, double charge, double cube, double depth)
 {
-    for (size_t k = 0; k < model->custom_count; k++)
-        if (model->customs[k].given.kind == ERG_CUSTOM_NONBONDED)
-            return true;
-    return false;
+    if (balance->ties[atom] == ERG_BONDED)
+        return;
+    const double of_charge = balance->ties[atom] == ERG_LONE && depth ? VIRIAL_OF_AN_ION : VIRIAL_OF_A_SITE;
+    balance->dense += SIZE_FOR_VIRIAL * (VIRIAL_IN_DEPTHS * depth + of_charge * charge * charge);
+    balance->cores += depth ? cube / CLOSE_PACKED : 0;
+}
+
+/* An offset counts as one more atom, at its parameter's default or at 1. */
+static void add_offsets(struct erg_balance *balance, const struct erg_model *model)
+{
+    const struct erg_rows *offsets = &model->tables[ERG_ATOM_OFFSETS];
+    for (size_t k = 0; k < offsets->count; k++) {
+        const size_t atom = (size_t)offsets->atoms[k];
+        const double *offset = offsets->values + 4 * k, given = model->parameters[(size_t)offset[0]].value;
+        const double times = fmax(fabs(given), 1),
+                     sigma = model->tables[ERG_NONBONDED].values[3 * atom + 1] + times * fabs(offset[2]);
+        add_atom(balance, atom, times * offset[1], sigma * sigma * sigma, times * fabs(offset[3]));
+    }
+}
+
+void erg__balance_follow_rows(struct erg_balance *balance, const struct erg_model *model)
+{
+    const struct erg_rows *tables = model->tables;
+    struct type types[ERG_MAX_TYPES] = { 0 };
+    if (tables[ERG_LJ_TYPES].count)
+        mix_types(types, model);
+    balance->dense =
+        SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * ROUNDINGS_IN_CODE * balance->customs.steepness / STEEPNESS_IN_DEPTHS;
+    balance->cores = 0;
+    for (size_t atom = 0; atom < model->atoms; atom++) {
+        const double *row =
+            tables[ERG_NONBONDED].count ? tables[ERG_NONBONDED].values + 3 * atom : (const double[3]){ 0 };
+        const struct type *type = tables[ERG_LJ_TYPES].count ? &types[(size_t)tables[ERG_LJ_TYPES].values[atom]] : NULL;
+        if (type)
+            add_atom(balance, atom, row[0], type->depth ? type->cubes / type->depth : 0, type->depth);
+        else
+            add_atom(balance, atom, row[0], row[1] * row[1] * row[1], row[2]);
+    }
+    add_offsets(balance, model);
+    balance->cores = fmax(balance->cores, balance->customs.cubes / CLOSE_PACKED);
+}
+
+static int add_custom_pairs(struct erg_balance *balance, const struct erg_model *model,
+                            const struct erg_custom_force *force)
+{
+    struct erg_walls walls;
+    const int error = erg__find_walls(&walls, model, force, balance->ties);
+    balance->customs.steepness += walls.steepness;
+    balance->customs.cubes = fmax(balance->customs.cubes, walls.cubes);
+    balance->has_varying_pairs |= force->compiled->uniforms > 0;
+    return error;
 }
 
 /* Flexible molecules are left out. The accuracy goes by the size of each term, and their bonded terms pay for them. */
 int erg__balance_init(struct erg_balance *balance, const struct erg_model *model)
 {
-    *balance = (struct erg_balance){ .covered = ERG_FOR_ROOT_ATOMS / ERG_SHARE_OF_ENERGY * sqrt((double)model->atoms) };
-    if (has_custom_pairs(model))
-        return 0;
     uint8_t *ties = calloc(model->atoms, sizeof *ties);
+    *balance = (struct erg_balance){ .covered = ERG_FOR_ROOT_ATOMS / ERG_SHARE_OF_ENERGY * sqrt((double)model->atoms),
+                                     .ties = ties };
     if (!ties)
         return ERG_NO_MEMORY();
     const struct erg_rows *constraints = &model->tables[ERG_CONSTRAINTS];
-    mark(ties, constraints, CONSTRAINED);
-    mark(ties, &model->tables[ERG_BONDS], BONDED);
+    mark(ties, constraints, ERG_CONSTRAINED);
+    mark(ties, &model->tables[ERG_BONDS], ERG_BONDED);
     for (size_t k = 0; k < 2 * constraints->count; k++)
-        if (ties[constraints->atoms[k ^ 1]] == BONDED)
-            ties[constraints->atoms[k]] = BONDED;
-    for (size_t atom = 0; atom < model->atoms; atom++)
-        if (ties[atom] != BONDED)
-            add_atom(balance, model, atom, ties[atom]);
-    free(ties);
-    return 0;
+        if (ties[constraints->atoms[k ^ 1]] == ERG_BONDED)
+            ties[constraints->atoms[k]] = ERG_BONDED;
+    int error = 0;
+    for (size_t k = 0; k < model->custom_count && !error; k++)
+        if (model->customs[k].given.kind == ERG_CUSTOM_NONBONDED)
+            error = add_custom_pairs(balance, model, &model->customs[k]);
+    erg__balance_follow_rows(balance, model);
+    return error;
+}
+
+void erg__balance_fini(struct erg_balance *balance)
+{
+    free(balance->ties);
 }
 
 bool erg__minimum_may_balance(const struct erg_balance *balance, double inverse_volume)

@@ -100,9 +100,11 @@ const double *erg__caller_atoms(const struct erg_caller *caller)
 int erg__caller_set_atoms(struct erg_caller *caller, size_t count, const int32_t *atoms, const double *values)
 {
     int error = check_change(caller);
-    if (!error && !(error = erg__values_set_atoms(caller->values, count, atoms, values)))
-        erg__matrix_free(&caller->matrices);
-    return error;
+    if (error || (error = erg__values_set_atoms(caller->values, count, atoms, values)))
+        return error;
+    erg__matrix_free(&caller->matrices);
+    erg__balance_follow_rows(&caller->codec.balance, caller->values->model);
+    return 0;
 }
 
 int erg__caller_fold_into(const struct erg_caller *caller, struct erg_model *copy)

@@ -23,6 +23,7 @@ struct distinct {
 struct state {
     uint32_t uniforms, offsets; /* its rows of each */
     struct erg_tail_parts constants;
+    double varying_by_volume;
 };
 
 struct erg_matrix {
@@ -92,7 +93,8 @@ static int read_states(struct erg_matrix *matrix, struct erg_values *values)
         double *row = row_of(&matrix->offsets, matrix->offsets.count);
         for (size_t parameter = 0; parameter < width; parameter++)
             row[parameter] = values->offsets.effects[parameter] ? values->parameters[parameter] : 0;
-        matrix->states[k] = (struct state){ keep_row(&matrix->uniforms), keep_row(&matrix->offsets), values->total };
+        matrix->states[k] = (struct state){ keep_row(&matrix->uniforms), keep_row(&matrix->offsets), values->total,
+                                            values->varying_by_volume };
     }
     return 0;
 }
@@ -297,4 +299,10 @@ bool erg__matrix_add_up(const struct erg_matrix *matrix, size_t frame, bool exac
         energies[k] = isfinite(energy) ? energy : INFINITY;
     }
     return true;
+}
+
+double erg__matrix_varying_part(const struct erg_matrix *matrix, size_t frame, size_t state, double inverse_volume)
+{
+    const double *of_uniforms = matrix->kept + frame * matrix->kept_width + 1;
+    return of_uniforms[matrix->states[state].uniforms] + matrix->states[state].varying_by_volume * inverse_volume;
 }

@@ -32,5 +32,7 @@ void erg__matrix_keep(struct erg_matrix *matrix, size_t frame, size_t pass, doub
  * state to stand for it: the frame must then go again, with `exact`. */
 bool erg__matrix_add_up(const struct erg_matrix *matrix, size_t frame, bool exact, double inverse_volume,
                         double *energies);
+/* Of such an energy, what the custom forces with uniforms have. */
+double erg__matrix_varying_part(const struct erg_matrix *matrix, size_t frame, size_t state, double inverse_volume);
 
 #endif

@@ -87,6 +87,7 @@ static void note_constants(const struct erg_caller *caller, const struct erg_req
     const struct erg_values *values = caller->values;
     double inverse = note[NOTE_INVERSE_VOLUME];
     note[NOTE_ENERGY] = erg__constant_energy(values->total, inverse);
+    note[NOTE_VARYING] = values->varying_by_volume * inverse;
     note[NOTE_VIRIAL] = values->total.by_volume * inverse;
     for (size_t k = 0; request->terms && k < caller->all_terms; k++)
         note[NOTE_TERMS + k] = erg__tail_energy(values->terms[k], inverse);
@@ -100,7 +101,8 @@ static void write_whole(struct erg_caller *caller, struct run *run)
     struct erg_request *request = &run->pending->request;
     const struct erg_values *values = caller->values;
     size_t customs = values->model->custom_count;
-    run->extras = customs && request->derivatives ? customs + caller->parameter_count : request->terms ? customs : 0;
+    const bool by_term = request->terms || judges_by_parts(caller, run);
+    run->extras = customs && request->derivatives ? customs + caller->parameter_count : by_term ? customs : 0;
     const struct erg_wish wish = { 0, run->extras, 1, values->uniforms, values->words };
     for (size_t k = 0; k < run->frames; k++) {
         if (erg__caller_use_values(caller, request, run->first + k)) {

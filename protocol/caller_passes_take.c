@@ -1,10 +1,24 @@
 /* Passes on their way out of a lane. Each function here is for the run's next frame. */
 #include "protocol/caller_passes.h"
+#include "protocol/compiled.h"
 #include "protocol/lane_copy.h"
 
 static double finite_or_nan(double derivative)
 {
     return isfinite(derivative) ? derivative : NAN;
+}
+
+/* It takes nothing from extras that only some outputs ask for, since it decides the frame's bits. */
+static double size_of_whole(const struct erg_caller *caller, const struct run *run, double energy)
+{
+    const double *note = note_of(caller, run, run->answered);
+    const struct erg_model *model = caller->values->model;
+    if (!judges_by_parts(caller, run))
+        return energy + note[NOTE_ENERGY];
+    double varying = note[NOTE_VARYING];
+    for (size_t k = 0; k < model->custom_count; k++)
+        varying += model->customs[k].compiled->uniforms ? caller->passes->extras[k] : 0;
+    return erg__least_size(energy + note[NOTE_ENERGY], varying);
 }
 
 static void answer_whole(const struct erg_caller *caller, const struct run *run, double energy)
@@ -52,15 +66,17 @@ static bool answer_states(struct erg_caller *caller, const struct run *run, doub
     erg__matrix_keep(run->pending->matrix, run->answered, run->pass, energy, caller->passes->extras);
     if (run->passes_follow)
         return true;
-    if (!erg__matrix_add_up(run->pending->matrix, run->answered, run->exact, inverse_volume(caller, run, run->answered),
-                            request->energies + first)) {
+    const double inverse = inverse_volume(caller, run, run->answered);
+    if (!erg__matrix_add_up(run->pending->matrix, run->answered, run->exact, inverse, request->energies + first)) {
         run->pending->after_exact = run->first + run->answered + 1;
         erg__caller_recall(caller);
         return false;
     }
-    for (size_t k = first; k < first + request->states; k++)
-        if (recalls_for_balance(caller, run, request->energies[k]))
+    for (size_t state = 0; state < request->states; state++) {
+        const double varying = erg__matrix_varying_part(run->pending->matrix, run->answered, state, inverse);
+        if (recalls_for_balance(caller, run, erg__least_size(request->energies[first + state], varying)))
             return false;
+    }
     for (size_t k = first; request->statuses && k < first + request->states; k++)
         request->statuses[k] = isfinite(request->energies[k]) ? ERG_OK : ERG_CLASH;
     return true;
@@ -77,7 +93,7 @@ bool erg__caller_take_pass(struct erg_caller *caller, struct run *run)
         return false;
     if (run->pending->matrix)
         return answer_states(caller, run, energy);
-    if (!run->pass && recalls_for_balance(caller, run, energy + note_of(caller, run, run->answered)[NOTE_ENERGY]))
+    if (!run->pass && recalls_for_balance(caller, run, size_of_whole(caller, run, energy)))
         return false;
     (run->pass ? answer_difference : answer_whole)(caller, run, energy);
     return true;

@@ -67,6 +67,7 @@ void erg__codec_fini(struct erg_codec *codec)
 {
     erg__topology_fini(&codec->topology);
     erg__virtual_free(codec->virtual_sites);
+    erg__balance_fini(&codec->balance);
     free(codec->located);
     free(codec->walked);
     free(codec->whole);

@@ -8,6 +8,7 @@
 #define EPSILON 9.0
 #define CUTOFF (2.5 * SIGMA)
 #define BALANCED_CELL (1.38 * SIGMA) /* where the lattice sums of r^-12 and r^-6 are equal */
+#define ALLOY_ATTRACTION 1.6113
 #define NOISE 0.002
 
 enum { SIDE = 5, ATOM_COUNT = 4 * SIDE * SIDE * SIDE, FRAMES = 14, STATES = 2 };
@@ -16,7 +17,67 @@ enum { SIDE = 5, ATOM_COUNT = 4 * SIDE * SIDE * SIDE, FRAMES = 14, STATES = 2 };
 static const double SCALES[FRAMES] = { 1.1, 1.1,    1,    1.00001, 0.99998, 1.1,     1.06,
                                        0.9, 1.0002, 1.07, 1.08,    1.09,    0.99999, 1.1 };
 
-static struct test_case crystal(bool tabulated)
+enum form {
+    BUILT_IN,
+    TABULATED,
+    ALLOY,
+    EXPRESSION,
+    IN_GROUPS,
+    SWITCHED_OFF,
+    BESIDE_AN_EXPRESSION,
+    OFFSETS,
+    SET_LATER,
+    FORMS
+};
+
+static const char *const FORM_NAMES[FORMS] = { "built in",
+                                               "a table",
+                                               "a table in which only unlike atoms attract",
+                                               "an expression",
+                                               "an expression with an interaction group",
+                                               "an expression that is off by default",
+                                               "built in, beside an expression",
+                                               "offsets",
+                                               "a handle's own values" };
+
+static void add_expression(erg_model *model, enum form form)
+{
+    int32_t all[ATOM_COUNT];
+    for (int32_t atom = 0; atom < ATOM_COUNT; atom++)
+        all[atom] = atom;
+    const char *scale = form == SWITCHED_OFF ? "on" : form == BESIDE_AN_EXPRESSION ? "1e-12" : "1";
+    const struct erg_custom custom = { .kind = ERG_CUSTOM_NONBONDED,
+                                       .energy = text_of("%s*%g*(u^12-u^6); u=%g/r", scale, 4 * EPSILON, SIGMA),
+                                       .rows = ATOM_COUNT,
+                                       .set_count = form == IN_GROUPS ? 2 : 0,
+                                       .sets = (const struct erg_atom_set[]){ { .count = ATOM_COUNT, .atoms = all },
+                                                                              { .count = ATOM_COUNT, .atoms = all } },
+                                       .method = ERG_CUTOFF_PERIODIC,
+                                       .cutoff = CUTOFF };
+    assert_ok(erg_model_add_custom(model, &custom));
+}
+
+/* The alloy's layers alternate, and unlike atoms attract by so much more that the same cell is balanced. */
+static void add_potential(erg_model *model, enum form form)
+{
+    const bool built_in = form == BUILT_IN || form == BESIDE_AN_EXPRESSION;
+    const double a = 4 * EPSILON * pow(SIGMA, 12), b = 4 * EPSILON * pow(SIGMA, 6);
+    for (size_t atom = 0; atom < ATOM_COUNT; atom++) {
+        add_row(model, ERG_NONBONDED, NULL, VALUES(0, SIGMA, built_in ? EPSILON : 0));
+        if (form == TABULATED || form == ALLOY)
+            add_row(model, ERG_LJ_TYPES, NULL, VALUES(atom % 4 < 2));
+    }
+    for (int pair = 0; pair < 4 && (form == TABULATED || form == ALLOY); pair++)
+        add_row(model, ERG_LJ_PAIRS, NULL, VALUES(a, form == TABULATED ? b : pair % 3 ? ALLOY_ATTRACTION * b : 0, 0));
+    if (form == OFFSETS || form == SWITCHED_OFF)
+        assert_ok(erg_model_add_parameter(model, "on", 0));
+    for (int32_t atom = 0; form == OFFSETS && atom < ATOM_COUNT; atom++)
+        add_row(model, ERG_ATOM_OFFSETS, ATOMS(atom), VALUES(0, 0, 0, EPSILON));
+    if (form >= EXPRESSION && form <= BESIDE_AN_EXPRESSION)
+        add_expression(model, form);
+}
+
+static struct test_case crystal(enum form form)
 {
     struct test_case input = case_blank(ATOM_COUNT, FRAMES);
     input.boxes = allocate(FRAMES, sizeof(double[9]));
@@ -35,14 +96,13 @@ static struct test_case crystal(bool tabulated)
     assert_ok(erg_model_set(input.model, ERG_METHOD, ERG_CUTOFF_PERIODIC));
     assert_ok(erg_model_set(input.model, ERG_CUTOFF, CUTOFF));
     assert_ok(erg_model_set(input.model, ERG_DISPERSION_CORRECTION, 0));
-    for (size_t atom = 0; atom < ATOM_COUNT; atom++) {
-        add_row(input.model, ERG_NONBONDED, NULL, VALUES(0, SIGMA, tabulated ? 0 : EPSILON));
-        if (tabulated)
-            add_row(input.model, ERG_LJ_TYPES, NULL, VALUES(0));
-    }
-    if (tabulated)
-        add_row(input.model, ERG_LJ_PAIRS, NULL, VALUES(4 * EPSILON * pow(SIGMA, 12), 4 * EPSILON * pow(SIGMA, 6), 0));
+    add_potential(input.model, form);
     return input;
+}
+
+static enum form form_of(void **state)
+{
+    return (const char *const *)((const struct trial *)*state)->row - FORM_NAMES;
 }
 
 static void assert_energy(double got, const struct test_case *input, size_t frame)
@@ -53,25 +113,46 @@ static void assert_energy(double got, const struct test_case *input, size_t fram
 
 static void test_frames_are_right_wherever_they_are(void **state)
 {
-    struct test_case input = crystal(((const struct trial *)*state)->row);
-    assert_true(fabs(oracle(&input, 2).energy) < 10 * EPSILON);
+    const enum form form = form_of(state);
+    struct test_case input = crystal(form), twin = crystal(form < EXPRESSION ? form : BUILT_IN);
+    assert_true(fabs(oracle(&twin, 2).energy) < 10 * EPSILON);
     erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
+    if (erg_model_parameters(input.model))
+        assert_ok(erg_set_parameter(handle, "on", 1));
+    for (int32_t atom = 0; form == SET_LATER && atom < ATOM_COUNT; atom++)
+        assert_ok(erg_set_atoms(handle, 1, &atom, VALUES(0, SIGMA, EPSILON)));
     const struct answers batch = answers_of(handle, &input, WITH_ALL);
     for (size_t frame = 0; frame < FRAMES; frame++) {
-        assert_energy(batch.request.energies[frame], &input, frame);
+        assert_energy(batch.request.energies[frame], &twin, frame);
         const struct answers alone = answers_prepare(&input, frame, 1, frame % 2 ? ENERGIES_ONLY : WITH_FORCES);
         answers_fill(&alone, handle);
         assert_same_frame(&alone, 0, &batch, frame);
     }
     erg_close(handle);
     case_free(&input);
+    case_free(&twin);
+}
+
+static void test_states_are_right(void **state)
+{
+    (void)state;
+    struct test_case input = crystal(SWITCHED_OFF), twin = crystal(BUILT_IN);
+    erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
+    double matrix[FRAMES][STATES];
+    assert_ok(erg_evaluate(handle, &(struct erg_request){ FRAMES, input.positions, input.boxes, *matrix,
+                                                          .parameters = VALUES(0.5, 1), .states = STATES }));
+    for (size_t frame = 0; frame < FRAMES; frame++)
+        assert_energy(matrix[frame][1], &twin, frame);
+    erg_close(handle);
+    case_free(&input);
+    case_free(&twin);
 }
 
 /* The offset gives one atom a charge, which has nothing to meet. */
 static void test_passes_are_right(void **state)
 {
     (void)state;
-    struct test_case input = crystal(false), plain = crystal(false);
+    struct test_case input = crystal(BUILT_IN), plain = crystal(BUILT_IN);
     assert_ok(erg_model_add_parameter(input.model, "charge", 0));
     add_row(input.model, ERG_ATOM_OFFSETS, ATOMS(0), VALUES(0, 1, 0, 0));
     erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
@@ -93,8 +174,7 @@ static void test_passes_are_right(void **state)
 
 static void test_groups_are_right(void **state)
 {
-    (void)state;
-    struct test_case input = crystal(false);
+    struct test_case input = crystal(form_of(state)), twin = crystal(BUILT_IN);
     erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
     static const int32_t TOGETHER[ATOM_COUNT];
     double totals[FRAMES];
@@ -103,18 +183,18 @@ static void test_groups_are_right(void **state)
     assert_ok(erg_groups(handle, &(struct erg_group_request){ FRAMES, input.positions, input.boxes, 1, TOGETHER, totals,
                                                               .pairs = pairs, .room = FRAMES, .counts = counts }));
     for (size_t frame = 0; frame < FRAMES; frame++) {
-        assert_energy(totals[frame], &input, frame);
-        assert_energy(pairs[frame].energy, &input, frame);
+        assert_energy(totals[frame], &twin, frame);
+        assert_energy(pairs[frame].energy, &twin, frame);
     }
     erg_close(handle);
     case_free(&input);
+    case_free(&twin);
 }
 
 static void test_runs_end_right(void **state)
 {
-    (void)state;
-    struct test_case input = crystal(false);
-    erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
+    struct test_case served = crystal(form_of(state)), input = crystal(BUILT_IN);
+    erg_handle *handle = daemon_open(shared_daemon(), served.model, ERG_MIXED);
     struct erg_chain chains[FRAMES] = { 0 };
     const struct erg_sweep_request sweep = { .moves = 20, .seed = 1, .temperature = 300, .translation = 1e-4 };
     assert_ok(erg_sweep_chains(handle, &sweep, &(struct erg_chains){ FRAMES, input.positions, input.boxes, chains }));
@@ -126,6 +206,7 @@ static void test_runs_end_right(void **state)
     for (size_t frame = 0; frame < FRAMES; frame++)
         assert_energy(minima[frame].energy, &input, frame);
     erg_close(handle);
+    case_free(&served);
     case_free(&input);
 }
 
@@ -155,10 +236,14 @@ int main(void)
         if (case_file(ORDINARY[k], "expected.json"))
             add_test(text_of("ordinary frames stay in floats: %s", ORDINARY[k]), test_ordinary_frames_stay_in_floats,
                      ORDINARY[k]);
-    add_test("frames are right wherever they are", test_frames_are_right_wherever_they_are, NULL);
-    add_test("the same from a table", test_frames_are_right_wherever_they_are, "tabulated");
+    for (size_t form = 0; form < FORMS; form++)
+        add_test(text_of("frames are right wherever they are: %s", FORM_NAMES[form]),
+                 test_frames_are_right_wherever_they_are, &FORM_NAMES[form]);
+    add_test("states are right", test_states_are_right, NULL);
     add_test("passes are right", test_passes_are_right, NULL);
-    add_test("groups are right", test_groups_are_right, NULL);
-    add_test("runs end right", test_runs_end_right, NULL);
+    for (size_t form = BUILT_IN; form <= EXPRESSION; form += EXPRESSION) {
+        add_test(text_of("groups are right: %s", FORM_NAMES[form]), test_groups_are_right, &FORM_NAMES[form]);
+        add_test(text_of("runs end right: %s", FORM_NAMES[form]), test_runs_end_right, &FORM_NAMES[form]);
+    }
     return run_added_tests();
 }
