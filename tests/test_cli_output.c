@@ -135,12 +135,16 @@ static void progress_goes_to_a_terminal_only(void **state)
 
 static void check_digits(double value)
 {
-    char text[DECIMAL_SIZE], want[DECIMAL_SIZE];
+    char text[2 * DECIMAL_SIZE], want[DECIMAL_SIZE];
     *decimal_exact(text, value) = '\0';
     double back = strtod(text, NULL);
     assert_same_bits(&back, &value, 1);
     if (fabs(value) >= 1e9)
         return;
+    const size_t whole = (size_t)fabs(value);
+    *decimal_column(decimal_whole(text, whole), whole, 7) = '\0';
+    snprintf(want, sizeof want, "%zu%7zu", whole, whole);
+    assert_string_equal(text, want);
     *decimal_fixed(text, value, 4) = '\0';
     snprintf(want, sizeof want, "%.4f", value);
     assert_string_equal(text, want);

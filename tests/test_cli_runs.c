@@ -58,6 +58,8 @@ static void angstroms_round_trip(void **state)
         double nm = i % 2 ? random_between(&seed, -1, 1) * pow(10, random_between(&seed, -14, 17))
                           : (double)random_below(&seed, 100000) / 1000,
                back;
+        if (i < 30)
+            nm = pow(10, i - 14);
         char text[DECIMAL_SIZE];
         *decimal_angstroms(text, nm) = '\0';
         require(erg__parse_angstroms(text, &back));

@@ -80,6 +80,31 @@ static void csv_and_tables_name_the_groups(void **state)
     require(!strstr(table, "ACE1       NME3")); /* The ends are furthest apart. */
 }
 
+static void tables_rank_the_strongest(void **state)
+{
+    (void)state;
+#define FLUID_BY_ATOM                                                                                                  \
+    "groups", case_file("lj-fluid", "system.xml.gz"), case_file("lj-fluid", "frames.xyz.gz"), "--by", "molecule",      \
+        "--frames", "0"
+    enum { TOP = 7 };
+    cJSON *line = parse_json(succeeded(erg(FLUID_BY_ATOM, "--json")));
+    const char *table = succeeded(erg(FLUID_BY_ATOM, "--top", text_of("%d", TOP)));
+    double last = INFINITY;
+    for (int row = 0; row < TOP; row++) {
+        double next = 0;
+        const cJSON *pair;
+        cJSON_ArrayForEach (pair, cJSON_GetObjectItem(line, "pairs")) {
+            const double energy = pair->child->next->next->valuedouble;
+            next = fabs(energy) < last && fabs(energy) > fabs(next) ? energy : next;
+        }
+        last = fabs(next);
+        table = strstr(table, text_of(" %.4f ", next));
+        require(table);
+    }
+    assert_contains(table, text_of("\n%d more", cJSON_GetArraySize(cJSON_GetObjectItem(line, "pairs")) - TOP));
+    cJSON_Delete(line);
+}
+
 static void bad_groups_are_refused(void **state)
 {
     (void)state;
@@ -144,6 +169,7 @@ int main(void)
         cmocka_unit_test(means_leave_out_clashes),
         cmocka_unit_test(means_of_many_groups_add_up),
         cmocka_unit_test(csv_and_tables_name_the_groups),
+        cmocka_unit_test(tables_rank_the_strongest),
         cmocka_unit_test(bad_groups_are_refused),
         cmocka_unit_test_setup_teardown(a_script_gets_the_pairs, connect_script, close_script),
         cmocka_unit_test_setup_teardown(a_script_gets_the_pairs_of_many_atoms, connect_script, close_script),

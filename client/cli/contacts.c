@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#define INDEX_SIZE sizeof "18446744073709551615"
+#define INDEX_WIDTH 7
 
 struct contacts {
     const struct options *options;
@@ -19,7 +19,7 @@ struct contacts {
     uint8_t *sides[2];
     char **labels; /* by atom, for a table or CSV */
     int label_width;
-    char *line; /* room for any row of JSON or CSV */
+    char *line; /* room for any row */
     bool with_energies;
     size_t chosen, count; /* the frame, and its pairs so far */
     struct progress progress;
@@ -52,7 +52,7 @@ static int spell_labels(struct contacts *work)
         work->label_width = MAX(work->label_width, label_width(work->labels[atom]));
         longest = MAX(longest, strlen(work->labels[atom]));
     }
-    work->line = malloc(3 * INDEX_SIZE + 2 * (longest + 2 + DECIMAL_SIZE));
+    work->line = malloc(5 * DECIMAL_SIZE + 2 * (longest + 2 + (size_t)work->label_width));
     return work->line ? 0 : fail("out of memory");
 }
 
@@ -66,23 +66,12 @@ static const char *gap_before(const struct contacts *work)
     return source_is_first(&work->source, work->chosen) ? "" : "\n";
 }
 
-static char *spell_index(char *text, size_t index)
-{
-    char digits[INDEX_SIZE], *start = digits + sizeof digits;
-    do
-        *--start = (char)('0' + index % 10);
-    while (index /= 10);
-    while (start < digits + sizeof digits)
-        *text++ = *start++;
-    return text;
-}
-
 /* Two indices with a comma between. A line is put together first, since each call of stdio costs more than a number. */
 static char *spell_pair(char *text, struct erg_contact pair)
 {
-    text = spell_index(text, (size_t)pair.i);
+    text = decimal_whole(text, (size_t)pair.i);
     *text++ = ',';
-    return spell_index(text, (size_t)pair.j);
+    return decimal_whole(text, (size_t)pair.j);
 }
 
 static void begin_frame(const struct contacts *work, size_t total)
@@ -118,13 +107,16 @@ static void finish_line(const struct contacts *work, char *end, double distance,
 
 static void print_json(const struct contacts *work, struct erg_contact pair, double energy)
 {
-    char *end = spell_pair(stpcpy(work->line, work->count ? ",[" : "["), pair);
-    finish_line(work, end, pair.distance, energy);
+    char *end = work->line;
+    *end = ',';
+    end += work->count > 0;
+    *end++ = '[';
+    finish_line(work, spell_pair(end, pair), pair.distance, energy);
 }
 
 static void print_csv(const struct contacts *work, struct erg_contact pair, double energy)
 {
-    char *end = spell_index(work->line, frame_number(work));
+    char *end = decimal_whole(work->line, frame_number(work));
     *end++ = ',';
     end = spell_pair(end, pair);
     *end++ = ',';
@@ -133,10 +125,19 @@ static void print_csv(const struct contacts *work, struct erg_contact pair, doub
     finish_line(work, stpcpy(end, work->labels[pair.j]), pair.distance, energy);
 }
 
+static char *spell_label(char *text, const struct contacts *work, int32_t atom)
+{
+    const size_t spaces = (size_t)(work->label_width - label_width(work->labels[atom]));
+    return (char *)memset(stpcpy(stpcpy(text, "  "), work->labels[atom]), ' ', spaces) + spaces;
+}
+
 static void print_row(const struct contacts *work, struct erg_contact pair, double energy)
 {
-    printf("%7d %7d  %-*s  %-*s", pair.i, pair.j, work->label_width, work->labels[pair.i], work->label_width,
-           work->labels[pair.j]);
+    char *end = decimal_column(work->line, (size_t)pair.i, INDEX_WIDTH);
+    *end++ = ' ';
+    end = decimal_column(end, (size_t)pair.j, INDEX_WIDTH);
+    end = spell_label(spell_label(end, work, pair.i), work, pair.j);
+    fwrite_unlocked(work->line, 1, (size_t)(end - work->line), stdout);
     print_cell(stdout, pair.distance);
     if (work->with_energies && isfinite(energy))
         print_cell(stdout, energy);

@@ -1,6 +1,7 @@
 /* The output of erg groups: JSON, CSV, or a table for people that ranks the strongest. */
 #include "client/cli/grouping.h"
 
+#include "client/cli/decimal.h"
 #include "client/cli/label.h"
 #include "client/cli/print.h"
 #include "client/cli/selection.h"
@@ -19,9 +20,12 @@ static void print_json_pairs(const struct options *options, const struct split *
 {
     fputs(",\"pairs\":[", stdout);
     for (size_t k = 0; k < split->count; k++) {
-        printf("%s[%d,%d", k ? "," : "", split->pairs[k].a, split->pairs[k].b);
+        if (k)
+            putchar_unlocked(',');
+        print_whole(stdout, '[', (size_t)split->pairs[k].a);
+        print_whole(stdout, ',', (size_t)split->pairs[k].b);
         print_json_number(stdout, ',', split->pairs[k].energy / options->units->energy);
-        putchar(']');
+        putchar_unlocked(']');
     }
     putchar(']');
     for (int part = 0; options->parts && part < ERG_GROUP_PARTS; part++) {
@@ -57,10 +61,15 @@ static void print_json(const struct grouping *grouping, const struct split *spli
 
 static void print_csv_frame(const struct options *options, const struct split *split)
 {
-    if (options->mean)
-        fputs("mean", stdout);
-    else
-        printf("%zu", split->frame);
+    char text[DECIMAL_SIZE];
+    const char *end = options->mean ? stpcpy(text, "mean") : decimal_whole(text, split->frame);
+    fwrite_unlocked(text, 1, (size_t)(end - text), stdout);
+}
+
+static void print_csv_label(const char *label)
+{
+    putchar_unlocked(',');
+    fputs_unlocked(label, stdout);
 }
 
 static void print_csv_sum(const struct options *options, const struct split *split, const char *name, double energy)
@@ -79,7 +88,10 @@ static void print_csv_pairs(const struct grouping *grouping, const struct split 
     for (size_t k = 0; k < split->count; k++) {
         const struct erg_group_pair *pair = &split->pairs[k];
         print_csv_frame(options, split);
-        printf(",%d,%d,%s,%s", pair->a, pair->b, grouping->labels[pair->a], grouping->labels[pair->b]);
+        print_whole(stdout, ',', (size_t)pair->a);
+        print_whole(stdout, ',', (size_t)pair->b);
+        print_csv_label(grouping->labels[pair->a]);
+        print_csv_label(grouping->labels[pair->b]);
         print_exact(stdout, ',', pair->energy / options->units->energy);
         for (int part = 0; part < ERG_GROUP_PARTS; part++)
             print_exact(stdout, ',', pair->parts[part] / options->units->energy);
@@ -98,7 +110,8 @@ static int print_csv_atoms(const struct source *source, const struct split *spli
         if (!label)
             return fail("out of memory");
         print_csv_frame(source->options, split);
-        printf(",%zu,%s", atom, label);
+        print_whole(stdout, ',', atom);
+        print_csv_label(label);
         print_exact(stdout, ',', split->atom_energies[atom] / source->options->units->energy);
         putchar('\n');
         free(label);
@@ -106,20 +119,36 @@ static int print_csv_atoms(const struct source *source, const struct split *spli
     return 0;
 }
 
-/* Those between groups come before those within one. */
 static int stronger_first(const void *left, const void *right)
 {
     const struct erg_group_pair *one = left, *other = right;
-    if ((one->a == one->b) != (other->a == other->b))
-        return one->a == one->b ? 1 : -1;
     if (fabs(one->energy) != fabs(other->energy))
         return fabs(one->energy) > fabs(other->energy) ? -1 : 1;
     return one->a != other->a ? one->a - other->a : one->b - other->b;
 }
 
-static size_t rows_shown(const struct options *options, size_t count)
+static void swap_pairs(struct erg_group_pair *one, struct erg_group_pair *other)
 {
-    return MIN(count, options->top ? options->top : DEFAULT_TOP);
+    const struct erg_group_pair spare = *one;
+    *one = *other;
+    *other = spare;
+}
+
+/* Puts the rows to be shown first, in order, and returns their number. To sort all would take longer than computing
+ * them. So it sorts twice that many at a time, and passes over those that are weaker than the last one in. */
+static size_t rank(const struct options *options, struct erg_group_pair *pairs, size_t count)
+{
+    const size_t shown = MIN(count, options->top ? options->top : DEFAULT_TOP);
+    size_t kept = 0;
+    for (size_t k = 0; k < count; k++) {
+        if (k < 2 * shown || stronger_first(&pairs[k], &pairs[shown - 1]) < 0)
+            swap_pairs(&pairs[kept++], &pairs[k]);
+        if (kept == 2 * shown || k + 1 == count) {
+            qsort(pairs, kept, sizeof *pairs, stronger_first);
+            kept = shown;
+        }
+    }
+    return shown;
 }
 
 static void print_labels(const char *one, const char *other, int width)
@@ -134,11 +163,11 @@ static void print_sum(const struct options *options, const char *name, double en
     putchar('\n');
 }
 
-static void print_ranked(const struct grouping *grouping, const char *heading, const struct erg_group_pair *pairs,
+static void print_ranked(const struct grouping *grouping, const char *heading, struct erg_group_pair *pairs,
                          size_t count, int width)
 {
     const struct options *options = grouping->source->options;
-    const size_t shown = rows_shown(options, count);
+    const size_t shown = rank(options, pairs, count);
     if (!count)
         return;
     printf("%-*s %*s", 2 * width + 2, heading, CELL_WIDTH, "energy");
@@ -168,10 +197,10 @@ static void print_table_of_pairs(const struct grouping *grouping, const struct s
     int width = LEAST_LABEL_WIDTH;
     for (size_t group = 0; group < grouping->count; group++)
         width = MAX(width, label_width(grouping->labels[group]));
-    qsort(split->pairs, split->count, sizeof *split->pairs, stronger_first);
-    size_t between = 0;
-    while (between < split->count && split->pairs[between].a != split->pairs[between].b)
-        between++;
+    size_t between = split->count;
+    for (size_t k = split->count; k--;)
+        if (split->pairs[k].a == split->pairs[k].b)
+            swap_pairs(&split->pairs[k], &split->pairs[--between]);
     print_ranked(grouping, "Between groups", split->pairs, between, width);
     print_ranked(grouping, "Within groups", split->pairs + between, split->count - between, width);
     print_sum(options, "remainder", split->remainder, width);
@@ -186,9 +215,9 @@ static int print_table_of_atoms(const struct source *source, const struct split 
         return fail("out of memory");
     for (int32_t atom = 0; (size_t)atom < source->atoms; atom++)
         ranked[atom] = (struct erg_group_pair){ .a = atom, .b = atom, .energy = split->atom_energies[atom] };
-    qsort(ranked, source->atoms, sizeof *ranked, stronger_first);
+    const size_t shown = rank(source->options, ranked, source->atoms);
     printf("%7s  %-*s %*s\n", "atom", NAME_WIDTH, "name", CELL_WIDTH, "energy");
-    for (size_t k = 0; k < rows_shown(source->options, source->atoms); k++) {
+    for (size_t k = 0; k < shown; k++) {
         printf("%7d  %-*s", ranked[k].a, NAME_WIDTH, spell_atom(source, (size_t)ranked[k].a).text);
         print_cell(stdout, ranked[k].energy / source->options->units->energy);
         putchar('\n');

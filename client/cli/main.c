@@ -3,8 +3,10 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define MESSAGE_SIZE 16384 /* a few paths, and the cause */
+#define OUTPUT_BYTES 65536 /* what a pipe holds */
 
 int fail(const char *format, ...)
 {
@@ -26,6 +28,8 @@ int fail_with_library_message(void)
 
 int main(int argc, char **argv)
 {
+    static char buffer[OUTPUT_BYTES];
+    setvbuf(stdout, buffer, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, sizeof buffer);
     struct options options;
     int status = parse_options(&options, argc, argv);
     if (!status && options.run)

@@ -50,6 +50,13 @@ void print_exact(FILE *out, char before, double value)
     fwrite_unlocked(text, 1, decimal_exact(text + 1, value) - text, out);
 }
 
+void print_whole(FILE *out, char before, size_t number)
+{
+    char text[1 + DECIMAL_SIZE];
+    text[0] = before;
+    fwrite_unlocked(text, 1, decimal_whole(text + 1, number) - text, out);
+}
+
 static void print_json_rows(FILE *out, const char *key, const double *values, size_t rows, double unit)
 {
     fprintf(out, ",\"%s\":%s", key, values ? "" : "null");
@@ -60,7 +67,7 @@ static void print_json_rows(FILE *out, const char *key, const double *values, si
             *end++ = axis ? ',' : '[';
             end = decimal_exact(end, values[3 * row + axis] / unit);
         }
-        end = stpcpy(end, row + 1 < rows ? "]" : "]]");
+        end = (char *)memcpy(end, "]]", 2) + (row + 1 < rows ? 1 : 2);
         fwrite_unlocked(line, 1, (size_t)(end - line), out);
     }
 }
@@ -173,8 +180,9 @@ static void print_vectors(FILE *out, const char *row_title, const double *values
 {
     fprintf(out, "%15s %*s %*s %*s\n", row_title, CELL_WIDTH, "x", CELL_WIDTH, "y", CELL_WIDTH, "z");
     for (size_t row = 0; row < rows; row++) {
+        char text[DECIMAL_SIZE];
         if (*row_title)
-            fprintf(out, "%15zu", row);
+            fwrite_unlocked(text, 1, decimal_column(text, row, 15) - text, out);
         else
             fprintf(out, "%15c", (int)('x' + row));
         for (size_t axis = 0; axis < 3; axis++)

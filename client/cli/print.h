@@ -25,6 +25,7 @@ void print_answers(FILE *out, const void *context, const struct erg_request *req
 void print_exact(FILE *out, char before, double value);
 /* The same, or null for a value that is not finite. */
 void print_json_number(FILE *out, char before, double value);
+void print_whole(FILE *out, char before, size_t number);
 /* A space, and then a cell of a table. */
 void print_cell(FILE *out, double value);
 
