@@ -4,9 +4,9 @@
 
 #include <malloc.h>
 
-/* Faulting in fresh pages takes several times as long as a message's way through the socket. Larger blocks are mapped
- * all the same, so that they go back to the system at once. */
-#define LARGEST_REUSED_BYTES (4 << 20)
+/* Faulting in fresh pages takes several times as long as a message's way through the socket. This is the most that glibc
+ * allows: it maps larger blocks afresh. */
+#define LARGEST_REUSED_BYTES (32 << 20)
 #define QUIET_MS 500
 
 static uv_timer_t quiet_timer;
@@ -25,7 +25,7 @@ void erg__heap_trim_when_quiet(void)
 void erg__heap_init(void)
 {
     mallopt(M_MMAP_THRESHOLD, LARGEST_REUSED_BYTES);
-    mallopt(M_TRIM_THRESHOLD, 4 * LARGEST_REUSED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * LARGEST_REUSED_BYTES);
     mallopt(M_ARENA_MAX, 1); /* nng starts two threads a core, and a heap for each would grow to its own peak. */
     erg__server_timer_init(&quiet_timer, NULL);
 }
