@@ -14,6 +14,7 @@
 #define VIRIAL_IN_DEPTHS 207
 #define VIRIAL_OF_AN_ION 4700
 #define VIRIAL_OF_A_SITE 600
+#define VIRIAL_IN_LJ 13        /* for each kJ/mol of that term above 0, with the charges that balance it */
 #define STEEPNESS_IN_DEPTHS 24 /* of a Lennard-Jones wall */
 #define ROUNDINGS_IN_CODE 2    /* An expression's constants and columns each add to the stretch. */
 #define CLOSE_PACKED 1.5       /* atoms in sigma^3, in that crystal */
@@ -46,11 +47,12 @@ static void mix_types(struct type *types, const struct erg_model *model)
 
 static void add_atom(struct erg_balance *balance, size_t atom, double charge, double cube, double depth)
 {
-    if (balance->ties[atom] == ERG_BONDED)
-        return;
     const double of_charge = balance->ties[atom] == ERG_LONE && depth ? VIRIAL_OF_AN_ION : VIRIAL_OF_A_SITE;
     balance->dense += SIZE_FOR_VIRIAL * (VIRIAL_IN_DEPTHS * depth + of_charge * charge * charge);
-    balance->cores += depth ? cube / CLOSE_PACKED : 0;
+    balance->uncharged += SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * depth;
+    const double core = depth ? cube / CLOSE_PACKED : 0;
+    balance->cores += core;
+    balance->rigid_cores += balance->ties[atom] == ERG_BONDED ? 0 : core;
 }
 
 /* An offset counts as one more atom, at its parameter's default or at 1. */
@@ -72,9 +74,9 @@ void erg__balance_follow_rows(struct erg_balance *balance, const struct erg_mode
     struct type types[ERG_MAX_TYPES] = { 0 };
     if (tables[ERG_LJ_TYPES].count)
         mix_types(types, model);
-    balance->dense =
+    balance->dense = balance->uncharged =
         SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * ROUNDINGS_IN_CODE * balance->customs.steepness / STEEPNESS_IN_DEPTHS;
-    balance->cores = 0;
+    balance->cores = balance->rigid_cores = 0;
     for (size_t atom = 0; atom < model->atoms; atom++) {
         const double *row =
             tables[ERG_NONBONDED].count ? tables[ERG_NONBONDED].values + 3 * atom : (const double[3]){ 0 };
@@ -86,6 +88,7 @@ void erg__balance_follow_rows(struct erg_balance *balance, const struct erg_mode
     }
     add_offsets(balance, model);
     balance->cores = fmax(balance->cores, balance->customs.cubes / CLOSE_PACKED);
+    balance->rigid_cores = fmax(balance->rigid_cores, balance->customs.rigid_cubes / CLOSE_PACKED);
 }
 
 static int add_custom_pairs(struct erg_balance *balance, const struct erg_model *model,
@@ -95,11 +98,10 @@ static int add_custom_pairs(struct erg_balance *balance, const struct erg_model 
     const int error = erg__find_walls(&walls, model, force, balance->ties);
     balance->customs.steepness += walls.steepness;
     balance->customs.cubes = fmax(balance->customs.cubes, walls.cubes);
-    balance->has_varying_pairs |= force->compiled->uniforms > 0;
+    balance->customs.rigid_cubes = fmax(balance->customs.rigid_cubes, walls.rigid_cubes);
     return error;
 }
 
-/* Flexible molecules are left out. The accuracy goes by the size of each term, and their bonded terms pay for them. */
 int erg__balance_init(struct erg_balance *balance, const struct erg_model *model)
 {
     uint8_t *ties = calloc(model->atoms, sizeof *ties);
@@ -126,7 +128,27 @@ void erg__balance_fini(struct erg_balance *balance)
     free(balance->ties);
 }
 
+struct erg_known_parts erg__known_parts(const double *terms)
+{
+    if (!terms)
+        return (struct erg_known_parts){ .lj = INFINITY };
+    struct erg_known_parts parts = { true, 0, terms[ERG_TERM_CUSTOM], terms[ERG_TERM_LJ] };
+    for (int term = 0; term < ERG_TERM_LJ; term++)
+        parts.bonded += terms[term];
+    return parts;
+}
+
+bool erg__may_balance_with(const struct erg_balance *balance, double energy, double inverse_volume,
+                           struct erg_known_parts parts)
+{
+    const double rest = energy - parts.bonded - parts.custom;
+    const double size = copysign(fabs(rest) + fabs(parts.bonded) + fabs(parts.custom), energy);
+    const double by_lj =
+        erg__packing(balance, inverse_volume) * balance->uncharged + SIZE_FOR_VIRIAL * VIRIAL_IN_LJ * fmax(parts.lj, 0);
+    return erg__may_balance(balance, size, inverse_volume) && erg__room_for(balance, size) < by_lj;
+}
+
 bool erg__minimum_may_balance(const struct erg_balance *balance, double inverse_volume)
 {
-    return balance->cores * inverse_volume > LOOSEST_MINIMUM && erg__is_balanced(balance, 0, inverse_volume);
+    return balance->rigid_cores * inverse_volume > LOOSEST_MINIMUM && erg__may_balance(balance, 0, inverse_volume);
 }

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MOST_KINDS 16           /* The first so many stand for all. */
+#define MOST_KINDS 16           /* The first so many that are met stand for all. */
+#define SCRAMBLING 2654435761U  /* a prime. In this order of atoms, the common kinds are met first. */
 #define MOST_WORK (1 << 16)     /* the square of the kinds, times the instructions: long code gets fewer kinds */
 #define REACH_WITH_NO_CUTOFF 30 /* nm */
 #define STEPS 64
@@ -16,7 +17,7 @@
 
 /* Unlike charges attract, but the like ones around them take most of that back: more in a neutral molecule than in a
  * salt. These shares give the virials of rock salt and rigid water that balance.c has. */
-static const double SCREENED[] = { [ERG_LONE] = 0.8, [ERG_CONSTRAINED] = 0.97 };
+static const double SCREENED[] = { [ERG_LONE] = 0.8, [ERG_CONSTRAINED] = 0.97, [ERG_BONDED] = 0.97 };
 
 enum sides { FIRST_SETS = 1, SECOND_SETS = 2, BOTH_SIDES = 3 };
 
@@ -24,6 +25,10 @@ struct kind {
     const double *values;
     uint8_t ties, sides;
     double atoms, columns[ERG_SLOT_COUNT / 2];
+};
+
+struct wall {
+    double steepness, distance;
 };
 
 struct survey {
@@ -63,10 +68,12 @@ static int find_kinds(struct survey *survey, const uint8_t *ties)
     for (size_t set = 0; set < given->set_count; set++)
         for (size_t k = 0; k < given->sets[set].count; k++)
             sides[given->sets[set].atoms[k]] |= set % 2 ? SECOND_SETS : FIRST_SETS;
-    for (size_t atom = 0; atom < given->rows; atom++)
-        if (ties[atom] != ERG_BONDED && (sides[atom] || !given->set_count))
+    for (size_t k = 0; k < given->rows; k++) {
+        const size_t atom = k * SCRAMBLING % given->rows;
+        if (sides[atom] || !given->set_count)
             count_atom(survey, given->columns ? given->values + atom * given->columns : NULL, ties[atom],
                        given->set_count ? sides[atom] : BOTH_SIDES, most_kinds);
+    }
     free(sides);
     return 0;
 }
@@ -89,26 +96,25 @@ static double screened_at(const struct survey *survey, const struct kind *a, con
 }
 
 /* The slope is taken outside the crossing, where a step has none. */
-static struct erg_walls wall_between(const struct survey *survey, const struct kind *a, const struct kind *b,
-                                     double inside, double outside)
+static struct wall wall_between(const struct survey *survey, const struct kind *a, const struct kind *b, double inside,
+                                double outside)
 {
     for (int k = 0; k < HALVINGS; k++) {
         const double middle = (inside + outside) / 2;
         *(screened_at(survey, a, b, middle) > 0 ? &inside : &outside) = middle;
     }
     const double fall = screened_at(survey, a, b, outside) - screened_at(survey, a, b, outside * (1 + SLOPE_STEP));
-    return (struct erg_walls){ fall / SLOPE_STEP, outside * outside * outside };
+    return (struct wall){ fall / SLOPE_STEP, outside };
 }
 
-static struct erg_walls steepest_wall(const struct survey *survey, const struct kind *a, const struct kind *b)
+static struct wall steepest_wall(const struct survey *survey, const struct kind *a, const struct kind *b)
 {
     const struct erg_custom *given = &survey->force->given;
-    struct erg_walls steepest = { 0 };
+    struct wall steepest = { 0 };
     double r = given->method == ERG_NO_CUTOFF ? REACH_WITH_NO_CUTOFF : given->cutoff, outer = 0;
     for (int k = 0; k < STEPS; k++) {
         const double energy = screened_at(survey, a, b, r);
-        const struct erg_walls wall =
-            outer < 0 && energy > 0 ? wall_between(survey, a, b, r, r / STEP_INWARDS) : steepest;
+        const struct wall wall = outer < 0 && energy > 0 ? wall_between(survey, a, b, r, r / STEP_INWARDS) : steepest;
         steepest = wall.steepness > steepest.steepness ? wall : steepest;
         outer = energy;
         r *= STEP_INWARDS;
@@ -116,18 +122,31 @@ static struct erg_walls steepest_wall(const struct survey *survey, const struct 
     return steepest;
 }
 
-/* Every atom has the mean wall of a random pair, and the size of those that count most. */
+static void add_wall(struct erg_walls *walls, struct wall wall, double share)
+{
+    walls->steepness += share * wall.steepness;
+    walls->cubes += share * wall.steepness * wall.distance * wall.distance * wall.distance;
+}
+
+/* An atom has the mean wall of its pairs with all others, and the size of those that count most. */
 static struct erg_walls all_walls(const struct survey *survey)
 {
-    double steepness = 0, cubes = 0;
-    for (const struct kind *a = survey->kinds; a < survey->kinds + survey->kind_count; a++)
-        for (const struct kind *b = survey->kinds; b <= a; b++) {
-            const struct erg_walls wall = steepest_wall(survey, a, b);
-            const double share = (a == b ? 1 : 2) * a->atoms * b->atoms / pow(survey->atoms_in_kinds, 2);
-            steepness += share * wall.steepness;
-            cubes += share * wall.steepness * wall.cubes;
+    const struct kind *kinds = survey->kinds;
+    struct erg_walls of_kind[MOST_KINDS] = { 0 }, all = { 0 };
+    for (size_t a = 0; a < survey->kind_count; a++)
+        for (size_t b = 0; b <= a; b++) {
+            const struct wall wall = steepest_wall(survey, &kinds[a], &kinds[b]);
+            add_wall(&of_kind[a], wall, kinds[b].atoms / survey->atoms_in_kinds);
+            add_wall(&of_kind[b], wall, a == b ? 0 : kinds[a].atoms / survey->atoms_in_kinds);
         }
-    return (struct erg_walls){ survey->atoms * steepness, steepness ? survey->atoms * cubes / steepness : 0 };
+    for (size_t a = 0; a < survey->kind_count; a++) {
+        const double atoms = kinds[a].atoms * survey->atoms / survey->atoms_in_kinds;
+        const double cubes = of_kind[a].steepness ? atoms * of_kind[a].cubes / of_kind[a].steepness : 0;
+        all.steepness += atoms * of_kind[a].steepness;
+        all.cubes += cubes;
+        all.rigid_cubes += kinds[a].ties == ERG_BONDED ? 0 : cubes;
+    }
+    return all;
 }
 
 /* A frame's width may not depend on what the handle did before, so the parameters have their defaults. Then those that

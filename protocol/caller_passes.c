@@ -22,6 +22,7 @@ static void free_passes(struct erg_passes *passes)
     free(passes->notes);
     free(passes->extras);
     free(passes->sums);
+    free(passes->first_parts);
     free(passes);
 }
 
@@ -35,7 +36,8 @@ static int make_passes(struct erg_caller *caller)
     made->notes = calloc((size_t)caller->layout.slots * caller->layout.frames, made->note_width * sizeof(double));
     made->extras = calloc(caller->values->at.extras + caller->parameter_count + 1, sizeof *made->extras);
     made->sums = calloc(caller->layout.frames, sizeof *made->sums);
-    if (!made->differences || !made->notes || !made->extras || !made->sums) {
+    made->first_parts = calloc(caller->layout.frames, sizeof *made->first_parts);
+    if (!made->differences || !made->notes || !made->extras || !made->sums || !made->first_parts) {
         free_passes(made);
         return ERG_NO_MEMORY();
     }
@@ -87,7 +89,7 @@ static void note_constants(const struct erg_caller *caller, const struct erg_req
     const struct erg_values *values = caller->values;
     double inverse = note[NOTE_INVERSE_VOLUME];
     note[NOTE_ENERGY] = erg__constant_energy(values->total, inverse);
-    note[NOTE_VARYING] = values->varying_by_volume * inverse;
+    note[NOTE_CUSTOM] = values->custom_by_volume * inverse;
     note[NOTE_VIRIAL] = values->total.by_volume * inverse;
     for (size_t k = 0; request->terms && k < caller->all_terms; k++)
         note[NOTE_TERMS + k] = erg__tail_energy(values->terms[k], inverse);
@@ -101,8 +103,7 @@ static void write_whole(struct erg_caller *caller, struct run *run)
     struct erg_request *request = &run->pending->request;
     const struct erg_values *values = caller->values;
     size_t customs = values->model->custom_count;
-    const bool by_term = request->terms || judges_by_parts(caller, run);
-    run->extras = customs && request->derivatives ? customs + caller->parameter_count : by_term ? customs : 0;
+    run->extras = customs && request->derivatives ? customs + caller->parameter_count : request->terms ? customs : 0;
     const struct erg_wish wish = { 0, run->extras, 1, values->uniforms, values->words };
     for (size_t k = 0; k < run->frames; k++) {
         if (erg__caller_use_values(caller, request, run->first + k)) {

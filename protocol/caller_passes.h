@@ -11,7 +11,7 @@
 
 /* What is known of a frame when it is sent, and needed when it is answered. Each term's constant follows, and then each
  * parameter's derivative of those. */
-enum note { NOTE_INVERSE_VOLUME, NOTE_STEPS_IN_A_UNIT, NOTE_ENERGY, NOTE_VARYING, NOTE_VIRIAL, NOTE_TERMS };
+enum note { NOTE_INVERSE_VOLUME, NOTE_STEPS_IN_A_UNIT, NOTE_ENERGY, NOTE_CUSTOM, NOTE_VIRIAL, NOTE_TERMS };
 
 /* Central differences. The first is exact for a quadratic, and the second has four points for the powers of sigma. */
 static const struct stencil {
@@ -28,18 +28,13 @@ struct erg_passes {
     struct difference *differences;
     size_t difference_count, note_width;
     double *notes, *extras;
-    double *sums; /* by frame of the group: of the stencil under way */
+    double *sums;                        /* by frame of the group: of the stencil under way */
+    struct erg_known_parts *first_parts; /* the same, of a first pass with states */
 };
 
 static inline double *note_of(const struct erg_caller *caller, const struct run *run, size_t index)
 {
     return caller->passes->notes + ((size_t)run->slot * caller->layout.frames + index) * caller->passes->note_width;
-}
-
-/* Whether a whole frame needs its custom forces' energies, to tell if it is balanced. */
-static inline bool judges_by_parts(const struct erg_caller *caller, const struct run *run)
-{
-    return caller->codec.balance.has_varying_pairs && !run->wide && erg__is_balanced(&caller->codec.balance, 0, 0);
 }
 
 static inline const struct difference *difference_of(const struct erg_caller *caller, const struct run *run)

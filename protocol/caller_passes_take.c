@@ -1,6 +1,5 @@
 /* Passes on their way out of a lane. Each function here is for the run's next frame. */
 #include "protocol/caller_passes.h"
-#include "protocol/compiled.h"
 #include "protocol/lane_copy.h"
 
 static double finite_or_nan(double derivative)
@@ -8,17 +7,30 @@ static double finite_or_nan(double derivative)
     return isfinite(derivative) ? derivative : NAN;
 }
 
-/* It takes nothing from extras that only some outputs ask for, since it decides the frame's bits. */
-static double size_of_whole(const struct erg_caller *caller, const struct run *run, double energy)
+static bool recalls_whole(struct erg_caller *caller, const struct run *run, double energy)
 {
     const double *note = note_of(caller, run, run->answered);
-    const struct erg_model *model = caller->values->model;
-    if (!judges_by_parts(caller, run))
-        return energy + note[NOTE_ENERGY];
-    double varying = note[NOTE_VARYING];
-    for (size_t k = 0; k < model->custom_count; k++)
-        varying += model->customs[k].compiled->uniforms ? caller->passes->extras[k] : 0;
-    return erg__least_size(energy + note[NOTE_ENERGY], varying);
+    if (!may_balance(caller, run, energy + note[NOTE_ENERGY]))
+        return false;
+    struct erg_known_parts parts = known_parts(caller, run);
+    parts.custom += parts.has_terms ? note[NOTE_CUSTOM] : 0;
+    return erg__caller_recalls_for_balance(caller, run, energy + note[NOTE_ENERGY], parts);
+}
+
+/* The first pass has all the bonded terms, but only some pairs. */
+static bool recalls_states(struct erg_caller *caller, const struct run *run, const double *energies,
+                           double inverse_volume)
+{
+    struct erg_known_parts parts = caller->passes->first_parts[run->answered];
+    parts.lj = INFINITY;
+    for (size_t state = 0; state < run->pending->request.states; state++) {
+        if (!may_balance(caller, run, energies[state]))
+            continue;
+        parts.custom = erg__matrix_varying_part(run->pending->matrix, run->answered, state, inverse_volume);
+        if (erg__caller_recalls_for_balance(caller, run, energies[state], parts))
+            return true;
+    }
+    return false;
 }
 
 static void answer_whole(const struct erg_caller *caller, const struct run *run, double energy)
@@ -64,6 +76,8 @@ static bool answer_states(struct erg_caller *caller, const struct run *run, doub
     const struct erg_request *request = &run->pending->request;
     size_t first = (run->first + run->answered) * request->states;
     erg__matrix_keep(run->pending->matrix, run->answered, run->pass, energy, caller->passes->extras);
+    if (!run->pass)
+        caller->passes->first_parts[run->answered] = known_parts(caller, run);
     if (run->passes_follow)
         return true;
     const double inverse = inverse_volume(caller, run, run->answered);
@@ -72,11 +86,8 @@ static bool answer_states(struct erg_caller *caller, const struct run *run, doub
         erg__caller_recall(caller);
         return false;
     }
-    for (size_t state = 0; state < request->states; state++) {
-        const double varying = erg__matrix_varying_part(run->pending->matrix, run->answered, state, inverse);
-        if (recalls_for_balance(caller, run, erg__least_size(request->energies[first + state], varying)))
-            return false;
-    }
+    if (recalls_states(caller, run, request->energies + first, inverse))
+        return false;
     for (size_t k = first; request->statuses && k < first + request->states; k++)
         request->statuses[k] = isfinite(request->energies[k]) ? ERG_OK : ERG_CLASH;
     return true;
@@ -93,7 +104,7 @@ bool erg__caller_take_pass(struct erg_caller *caller, struct run *run)
         return false;
     if (run->pending->matrix)
         return answer_states(caller, run, energy);
-    if (!run->pass && recalls_for_balance(caller, run, size_of_whole(caller, run, energy)))
+    if (!run->pass && recalls_whole(caller, run, energy))
         return false;
     (run->pass ? answer_difference : answer_whole)(caller, run, energy);
     return true;

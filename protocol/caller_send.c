@@ -46,7 +46,7 @@ static uint8_t flags_of(const struct run *run)
 {
     const struct erg_request *request = outputs_of(run);
     bool more_follow = run->pending->sent < run->pending->request.frames;
-    return (run->wide ? ERG_WIDE : 0) | (run->sheared ? ERG_SHEARED : 0) | (request->terms ? ERG_WITH_TERMS : 0) |
+    return (run->wide ? ERG_WIDE : 0) | (run->sheared ? ERG_SHEARED : 0) | (run->with_terms ? ERG_WITH_TERMS : 0) |
            (needs_forces(request) ? ERG_WITH_FORCES : 0) | (request->virials ? ERG_WITH_VIRIAL : 0) |
            (is_suspect(run) ? ERG_RUN_ALONE : 0) | (more_follow ? ERG_MORE_FOLLOW : 0);
 }
@@ -98,6 +98,7 @@ void erg__caller_feed(struct erg_caller *caller)
             erg__caller_fill_pass(caller, run);
         else
             erg__caller_fill(caller, run, caller->layout.frames);
+        run->with_terms = outputs_of(run)->terms || (caller->needs_terms && !run->pass && !run->wide);
         if (run->frames)
             ring(caller, run);
         else

@@ -31,7 +31,7 @@ struct run {
     size_t warmed; /* bytes of its first frame's forces that have been fetched */
     uint32_t pass, extras;
     uint8_t slot;
-    bool wide, sheared, passes_follow, exact;
+    bool wide, sheared, passes_follow, exact, with_terms;
 };
 
 /* Forces that have been taken, and are not yet marked pending again. That is slow, so it is left for the next wait. */
@@ -45,6 +45,7 @@ struct erg_caller {
     struct erg_codec codec;
     struct erg_lane_layout layout;
     bool always_wide, has_variables;
+    bool needs_terms;                              /* of every frame, since one has been near balance */
     size_t term_count, all_terms, parameter_count; /* The second counts the custom forces too. */
     enum erg_term terms[ERG_TERM_COUNT];
 
@@ -82,6 +83,10 @@ struct erg_caller {
 
 /* Cancels the runs in flight. Their frames are sent again once the daemon has confirmed that. */
 void erg__caller_recall(struct erg_caller *caller);
+/* The same if this energy of the run's next frame may be too near 0 for floats. The frame then goes again with its
+ * terms or, if those cannot clear it, wide. So the outputs that were asked for change no bit. */
+bool erg__caller_recalls_for_balance(struct erg_caller *caller, const struct run *run, double energy,
+                                     struct erg_known_parts parts);
 
 static inline void *in_slot(const struct erg_caller *caller, const struct run *run, size_t offset)
 {
@@ -105,16 +110,16 @@ static inline double inverse_volume(struct erg_caller *caller, const struct run 
     return erg__codec_inverse_volume(&caller->codec);
 }
 
-/* If this energy of the run's next frame is too near 0 for floats, recalls the runs so that it goes again wide. */
-static inline bool recalls_for_balance(struct erg_caller *caller, const struct run *run, double energy)
+/* The quick part of erg__caller_recalls_for_balance(), which nearly every frame fails. */
+static inline bool may_balance(const struct erg_caller *caller, const struct run *run, double energy)
 {
-    const struct erg_balance *balance = &caller->codec.balance;
-    if (run->wide || !erg__is_balanced(balance, energy, 0) ||
-        !erg__is_balanced(balance, energy, inverse_volume(caller, run, run->answered)))
-        return false;
-    run->pending->after_balanced = run->first + run->answered + 1;
-    erg__caller_recall(caller);
-    return true;
+    return !run->wide && erg__may_balance(&caller->codec.balance, energy, 0);
+}
+
+/* For the next frame, once its details have been taken. */
+static inline struct erg_known_parts known_parts(const struct erg_caller *caller, const struct run *run)
+{
+    return erg__known_parts(run->with_terms ? caller->details : NULL);
 }
 
 static inline bool needs_forces(const struct erg_request *request)

@@ -58,7 +58,7 @@ bool erg__caller_take_details(struct erg_caller *caller, const struct run *run)
 {
     const struct erg_request *request = &run->pending->request;
     double *details = in_slot(caller, run, caller->layout.details + run->answered * caller->layout.details_bytes);
-    if ((request->terms && !erg__take_reals(caller->details, details, true, ERG_TERM_COUNT, &caller->taken.terms)) ||
+    if ((run->with_terms && !erg__take_reals(caller->details, details, true, ERG_TERM_COUNT, &caller->taken.terms)) ||
         (needs_forces(request) && !take_forces(caller, run, details)))
         return false;
     caller->taken = (struct erg_taken){ 0 };
@@ -83,7 +83,7 @@ static void retire(struct erg_caller *caller, const struct run *run)
 {
     const struct erg_request *request = outputs_of(run);
     memset(in_slot(caller, run, caller->layout.energies), ERG_PENDING_BYTE, run->frames * sizeof(double));
-    if (request->terms || request->virials || run->extras)
+    if (run->with_terms || request->virials || run->extras)
         memset(in_slot(caller, run, caller->layout.details), ERG_PENDING_BYTE,
                run->frames * caller->layout.details_bytes);
     if (!needs_forces(request))
@@ -118,8 +118,10 @@ bool erg__caller_collect(struct erg_caller *caller)
         erg__take_reals(energies, in_slot(caller, run, caller->layout.energies), true, run->frames,
                         &run->energies_taken);
         for (; run->answered < run->frames; run->answered++, progress = true) {
-            if (run->answered == run->energies_taken || recalls_for_balance(caller, run, energies[run->answered]) ||
-                ((request->terms || needs_forces(request)) && !erg__caller_take_details(caller, run)))
+            if (run->answered == run->energies_taken ||
+                ((run->with_terms || needs_forces(request)) && !erg__caller_take_details(caller, run)) ||
+                (may_balance(caller, run, energies[run->answered]) &&
+                 erg__caller_recalls_for_balance(caller, run, energies[run->answered], known_parts(caller, run))))
                 return progress;
             if (isfinite(energies[run->answered]))
                 answer_ok(caller, request, run->first + run->answered);

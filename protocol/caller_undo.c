@@ -65,6 +65,19 @@ void erg__caller_recall(struct erg_caller *caller)
     erg__lane_wake(&caller->head->dispatcher_asleep, caller->socket);
 }
 
+bool erg__caller_recalls_for_balance(struct erg_caller *caller, const struct run *run, double energy,
+                                     struct erg_known_parts parts)
+{
+    if (!erg__may_balance_with(&caller->codec.balance, energy, inverse_volume(caller, run, run->answered), parts))
+        return false;
+    if (parts.has_terms)
+        run->pending->after_balanced = run->first + run->answered + 1;
+    else
+        caller->needs_terms = true;
+    erg__caller_recall(caller);
+    return true;
+}
+
 void erg__caller_fail(struct erg_caller *caller, int error)
 {
     erg__caller_recall(caller);

@@ -132,10 +132,11 @@ static int find_constants(struct erg_values *values)
     values->total = erg__tail_total(values->tail);
     for (size_t k = 0; k < values->built_in_count; k++)
         values->terms[k] = erg__tail_term(values->tail, values->built_in[k]);
-    values->varying_by_volume = 0;
+    values->custom_by_volume = values->varying_by_volume = 0;
     for (size_t k = 0; k < values->model->custom_count; k++) {
         values->terms[values->built_in_count + k].by_volume = values->by_volume[k];
         values->total.by_volume += values->by_volume[k];
+        values->custom_by_volume += values->by_volume[k];
         values->varying_by_volume += values->model->customs[k].compiled->uniforms ? values->by_volume[k] : 0;
     }
     return 0;

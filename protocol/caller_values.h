@@ -33,7 +33,7 @@ struct erg_values {
     double *parameters, *uniforms;
     erg_words *words;
     struct erg_tail_parts total, *terms, *slopes;
-    double varying_by_volume; /* of the custom forces with uniforms */
+    double custom_by_volume, varying_by_volume; /* of all custom forces, and of those with uniforms */
 
     /* Room to work in. */
     erg_words *other_words;

@@ -101,7 +101,7 @@ static int take_oldest(struct erg_grouper *self, const struct erg_caller *caller
         return 0;
     }
     const bool lost = !answer || answer[ERG_GROUP_STAMP] != 1; /* The lane was, after its flags came. */
-    const bool balanced = !seat->wide && erg__is_balanced(&self->codec.balance, total, seat->inverse_volume);
+    const bool balanced = !seat->wide && erg__may_balance(&self->codec.balance, total, seat->inverse_volume);
     if (balanced)
         self->after_balanced = seat->frame + 1;
     if (lost || balanced) { /* Frames end in order. */

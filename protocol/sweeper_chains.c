@@ -166,7 +166,7 @@ void erg__sweeper_unload(struct erg_sweeper *sweeper, const struct member *membe
 
 bool erg__sweeper_is_balanced(const struct erg_sweeper *sweeper, const struct member *member, const double *answer)
 {
-    return erg__is_balanced(&sweeper->loader.codec.balance, energy_of(sweeper, member, answer),
+    return erg__may_balance(&sweeper->loader.codec.balance, energy_of(sweeper, member, answer),
                             inverse_volume_of(member, answer));
 }
 

@@ -10,7 +10,8 @@
 
 #define ERG_MOST_STATES 32 /* in one frame */
 
-/* Parts of a frame, which add up to the whole. With any of them there are no forces, terms or virial. */
+/* Parts of a frame, which add up to the whole. With any of them there are no forces or virial, and the terms are the
+ * parts'. */
 enum erg_part {
     ERG_FIXED_PART = 1,  /* what no parameter changes */
     ERG_OFFSET_PART = 2, /* all that varying atoms and exceptions can change, and more; the same for any values */

@@ -21,6 +21,7 @@ enum form {
     BUILT_IN,
     TABULATED,
     ALLOY,
+    FLEXIBLE,
     EXPRESSION,
     IN_GROUPS,
     SWITCHED_OFF,
@@ -33,6 +34,7 @@ enum form {
 static const char *const FORM_NAMES[FORMS] = { "built in",
                                                "a table",
                                                "a table in which only unlike atoms attract",
+                                               "in flexible molecules",
                                                "an expression",
                                                "an expression with an interaction group",
                                                "an expression that is off by default",
@@ -60,7 +62,7 @@ static void add_expression(erg_model *model, enum form form)
 /* The alloy's layers alternate, and unlike atoms attract by so much more that the same cell is balanced. */
 static void add_potential(erg_model *model, enum form form)
 {
-    const bool built_in = form == BUILT_IN || form == BESIDE_AN_EXPRESSION;
+    const bool built_in = form == BUILT_IN || form == FLEXIBLE || form == BESIDE_AN_EXPRESSION;
     const double a = 4 * EPSILON * pow(SIGMA, 12), b = 4 * EPSILON * pow(SIGMA, 6);
     for (size_t atom = 0; atom < ATOM_COUNT; atom++) {
         add_row(model, ERG_NONBONDED, NULL, VALUES(0, SIGMA, built_in ? EPSILON : 0));
@@ -69,6 +71,8 @@ static void add_potential(erg_model *model, enum form form)
     }
     for (int pair = 0; pair < 4 && (form == TABULATED || form == ALLOY); pair++)
         add_row(model, ERG_LJ_PAIRS, NULL, VALUES(a, form == TABULATED ? b : pair % 3 ? ALLOY_ATTRACTION * b : 0, 0));
+    for (int32_t atom = 0; form == FLEXIBLE && atom < ATOM_COUNT; atom += 2)
+        add_row(model, ERG_BONDS, ATOMS(atom, atom + 1), VALUES(SIGMA, 1));
     if (form == OFFSETS || form == SWITCHED_OFF)
         assert_ok(erg_model_add_parameter(model, "on", 0));
     for (int32_t atom = 0; form == OFFSETS && atom < ATOM_COUNT; atom++)
@@ -210,6 +214,33 @@ static void test_runs_end_right(void **state)
     case_free(&input);
 }
 
+/* A constant torsion brings the total of a loose crystal to 0. A fresh handle learns that from the frame's terms. */
+static void test_terms_that_cancel_stay_in_floats(void **state)
+{
+    (void)state;
+    struct test_case input = crystal(FLEXIBLE);
+    add_row(input.model, ERG_TORSIONS, ATOMS(0, 1, 2, 3), VALUES(0, 0, -oracle(&input, 0).energy / 2));
+    assert_ok(erg_model_add_parameter(input.model, "unused", 0));
+    double got[3][1 + STATES];
+    for (int way = 0; way < 3; way++) {
+        erg_handle *handle = daemon_open(shared_daemon(), input.model, way == 2 ? ERG_DOUBLE : ERG_MIXED);
+        double terms[ERG_TERM_COUNT];
+        const struct erg_request alone = { 1, input.positions, input.boxes, got[way], .terms = way ? terms : NULL };
+        const struct erg_request in_states = {
+            1, input.positions, input.boxes, got[way] + 1, .parameters = VALUES(0, 1), .states = STATES
+        };
+        assert_ok(erg_evaluate(handle, way ? &in_states : &alone));
+        assert_ok(erg_evaluate(handle, way ? &alone : &in_states));
+        erg_close(handle);
+    }
+    assert_same_bits(got[0], got[1], 1 + STATES);
+    for (size_t k = 0; k < 1 + STATES; k++) {
+        assert_near(got[2][k], 0, 1e-3);
+        assert_true(got[0][k] != got[2][k]);
+    }
+    case_free(&input);
+}
+
 /* Doubles cost several times as much, and only they give the bits of a handle in double precision. */
 static void test_ordinary_frames_stay_in_floats(void **state)
 {
@@ -239,6 +270,7 @@ int main(void)
     for (size_t form = 0; form < FORMS; form++)
         add_test(text_of("frames are right wherever they are: %s", FORM_NAMES[form]),
                  test_frames_are_right_wherever_they_are, &FORM_NAMES[form]);
+    add_test("terms that cancel stay in floats", test_terms_that_cancel_stay_in_floats, NULL);
     add_test("states are right", test_states_are_right, NULL);
     add_test("passes are right", test_passes_are_right, NULL);
     for (size_t form = BUILT_IN; form <= EXPRESSION; form += EXPRESSION) {
