@@ -1,8 +1,7 @@
 #include "protocol/balance.h"
 
 #include "protocol/accuracy.h"
-#include "protocol/compiled.h"
-#include "protocol/tail.h"
+#include "protocol/wells.h"
 
 #include <stdlib.h>
 
@@ -20,37 +19,19 @@
 #define CLOSE_PACKED 1.5       /* atoms in sigma^3, in that crystal */
 #define LOOSEST_MINIMUM 0.8    /* as a share of that, for a glass whose energy is near 0 */
 
-struct type {
-    double share, depth, cubes; /* The last is times the depth. */
-};
-
 static void mark(uint8_t *ties, const struct erg_rows *pairs, enum erg_ties tie)
 {
     for (size_t k = 0; k < 2 * pairs->count; k++)
         ties[pairs->atoms[k]] = tie;
 }
 
-/* A type may attract only others. So it has the mean depth of its pairs, and the size of those that count most. */
-static void mix_types(struct type *types, const struct erg_model *model)
+static void add_atom(struct erg_balance *balance, size_t atom, double charge, struct erg_well well)
 {
-    const struct erg_rows *tables = model->tables;
-    const size_t side = erg__side_of(&tables[ERG_LJ_PAIRS]);
-    for (size_t atom = 0; atom < model->atoms; atom++)
-        types[(size_t)tables[ERG_LJ_TYPES].values[atom]].share += 1 / (double)model->atoms;
-    for (size_t pair = 0; pair < side * side; pair++) {
-        const double a = tables[ERG_LJ_PAIRS].values[3 * pair], b = tables[ERG_LJ_PAIRS].values[3 * pair + 1];
-        const double depth = a > 0 && b > 0 ? types[pair % side].share * b * b / (4 * a) : 0;
-        types[pair / side].depth += depth;
-        types[pair / side].cubes += depth ? depth * sqrt(a / b) : 0;
-    }
-}
-
-static void add_atom(struct erg_balance *balance, size_t atom, double charge, double cube, double depth)
-{
+    const double depth = well.depth;
     const double of_charge = balance->ties[atom] == ERG_LONE && depth ? VIRIAL_OF_AN_ION : VIRIAL_OF_A_SITE;
     balance->dense += SIZE_FOR_VIRIAL * (VIRIAL_IN_DEPTHS * depth + of_charge * charge * charge);
     balance->uncharged += SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * depth;
-    const double core = depth ? cube / CLOSE_PACKED : 0;
+    const double core = depth ? well.cube / CLOSE_PACKED : 0;
     balance->cores += core;
     balance->rigid_cores += balance->ties[atom] == ERG_BONDED ? 0 : core;
 }
@@ -64,28 +45,20 @@ static void add_offsets(struct erg_balance *balance, const struct erg_model *mod
         const double *offset = offsets->values + 4 * k, given = model->parameters[(size_t)offset[0]].value;
         const double times = fmax(fabs(given), 1),
                      sigma = model->tables[ERG_NONBONDED].values[3 * atom + 1] + times * fabs(offset[2]);
-        add_atom(balance, atom, times * offset[1], sigma * sigma * sigma, times * fabs(offset[3]));
+        add_atom(balance, atom, times * offset[1], (struct erg_well){ times * fabs(offset[3]), sigma * sigma * sigma });
     }
 }
 
 void erg__balance_follow_rows(struct erg_balance *balance, const struct erg_model *model)
 {
-    const struct erg_rows *tables = model->tables;
-    struct type types[ERG_MAX_TYPES] = { 0 };
-    if (tables[ERG_LJ_TYPES].count)
-        mix_types(types, model);
+    const struct erg_rows *rows = &model->tables[ERG_NONBONDED];
+    struct erg_wells wells;
+    erg__wells_init(&wells, model);
     balance->dense = balance->uncharged =
         SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * ROUNDINGS_IN_CODE * balance->customs.steepness / STEEPNESS_IN_DEPTHS;
     balance->cores = balance->rigid_cores = 0;
-    for (size_t atom = 0; atom < model->atoms; atom++) {
-        const double *row =
-            tables[ERG_NONBONDED].count ? tables[ERG_NONBONDED].values + 3 * atom : (const double[3]){ 0 };
-        const struct type *type = tables[ERG_LJ_TYPES].count ? &types[(size_t)tables[ERG_LJ_TYPES].values[atom]] : NULL;
-        if (type)
-            add_atom(balance, atom, row[0], type->depth ? type->cubes / type->depth : 0, type->depth);
-        else
-            add_atom(balance, atom, row[0], row[1] * row[1] * row[1], row[2]);
-    }
+    for (size_t atom = 0; atom < model->atoms; atom++)
+        add_atom(balance, atom, rows->count ? rows->values[3 * atom] : 0, erg__well_of(&wells, atom));
     add_offsets(balance, model);
     balance->cores = fmax(balance->cores, balance->customs.cubes / CLOSE_PACKED);
     balance->rigid_cores = fmax(balance->rigid_cores, balance->customs.rigid_cubes / CLOSE_PACKED);

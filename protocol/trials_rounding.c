@@ -1,6 +1,7 @@
 /* What rounding does to a change, and to their running sum. */
 #include "protocol/accuracy.h"
 #include "protocol/trials_state.h"
+#include "protocol/wells.h"
 
 #include <float.h>
 #include <math.h>
@@ -8,6 +9,7 @@
 /* Standard deviations, as measured against double precision. */
 #define PAIR_NOISE 3.5e-8  /* as a share of a pair's Coulomb energy */
 #define SCREENED_SHARE 0.6 /* of that, under an Ewald method */
+#define WELL_NOISE 2.2e-5  /* as a share of epsilon, for an atom that its neighbours squeeze */
 #define NARROW_NOISE 4e-5  /* kJ/mol for a moved atom, from all else */
 #define WIDE_NOISE 1e-7    /* kJ/mol for a moved atom */
 #define DEVIATIONS 5.5     /* that must fit in the stated accuracy */
@@ -40,6 +42,11 @@ void erg__trials_estimate_noise(float *variances, const struct erg_model *model)
     const struct erg_rows *rows = &model->tables[ERG_NONBONDED];
     const double atoms = (double)model->atoms, method = model->settings[ERG_METHOD];
     double mean_square = 0, radius = cbrt(3 * atoms / (4 * M_PI * ATOMS_PER_NM3));
+    struct erg_wells wells;
+    erg__wells_init(&wells, model);
+    double mean_depth = 0;
+    for (size_t atom = 0; atom < model->atoms; atom++)
+        mean_depth += erg__well_of(&wells, atom).depth / atoms;
     for (size_t atom = 0; atom < rows->count; atom++)
         mean_square += rows->values[3 * atom] * rows->values[3 * atom] / atoms;
     if (method != ERG_NO_CUTOFF)
@@ -48,7 +55,8 @@ void erg__trials_estimate_noise(float *variances, const struct erg_model *model)
     double of_unit_charge = 2 * noise * noise * mean_square * 4 * M_PI * ATOMS_PER_NM3 * radius;
     for (size_t atom = 0; atom < model->atoms; atom++) {
         double charge = rows->count ? rows->values[3 * atom] : 0;
-        variances[atom] = (float)(NARROW_NOISE * NARROW_NOISE + of_unit_charge * charge * charge);
+        double of_well = WELL_NOISE * WELL_NOISE * mean_depth * erg__well_of(&wells, atom).depth;
+        variances[atom] = (float)(NARROW_NOISE * NARROW_NOISE + of_well + of_unit_charge * charge * charge);
     }
     for (size_t k = 0; k < model->custom_count; k++)
         distrust_custom_force(variances, model->atoms, &model->customs[k].given);

@@ -214,6 +214,40 @@ static void test_runs_end_right(void **state)
     case_free(&input);
 }
 
+/* Each of an atom's twelve neighbours is steep, but none so high as to look like a clash. */
+static void test_trials_are_right(void **state)
+{
+    const double *given = ((const struct trial *)*state)->row, depth = given[0],
+                 scale = given[1] * SIGMA / BALANCED_CELL;
+    struct test_case input = crystal(SET_LATER);
+    double *positions = input.positions + 2 * 3 * ATOM_COUNT, *box = input.boxes + 2 * 9, before, after, change;
+    for (size_t k = 0; k < 3 * ATOM_COUNT; k++)
+        positions[k] *= scale;
+    for (size_t k = 0; k < 9; k++)
+        box[k] *= scale;
+    erg_handle *handles[2];
+    for (enum erg_precision precision = ERG_MIXED; precision <= ERG_DOUBLE; precision++) {
+        handles[precision] = daemon_open(shared_daemon(), input.model, precision);
+        for (int32_t atom = 0; atom < ATOM_COUNT; atom++)
+            assert_ok(erg_set_atoms(handles[precision], 1, &atom, VALUES(0, SIGMA, depth)));
+    }
+    assert_ok(erg_set_state(handles[ERG_MIXED], positions, box, NULL, NULL));
+    assert_ok(erg_energy(handles[ERG_DOUBLE], positions, box, &before, NULL));
+    for (int32_t atom = 0; atom < ATOM_COUNT; atom++) {
+        double *place = positions + 3 * (size_t)atom;
+        const double was = *place;
+        *place += 1e-4;
+        assert_ok(erg_energy(handles[ERG_DOUBLE], positions, box, &after, NULL));
+        assert_ok(erg_trial(handles[ERG_MIXED], &(struct erg_move){ .count = 1, .atoms = &atom, .positions = place }, 1,
+                            &change));
+        assert_near(change, after - before, 1e-3 + 1e-5 * fabs(after - before));
+        *place = was;
+    }
+    erg_close(handles[ERG_MIXED]);
+    erg_close(handles[ERG_DOUBLE]);
+    case_free(&input);
+}
+
 /* A constant torsion brings the total of a loose crystal to 0. A fresh handle learns that from the frame's terms. */
 static void test_terms_that_cancel_stay_in_floats(void **state)
 {
@@ -271,6 +305,9 @@ int main(void)
         add_test(text_of("frames are right wherever they are: %s", FORM_NAMES[form]),
                  test_frames_are_right_wherever_they_are, &FORM_NAMES[form]);
     add_test("terms that cancel stay in floats", test_terms_that_cancel_stay_in_floats, NULL);
+    static const double SQUEEZED[][2] = { { 6, 1.16 }, { 50, 1.35 } }; /* epsilon, and the cell in sigmas */
+    for (size_t k = 0; k < ERG_COUNT(SQUEEZED); k++)
+        add_test(text_of("trials are right: epsilon %g", SQUEEZED[k][0]), test_trials_are_right, SQUEEZED[k]);
     add_test("states are right", test_states_are_right, NULL);
     add_test("passes are right", test_passes_are_right, NULL);
     for (size_t form = BUILT_IN; form <= EXPRESSION; form += EXPRESSION) {

@@ -7,7 +7,8 @@
 #define ATOMS_A_SEARCH 4
 #define CHARGES_AT_ONCE 8
 #define PROPOSALS 96
-#define STIFF_ENERGY 256
+#define STIFF_ENERGY 64      /* An atom can have a dozen neighbours just under it, whose rounding goes uncounted. */
+#define STIFF_ROW_ENERGY 256 /* A row is far less steep than a pair. */
 #define LARGE_ENERGY 1024
 
 /* A sweep works on several small changes at once. Each has ERG_SMALL_MOLECULE of the moved atoms' places. */

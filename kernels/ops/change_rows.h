@@ -105,10 +105,12 @@ ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change,
         NOT_UNROLLED
         for (int side = BEFORE; side <= AFTER; side++) {
             const mask counts = has_bit(sides, side);
-            parts.energy[BEFORE] = parts.stiff[BEFORE] = parts.energy[AFTER];
-            parts.energy[AFTER] = parts.stiff[AFTER] =
-                count_threads(some(counts)) ? kept_if(counts, energy_of_rows(job, change, unit, row, rows, side))
-                                            : K(0);
+            parts.energy[BEFORE] = parts.energy[AFTER];
+            parts.stiff[BEFORE] = parts.stiff[AFTER];
+            parts.energy[AFTER] = count_threads(some(counts))
+                                      ? kept_if(counts, energy_of_rows(job, change, unit, row, rows, side))
+                                      : K(0);
+            parts.stiff[AFTER] = kept_if(less(K(STIFF_ROW_ENERGY), parts.energy[AFTER]), parts.energy[AFTER]);
         }
         add_parts(totals_of(job, change), &sum, parts);
     }
