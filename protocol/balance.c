@@ -1,6 +1,7 @@
 #include "protocol/balance.h"
 
 #include "protocol/accuracy.h"
+#include "protocol/tail.h"
 #include "protocol/wells.h"
 
 #include <stdlib.h>
@@ -19,25 +20,40 @@
 #define CLOSE_PACKED 1.5       /* atoms in sigma^3, in that crystal */
 #define LOOSEST_MINIMUM 0.8    /* as a share of that, for a glass whose energy is near 0 */
 
-static void mark(uint8_t *ties, const struct erg_rows *pairs, enum erg_ties tie)
+/* Charges cancel at any density. An Ewald sum takes off a self energy that floats added, to this share of it. And each
+ * ion's strong field is rounded, by up to this many kJ/mol for each e^2, independently of the others'. Ions in no order
+ * also build up a large potential, which multiplies the mesh's rounding. */
+#define SELF_BIAS 1.5e-7
+#define SELF_BIAS_OF_IONS 1e-6
+#define NOISE_OF_IONS 1e-3
+
+static void mark(uint8_t *ties, const struct erg_model *model, enum erg_table table, enum erg_ties tie)
 {
-    for (size_t k = 0; k < 2 * pairs->count; k++)
-        ties[pairs->atoms[k]] = tie;
+    const struct erg_rows *rows = &model->tables[table];
+    for (size_t k = 0; k < erg__tables[table].atoms * rows->count; k++)
+        ties[rows->atoms[k]] = tie;
 }
 
-static void add_atom(struct erg_balance *balance, size_t atom, double charge, struct erg_well well)
+/* Over all atoms. */
+struct sums {
+    double depths, cubes, rigid_cubes;
+    double squares, ions_squares, lone_squares, lone_fourths; /* of charges */
+};
+
+static void add_atom(struct sums *sums, enum erg_ties ties, double charge, struct erg_well well)
 {
-    const double depth = well.depth;
-    const double of_charge = balance->ties[atom] == ERG_LONE && depth ? VIRIAL_OF_AN_ION : VIRIAL_OF_A_SITE;
-    balance->dense += SIZE_FOR_VIRIAL * (VIRIAL_IN_DEPTHS * depth + of_charge * charge * charge);
-    balance->uncharged += SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * depth;
-    const double core = depth ? well.cube / CLOSE_PACKED : 0;
-    balance->cores += core;
-    balance->rigid_cores += balance->ties[atom] == ERG_BONDED ? 0 : core;
+    const double square = charge * charge, cube = well.depth ? well.cube : 0;
+    sums->depths += well.depth;
+    sums->cubes += cube;
+    sums->rigid_cubes += ties == ERG_BONDED ? 0 : cube;
+    sums->squares += square;
+    sums->ions_squares += ties == ERG_LONE && well.depth ? square : 0;
+    sums->lone_squares += ties == ERG_LONE ? square : 0;
+    sums->lone_fourths += ties == ERG_LONE ? square * square : 0;
 }
 
 /* An offset counts as one more atom, at its parameter's default or at 1. */
-static void add_offsets(struct erg_balance *balance, const struct erg_model *model)
+static void add_offsets(struct sums *sums, const struct erg_model *model, const uint8_t *ties)
 {
     const struct erg_rows *offsets = &model->tables[ERG_ATOM_OFFSETS];
     for (size_t k = 0; k < offsets->count; k++) {
@@ -45,7 +61,8 @@ static void add_offsets(struct erg_balance *balance, const struct erg_model *mod
         const double *offset = offsets->values + 4 * k, given = model->parameters[(size_t)offset[0]].value;
         const double times = fmax(fabs(given), 1),
                      sigma = model->tables[ERG_NONBONDED].values[3 * atom + 1] + times * fabs(offset[2]);
-        add_atom(balance, atom, times * offset[1], (struct erg_well){ times * fabs(offset[3]), sigma * sigma * sigma });
+        add_atom(sums, ties[atom], times * offset[1],
+                 (struct erg_well){ times * fabs(offset[3]), sigma * sigma * sigma });
     }
 }
 
@@ -54,14 +71,22 @@ void erg__balance_follow_rows(struct erg_balance *balance, const struct erg_mode
     const struct erg_rows *rows = &model->tables[ERG_NONBONDED];
     struct erg_wells wells;
     erg__wells_init(&wells, model);
-    balance->dense = balance->uncharged =
-        SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * ROUNDINGS_IN_CODE * balance->customs.steepness / STEEPNESS_IN_DEPTHS;
-    balance->cores = balance->rigid_cores = 0;
+    struct sums sums = { 0 };
     for (size_t atom = 0; atom < model->atoms; atom++)
-        add_atom(balance, atom, rows->count ? rows->values[3 * atom] : 0, erg__well_of(&wells, atom));
-    add_offsets(balance, model);
-    balance->cores = fmax(balance->cores, balance->customs.cubes / CLOSE_PACKED);
-    balance->rigid_cores = fmax(balance->rigid_cores, balance->customs.rigid_cubes / CLOSE_PACKED);
+        add_atom(&sums, balance->ties[atom], rows->count ? rows->values[3 * atom] : 0, erg__well_of(&wells, atom));
+    add_offsets(&sums, model, balance->ties);
+
+    const struct erg_walls *customs = &balance->customs;
+    const double depths = sums.depths + ROUNDINGS_IN_CODE * customs->steepness / STEEPNESS_IN_DEPTHS;
+    const double alpha = model->settings[ERG_METHOD] >= ERG_EWALD ? erg__model_mesh(model, false).alpha : 0;
+    const double self = ERG_COULOMB * M_2_SQRTPI / 2 * alpha; /* for each e^2 */
+    balance->uncharged = SIZE_FOR_VIRIAL * VIRIAL_IN_DEPTHS * depths;
+    balance->dense = balance->uncharged + SIZE_FOR_VIRIAL * (VIRIAL_OF_AN_ION * sums.ions_squares +
+                                                             VIRIAL_OF_A_SITE * (sums.squares - sums.ions_squares));
+    const double bias = self * (SELF_BIAS * sums.squares + SELF_BIAS_OF_IONS * sums.lone_squares);
+    balance->charged = (bias + NOISE_OF_IONS * sqrt(sums.lone_fourths)) / ERG_SHARE_OF_ENERGY;
+    balance->cores = fmax(sums.cubes, customs->cubes) / CLOSE_PACKED;
+    balance->rigid_cores = fmax(sums.rigid_cubes, customs->rigid_cubes) / CLOSE_PACKED;
 }
 
 static int add_custom_pairs(struct erg_balance *balance, const struct erg_model *model,
@@ -83,8 +108,11 @@ int erg__balance_init(struct erg_balance *balance, const struct erg_model *model
     if (!ties)
         return ERG_NO_MEMORY();
     const struct erg_rows *constraints = &model->tables[ERG_CONSTRAINTS];
-    mark(ties, constraints, ERG_CONSTRAINED);
-    mark(ties, &model->tables[ERG_BONDS], ERG_BONDED);
+    for (enum erg_table sites = ERG_PAIR_SITES; sites <= ERG_LOCAL_SITES; sites++)
+        mark(ties, model, sites, ERG_CONSTRAINED);
+    mark(ties, model, ERG_EXCEPTIONS, ERG_CONSTRAINED); /* A rigid molecule for Monte Carlo may have nothing else. */
+    mark(ties, model, ERG_CONSTRAINTS, ERG_CONSTRAINED);
+    mark(ties, model, ERG_BONDS, ERG_BONDED);
     for (size_t k = 0; k < 2 * constraints->count; k++)
         if (ties[constraints->atoms[k ^ 1]] == ERG_BONDED)
             ties[constraints->atoms[k]] = ERG_BONDED;
@@ -116,8 +144,8 @@ bool erg__may_balance_with(const struct erg_balance *balance, double energy, dou
 {
     const double rest = energy - parts.bonded - parts.custom;
     const double size = copysign(fabs(rest) + fabs(parts.bonded) + fabs(parts.custom), energy);
-    const double by_lj =
-        erg__packing(balance, inverse_volume) * balance->uncharged + SIZE_FOR_VIRIAL * VIRIAL_IN_LJ * fmax(parts.lj, 0);
+    const double by_lj = erg__packing(balance, inverse_volume) * balance->uncharged + balance->charged +
+                         SIZE_FOR_VIRIAL * VIRIAL_IN_LJ * fmax(parts.lj, 0);
     return erg__may_balance(balance, size, inverse_volume) && erg__room_for(balance, size) < by_lj;
 }
 

@@ -1,6 +1,7 @@
 /* Frames in which attraction and repulsion balance. Floats hold a length such as sigma a little too long or too short
  * for every pair alike, which moves the energy by that share of the virial. That is far inside the stated accuracy,
- * unless a dense frame's terms are all near 0. Such a frame is evaluated again in double precision. */
+ * unless a dense frame's terms are all near 0. So is the rounding of charges, unless their energies cancel. Such a
+ * frame is evaluated again in double precision. */
 #ifndef ERG_BALANCE_H
 #define ERG_BALANCE_H
 
@@ -11,6 +12,7 @@
 struct erg_balance {
     double dense;       /* the size of energy whose accuracy just covers that error, in a close-packed frame */
     double uncharged;   /* the same but for the repulsion that it takes to balance the charges */
+    double charged;     /* the same for the charges' own rounding, at any density */
     double covered;     /* what the accuracy's allowance for the atoms takes off it */
     double cores;       /* nm^3: the volume at which the atoms are close-packed */
     double rigid_cores; /* the part of that which is not in flexible molecules */
@@ -41,7 +43,7 @@ static inline double erg__packing(const struct erg_balance *balance, double inve
 /* By the energy alone. */
 static inline bool erg__may_balance(const struct erg_balance *balance, double energy, double inverse_volume)
 {
-    return erg__room_for(balance, energy) < erg__packing(balance, inverse_volume) * balance->dense;
+    return erg__room_for(balance, energy) < erg__packing(balance, inverse_volume) * balance->dense + balance->charged;
 }
 
 /* What else is known of an energy. */

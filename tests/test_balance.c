@@ -1,4 +1,4 @@
-/* A crystal squeezed until repulsion balances attraction. Its virial is then far larger than its energy. */
+/* Frames in which repulsion balances attraction. Most are a squeezed crystal, whose virial far exceeds its energy. */
 #include "tests/support/physics.h"
 
 #include <math.h>
@@ -248,6 +248,48 @@ static void test_trials_are_right(void **state)
     case_free(&input);
 }
 
+static struct test_case shuffled_ions(enum erg_method method)
+{
+    enum { ROW = 6, IONS = ROW * ROW * ROW, SHUFFLES = 1000 };
+    const double spacing = 0.5;
+    struct test_case input = case_blank(IONS, SHUFFLES);
+    size_t sites[IONS];
+    uint64_t seed = 5;
+    for (size_t atom = 0; atom < IONS; atom++) {
+        sites[atom] = atom;
+        add_row(input.model, ERG_NONBONDED, NULL, VALUES(atom % 2 ? 3 : -3, 0.2, 0.1));
+    }
+    for (size_t k = 0; k < (size_t)SHUFFLES * IONS; k++) {
+        const size_t atom = k % IONS, other = (size_t)random_between(&seed, (double)atom, IONS);
+        size_t site = sites[other];
+        sites[other] = sites[atom];
+        sites[atom] = site;
+        for (size_t axis = 0; axis < 3; axis++, site /= ROW)
+            input.positions[3 * k + axis] = spacing * (double)(site % ROW) + random_between(&seed, -0.02, 0.02);
+    }
+    assert_ok(erg_model_set_box(input.model, VALUES(ROW * spacing, 0, 0, 0, ROW * spacing, 0, 0, 0, ROW * spacing)));
+    assert_ok(erg_model_set(input.model, ERG_METHOD, method));
+    return input;
+}
+
+/* Their pairs' energies are large and of both signs. The frames to check are those in which they cancel best. */
+static void test_ions_in_no_order_are_right(void **state)
+{
+    struct test_case input = shuffled_ions(*(const enum erg_method *)((const struct trial *)*state)->row);
+    erg_handle *handle = daemon_open(shared_daemon(), input.model, ERG_MIXED);
+    double *energies = answers_of(handle, &input, ENERGIES_ONLY).request.energies;
+    for (int checked = 0; checked < 3; checked++) {
+        size_t best = 0;
+        for (size_t frame = 1; frame < input.frames; frame++)
+            best = fabs(energies[frame]) < fabs(energies[best]) ? frame : best;
+        const struct result want = oracle(&input, best);
+        assert_near(energies[best], want.energy, energy_tolerance(ERG_MIXED, size_of_terms(&want), input.atoms));
+        energies[best] = INFINITY;
+    }
+    erg_close(handle);
+    case_free(&input);
+}
+
 /* A constant torsion brings the total of a loose crystal to 0. A fresh handle learns that from the frame's terms. */
 static void test_terms_that_cancel_stay_in_floats(void **state)
 {
@@ -304,6 +346,9 @@ int main(void)
     for (size_t form = 0; form < FORMS; form++)
         add_test(text_of("frames are right wherever they are: %s", FORM_NAMES[form]),
                  test_frames_are_right_wherever_they_are, &FORM_NAMES[form]);
+    static const enum erg_method METHODS[] = { ERG_NO_CUTOFF, ERG_PME };
+    add_test("ions in no order are right: no cutoff", test_ions_in_no_order_are_right, &METHODS[0]);
+    add_test("ions in no order are right: PME", test_ions_in_no_order_are_right, &METHODS[1]);
     add_test("terms that cancel stay in floats", test_terms_that_cancel_stay_in_floats, NULL);
     static const double SQUEEZED[][2] = { { 6, 1.16 }, { 50, 1.35 } }; /* epsilon, and the cell in sigmas */
     for (size_t k = 0; k < ERG_COUNT(SQUEEZED); k++)
