@@ -96,5 +96,5 @@ $(BUILD)/include/erg.f90: client/fortran/headers.awk client/fortran/module.awk p
 clean:
 	$(RM) -r $(BUILD)
 
-include $(wildcard tests/tests.mk tests/peers.mk tests/docs/docs.mk bench/*.mk packaging/install.mk client/python/python.mk)
+include $(wildcard tests/tests.mk tests/peers.mk tests/docs/docs.mk bench/bench.mk packaging/install.mk client/python/python.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -8,28 +8,27 @@
 # make bench-interfaces ARGS=gpu  each operation from C, the socket, the command and Python; see bench/interfaces.py --help
 # make bench-readers ARGS=gpu    trajectory readers beside the engine; see bench/readers.py --help
 # make bench-sizes ARGS=gpu      time against atoms, beside OpenMM; see bench/sizes.py --help
+# make bench-account ARGS=gpu    where a request's time goes; see bench/account.py --help
 # A later `make bundle` takes the peer along. Its CUDA platform needs the host's toolkit, for NVRTC and cuFFT.
 
 PEER := $(BUILD)/peer
 PEER_LIBS := $(addprefix $(PEER)/lib/,libOpenMM.so libstdc++.so.6 libgcc_s.so.1 plugins/libOpenMMCPU.so \
     plugins/libOpenMMPME.so $(if $(wildcard $(OPENMM)/lib/plugins/libOpenMMCUDA.so),plugins/libOpenMMCUDA.so))
 
-.PHONY: bench bench-contacts bench-fairness bench-groups bench-moves bench-peer bench-poses
-test-programs bench-moves: $(BUILD)/bin/moves-timer
-$(BUILD)/bin/moves-timer: $(BUILD)/obj/bench/moves_timer.o $(BUILD)/lib/liberg.a
-	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBERG_LIBS) -o $@
+PLAIN_BENCHES := $(addprefix bench-,account contacts fairness groups moves poses readers sizes)
+.PHONY: bench bench-interfaces bench-peer $(PLAIN_BENCHES)
+run-bench = bench/$1.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
 
-test-programs bench-contacts: $(BUILD)/bin/contacts-timer
-$(BUILD)/bin/contacts-timer: $(BUILD)/obj/bench/contacts_timer.o $(BUILD)/lib/liberg.a
+TIMERS := $(patsubst %,$(BUILD)/bin/%-timer,account contacts moves readers)
+test-programs: $(TIMERS)
+bench-account bench-contacts bench-moves bench-readers: bench-%: $(BUILD)/bin/%-timer
+$(TIMERS): $(BUILD)/bin/%-timer: $(BUILD)/obj/bench/%_timer.o $(BUILD)/lib/liberg.a
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBERG_LIBS) -o $@
+	$(LINK) $(filter %.o,$^) $(filter-out %.o,$^) $(TIMER_LIBS) $(LIBERG_LIBS) -o $@
 
-.PHONY: bench-interfaces bench-readers bench-sizes
-test-programs bench-readers: $(BUILD)/bin/readers-timer
-$(BUILD)/bin/readers-timer: $(BUILD)/obj/bench/readers_timer.o $(BUILD)/lib/liberg.a
-	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBERG_LIBS) -o $@
+# This one is caller and daemon in one.
+$(BUILD)/bin/account-timer: $(filter-out %/main.o,$(DAEMON)) $(KERNELS)
+$(BUILD)/bin/account-timer: private TIMER_LIBS = $(ERGD_LIBS) $(KERNELS_LIBS)
 
 # The Python package supplies liberg's functions.
 test-programs bench-interfaces: $(BUILD)/lib/bench-loops.so
@@ -38,29 +37,13 @@ $(BUILD)/lib/bench-loops.so: $(BUILD)/obj/bench/loops.o
 	$(LINK) -shared $< -lnng -o $@
 
 bench-interfaces: all python
-	PYTHONPATH=$(BUILD)/python $(PYTHON) bench/interfaces.py --build $(BUILD) \
-	    $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+	PYTHONPATH=$(BUILD)/python $(PYTHON) $(call run-bench,interfaces)
 
-bench-readers bench-sizes: bench-%: all
-	python3 bench/$*.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
-
-bench-contacts: all
-	python3 bench/contacts.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
-
-bench-moves: all
-	python3 bench/moves.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
-
-bench-groups: all
-	python3 bench/groups.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
-
-bench-poses: all
-	python3 bench/poses.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
-
-bench-fairness: all
-	python3 bench/fairness.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+$(PLAIN_BENCHES): bench-%: all
+	python3 $(call run-bench,$*)
 
 bench: all
-	python3 bench/compare.py --build $(BUILD) $(if $(REFERENCE),--reference $(REFERENCE)) $(ARGS)
+	python3 $(call run-bench,compare)
 
 ifdef OPENMM
 bench-peer: $(PEER)/openmm-timer

@@ -38,8 +38,12 @@ def beside(theirs: float | None, ours: float) -> tuple[str, str, str]:
     return (f"{theirs:.1f}", f"{ours:.1f}", f"{theirs / ours:.2f}") if theirs else ("-", f"{ours:.1f}", "-")
 
 
-def speed_up_verdict(theirs: float | None, ours: float, target: float) -> tuple[str, str]:
-    return f"{target} times", verdict(theirs >= target * ours) if theirs else "-"
+def judged(daemon: Daemon, target: str, met: bool | None) -> tuple[str, str]:
+    return target, verdict(met) if daemon.engine == "gpu" and met is not None else "-"
+
+
+def speed_up_verdict(daemon: Daemon, theirs: float | None, ours: float, target: float) -> tuple[str, str]:
+    return judged(daemon, f"{target} times", theirs >= target * ours if theirs else None)
 
 
 def latency(bench: Bench, daemon: Daemon) -> None:
@@ -51,9 +55,9 @@ def latency(bench: Bench, daemon: Daemon) -> None:
             ours, theirs = bench.time(daemon, case, *options), fastest(peer, output)
             p50 = ours["p50_us"]
             if limits := TARGETS_US.get(case.name):
-                target = f"{limits[output]} us", verdict(p50 <= limits[output])
+                target = judged(daemon, f"{limits[output]} us", p50 <= limits[output])
             else:
-                target = speed_up_verdict(theirs, p50, SPEED_UPS[case.name])
+                target = speed_up_verdict(daemon, theirs, p50, SPEED_UPS[case.name])
             row(case.name, output, *beside(theirs, p50), f"{ours['p99_us']:.1f}", *target)
 
 
@@ -74,6 +78,6 @@ def states(bench: Bench, daemon: Daemon) -> None:
             loop = fastest(bench.openmm(daemon, case, f"--states={for_timer}"), "energy")
             one, many = (bench.time(daemon, case, *options)["p50_us"] for options in ((), ("--states", for_ergd)))
         row("against", "that", "the states", "ratio", "H100 target")
-        cost = f"{many / one:.2f}", f"{MAX_STATES_OVER_ONE} at most", verdict(many <= MAX_STATES_OVER_ONE * one)
-        row("one evaluation", f"{one:.1f}", f"{many:.1f}", *cost)
-        row("OpenMM's loop", *beside(loop, many), *speed_up_verdict(loop, many, STATES_SPEED_UP))
+        cost = judged(daemon, f"{MAX_STATES_OVER_ONE} at most", many <= MAX_STATES_OVER_ONE * one)
+        row("one evaluation", f"{one:.1f}", f"{many:.1f}", f"{many / one:.2f}", *cost)
+        row("OpenMM's loop", *beside(loop, many), *speed_up_verdict(daemon, loop, many, STATES_SPEED_UP))

@@ -34,7 +34,7 @@ SOCKET_TARGET_US = 25
 PYTHON_TARGET_US = 1.5
 PYTHON_TARGET_FOR = ("energy", "forces", "trial")
 COMMAND_SHARE = 4  # The command gets so many times the seconds, to stand out from its start.
-PRINTING_US = 0.02  # a guess, for each byte of a binary reply
+PRINTING_US = 0.002  # a guess, for each byte of a binary reply
 HEADINGS = (
     "C",
     "Python",

@@ -60,7 +60,6 @@ class Record:
 
     def note(self, figure: Figure, key: str, microseconds: float, path: Path | None) -> None:
         figure[key] = min(figure[key] or math.inf, microseconds)
-        print_figure(self.engine, figure)
         if path:
             path.write_text(json.dumps(dataclasses.asdict(self)) + "\n")
 
@@ -187,8 +186,6 @@ def read_figures(arguments: argparse.Namespace) -> Record:
     if any(record["engine"] != arguments.engine for record in records):
         raise BenchError(f"not all of those figures are the {arguments.engine} engine's")
     figures = [figure for record in records for figure in record["figures"]]
-    for figure in figures:
-        print_figure(arguments.engine, figure)
     return Record(arguments.engine, ", ".join(dict.fromkeys(record["device"] for record in records)), figures)
 
 
@@ -198,8 +195,10 @@ def main() -> None:
         cases = [] if arguments.read else make_cases(arguments, arguments.systems or Path(folder))
         if arguments.make_only:
             return
-        row("family", "atoms", "precision", "output", "ergd µs", "OpenMM µs", "speed-up", "target", "")
         record = read_figures(arguments) if arguments.read else measure(arguments, cases)
+    row("family", "atoms", "precision", "output", "ergd µs", "OpenMM µs", "speed-up", "target", "")
+    for figure in record.figures:
+        print_figure(arguments.engine, figure)
     print(record.device)
     print_steps(gather_curves(record.figures))
 

@@ -15,6 +15,9 @@ ANGSTROMS_PER_NM = 10
 CHAIN_SPACING_NM = 0.22  # about a protein's density
 WATERS_A_NM3 = 33.4
 WATER_BOND_NM, WATER_ANGLE = 0.1, 1.91
+# Unlike a liquid's, these molecules are turned at random, and their energy is near 0. That would send every frame to
+# double precision. Bending each by this many radians gives the energy a liquid's size.
+STRAIN = 0.5
 JITTER_NM = 0.03
 NO_CUTOFF, REACTION_FIELD, PME = 0, 2, 4
 # The attributes of a NonbondedForce that are the same in all.
@@ -144,7 +147,7 @@ def fluid(family: Family, atoms: int, box: list[Point], chance: random.Random) -
     exceptions = (exception(o + i, o + j) for o in oxygens for i, j in ((0, 1), (0, 2), (1, 2)))
     bonds, angles = ((o, o + h) for o in oxygens for h in (1, 2)), ((o + 1, o, o + 2) for o in oxygens)
     forces = bonded("HarmonicBondForce", "Bond", f'd="{WATER_BOND_NM}" k="440000"', bonds, 2)
-    forces += bonded("HarmonicAngleForce", "Angle", f'a="{WATER_ANGLE}" k="320"', angles, 3)
+    forces += bonded("HarmonicAngleForce", "Angle", f'a="{WATER_ANGLE - STRAIN}" k="320"', angles, 3)
     return places, forces + nonbonded(family, box, [water * waters, *salt[:ions]], exceptions)
 
 
