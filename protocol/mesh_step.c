@@ -24,10 +24,10 @@ static uint32_t bin_of(float weight)
 }
 
 /* Just above the lightest of the heaviest batch, which makes the bound tight; 0 if all fit in one. */
-static double usual_weight(const uint32_t counts[BINS_A_SIGN])
+static double usual_weight(const uint32_t counts[BINS_A_SIGN], uint32_t batch)
 {
     for (uint32_t bin = BINS_A_SIGN - 1, heavier = 0; bin > 0; bin--)
-        if ((heavier += counts[bin]) > ERG_SPREAD_BATCH) {
+        if ((heavier += counts[bin]) > batch) {
             const uint32_t bits = (bin + 1) << BIN_SHIFT;
             float weight;
             memcpy(&weight, &bits, sizeof weight);
@@ -40,13 +40,14 @@ struct erg_mesh_load erg__mesh_load(const struct erg_model *model, bool dispersi
 {
     const struct erg_rows *rows = &model->tables[ERG_NONBONDED];
     struct erg_mesh_load load = { 0 };
-    if (rows->count > ERG_SPREAD_BATCH) {
+    const uint32_t batch = erg__spread_batch(model);
+    if (rows->count > batch) {
         uint32_t counts[2 * BINS_A_SIGN] = { 0 };
         for (size_t atom = 0; atom < rows->count; atom++)
             counts[bin_of((float)erg__mesh_weight(rows->values + 3 * atom, dispersion))]++;
         for (size_t sign = 0; sign < 2; sign++) {
-            load.usual[sign] = usual_weight(counts + sign * BINS_A_SIGN);
-            load.most[sign] = ERG_SPREAD_BATCH * load.usual[sign];
+            load.usual[sign] = usual_weight(counts + sign * BINS_A_SIGN, batch);
+            load.most[sign] = batch * load.usual[sign];
         }
     }
     for (size_t atom = 0; atom < rows->count; atom++)

@@ -5,7 +5,13 @@
 
 #include "protocol/model.h"
 
-#define ERG_SPREAD_BATCH 4096 /* atoms whose charges one word of a plane can sum */
+#define ERG_MOST_SPREAD 4096
+
+/* How many atoms' charges one word of a plane sums. Fewer give a finer step, which a trial's accuracy needs. */
+static inline uint16_t erg__spread_batch(const struct erg_model *model)
+{
+    return model->use == ERG_FOR_TRIALS ? ERG_MOST_SPREAD / 4 : ERG_MOST_SPREAD;
+}
 
 /* For positive weights and for negative ones, `most` bounds what any batch adds up to. It is a batch of atoms that
  * weigh `usual`, and all that any atom weighs beyond that. */

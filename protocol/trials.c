@@ -41,6 +41,7 @@ int erg__trials_create(struct erg_trials **trials, const struct erg_model *model
     int error;
     if ((error = erg__chain_loader_init(&made->loader, model)) || (error = erg__tail_create(&made->tail, model)) ||
         (made->loader.codec.virtual_sites && (error = erg__chemical_bonds(&made->bonds, model))) ||
+        (error = erg__mesh_noise_init(&made->mesh_noise, model, &made->loader.molecules)) ||
         (error = make_room(made))) {
         erg__trials_free(made);
         return error;
@@ -60,7 +61,7 @@ void erg__trials_free(struct erg_trials *trials)
     void *const owned[] = {
         trials->frame,         trials->records,         trials->variances,     trials->state.positions,
         trials->state.present, trials->spare.positions, trials->spare.present, trials->last.items,
-        trials->last.placed,   trials->next.items,      trials->next.placed,
+        trials->last.placed,   trials->next.items,      trials->next.placed,   trials->mesh_noise.weights,
     };
     for (size_t k = 0; k < ERG_COUNT(owned); k++)
         free(owned[k]);

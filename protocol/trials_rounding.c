@@ -20,7 +20,6 @@
 
 #define WEAK_COUPLING 1.0 /* kJ/mol nm, of two small charges */
 #define BIAS 0.03         /* At most this share of a commit's deviation has the same sign each time. */
-#define ATOMS_PER_NM3 100.0
 #define SHARE_OF_TOLERANCE 0.25
 
 /* An expression may be as steep as it likes, and may cancel within itself, so nothing bounds what floats lose in it. */
@@ -72,8 +71,7 @@ bool erg__trials_can_afford(double variance, double strain, double change)
  * their words changes the energy by energy^2 step / coupling. */
 double erg__trials_variance_of_contact(const struct erg_mapping *mapping, double strain, double change)
 {
-    const double(*vectors)[3] = mapping->cell.vectors;
-    double span = mapping->periodic ? ERG_MAX(vectors[0][0], ERG_MAX(vectors[1][1], vectors[2][2])) : mapping->span;
+    double span = mapping->periodic ? longest_side(&mapping->cell) : mapping->span;
     double energy = fabs(change) - strain, most = energy * energy * span * 0x1p-32 / WEAK_COUPLING;
     return energy > 0 && isfinite(energy) ? most * most / (DEVIATIONS * DEVIATIONS) : 0;
 }

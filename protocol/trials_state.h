@@ -9,6 +9,7 @@
 #define JOURNAL_COMMITS 4096
 #define JOURNAL_ENTRIES 16384
 #define WIDE_ENTRY_BYTES ((size_t)32)
+#define ATOMS_PER_NM3 100.0 /* in water, for estimates of rounding */
 
 /* Where a candidate is evaluated. The first two are chains, in the slots of those numbers. */
 enum way {
@@ -58,6 +59,14 @@ struct drift {
     double variance, bias;
 };
 
+/* Variances of what is wrong in a narrow reciprocal sum. */
+struct mesh_noise {
+    float *weights;      /* by atom, as in mesh_step.h; NULL with no such sum */
+    double of_all_atoms; /* of their total weight */
+    double of_field;
+    double of_disorder; /* of a total weight whose potential is as large as the floats' error */
+};
+
 enum call { CALL_SET, CALL_GET, CALL_TRIAL, CALL_WIDOM };
 
 struct erg_trials {
@@ -66,6 +75,7 @@ struct erg_trials {
     struct erg_tail *tail;
     struct erg_graph bonds; /* if there are virtual sites */
     float *variances;       /* by atom: what narrow arithmetic adds to a change that moves it, or infinity */
+    struct mesh_noise mesh_noise;
     bool wide, moves_are_whole, frames_are_wide;
 
     bool has_state;
@@ -153,6 +163,13 @@ void erg__trials_add_change(struct erg_trials *trials, const struct candidate *c
 /* Whether the running energy may have used up its share of the stated accuracy. */
 bool erg__trials_have_drifted(const struct erg_trials *trials);
 
+/* trials_mesh_noise.c */
+
+int erg__mesh_noise_init(struct mesh_noise *noise, const struct erg_model *model,
+                         const struct erg_molecules *molecules);
+/* What that adds to a candidate of `next`. */
+double erg__trials_variance_of_mesh(const struct erg_trials *trials, const struct candidate *candidate);
+
 /* trials_drive.c */
 
 int erg__trials_advance(struct erg_driver *driver, struct erg_caller *caller);
@@ -161,6 +178,11 @@ void erg__trials_abandon(struct erg_driver *driver);
 static inline size_t entry_bytes(const struct mirror *mirror)
 {
     return sizeof(uint32_t[4]) << mirror->mapping.wide;
+}
+
+static inline double longest_side(const struct erg_cell *cell)
+{
+    return ERG_MAX(cell->vectors[0][0], ERG_MAX(cell->vectors[1][1], cell->vectors[2][2]));
 }
 
 static inline bool is_switch(const struct candidate *candidate)

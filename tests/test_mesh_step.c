@@ -17,7 +17,7 @@ static double heaviest_batch(const double *rows, size_t atoms, double sign)
     for (size_t atom = 0; atom < atoms; atom++)
         weights[atom] = fmax(sign * rows[3 * atom] * sqrt(COULOMB_CONSTANT), 0);
     qsort(weights, atoms, sizeof *weights, heavier_first);
-    for (size_t k = 0; k < ERG_MIN(atoms, ERG_SPREAD_BATCH); k++)
+    for (size_t k = 0; k < ERG_MIN(atoms, ERG_MOST_SPREAD); k++)
         sum += weights[k];
     return sum;
 }

@@ -97,6 +97,51 @@ static void test_many_charged_atoms(void **state)
     walk_end(&walk);
 }
 
+/* A change feels the rounding of every atom on the mesh, the more if it has a charge or turns a dipole right round. The
+ * row is the share of waters that are made ions. No pair's energy jumps at this cutoff. */
+static void test_large_meshes(void **state)
+{
+    enum { SOLUTE = 22, WATERS = 300 };
+    const double ions = *(const double *)((const struct trial *)*state)->row;
+    struct test_case cell = case_load("ala2-pme");
+    const double settings[][2] = {
+        { ERG_SWITCH, 0.8 }, { ERG_PME_ALPHA, 4.2 }, { ERG_PME_NX, 30 }, { ERG_PME_NY, 30 }, { ERG_PME_NZ, 30 }
+    };
+    for (size_t k = 0; k < ERG_COUNT(settings); k++)
+        assert_ok(erg_model_set(cell.model, (enum erg_setting)settings[k][0], settings[k][1]));
+    struct test_case input = case_tile(&cell, 2);
+    uint64_t seed = 1;
+    for (size_t atom = 0; atom < input.atoms; atom++)
+        if (atom % cell.atoms >= SOLUTE && (atom % cell.atoms - SOLUTE) % 3 == 0 && random_between(&seed, 0, 1) < ions)
+            input.model->tables[ERG_NONBONDED].values[3 * atom] += random_below(&seed, 2) ? 1 : -1;
+    struct erg_move moves[WATERS][2];
+    int32_t hydrogens[WATERS][2];
+    double places[WATERS][6], changes[2][2 * WATERS];
+    for (size_t water = 0; water < WATERS; water++) {
+        const size_t oxygen = SOLUTE + 3 * water;
+        for (size_t k = 0; k < 6; k++) {
+            hydrogens[water][k / 3] = (int32_t)(oxygen + 1 + k / 3);
+            places[water][k] = 2 * input.positions[3 * oxygen + k % 3] - input.positions[3 * oxygen + 3 + k];
+        }
+        moves[water][0] = (struct erg_move){ .count = 2, .atoms = hydrogens[water], .positions = places[water] };
+        moves[water][1] = (struct erg_move){ .kind = ERG_MOVE_DELETE, .molecule = 1 + water };
+    }
+    for (enum erg_precision precision = ERG_MIXED; precision <= ERG_DOUBLE; precision++) {
+        erg_handle *handle = daemon_open(shared_daemon(), input.model, precision);
+        assert_ok(erg_set_state(handle, input.positions, input.boxes, NULL, NULL));
+        assert_ok(erg_trial(handle, *moves, (size_t)2 * WATERS, changes[precision]));
+        erg_close(handle);
+    }
+    size_t in_floats = 0;
+    for (size_t k = 0; k < (size_t)2 * WATERS; k++) {
+        assert_near(changes[ERG_MIXED][k], changes[ERG_DOUBLE][k], 1e-3 + 1e-5 * fabs(changes[ERG_DOUBLE][k]));
+        in_floats += changes[ERG_MIXED][k] != changes[ERG_DOUBLE][k];
+    }
+    assert_true(ions > 0 || in_floats > WATERS);
+    case_free(&input);
+    case_free(&cell);
+}
+
 /* A restraint counts only while both of its molecules are there. */
 static void test_restraint(void **state)
 {
@@ -203,6 +248,9 @@ int main(void)
         add_test_in_each_precision(text_of("Widom: %s", VARIED[k]), test_widom, recipe);
     }
     add_test_in_each_precision("emptying and filling", test_emptying_and_filling, recipe_called(VARIED[3]));
+    static const double IONS[] = { 0, 0.1, 1 };
+    for (size_t k = 0; k < ERG_COUNT(IONS); k++)
+        add_test(text_of("large meshes: %g of the waters charged", IONS[k]), test_large_meshes, &IONS[k]);
     add_test("many charged atoms", test_many_charged_atoms, NULL);
     add_test_in_each_precision("restraints", test_restraint, NULL);
     return run_added_tests();

@@ -147,7 +147,7 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
 ERG_FN void spread_batch(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
                          const struct candidates *candidates, uint32_t first)
 {
-    const uint32_t batch = ERG_MIN(candidates->count - first, ERG_SPREAD_BATCH),
+    const uint32_t batch = ERG_MIN(candidates->count - first, (uint32_t)mesh->batch),
                    share = ERG_CEIL_DIV(batch, UNITS_AT_ONCE);
     int32_t *list = (int32_t *)((char *)worker_memory(job) + job->binding.plan.worker_bytes) + unit_rank() * share;
     const uint32_t count = list_touching(list, candidates, first + unit_rank() * share,

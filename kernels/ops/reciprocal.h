@@ -109,7 +109,7 @@ ERG_FN void spread_on_lines(const struct erg_job *job, const struct erg_mesh *me
         values[k] = values[lines.part + k] = 0;
         patch.words[k] = 0;
     }
-    for (uint32_t first = 0; first < candidates.count; first += ERG_SPREAD_BATCH) {
+    for (uint32_t first = 0; first < candidates.count; first += mesh->batch) {
         worker_sync();
         spread_batch(job, mesh, &patch, &candidates, first);
         worker_sync();

@@ -117,6 +117,7 @@ static void draft_mesh(struct erg_draft *draft, bool dispersion)
         mesh->rough[axis] = rough_part(mesh->size[axis]);
         draft_roots(draft, mesh, axis);
     }
+    mesh->batch = erg__spread_batch(draft->model);
     draft_planes(draft, mesh);
     draft_lines(draft, mesh);
     draft_weights(draft, mesh, dispersion);

@@ -23,7 +23,7 @@
 #define ERG_SPLINE_ORDER 5
 #define ERG_FRAMES_AHEAD 16
 /* Of a worker's memory, for the atoms of a batch that touch a plane. */
-#define ERG_BATCH_LIST_BYTES ((ERG_SPREAD_BATCH + ERG_BLOCK) * 4)
+#define ERG_BATCH_LIST_BYTES ((ERG_MOST_SPREAD + ERG_BLOCK) * 4)
 
 enum erg_unit_kind {
     ERG_UNIT_BONDS, /* Rows that most models have. */
@@ -240,6 +240,7 @@ enum erg_line_column {
 struct erg_mesh {
     uint32_t size[3];
     uint16_t rough[3];           /* the product of each side's prime factors above 7 */
+    uint16_t batch;              /* of atoms, as in protocol/mesh_step.h */
     uint32_t lines, piece_lines; /* along x, one for each y and each z of half the spectrum; for Ewald, its waves */
     uint32_t spectrum_at, potential_at;                      /* in scratch space */
     uint32_t weights, roots[3], plane_columns, line_columns; /* among the reals; the weights are in the words' steps */

@@ -119,8 +119,8 @@ def check_without_running(block: Block, folder: Path) -> None:
     check_options(block, folder)
     for path in re.findall(r"(?<![\w/])(?:bench|client|tests)/[\w./-]+", block.text):
         assert (SOURCE / path).exists(), f"there is no {path}"
-    rules = "".join(path.read_text() for pattern in ("*/*.mk", "*/*/*.mk") for path in SOURCE.glob(pattern))
     for target in re.findall(r"\bmake (?:-\S+ )?([a-z][\w-]*)", block.text):
+        rules = shell(f"make -C {shlex.quote(str(SOURCE))} --print-data-base --question Makefile", folder)
         assert re.search(rf"^{target}:", rules, re.MULTILINE), f"make has no target {target}"
 
 
