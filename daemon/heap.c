@@ -4,8 +4,8 @@
 
 #include <malloc.h>
 
-/* Faulting in fresh pages takes several times as long as a message's way through the socket. This is the most that glibc
- * allows: it maps larger blocks afresh. */
+/* Faulting in fresh pages takes several times as long as a message's way through the socket. This is the most that
+ * glibc allows: it maps larger blocks afresh. */
 #define LARGEST_REUSED_BYTES (32 << 20)
 #define QUIET_MS 500
 

@@ -39,12 +39,14 @@ struct survey {
     double atoms, atoms_in_kinds;
 };
 
-static void count_atom(struct survey *survey, const double *values, uint8_t ties, uint8_t sides, size_t most_kinds)
+static void count_atom(struct survey *survey, size_t atom, uint8_t ties, uint8_t sides, size_t most_kinds)
 {
-    const size_t bytes = survey->force->given.columns * sizeof(double);
+    const struct erg_custom *given = &survey->force->given;
+    const double *values = given->columns ? given->values + atom * given->columns : NULL;
+    const size_t bytes = given->columns * sizeof(double);
     struct kind *kind = survey->kinds, *end = kind + survey->kind_count;
     while (kind < end &&
-           (kind->ties != ties || kind->sides != sides || (bytes && memcmp(kind->values, values, bytes) != 0)))
+           (kind->ties != ties || kind->sides != sides || (values && memcmp(kind->values, values, bytes) != 0)))
         kind++;
     survey->atoms++;
     if (kind == survey->kinds + most_kinds)
@@ -71,8 +73,7 @@ static int find_kinds(struct survey *survey, const uint8_t *ties)
     for (size_t k = 0; k < given->rows; k++) {
         const size_t atom = k * SCRAMBLING % given->rows;
         if (sides[atom] || !given->set_count)
-            count_atom(survey, given->columns ? given->values + atom * given->columns : NULL, ties[atom],
-                       given->set_count ? sides[atom] : BOTH_SIDES, most_kinds);
+            count_atom(survey, atom, ties[atom], given->set_count ? sides[atom] : BOTH_SIDES, most_kinds);
     }
     free(sides);
     return 0;
