@@ -27,6 +27,11 @@ static inline double erg__cell_volume(const struct erg_cell *cell)
     return cell->vectors[0][0] * cell->vectors[1][1] * cell->vectors[2][2];
 }
 
+static inline double erg__cell_longest_side(const struct erg_cell *cell)
+{
+    return ERG_MAX(cell->vectors[0][0], ERG_MAX(cell->vectors[1][1], cell->vectors[2][2]));
+}
+
 static inline double erg__dot(const double a[3], const double b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];

@@ -224,6 +224,11 @@ double erg__mapping_inverse_volume(const struct erg_mapping *mapping)
     return mapping->periodic ? 1 / erg__cell_volume(&mapping->cell) : 0;
 }
 
+double erg__mapping_longest_side(const struct erg_mapping *mapping)
+{
+    return mapping->periodic ? erg__cell_longest_side(&mapping->cell) : mapping->span;
+}
+
 bool erg__mapping_words(const struct erg_mapping *mapping, const double position[3], void *words)
 {
     if (mapping->periodic)

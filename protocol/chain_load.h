@@ -45,6 +45,8 @@ void erg__chain_amend(const struct erg_chain_loader *loader, void *record, bool 
 uint8_t erg__mapping_flags(const struct erg_mapping *mapping);
 /* 1 / volume, or 0 without a box. */
 double erg__mapping_inverse_volume(const struct erg_mapping *mapping);
+/* nm: the most that a word's range covers along any axis. */
+double erg__mapping_longest_side(const struct erg_mapping *mapping);
 /* Writes the three words of a valid position. False if they cannot hold it. */
 bool erg__mapping_words(const struct erg_mapping *mapping, const double position[3], void *words);
 /* The way back, from fractions of a word's range, into the caller's axes. In a box it gives the image that the

@@ -27,7 +27,7 @@ static int set_limits(struct erg_sweep_rules *rules, const struct erg_mapping *m
 {
     const double(*vectors)[3] = mapping->cell.vectors;
     const double least = mapping->periodic ? fmin(vectors[0][0], fmin(vectors[1][1], vectors[2][2])) : mapping->span;
-    const double most = fmax(least, fmax(vectors[0][0], fmax(vectors[1][1], vectors[2][2])));
+    const double most = fmax(least, erg__cell_longest_side(&mapping->cell));
     if (TRANSLATIONS_ACROSS * rules->translation >= least)
         return ERG_FAIL(ERG_E_ARGUMENT, "the translation is %g nm; it must be under %g, a quarter of the %s",
                         rules->translation, least / TRANSLATIONS_ACROSS,

@@ -32,8 +32,7 @@ static struct grid grid_for(const struct erg_sweeper *sweeper, const struct erg_
     const double roundings =
         answer[ERG_CHAIN_ACCEPTED] / ERG_MAX(sweeper->rules.movers, 1) + answer[ERG_CHAIN_VOLUMES_ACCEPTED];
     const double steps = sweeper->loader.codec.virtual_sites ? CLOSE_STEPS_WITH_SITES * sqrt(roundings) : 0;
-    grid.distance =
-        fmax(steps, CLOSE_STEPS) * 0x1p-32 * fmax(grid.vectors[0][0], fmax(grid.vectors[1][1], grid.vectors[2][2]));
+    grid.distance = fmax(steps, CLOSE_STEPS) * 0x1p-32 * erg__mapping_longest_side(mapping);
     const double cell = fmax(LEAST_CELL_IN_REACHES, fmin(MOST_CELL_IN_REACHES, CELL_NM / grid.distance));
     for (size_t v = 0; v < 3; v++) {
         const double(*matrix)[4] = mapping->cell.fractions, across[3] = { matrix[0][v], matrix[1][v], matrix[2][v] };

@@ -41,7 +41,7 @@ int erg__trials_create(struct erg_trials **trials, const struct erg_model *model
     int error;
     if ((error = erg__chain_loader_init(&made->loader, model)) || (error = erg__tail_create(&made->tail, model)) ||
         (made->loader.codec.virtual_sites && (error = erg__chemical_bonds(&made->bonds, model))) ||
-        (error = erg__mesh_noise_init(&made->mesh_noise, model, &made->loader.molecules)) ||
+        (!made->wide && (error = erg__mesh_noise_init(&made->mesh_noise, model, &made->loader.molecules))) ||
         (error = make_room(made))) {
         erg__trials_free(made);
         return error;

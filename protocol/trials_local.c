@@ -31,11 +31,13 @@ static void take_change(struct erg_trials *trials, struct candidate *candidate, 
         change += erg__tail_energy(erg__trials_absence_after(trials, candidate), inverse_volume) -
                   erg__tail_energy(erg__tail_absence(trials->tail), inverse_volume);
     }
-    candidate->variance +=
-        erg__trials_variance_of_contact(mapping, strain, change) + erg__trials_variance_of_mesh(trials, candidate);
-    if (!mapping->wide && !erg__trials_can_afford(candidate->variance, strain, change)) {
-        candidate->way = WIDE_CHAIN;
-        return;
+    if (!mapping->wide) {
+        candidate->variance +=
+            erg__trials_variance_of_contact(mapping, strain, change) + erg__trials_variance_of_mesh(trials, candidate);
+        if (!erg__trials_can_afford(candidate->variance, strain, change)) {
+            candidate->way = WIDE_CHAIN;
+            return;
+        }
     }
     candidate->change = change;
     candidate->answered = true;

@@ -63,7 +63,7 @@ double erg__trials_variance_of_mesh(const struct erg_trials *trials, const struc
         ways += square * squared_distance(placed[k].position, before[placed[k].atom]);
         arms_before += square * squared_distance(before[placed[k].atom], before[placed->atom]);
     }
-    const double side = longest_side(&trials->cell),
+    const double side = erg__cell_longest_side(&trials->cell),
                  potential = POTENTIAL_IN_SIDES * side * side / erg__cell_volume(&trials->cell);
     const double of_net = noise->of_all_atoms * potential * potential * net * net;
     const double of_steps = is_switch(candidate)

@@ -71,7 +71,7 @@ bool erg__trials_can_afford(double variance, double strain, double change)
  * their words changes the energy by energy^2 step / coupling. */
 double erg__trials_variance_of_contact(const struct erg_mapping *mapping, double strain, double change)
 {
-    double span = mapping->periodic ? longest_side(&mapping->cell) : mapping->span;
+    double span = erg__mapping_longest_side(mapping);
     double energy = fabs(change) - strain, most = energy * energy * span * 0x1p-32 / WEAK_COUPLING;
     return energy > 0 && isfinite(energy) ? most * most / (DEVIATIONS * DEVIATIONS) : 0;
 }

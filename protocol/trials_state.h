@@ -180,11 +180,6 @@ static inline size_t entry_bytes(const struct mirror *mirror)
     return sizeof(uint32_t[4]) << mirror->mapping.wide;
 }
 
-static inline double longest_side(const struct erg_cell *cell)
-{
-    return ERG_MAX(cell->vectors[0][0], ERG_MAX(cell->vectors[1][1], cell->vectors[2][2]));
-}
-
 static inline bool is_switch(const struct candidate *candidate)
 {
     return candidate->kind == ERG_MOVE_INSERT || candidate->kind == ERG_MOVE_DELETE;
