@@ -240,7 +240,7 @@ static void test_trials_are_right(void **state)
         assert_ok(erg_energy(handles[ERG_DOUBLE], positions, box, &after, NULL));
         assert_ok(erg_trial(handles[ERG_MIXED], &(struct erg_move){ .count = 1, .atoms = &atom, .positions = place }, 1,
                             &change));
-        assert_near(change, after - before, 1e-3 + 1e-5 * fabs(after - before));
+        assert_near(change, after - before, difference_tolerance(after - before));
         *place = was;
     }
     erg_close(handles[ERG_MIXED]);

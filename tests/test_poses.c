@@ -191,7 +191,7 @@ static struct wanted three_evaluations(const struct complex_case *made, const do
     want.interaction = energy - energy_alone(made, frame, box, false) - want.internal;
     want.allowed = model->tables[ERG_GB].count || precision == ERG_DOUBLE
                        ? energy_tolerance(precision, size, model->atoms)
-                       : 1e-3 + 1e-5 * fabs(want.interaction);
+                       : difference_tolerance(want.interaction);
     return want;
 }
 
@@ -448,7 +448,7 @@ static void test_equal_charges_keep_their_accuracy(void **state)
             want += COULOMB_CONSTANT * PROBE * (CHARGES[atom % 3] + 1e-4) /
                     hypot(hypot(to[0] - from[0], to[1] - from[1]), to[2] - from[2]);
         }
-        assert_near(got.interactions[pose], want, 1e-3 + 1e-5 * fabs(want));
+        assert_near(got.interactions[pose], want, difference_tolerance(want));
     }
     erg_close(handle);
     case_free(&made);

@@ -31,7 +31,7 @@ static void assert_ranked(const char **out, int frame, double interaction)
 {
     cJSON *line = take_line(out);
     assert_near(json_number(line, "frame"), frame, 0);
-    assert_near(json_number(line, "interaction"), interaction, 1e-3 + 1e-5 * fabs(interaction));
+    assert_near(json_number(line, "interaction"), interaction, difference_tolerance(interaction));
     assert_near(json_number(line, "internal"), 0, 0);
     cJSON_Delete(line);
 }

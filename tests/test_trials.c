@@ -134,7 +134,7 @@ static void test_large_meshes(void **state)
     }
     size_t in_floats = 0;
     for (size_t k = 0; k < (size_t)2 * WATERS; k++) {
-        assert_near(changes[ERG_MIXED][k], changes[ERG_DOUBLE][k], 1e-3 + 1e-5 * fabs(changes[ERG_DOUBLE][k]));
+        assert_near(changes[ERG_MIXED][k], changes[ERG_DOUBLE][k], difference_tolerance(changes[ERG_DOUBLE][k]));
         in_floats += changes[ERG_MIXED][k] != changes[ERG_DOUBLE][k];
     }
     assert_true(ions > 0 || in_floats > WATERS);

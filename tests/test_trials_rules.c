@@ -251,7 +251,7 @@ static void test_hard_places(void **state)
         double before = line_energy(x);
         x[moves[k].atom] = moves[k].x;
         double after = line_energy(x);
-        assert_near(commit_to(&walk, moves[k].atom, moves[k].x), after - before, 1e-3 + 1e-5 * fabs(after - before));
+        assert_near(commit_to(&walk, moves[k].atom, moves[k].x), after - before, difference_tolerance(after - before));
         assert_near(running_energy(walk.handle), after, energy_tolerance(walk.precision, fabs(after), 4));
     }
     walk_end(&walk);
@@ -268,7 +268,7 @@ static void test_bare_charges(void **state)
     for (int k = 0; k < 30; k++) {
         double r = 2e-5 * pow(1.3, k), want = -0.16 * COULOMB_CONSTANT * (1 / r - 1 / 0.5);
         const struct erg_move move = { ERG_MOVE_ATOMS, 1, ATOMS(1), .positions = VALUES(r, 0, 0) };
-        assert_near(change_of(walk.handle, move), want, 1e-3 + 1e-5 * fabs(want));
+        assert_near(change_of(walk.handle, move), want, difference_tolerance(want));
     }
     walk_end(&walk);
 }

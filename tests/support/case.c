@@ -185,6 +185,11 @@ double energy_tolerance(enum erg_precision precision, double size, size_t atoms)
     return precision == ERG_MIXED ? 5e-6 * size + 1e-4 * sqrt((double)atoms) : 1e-8 * size + 1e-6;
 }
 
+double difference_tolerance(double difference)
+{
+    return 1e-3 + 1e-5 * fabs(difference);
+}
+
 double force_tolerance(enum erg_precision precision)
 {
     return precision == ERG_MIXED ? 1e-4 : 1e-7;

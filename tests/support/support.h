@@ -177,6 +177,8 @@ double pair_energy(double distance);
 
 /* The stated accuracy, for a frame whose terms have sizes that add up to `size`. */
 double energy_tolerance(enum erg_precision precision, double size, size_t atoms);
+/* The stated accuracy of a trial's change or a pose's score, without GB. */
+double difference_tolerance(double difference);
 /* The stated accuracy of forces, as a relative RMS. */
 double force_tolerance(enum erg_precision precision);
 void assert_forces(const double *got, const double *want, size_t atoms, enum erg_precision precision);

@@ -294,7 +294,7 @@ void assert_change(const struct walk *walk, double got, struct known_energy befo
 {
     double want = after.energy - before.energy;
     bool has_gb = walk->input.model->tables[ERG_GB].count;
-    assert_near(got, want, has_gb ? fmax(before.tolerance, after.tolerance) : 1e-3 + 1e-5 * fabs(want));
+    assert_near(got, want, has_gb ? fmax(before.tolerance, after.tolerance) : difference_tolerance(want));
 }
 
 void assert_state(const struct walk *walk)
