@@ -70,10 +70,8 @@ void erg__caller_reset_spent(struct erg_caller *caller, size_t most)
     size_t bytes = ERG_MIN(caller->spent.bytes, most);
     if (!bytes)
         return;
-    if (bytes >= RESET_AT_ONCE) /* A device writes faster to lines that no core holds. */
-        erg__fill_streamed(caller->spent.forces, ERG_PENDING_BYTE, bytes);
-    else
-        memset(caller->spent.forces, ERG_PENDING_BYTE, bytes);
+    /* A device writes faster to lines that no core holds. */
+    erg__fill_streamed(caller->spent.forces, ERG_PENDING_BYTE, bytes);
     caller->spent.forces += bytes;
     caller->spent.bytes -= bytes;
 }
@@ -88,11 +86,14 @@ static void retire(struct erg_caller *caller, const struct run *run)
                run->frames * caller->layout.details_bytes);
     if (!needs_forces(request))
         return;
+    const struct spent spent = { in_slot(caller, run, caller->layout.forces), frame_offset(caller, run, run->frames),
+                                 run->slot };
+    if (spent.bytes <= RESET_AT_ONCE) {
+        memset(spent.forces, ERG_PENDING_BYTE, spent.bytes);
+        return;
+    }
     erg__caller_reset_spent(caller, SIZE_MAX);
-    caller->spent = (struct spent){ in_slot(caller, run, caller->layout.forces), frame_offset(caller, run, run->frames),
-                                    run->slot };
-    if (caller->spent.bytes <= RESET_AT_ONCE)
-        erg__caller_reset_spent(caller, SIZE_MAX);
+    caller->spent = spent;
 }
 
 bool erg__caller_collect(struct erg_caller *caller)

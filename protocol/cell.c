@@ -104,5 +104,6 @@ void erg__cell_nearest(const struct erg_cell *cell, const double separation[3], 
 {
     erg__cell_turn(cell, separation, nearest);
     for (int v = 2; v >= 0; v--)
-        subtract_multiple(nearest, rint(nearest[v] / cell->vectors[v][v]), cell->vectors[v]);
+        if (2 * fabs(nearest[v]) > cell->vectors[v][v])
+            subtract_multiple(nearest, rint(nearest[v] / cell->vectors[v][v]), cell->vectors[v]);
 }

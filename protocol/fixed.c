@@ -68,62 +68,150 @@ VECTORISED double erg__reach(const double *positions, size_t atoms)
 
 /* Macros, since a function that takes a vector would need a calling convention for each clone. */
 #define LOW_HALVES(longs) (ints) __builtin_shufflevector((eight_ints)(longs), (eight_ints)(longs), 0, 2, 4, 6)
-#define NEAREST(numbers) ((numbers) + ROUNDING_BIAS - ROUNDING_BIAS)
-/* Each half is rounded in turn. A fraction too large for that has no bits below 1 that would mean anything. */
-#define LOW_STEPS(steps) ((longs)(((steps)-NEAREST(steps)) * 0x1p32 + ROUNDING_BIAS) - bits_of(ROUNDING_BIAS))
-#define WORDS_OF_STEPS(steps) (((longs)((steps) + ROUNDING_BIAS) << 32) + LOW_STEPS(steps))
-#define WIDE_WORDS(fractions) WORDS_OF_STEPS(((fractions)-NEAREST(fractions)) * 0x1p32)
+#define BIASED_TO(step, numbers) ((numbers) + (step)*ROUNDING_BIAS)
+#define PAST_NEAREST(step, numbers) ((numbers) - (BIASED_TO(step, numbers) - (step)*ROUNDING_BIAS))
+/* Each half is rounded in turn, for steps within half a turn of 0. */
+#define WIDE_WORDS(steps)                                                                                              \
+    (((longs)BIASED_TO(1, steps) << 32) + (longs)BIASED_TO(0x1p-32, PAST_NEAREST(1, steps)) -                          \
+     bits_of(0x1p-32 * ROUNDING_BIAS))
 /* Whether all the biased numbers, whose bits have been compared with ROUNDING_BIAS's, kept its exponent. */
 #define ALL_ROUNDED(changed) (((changed)[0] | (changed)[1] | (changed)[2] | (changed)[3]) >> 52 == 0)
 
-#define STEPS(positions, v) ((((const doubles *)(positions))[v] - origins[(v) % 3]) * scales[(v) % 3])
-#define BIASED(positions, v) (STEPS(positions, v) + ROUNDING_BIAS)
-#define FRACTIONS(positions, v) (STEPS(positions, v) * 0x1p-32)
+#define SCALED(positions, v, origins, scales) ((((const doubles *)(positions))[v] - (origins)[v]) * (scales)[v])
+#define BIASED(positions, v) (SCALED(positions, v, origins, scales) + ROUNDING_BIAS)
 
-VECTORISED static bool fix_in_order(void *words, bool wide, const double *positions, size_t atoms,
-                                    const double origin[3], const double scale[3])
+/* How positions become steps of a narrow word: from an origin axis by axis, or by a matrix. */
+struct conversion {
+    doubles origins[3], factors[3][3];
+};
+
+#define IN_LINE static inline __attribute__((always_inline))
+
+/* Of vector v of four atoms. */
+IN_LINE void find_steps(doubles *steps, const struct conversion *how, const double *positions, size_t v, bool mapped)
 {
-    const doubles origins[3] = REPEATED(origin[0], origin[1], origin[2]);
-    const doubles scales[3] = REPEATED(0x1p32 * scale[0], 0x1p32 * scale[1], 0x1p32 * scale[2]);
-    longs changed = { 0 };
-    if (!wide && atoms >= 4) {
-        EACH_FOUR (atom, atoms) {
-            ints *to = (ints *)((uint32_t *)words + 3 * atom);
-            FETCH(positions + 3 * atom, AHEAD_BYTES);
-            FETCH(positions + 3 * atom, AHEAD_BYTES + ERG_CACHE_LINE);
-            FETCH(to, AHEAD_BYTES / 2);
-#pragma GCC unroll 3
-            for (size_t v = 0; v < 3; v++) {
-                doubles biased = BIASED(positions + 3 * atom, v);
-                to[v] = LOW_HALVES(biased);
-                changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
-            }
-        }
-        return ALL_ROUNDED(changed);
+    if (!mapped) {
+        *steps = SCALED(positions, v, how->origins, how->factors[0]);
+        return;
     }
-    EACH_FOUR (atom, atoms < 4 ? 0 : atoms) {
-        loose_longs *to = (loose_longs *)((uint64_t *)words + 3 * atom);
+#pragma GCC unroll 3
+    for (size_t axis = 0; axis < 3; axis++) {
+        const doubles both = *(const doubles *)(positions + 3 * v + axis); /* Its ends are two atoms'. */
+        const doubles along = v == 0   ? __builtin_shufflevector(both, both, 0, 0, 0, 3)
+                              : v == 1 ? __builtin_shufflevector(both, both, 0, 0, 3, 3)
+                                       : __builtin_shufflevector(both, both, 0, 3, 3, 3);
+        *steps = axis ? *steps + along * how->factors[axis][v] : along * how->factors[axis][v];
+    }
+}
+
+/* Writes the first `count` of a vector's words. */
+IN_LINE void put_words(void *words, longs *changed, const doubles *steps, size_t count, bool wide)
+{
+    const doubles biased = *steps + ROUNDING_BIAS, in_turn = PAST_NEAREST(0x1p32, *steps);
+    *changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
+    if (wide)
+        memcpy(words, (longs[]){ WIDE_WORDS(in_turn) }, count * sizeof(uint64_t));
+    else
+        memcpy(words, (ints[]){ LOW_HALVES(biased) }, count * sizeof(uint32_t));
+}
+
+IN_LINE void fix_one(char *words, longs *changed, const struct conversion *how, const double *at, bool wide,
+                     bool mapped)
+{
+    const doubles steps = mapped ? at[0] * how->factors[0][0] + at[1] * how->factors[1][0] + at[2] * how->factors[2][0]
+                                 : ((doubles){ at[0], at[1], at[2], at[0] } - how->origins[0]) * how->factors[0][0];
+    put_words(words, changed, &steps, 3, wide);
+}
+
+IN_LINE void fix_four(char *words, longs *changed, const struct conversion *how, const double *positions, bool wide,
+                      bool mapped)
+{
+#pragma GCC unroll 3
+    for (size_t v = 0; v < 3; v++) {
+        doubles steps;
+        find_steps(&steps, how, positions, v, mapped);
+        put_words(words + (v * sizeof(ints) << wide), changed, &steps, 4, wide);
+    }
+}
+
+IN_LINE void fix_in_order(char *words, longs *changed, const struct conversion *how, const double *positions,
+                          size_t atoms, bool wide, bool mapped)
+{
+    const size_t atom_bytes = sizeof(uint32_t[3]) << wide;
+    EACH_FOUR (atom, atoms) {
         FETCH(positions + 3 * atom, AHEAD_BYTES);
         FETCH(positions + 3 * atom, AHEAD_BYTES + ERG_CACHE_LINE);
-        FETCH(to, AHEAD_BYTES);
-        FETCH(to, AHEAD_BYTES + ERG_CACHE_LINE);
-#pragma GCC unroll 3
-        for (size_t v = 0; v < 3; v++) {
-            changed |= (longs)BIASED(positions + 3 * atom, v) ^ bits_of(ROUNDING_BIAS);
-            to[v] = WIDE_WORDS(FRACTIONS(positions + 3 * atom, v));
-        }
+        FETCH_TO_WRITE(words + atom * atom_bytes, AHEAD_BYTES / 4);
+        if (wide)
+            FETCH_TO_WRITE(words + atom * atom_bytes, AHEAD_BYTES / 4 + ERG_CACHE_LINE);
+        fix_four(words + atom * atom_bytes, changed, how, positions + 3 * atom, wide, mapped);
     }
-    for (size_t k = 0; atoms < 4 && k < 3 * atoms; k += 3)
-        for (size_t axis = 0; axis < 3; axis++) {
-            double fraction = (positions[k + axis] - origin[axis]) * scale[axis];
-            uint64_t biased = bits_of(fraction * 0x1p32 + ROUNDING_BIAS);
-            if (wide)
-                ((uint64_t *)words)[k + axis] = WIDE_WORDS((doubles){ 0 } + fraction)[0];
-            else
-                ((uint32_t *)words)[k + axis] = (uint32_t)biased;
-            changed[0] |= biased ^ bits_of(ROUNDING_BIAS);
+}
+
+/* From this many atoms on, words are stored past the cache: a GPU reads them from memory twice as fast. */
+#define STREAMED_ATOMS 2048
+#define STREAMS 4      /* One core reads several stretches at once faster than one. */
+#define GROUP_ATOMS 16 /* Their words fill whole cache lines, as such stores need. */
+
+/* `words` starts a cache line, and each of the STREAMS stretches is whole groups. */
+IN_LINE void fix_streamed(char *words, longs *changed, const struct conversion *how, const double *positions,
+                          size_t stretch, bool wide, bool mapped)
+{
+    const size_t atom_bytes = sizeof(uint32_t[3]) << wide;
+    for (size_t first = 0; first < stretch; first += GROUP_ATOMS)
+        for (size_t atom = first; atom < STREAMS * stretch; atom += stretch) {
+            ints group[GROUP_ATOMS * sizeof(uint64_t[3]) / sizeof(ints)];
+#pragma GCC unroll 6
+            for (size_t line = 0; line < GROUP_ATOMS * sizeof(double[3]); line += ERG_CACHE_LINE)
+                FETCH(positions + 3 * atom, AHEAD_BYTES / 2 + line);
+#pragma GCC unroll 4
+            for (size_t k = 0; k < GROUP_ATOMS; k += 4)
+                fix_four((char *)group + k * atom_bytes, changed, how, positions + 3 * (atom + k), wide, mapped);
+#pragma GCC unroll 24
+            for (size_t v = 0; v < GROUP_ATOMS * atom_bytes / sizeof(ints); v++)
+                STREAM((ints *)(words + atom * atom_bytes) + v, group[v]);
         }
+    END_STREAM();
+}
+
+IN_LINE bool fix(char *words, const struct conversion *how, const double *positions, size_t atoms, bool wide,
+                 bool mapped)
+{
+    const size_t atom_bytes = sizeof(uint32_t[3]) << wide;
+    longs changed = { 0 };
+    size_t done = 0;
+    if (atoms < 4) {
+        for (size_t atom = 0; atom < atoms; atom++)
+            fix_one(words + atom * atom_bytes, &changed, how, positions + 3 * atom, wide, mapped);
+        return ALL_ROUNDED(changed);
+    }
+    if (atoms >= STREAMED_ATOMS) { /* Each end keeps at least four atoms. */
+        size_t lead = 4;
+        while ((uintptr_t)(words + lead * atom_bytes) % ERG_CACHE_LINE)
+            lead++;
+        const size_t stretch = (atoms - lead - 4) / STREAMS / GROUP_ATOMS * GROUP_ATOMS;
+        fix_in_order(words, &changed, how, positions, lead, wide, mapped);
+        fix_streamed(words + lead * atom_bytes, &changed, how, positions + 3 * lead, stretch, wide, mapped);
+        done = lead + STREAMS * stretch;
+    }
+    fix_in_order(words + done * atom_bytes, &changed, how, positions + 3 * done, atoms - done, wide, mapped);
     return ALL_ROUNDED(changed);
+}
+
+#define IN_STEPS(row) REPEATED(0x1p32 * (row)[0], 0x1p32 * (row)[1], 0x1p32 * (row)[2])
+
+VECTORISED bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
+                                const double scale[3])
+{
+    const struct conversion how = { REPEATED(origin[0], origin[1], origin[2]), { IN_STEPS(scale) } };
+    return wide ? fix(words, &how, positions, atoms, true, false) : fix(words, &how, positions, atoms, false, false);
+}
+
+VECTORISED bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms,
+                                const double matrix[3][4])
+{
+    const struct conversion how = { .factors = { IN_STEPS(matrix[0]), IN_STEPS(matrix[1]), IN_STEPS(matrix[2]) } };
+    return wide ? fix(words, &how, positions, atoms, true, true) : fix(words, &how, positions, atoms, false, true);
 }
 
 #define FIRST_ATOM_REPEATED(first)                                                                                     \
@@ -141,10 +229,13 @@ VECTORISED static size_t find_spans(double *spans, const double *positions, size
     for (size_t frame = 0; frame < frames; frame++, positions += 3 * atoms) {
         const doubles first = *(const doubles *)positions, origins[3] = FIRST_ATOM_REPEATED(first);
         longs seen = { 0 };
-        EACH_FOUR (atom, atoms)
+        EACH_FOUR (atom, atoms) {
+            FETCH(positions + 3 * atom, 2 * AHEAD_BYTES);
+            FETCH(positions + 3 * atom, 2 * AHEAD_BYTES + ERG_CACHE_LINE);
 #pragma GCC unroll 3
             for (size_t v = 0; v < 3; v++)
                 seen |= BIASED_DISTANCE(positions + 3 * atom, v);
+        }
         spans[frame] = ERG_SPAN_IN_REACHES * reach_of(seen[0] | seen[1] | seen[2] | seen[3], positions, atoms);
         if (spans[frame] > ERG_NARROW_MAX_SPAN_NM)
             return frame;
@@ -158,13 +249,14 @@ VECTORISED static void fix_to_spans(char *to, size_t stride, const double *spans
     for (size_t frame = 0; frame < frames; frame++, to += stride, positions += 3 * atoms) {
         const doubles first = *(const doubles *)positions, origins[3] = FIRST_ATOM_REPEATED(first);
         const doubles steps = (doubles){ 0 } + 0x1p32 / spans[frame], scales[3] = { steps, steps, steps };
-        const float step = (float)(0x1p-32 * spans[frame]), cell[ERG_CELL_WORDS] = { step, step, step };
-        memcpy(to, cell, sizeof cell);
+        const float step = (float)(0x1p-32 * spans[frame]);
+        const floats cell[2] = { { step, step, step } };
+        _Static_assert(sizeof cell == ERG_CELL_WORDS * sizeof(float), "the cell is two vectors");
+        ((ints *)to)[0] = (ints)cell[0];
+        ((ints *)to)[1] = (ints)cell[1];
         EACH_FOUR (atom, atoms) {
             ints *words = (ints *)(to + sizeof cell + atom * sizeof(float[3]));
-            FETCH_NEAR(positions + 3 * atom, 2 * AHEAD_BYTES);
-            FETCH_NEAR(positions + 3 * atom, 2 * AHEAD_BYTES + ERG_CACHE_LINE);
-            FETCH_NEAR(words, AHEAD_BYTES / 2);
+            FETCH_TO_WRITE(words, AHEAD_BYTES / 4);
 #pragma GCC unroll 3
             for (size_t v = 0; v < 3; v++)
                 words[v] = LOW_HALVES(BIASED(positions + 3 * atom, v));
@@ -209,81 +301,4 @@ VECTORISED bool erg__fix_near(uint32_t *words, const double *positions, size_t a
         all |= BEYOND_NEAR(biased);
     }
     return all >> 31 == 0;
-}
-
-/* From this many atoms on, words are stored past the cache: a GPU reads them from memory twice as fast. */
-#define STREAMED_ATOMS 2048
-#define STREAMS 4      /* One core reads several stretches at once faster than one. */
-#define GROUP_ATOMS 16 /* Their words fill whole cache lines, as such stores need. */
-/* `words` starts a cache line, and each of the STREAMS stretches is whole groups. */
-VECTORISED static bool fix_streamed(void *words, bool wide, const double *positions, size_t stretch,
-                                    const double origin[3], const double scale[3])
-{
-    const doubles origins[3] = REPEATED(origin[0], origin[1], origin[2]);
-    const doubles scales[3] = REPEATED(0x1p32 * scale[0], 0x1p32 * scale[1], 0x1p32 * scale[2]);
-    longs changed = { 0 };
-    for (size_t first = 0; first < stretch; first += GROUP_ATOMS)
-        for (size_t atom = first; atom < STREAMS * stretch; atom += stretch) {
-            ints group[3 * GROUP_ATOMS / 4];
-#pragma GCC unroll 6
-            for (size_t v = 0; v < 3 * GROUP_ATOMS / 4; v += 2)
-                FETCH(positions + 3 * atom + 4 * v, AHEAD_BYTES / 2);
-            if (wide) {
-#pragma GCC unroll 12
-                for (size_t v = 0; v < 3 * GROUP_ATOMS / 4; v++) {
-                    changed |= (longs)BIASED(positions + 3 * atom, v) ^ bits_of(ROUNDING_BIAS);
-                    const eight_ints both = (eight_ints)WIDE_WORDS(FRACTIONS(positions + 3 * atom, v));
-                    ints *to = (ints *)((uint64_t *)words + 3 * atom) + 2 * v;
-                    STREAM(to, (ints)__builtin_shufflevector(both, both, 0, 1, 2, 3));
-                    STREAM(to + 1, (ints)__builtin_shufflevector(both, both, 4, 5, 6, 7));
-                }
-                continue;
-            }
-#pragma GCC unroll 12
-            for (size_t v = 0; v < 3 * GROUP_ATOMS / 4; v++) {
-                doubles biased = BIASED(positions + 3 * atom, v);
-                group[v] = LOW_HALVES(biased);
-                changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
-            }
-#pragma GCC unroll 12
-            for (size_t v = 0; v < 3 * GROUP_ATOMS / 4; v++)
-                STREAM((ints *)((uint32_t *)words + 3 * atom) + v, group[v]);
-        }
-    END_STREAM();
-    return ALL_ROUNDED(changed);
-}
-
-bool erg__fix_scaled(void *words, bool wide, const double *positions, size_t atoms, const double origin[3],
-                     const double scale[3])
-{
-    if (atoms < STREAMED_ATOMS)
-        return fix_in_order(words, wide, positions, atoms, origin, scale);
-    const size_t atom_bytes = sizeof(uint32_t[3]) << wide;
-    char *to = words;
-    size_t lead = 0;
-    while ((uintptr_t)(to + lead * atom_bytes) % ERG_CACHE_LINE)
-        lead++;
-    size_t stretch = (atoms - lead) / STREAMS / GROUP_ATOMS * GROUP_ATOMS, end = lead + STREAMS * stretch;
-    bool near = fix_in_order(to, wide, positions, lead, origin, scale);
-    near &= fix_streamed(to + lead * atom_bytes, wide, positions + 3 * lead, stretch, origin, scale);
-    return fix_in_order(to + end * atom_bytes, wide, positions + 3 * end, atoms - end, origin, scale) && near;
-}
-
-VECTORISED bool erg__fix_mapped(void *words, bool wide, const double *positions, size_t atoms,
-                                const double matrix[3][4])
-{
-    const doubles *rows = (const doubles *)matrix, x = rows[0], y = rows[1], z = rows[2];
-    longs changed = { 0 };
-    for (size_t k = 0; k < 3 * atoms; k += 3) {
-        doubles fractions = positions[k] * x + positions[k + 1] * y + positions[k + 2] * z;
-        doubles biased = fractions * 0x1p32 + ROUNDING_BIAS;
-        ints narrow = LOW_HALVES(biased);
-        changed |= (longs)biased ^ bits_of(ROUNDING_BIAS);
-        FETCH(positions + k, AHEAD_BYTES);
-        if (!wide)
-            memcpy((uint32_t *)words + k, &narrow, 3 * sizeof(uint32_t));
-        else
-            memcpy((uint64_t *)words + k, &(longs[]){ WIDE_WORDS(fractions) }, 3 * sizeof(uint64_t));
-    }
-    return ALL_ROUNDED(changed);
 }

@@ -17,6 +17,7 @@ static const struct recipe recipes[] = {
     { "PME", 4001, ERG_PME, .charged = true },
     { "PME in a skewed box", 3600, ERG_PME, .skewed = true, .mesh = { 36, 40, 35 }, .far_exclusions = true },
     { "PME with sites and CMAP", 3200, ERG_PME, .sites = ALL_SITES, .cmaps = true, .mesh = { 32, 27, 25 } },
+    { "PME with planes too large for a worker", 3700, ERG_PME, .mesh = { 10, 270, 256 } },
     { "Ewald", 3511, ERG_EWALD, .triclinic = true, .mesh = { 3, 4, 2 } },
     { "LJPME", 3513, ERG_LJPME, .triclinic = true, .mesh = { 30, 32, 28 }, .dispersion_mesh = { 16, 15, 20 } },
     { "OBC2 with no box", 3517, CUT, .gb = true, .gb_buried = true },

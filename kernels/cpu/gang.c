@@ -56,7 +56,7 @@ static struct erg_step claim(const struct erg_job *job)
         struct erg_step step = step_of_ticket(job, (uint32_t)counter);
         if (step.frame >= ERG_OUTCOME_FRAME)
             return step;
-        if (ERG_DONE(counter) < step.needs) {
+        if ((ERG_DONE(counter) & bits_awaited(job, step)) < step.needs) {
             /* After half a slice a waiting worker reports back, in case it is wanted elsewhere. */
             if (erg__spin(&spin) > job->slice_ns / 2 || is_recalled(job))
                 return no_step(ERG_YIELDED);
@@ -151,7 +151,7 @@ static void hand_in_totals(const struct erg_job *job)
     }
 }
 
-struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind)
+struct erg_step erg__cpu_finish(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind)
 {
     sabotage(job);
     if (phase_adds(kind)) {
@@ -159,8 +159,9 @@ struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind k
         hand_in_totals(job);
     }
     /* Acquire too: the last to finish vouches for every item in its report. */
-    uint64_t counter = __atomic_add_fetch(&job->counters[job->order.counter].word, ERG_ONE_DONE, __ATOMIC_ACQ_REL);
-    if (ERG_DONE(counter) == items_of_job(job))
+    uint64_t counter = __atomic_add_fetch(&job->counters[job->order.counter].word, worth_of(job, step) * ERG_ONE_DONE,
+                                          __ATOMIC_ACQ_REL);
+    if (all_are_done(job, counter))
         return no_step(ERG_FINISHED);
     if (counter & ERG_GIVEN_UP)
         return no_step(ERG_OUTCOME_OF(counter));

@@ -53,7 +53,9 @@ ERG_FN size_t share_of(size_t count, uint32_t item, uint32_t items)
 #define own_array(array) (array)
 #define copy_from_host memcpy
 #define worker_memory(job) ((job)->memory)
+#define ERG_PLAIN 0
 #define gang_scratch(job) ((job)->scratch)
+#define tables_of(job) ((job)->binding.tables)
 #define count_one(count) __atomic_fetch_add(count, 1, __ATOMIC_RELAXED)
 #define claim_in_worker(count) ((*(count))++)
 #define exchange(word, value) __atomic_exchange_n(word, value, __ATOMIC_RELAXED)
@@ -148,7 +150,7 @@ ERG_FN void copy_piece(char *to, const char *from)
 
 struct erg_step erg__cpu_join(struct erg_job *job);
 /* Hands in the private sums, leaving them zero, counts the item as done and, within the slice, claims another. */
-struct erg_step erg__cpu_finish(const struct erg_job *job, enum erg_phase_kind kind);
+struct erg_step erg__cpu_finish(const struct erg_job *job, struct erg_step step, enum erg_phase_kind kind);
 
 /* The stopwatch starts with each item. It counts the thread's own time, since a descheduled item is not too large. */
 void erg__cpu_restart_stopwatch(void);

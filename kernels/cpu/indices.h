@@ -6,6 +6,8 @@ typedef int32_t narrow_lanes __attribute__((vector_size(LANES * 4)));
 #define bits_of_real(value) ((word_lanes)(value))
 #define pitch_of(lines) ERG_ROUND_UP(lines, LANES)
 #define most_lines(most_pitch) ((most_pitch) / LANES * LANES)
+#define inverse_root_where(wanted, x) kept_if(wanted, inverse_root(x))
+#define roughly_larger larger
 #define gather_words(array, indices) ((word_lanes)gather_real((const scalar *)(array), indices))
 
 ERG_FN word_lanes splat_word(word value)

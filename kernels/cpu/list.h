@@ -203,7 +203,7 @@ ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const str
             exclude(job, all, end);
         for (int m = 0; m < (int)listed.members; m++) {
             struct member *member = &cluster->head.members[m];
-            if (can_spare_lj(sweep, *value_of(member, ROOT_EPSILON)))
+            if (can_spare_lj(sweep, member->values[ROOT_EPSILON]))
                 meet_neighbours(without_lj(sweep), &tally, member, m, &gains[m], all, end);
             else
                 meet_neighbours(sweep, &tally, member, m, &gains[m], all, end);

@@ -139,7 +139,7 @@ ERG_FN void foresee_next_cluster(const struct erg_job *job, uint32_t first_slot)
 {
     const word *places = cells_of(job).places + (size_t)4 * first_slot;
     const struct erg_atom_exclusions *exclusions =
-        (const struct erg_atom_exclusions *)(job->binding.tables + job->binding.plan.exclusions_at);
+        (const struct erg_atom_exclusions *)(tables_of(job) + job->binding.plan.exclusions_at);
     UNROLLED
     for (int m = 0; m < ERG_CLUSTER; m++)
         __builtin_prefetch(exclusions + ERG_MIN(places[4 * m + 3], job->binding.plan.atoms));

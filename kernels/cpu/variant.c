@@ -4,7 +4,6 @@
 #include "kernels/cpu/gang.h"
 #include "kernels/cpu/real.h"
 
-#define ERG_PLAIN 0
 #include "kernels/ops/physics.h"
 
 #include "kernels/cpu/tiles.h"

@@ -125,6 +125,7 @@ static int describe(struct erg_engine *engine)
     double work_ns = 0.3e6 / clock_khz; /* A multiprocessor issues up to four instructions a cycle. */
     engine->grain = (struct erg_grain){
         .warps = (uint32_t)engine->workers * ERG_GPU_THREADS / ERG_BLOCK,
+        .worker_warps = ERG_GPU_THREADS / ERG_BLOCK,
         .tile_atoms = 6000,
         .kept_tile_atoms = 3000,
         .search_work = (uint32_t)(engine->workers * SEARCH_NS / work_ns),

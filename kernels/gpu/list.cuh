@@ -37,6 +37,16 @@ ERG_FN void add_members_gains(const struct erg_job *job, struct sweep sweep, str
                 kind < 3 ? listed.first_slot + member : members[member].window_start + ERG_BLOCK, own);
 }
 
+/* A bit for each member that has the atom in its window. */
+ERG_FN uint32_t excluded_nearby(const struct member *members, word atom)
+{
+    uint32_t bits = 0;
+    UNROLLED
+    for (int m = 0; m < ERG_CLUSTER; m++)
+        bits = __funnelshift_r(bits, window_from(members[m].window, atom, members[m].window_start), 1);
+    return bits >> (32 - ERG_CLUSTER);
+}
+
 ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const struct sweep sweep)
 {
     struct cluster *cluster = (struct cluster *)unit_memory(job);
@@ -56,20 +66,15 @@ ERG_FN void walk_list(const struct erg_job *job, struct listed listed, const str
         word_lanes atoms, before = load_indices(slots) - listed.first_slot;
         const struct atom b = sorted_atoms(job, sweep, slots, &atoms);
         const struct vector offset = separation(&tally.cell, sheared, b.at, position_of(cluster->head.origin));
-        const word_lanes existing = (splat_word(1) << lesser_word(before, splat_word(listed.members))) - 1;
-        const word_lanes allowed = has_far ? existing & ~excluded_from_afar(job, atoms) : existing;
+        const uint32_t existing = (1U << min((uint32_t)before, listed.members)) - 1;
+        const uint32_t allowed = has_far ? existing & ~(uint32_t)excluded_from_afar(job, atoms) : existing;
+        const uint32_t included = allowed & ~excluded_nearby(members, atoms);
         struct gains b_gains = no_gains();
         UNROLLED_FOR_REGISTERS
         for (int m = 0; m < ERG_CLUSTER; m++) {
             const struct atom a = member_in_every_lane(&members[m], sweep);
             const scalar *own = members[m].offset;
-            const struct pair pair = { &a,
-                                       &b,
-                                       &a_gains[m],
-                                       &b_gains,
-                                       has_bit(existing, m),
-                                       outside_window(has_bit(allowed, m), members[m].window, atoms,
-                                                      members[m].window_start) };
+            const struct pair pair = { &a, &b, &a_gains[m], &b_gains, has_bit(existing, m), has_bit(included, m) };
             meet_across(sweep, &tally, pair,
                         sweep_has(sweep, ERG_IS_SPRAWLING)
                             ? separation(&tally.cell, sheared, a.at, b.at)

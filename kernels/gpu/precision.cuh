@@ -1,5 +1,8 @@
 /* All the device code of the variant that ERG_DOUBLES and ERG_PLAIN name. */
 
+#include "kernels/ops/steps.h"
+
+#include "kernels/gpu/claims.cuh"
 #include "kernels/gpu/place.cuh"
 #include "kernels/gpu/real.cuh"
 

@@ -30,12 +30,35 @@ ERG_FN double reciprocal(double x)
     return isnan(refined) ? rough : refined;
 }
 
-ERG_FN double inverse_root(double x)
+ERG_FN double rough_inverse_root(double x)
 {
     double rough;
     asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(rough) : "d"(x));
-    const double miss = fma(-x * rough, rough, 1.), refined = fma(fma(0.375, miss, 0.5) * miss, rough, rough);
+    return rough;
+}
+
+ERG_FN double refined_inverse_root(double x, double rough)
+{
+    const double miss = fma(-x * rough, rough, 1.);
+    return fma(fma(0.375, miss, 0.5) * miss, rough, rough);
+}
+
+ERG_FN double inverse_root(double x)
+{
+    const double rough = rough_inverse_root(x), refined = refined_inverse_root(x, rough);
     return isnan(refined) ? rough : refined;
+}
+
+/* Or 0. These two are for pairs' loops, and look only at high words. Here x is positive and finite ... */
+ERG_FN double inverse_root_where(bool wanted, double x)
+{
+    return refined_inverse_root(x, __hiloint2double(wanted ? __double2hiint(rough_inverse_root(x)) : 0, 0));
+}
+
+/* ... and here neither is negative, and the result has 20 bits. */
+ERG_FN double roughly_larger(double a, double b)
+{
+    return __hiloint2double(max(__double2hiint(a), __double2hiint(b)), 0);
 }
 
 /* For a product that is not positive. Adding the bias leaves the power of two in the low bits. */
@@ -98,6 +121,16 @@ ERG_FN float reciprocal(float x)
 ERG_FN float inverse_root(float x)
 {
     return rsqrtf(x);
+}
+
+ERG_FN float inverse_root_where(bool wanted, float x)
+{
+    return wanted ? rsqrtf(x) : 0;
+}
+
+ERG_FN float roughly_larger(float a, float b)
+{
+    return fmaxf(a, b);
 }
 
 ERG_FN float exponential(float x)
@@ -200,12 +233,20 @@ ERG_FN struct position gather_positions(const word *positions, const int32_t *si
     return load_positions(positions + 3 * *sites);
 }
 
-/* Whether a lane's atom is `allowed` and has no bit in a window of 64 atoms. PTX shifts past the width give zero. */
+/* The lowest bit is the atom's in a window of 64 atoms, or 0: PTX shifts past the width give zero. */
+ERG_FN uint32_t window_from(const uint32_t window[2], word atom, uint32_t window_start)
+{
+    uint32_t low;
+    asm("{ .reg .b64 bits; mov.b64 bits, {%1, %2}; shr.b64 bits, bits, %3; cvt.u32.u64 %0, bits; }"
+        : "=r"(low)
+        : "r"(window[0]), "r"(window[1]), "r"((uint32_t)atom - window_start));
+    return low;
+}
+
+/* Whether a lane's atom is `allowed` and has no bit in the window. */
 ERG_FN mask outside_window(mask allowed, const uint32_t window[2], word atom, uint32_t window_start)
 {
-    uint64_t shifted, bits = (uint64_t)window[1] << 32 | window[0];
-    asm("shr.b64 %0, %1, %2;" : "=l"(shifted) : "l"(bits), "r"((uint32_t)atom - window_start));
-    return allowed & !(shifted & 1);
+    return allowed & !(window_from(window, atom, window_start) & 1);
 }
 
 /* Four words that lie together in memory. */
@@ -234,7 +275,6 @@ ERG_FN struct quads gather_quads(const word *array, const int32_t *indices)
 /* The first three of the quad that starts at real `index`. */
 ERG_FN struct quads gather_three(const scalar *array, word index)
 {
-    __builtin_assume(__isGlobal(array));
     return *(const struct quads *)(array + (uint32_t)index);
 }
 

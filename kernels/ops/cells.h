@@ -77,6 +77,16 @@ ERG_FN uint32_t on_ring(uint32_t place, uint32_t ring)
     return place < ring ? place : place - ring;
 }
 
+ERG_FN uint32_t round_ring(uint32_t place, uint32_t ring)
+{
+    return place - quotient(place, ring) * ring;
+}
+
+/* Of cells along an axis. `first` need not be taken round the ring yet. */
+struct stretch {
+    uint32_t first, count;
+};
+
 struct address {
     uint32_t column, bin;
 };

@@ -92,7 +92,7 @@ ERG_FN real energy_of_rows(const struct erg_job *job, struct change change, stru
 ERG_APART void add_unit_of_rows(const struct erg_job *job, struct change change, struct erg_atom_rows named,
                                 uint32_t index)
 {
-    const struct erg_row_unit unit = ((const union erg_unit *)job->binding.tables)[named.unit].rows;
+    const struct erg_row_unit unit = ((const union erg_unit *)tables_of(job))[named.unit].rows;
     const bool takes_all = are_consecutive(moved_of(job, change), change.count);
     if (takes_all)
         named.rows = UINT32_MAX >> (ERG_BLOCK - unit.count);

@@ -3,12 +3,12 @@
 
 /* In the order that the common sweeps read it. */
 struct member {
-    alignas(16) scalar offset[3]; /* from the cluster's origin */
-    scalar first_values[GB_CHARGE];
-    uint32_t window_start, window[2];
-    scalar gb_values[ATOM_VALUES - GB_CHARGE];
+    alignas(16) uint32_t window_start;
+    uint32_t window[2], far_first;
+    scalar offset[3]; /* from the cluster's origin */
+    scalar values[ATOM_VALUES];
     word at[3];
-    uint32_t far_first, far_end;
+    uint32_t far_end;
 };
 
 /* One call's share of a cluster's neighbours. */
@@ -35,11 +35,6 @@ struct cluster {
     struct cluster_head head;
     alignas(16) int32_t list[LIST_CAPACITY];
 };
-
-ERG_FN scalar *value_of(struct member *member, int value)
-{
-    return value < GB_CHARGE ? &member->first_values[value] : &member->gb_values[value - GB_CHARGE];
-}
 
 ERG_FN struct position position_in(struct quads place)
 {
@@ -80,7 +75,7 @@ ERG_FN struct atom member_in_every_lane(struct member *member, struct sweep swee
     struct atom atom = { position_of(member->at), { K(0) } };
     UNROLLED
     for (int v = 0; v < values_in(sweep); v++)
-        atom.value[v] = splat(*value_of(member, v));
+        atom.value[v] = splat(member->values[v]);
     return atom;
 }
 

@@ -25,6 +25,7 @@
 #include "kernels/ops/waves.h"
 
 #define LAST_UNIT_RANK (UNITS_AT_ONCE - 1)
+#define MOST_SHARES_ASIDE (2 * UNITS_AT_ONCE)
 
 /* Items are sized for atoms of even density, and sorting or pairing a crowd of them can take any time. So an item that
  * is overdue at the end of a unit gives the job up, and the dispatcher cuts it more finely. */
@@ -89,7 +90,7 @@ ERG_FN void run_unit(const struct erg_job *job, const union erg_unit *place, uni
 ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase,
                       const bool customs)
 {
-    const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
+    const union erg_unit *units = (const union erg_unit *)tables_of(job) + phase->first_unit;
     const unsigned parts = customs ? parts_asked(job) | job->piece_bit : 0;
     for (uint32_t dealt = 0, rank = unit_rank();; dealt += UNITS_AT_ONCE, rank = LAST_UNIT_RANK - rank) {
         uint32_t u = step.item + step.items * (dealt + rank);
@@ -105,10 +106,12 @@ ERG_FN void run_dealt(const struct erg_job *job, struct erg_step step, const str
 }
 
 /* An item is a run of clusters' shares, which have most of their neighbours in common. Items with an extra piece take
- * fewer. */
+ * fewer, or none if the asides can take them all quickly: the mesh's later phases then go beside those. */
 ERG_FN uint32_t first_share(const struct erg_job *job, const struct erg_phase *phase, uint32_t item, uint32_t items)
 {
     const uint32_t shares = cells_of(job).members[0] * job->binding.plan.cells.sharers;
+    if (shares <= job->asides * MOST_SHARES_ASIDE && job->asides)
+        return (uint32_t)((uint64_t)shares * (ERG_MAX(item, phase->pieces) - phase->pieces) / job->asides);
     const uint32_t extra = phase->pieces % items, weight = ERG_MIN(phase->piece_weight, shares / (items - extra));
     return (uint32_t)((uint64_t)(shares + extra * weight) * item / items) - ERG_MIN(item, extra) * weight;
 }
@@ -197,7 +200,7 @@ ERG_FN void read_frame(const struct erg_job *job, struct erg_step step, const bo
 ERG_FN double read_total(const struct erg_job *job, int total)
 {
     const int64_t *totals = (const int64_t *)scratch_of(job);
-    const double *constants = (const double *)(job->binding.tables + job->binding.plan.doubles_at);
+    const double *constants = (const double *)(tables_of(job) + job->binding.plan.doubles_at);
     double parts = constants[ERG_FIXED_PARTS + total] +
                    constants[ERG_VOLUME_PARTS + total] * (double)cell_words_of(job)[ERG_CELL_INVERSE_VOLUME];
     struct erg_sum_words words = normalised(totals[total], totals[ERG_TOTAL_COUNT + total]);
@@ -298,7 +301,7 @@ ERG_FN enum erg_outcome run_frames(struct erg_job *job, const bool customs)
         enum erg_phase_kind kind = kind_of_step(job, step);
         run_item(job, step, kind, customs);
         if (!alone) {
-            step = gang_finish(job, kind);
+            step = gang_finish(job, step, kind);
             continue;
         }
         worker_sync();

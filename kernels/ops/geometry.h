@@ -5,7 +5,7 @@
 ERG_FN const scalar *reals_of(const struct erg_job *job)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    return (const scalar *)(job->binding.tables + (ERG_DOUBLES ? plan->doubles_at : plan->floats_at));
+    return (const scalar *)(tables_of(job) + (ERG_DOUBLES ? plan->doubles_at : plan->floats_at));
 }
 
 ERG_FN real constant_of(const struct erg_job *job, int constant)
@@ -15,7 +15,7 @@ ERG_FN real constant_of(const struct erg_job *job, int constant)
 
 ERG_FN const int32_t *sites_of(const struct erg_job *job)
 {
-    return (const int32_t *)(job->binding.tables + job->binding.plan.sites_at);
+    return (const int32_t *)(tables_of(job) + job->binding.plan.sites_at);
 }
 
 ERG_FN const scalar *column_of(const struct erg_job *job, int column)

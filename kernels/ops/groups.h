@@ -131,7 +131,7 @@ ERG_APART void run_usual_unit(const struct erg_job *job, const union erg_unit *u
 
 ERG_FN void share_dealt(const struct erg_job *job, struct erg_step step, const struct erg_phase *phase)
 {
-    const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
+    const union erg_unit *units = (const union erg_unit *)tables_of(job) + phase->first_unit;
     for (uint32_t dealt = 0, rank = unit_rank();; dealt += UNITS_AT_ONCE, rank = LAST_UNIT_RANK - rank) {
         const uint32_t u = step.item + step.items * (dealt + rank);
         if (u >= phase->units)

@@ -72,6 +72,7 @@ struct erg_job {
     uint32_t phases;
     uint32_t cleared;                  /* The last job was like this one, and has left the sums at zero. */
     uint32_t ends[ERG_MAX_PHASES + 1]; /* in a gang: the items of a frame, through each phase and the answer */
+    uint32_t asides;                   /* of a frame (steps.h) */
 #ifdef __CUDACC__
     uint32_t joined_at; /* in cycles */
 #else
@@ -84,7 +85,7 @@ struct erg_job {
 
 struct erg_step {
     uint32_t frame, phase, item, items;
-    uint32_t needs; /* items that must be done first */
+    uint32_t needs; /* the count of items done that it waits for */
 };
 
 /* A claim that gives no item gives an outcome instead, as a frame that no job has. */

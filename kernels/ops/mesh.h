@@ -35,36 +35,67 @@ ERG_FN void find_stencils(struct stencil stencils[3], const struct erg_mesh *mes
     stencils[2] = stencil_of(at.z, mesh->size[2], 1);
 }
 
-/* The atoms that can touch a plane: `count` from `begin` on a ring of atoms, or of slots if they are sorted. */
+/* Some lines along z of one plane, as words at z * pitch + y - first_line. */
+struct patch {
+    signed_word *words;
+    uint32_t x, first_line, lines, pitch;
+    scalar fineness; /* how many of their steps make one of the mesh's */
+};
+
+/* Atoms that can touch a patch: `count` from `begin` on a ring of atoms, or of slots if they are sorted. */
 struct candidates {
     const word *places;
     uint32_t stride, begin, count, ring;
 };
 
-/* The first slot of a row of columns, counted on round the box. */
-ERG_FN uint32_t start_of_row(const struct erg_job *job, uint32_t row, uint32_t slots)
+/* The cells along an axis whose atoms can touch `count` points from `first`. With none, any may. */
+ERG_FN struct stretch cells_touching(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t axis,
+                                     uint32_t first, uint32_t count)
 {
-    const uint32_t *size = job->binding.plan.cells.size, turns = quotient(row, size[0]);
-    return turns * slots + cells_of(job).starts[(row - turns * size[0]) * size[1] * (size[2] + 1)];
+    const uint32_t cells = job->binding.plan.cells.size[axis], size = mesh->size[axis];
+    struct stretch stretch = { 0, 0 };
+    if (!cells || count == size || folds_along(job, axis))
+        return stretch;
+    stretch.first = (first + size + 1 - ERG_SPLINE_ORDER) * cells / size;
+    stretch.count = (first + size + count) * cells / size + 1 - stretch.first;
+    stretch.count = stretch.count < cells ? stretch.count : 0;
+    stretch.first = round_ring(stretch.first, cells);
+    return stretch;
 }
 
-ERG_FN struct candidates candidates_for(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t x)
+ERG_FN uint32_t start_of_column(const struct erg_job *job, uint32_t column)
+{
+    const uint32_t *size = job->binding.plan.cells.size;
+    return column < size[0] * size[1] ? cells_of(job).starts[column * (size[2] + 1)]
+                                      : cells_of(job).members[0] * ERG_CLUSTER;
+}
+
+/* Of a ring of `ring` columns from `base`, those of the stretch, each of whose cells is `width` columns. */
+ERG_FN struct candidates candidates_among(const struct erg_job *job, uint32_t base, uint32_t ring,
+                                          struct stretch stretch, uint32_t width)
+{
+    const uint32_t end = (stretch.first + stretch.count) * width, bottom = start_of_column(job, base);
+    const uint32_t slots = start_of_column(job, base + ring) - bottom;
+    const uint32_t begin = start_of_column(job, base + stretch.first * width) - bottom;
+    const uint32_t after = start_of_column(job, base + on_ring(end, ring)) - bottom + (end < ring ? 0 : slots);
+    const struct candidates found = { cells_of(job).places + (size_t)4 * bottom, 4, stretch.count ? begin : 0,
+                                      stretch.count ? after - begin : slots, slots };
+    return found;
+}
+
+/* Where `across` narrows them to a part of each of the `rows` of columns, these are that row's. */
+ERG_FN struct candidates candidates_for(const struct erg_job *job, struct stretch rows, struct stretch across,
+                                        uint32_t row)
 {
     const struct erg_plan *plan = &job->binding.plan;
-    struct candidates all = { (const word *)(gang_scratch(job) + plan->frame_at) + ERG_CELL_WORDS, 3, 0, plan->atoms,
-                              plan->atoms };
+    const uint32_t *size = plan->cells.size;
+    const struct candidates all = { (const word *)(gang_scratch(job) + plan->frame_at) + ERG_CELL_WORDS, 3, 0,
+                                    plan->atoms, plan->atoms };
     if (!plan->cells.clusters)
         return all;
-    const uint32_t slots = cells_of(job).members[0] * ERG_CLUSTER, rows = plan->cells.size[0];
-    struct candidates sorted = { cells_of(job).places, 4, 0, slots, slots };
-    uint32_t first = (x + mesh->size[0] + 1 - ERG_SPLINE_ORDER) * rows / mesh->size[0];
-    uint32_t end = (x + mesh->size[0] + 1) * rows / mesh->size[0] + 1;
-    if (folds_along(job, 0) || end - first >= rows)
-        return sorted;
-    const uint32_t begin = start_of_row(job, first, slots);
-    sorted.begin = on_ring(begin, slots);
-    sorted.count = start_of_row(job, end, slots) - begin;
-    return sorted;
+    const bool by_rows = rows.count && across.count;
+    return candidates_among(job, by_rows ? on_ring(rows.first + row, size[0]) * size[1] : 0,
+                            by_rows ? size[1] : size[0] * size[1], by_rows ? across : rows, by_rows ? 1 : size[1]);
 }
 
 /* How many points plane x lies past an atom's first. */
@@ -99,13 +130,6 @@ ERG_FN uint32_t list_touching(int32_t *list, const struct candidates *candidates
     }
     return count;
 }
-
-/* Some lines along z of one plane, as words at z * pitch + y - first_line. */
-struct patch {
-    signed_word *words;
-    uint32_t x, first_line, lines, pitch;
-    scalar fineness; /* how many of their steps make one of the mesh's */
-};
 
 #undef FINENESS
 #define FINENESS (ERG_DOUBLES ? 0x1p19 : 1) /* Wide words have room for this many more steps. */

@@ -57,7 +57,7 @@ ERG_OUTER enum erg_outcome serve_rounds(struct erg_job *job)
         if (answered)
             end_job(job);
         if (!alone) {
-            step = gang_finish(job, kind);
+            step = gang_finish(job, step, kind);
             continue;
         }
         step.frame += kind == ERG_PHASE_ANSWER;

@@ -229,7 +229,7 @@ ERG_FN real born_pair(struct sweep sweep, struct tally *tally, struct pair pair,
 /* Returns the force over the distance. */
 ERG_FN real energy_pair(struct sweep sweep, struct tally *tally, struct pair pair, real r2)
 {
-    real inverse_r = kept_if(pair.included, inverse_root(r2)), qq = pair.a->value[CHARGE] * pair.b->value[CHARGE];
+    real inverse_r = inverse_root_where(pair.included, r2), qq = pair.a->value[CHARGE] * pair.b->value[CHARGE];
     const bool has_lj = !sweep_has(sweep, ERG_HAS_NO_LJ);
     struct radial lj = { K(0), K(0) }, electric;
     if (has_lj)
@@ -245,7 +245,7 @@ ERG_FN real energy_pair(struct sweep sweep, struct tally *tally, struct pair pai
     real force_over_r = (has_lj ? lj.virial + electric.virial : electric.virial) * (inverse_r * inverse_r);
     if (sweep_has(sweep, ERG_HAS_GB)) /* The sweep for the radii has checked how close every pair is. */
         return force_over_r + born_pair(sweep, tally, pair, r2);
-    tally->closest = larger(tally->closest, inverse_r);
+    tally->closest = roughly_larger(tally->closest, inverse_r);
     return force_over_r;
 }
 
@@ -273,7 +273,7 @@ ERG_FN struct screening close_where(struct sweep sweep, const struct erg_job *jo
 ERG_FN real screening_pair(struct sweep sweep, struct tally *tally, struct pair pair, real r2)
 {
     const real *a = pair.a->value, *b = pair.b->value;
-    real inverse_r = kept_if(pair.exists, inverse_root(r2));
+    real inverse_r = inverse_root_where(pair.exists, r2);
     struct screening of_a = screening_far(inverse_r, b[SCALED]), of_b = screening_far(inverse_r, a[SCALED]);
     mask close = pair.exists & less(r2, larger(a[CLOSE_SQUARED], b[CLOSE_SQUARED]));
     if (some(close)) {
@@ -282,7 +282,7 @@ ERG_FN real screening_pair(struct sweep sweep, struct tally *tally, struct pair 
     }
     if (sweep.kind == ERG_UNIT_BORN_FORCES)
         return fused(a[PULL], of_a.fall, b[PULL] * of_b.fall) * inverse_r;
-    tally->closest = larger(tally->closest, inverse_r);
+    tally->closest = roughly_larger(tally->closest, inverse_r);
     pair.a_gains->sum = pair.a_gains->sum + of_a.value;
     pair.b_gains->sum = pair.b_gains->sum + of_b.value;
     return K(0);
@@ -327,6 +327,5 @@ ERG_FN uint32_t present_in_block(const struct erg_job *job, struct sweep sweep, 
 
 ERG_FN const struct erg_tile_exclusions *exclusions_of(const struct erg_job *job, struct erg_tile_unit unit)
 {
-    return (const struct erg_tile_exclusions *)(job->binding.tables + job->binding.plan.exclusions_at) +
-           unit.exclusions;
+    return (const struct erg_tile_exclusions *)(tables_of(job) + job->binding.plan.exclusions_at) + unit.exclusions;
 }

@@ -21,7 +21,7 @@ BORN_PAIR_SWEEPS(born_list, walk_list, listed, ANY_FORM(given) | ERG_HAS_CUTOFF 
 ERG_APART void sweep_receptor_tiles(const struct erg_job *job, struct erg_step step)
 {
     const struct erg_phase *phase = &job->binding.plan.phases[step.phase];
-    const union erg_unit *units = (const union erg_unit *)job->binding.tables + phase->first_unit;
+    const union erg_unit *units = (const union erg_unit *)tables_of(job) + phase->first_unit;
     const int32_t *pieces = sites_of(job) + job->binding.plan.unit_parts + phase->first_unit;
     const unsigned features = job->binding.plan.features | (is_sheared(job) ? ERG_HAS_SHEAR : 0);
     EACH_TURN (u, phase->units, step) {

@@ -152,7 +152,7 @@ ERG_APART bool pose_stage(struct erg_job *job, struct erg_step step, uint32_t st
 ERG_FN bool phase_sorts(const struct erg_job *job, struct erg_step step)
 {
     const uint8_t first =
-        ((const union erg_unit *)job->binding.tables)[job->binding.plan.phases[step.phase].first_unit].kind;
+        ((const union erg_unit *)tables_of(job))[job->binding.plan.phases[step.phase].first_unit].kind;
     return first == ERG_UNIT_BIN || first == ERG_UNIT_PLACE;
 }
 

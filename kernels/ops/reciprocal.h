@@ -97,7 +97,8 @@ ERG_FN void transform_along_y(const struct erg_job *job, const struct erg_mesh *
 ERG_FN void spread_on_lines(const struct erg_job *job, const struct erg_mesh *mesh, struct lines lines, uint32_t x,
                             uint32_t first_line)
 {
-    const struct candidates candidates = candidates_for(job, mesh, x);
+    const struct stretch rows = cells_touching(job, mesh, 0, x, 1),
+                         across = cells_touching(job, mesh, 1, first_line, lines.count);
     scalar *values = point_of(job, &lines, 0, 0);
     const scalar coarsening = frame_step_of(job, mesh),
                  fineness = (scalar)FINENESS * (coarsening == 1 ? 1 : 1 / coarsening);
@@ -109,13 +110,16 @@ ERG_FN void spread_on_lines(const struct erg_job *job, const struct erg_mesh *me
         values[k] = values[lines.part + k] = 0;
         patch.words[k] = 0;
     }
-    for (uint32_t first = 0; first < candidates.count; first += mesh->batch) {
-        worker_sync();
-        spread_batch(job, mesh, &patch, &candidates, first);
-        worker_sync();
-        EACH_OF_WORKER (k, lines.part) {
-            values[k] += (scalar)patch.words[k] * step;
-            patch.words[k] = 0;
+    for (uint32_t row = 0; !row || (across.count && row < rows.count); row++) {
+        const struct candidates candidates = candidates_for(job, rows, across, row);
+        for (uint32_t first = 0; first < candidates.count; first += mesh->batch) {
+            worker_sync();
+            spread_batch(job, mesh, &patch, &candidates, first);
+            worker_sync();
+            EACH_OF_WORKER (k, lines.part) {
+                values[k] += (scalar)patch.words[k] * step;
+                patch.words[k] = 0;
+            }
         }
     }
 }

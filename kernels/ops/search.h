@@ -11,7 +11,7 @@ ERG_FN void load_members(const struct erg_job *job, struct cluster *cluster, str
 {
     const struct cells cells = cells_of(job);
     const struct erg_atom_exclusions *exclusions =
-        (const struct erg_atom_exclusions *)(job->binding.tables + job->binding.plan.exclusions_at);
+        (const struct erg_atom_exclusions *)(tables_of(job) + job->binding.plan.exclusions_at);
     EACH_THREAD (k, ERG_BLOCK)
         cluster->list[k] = (int32_t)(listed.first_slot + ERG_MIN(k, listed.members - 1));
     EACH_THREAD (m, ERG_CLUSTER) {
@@ -68,10 +68,6 @@ ERG_FN void find_cells(const struct erg_job *job, struct cluster_head *head, uin
     head->reach[axis] = reach_in_cells(reach, folds, cells);
 }
 
-struct stretch {
-    uint32_t first, count; /* `first` is not yet taken round the ring */
-};
-
 ERG_FN struct stretch stretch_between(scalar low, scalar high, uint32_t cells)
 {
     struct stretch stretch = { (uint32_t)low, ERG_MIN((uint32_t)high - (uint32_t)low + 1, cells) };
@@ -100,7 +96,7 @@ ERG_FN void describe_members(const struct erg_job *job, struct cluster *cluster,
             member->offset[2] = LANE(offset.z, lane);
             UNROLLED
             for (int v = 0; v < ATOM_VALUES; v++)
-                *value_of(member, v) = LANE(atom.value[v], lane);
+                member->values[v] = LANE(atom.value[v], lane);
         }
     }
 }
@@ -158,11 +154,6 @@ ERG_FN bool owns(uint32_t own, uint32_t other, uint32_t ring)
 {
     uint32_t ahead = other >= own ? other - own : other + ring - own;
     return 2 * ahead < ring || (2 * ahead == ring && own < other);
-}
-
-ERG_FN uint32_t round_ring(uint32_t place, uint32_t ring)
-{
-    return place - quotient(place, ring) * ring;
 }
 
 /* The square of how far a cell is from the cluster, in cutoffs. It is 0 where the way round could be shorter. */

@@ -2,14 +2,17 @@
  *
  * A job's items are numbered through every phase of every frame, and workers claim those tickets from one counter. An
  * item may start once all the items of earlier phases are done. No worker waits for another to arrive, so any of them
- * may join or leave between items, and one alone can finish. */
-#ifndef ERG_STEPS_H
-#define ERG_STEPS_H
+ * may join or leave between items, and one alone can finish.
+ *
+ * The later phases of a mesh need its planes, but not the pairs that share their phase. So items that have only pairs
+ * are asides: they are counted in higher bits, for which only the answer waits. */
 
 #include "kernels/ops/job.h"
 
-#define WIDE_COST 3     /* roughly; the plan sizes items for mixed precision */
-#define WORDS_A_PIECE 4 /* A thread reads so many words of a frame, but answers with one. */
+#define WIDE_COST 3       /* roughly; the plan sizes items for mixed precision */
+#define WORDS_A_PIECE 4   /* A thread reads so many words of a frame, but answers with one. */
+#define ONE_ASIDE 0x8000U /* A job with so many items has no asides. */
+#define ASIDE_BITS (ONE_ASIDE * (ONE_ASIDE - 1))
 
 ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t index)
 {
@@ -19,6 +22,23 @@ ERG_FN uint32_t items_of_phase(const struct erg_job *job, uint32_t index)
     uint32_t spread = job->order.spread, least = (phase->min_items - 1U) * (job_has(job, ERG_WIDE) ? WIDE_COST : 1) + 1;
     const uint32_t most = phase->max_items * (index < job->phases ? 1 : WORDS_A_PIECE);
     return ERG_MIN(most, least > spread ? ERG_ROUND_UP(least, spread) : spread);
+}
+
+ERG_FN uint32_t items_of_job(const struct erg_job *job)
+{
+    return job->ends[job->phases] * job->order.frames;
+}
+
+ERG_FN void count_asides(struct erg_job *job)
+{
+    const uint32_t phase = job->binding.plan.planes_phase, pieces = job->binding.plan.phases[phase].pieces;
+    const uint32_t items = phase ? job->ends[phase] - job->ends[phase - 1] : 0;
+    job->asides = items > pieces && !job->order.operation && items_of_job(job) < ONE_ASIDE ? items - pieces : 0;
+}
+
+ERG_FN uint32_t asides_of(const struct erg_job *job)
+{
+    return ERG_PLAIN ? 0 : job->asides;
 }
 
 /* A gang's members call this before their first step. */
@@ -32,11 +52,31 @@ ERG_FN void count_items(struct erg_job *job)
         before = from_thread(through, UNIT_THREADS - 1);
     }
     unit_sync();
+    if (!ERG_PLAIN)
+        count_asides(job);
 }
 
-ERG_FN uint32_t items_of_job(const struct erg_job *job)
+/* What so many items add to the count, if they include the asides of so many frames. */
+ERG_FN uint32_t count_of(const struct erg_job *job, uint32_t items, uint32_t frames)
 {
-    return job->ends[job->phases] * job->order.frames;
+    return items + frames * asides_of(job) * (ONE_ASIDE - 1);
+}
+
+ERG_FN uint32_t worth_of(const struct erg_job *job, struct erg_step step)
+{
+    const uint32_t asides = step.phase == job->binding.plan.planes_phase ? asides_of(job) : 0;
+    return asides && step.items - step.item <= asides ? ONE_ASIDE : 1;
+}
+
+ERG_FN bool all_are_done(const struct erg_job *job, uint64_t counter)
+{
+    return ERG_DONE(counter) == count_of(job, items_of_job(job), job->order.frames);
+}
+
+/* The bits of the count that a step waits for. */
+ERG_FN uint32_t bits_awaited(const struct erg_job *job, struct erg_step step)
+{
+    return asides_of(job) && step.phase < job->phases ? ~ASIDE_BITS : ~0U;
 }
 
 ERG_FN struct erg_step step_of_ticket(const struct erg_job *job, uint32_t ticket)
@@ -54,8 +94,7 @@ ERG_FN struct erg_step step_of_ticket(const struct erg_job *job, uint32_t ticket
     const uint32_t before = step.phase ? job->ends[step.phase - 1] : 0;
     step.item -= before;
     step.items = job->ends[step.phase] - before;
-    step.needs = ticket - step.item;
+    step.needs = count_of(job, ticket - step.item, step.frame + (step.phase > job->binding.plan.planes_phase)) &
+                 bits_awaited(job, step);
     return step;
 }
-
-#endif

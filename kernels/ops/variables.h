@@ -13,10 +13,11 @@ ERG_FN uint32_t counted_word(const struct erg_job *job, enum erg_variable_word w
     return value > 0 ? (value < (scalar)most ? (uint32_t)value : most) : 0;
 }
 
-/* 0 for the whole frame. */
+/* 0 for the whole frame, which forces are always of. */
 ERG_FN unsigned parts_asked(const struct erg_job *job)
 {
-    return has_variables(job) ? counted_word(job, ERG_VARIABLE_PARTS, ERG_ALL_PARTS) : 0;
+    return has_variables(job) && !job_has(job, ERG_WITH_FORCES) ? counted_word(job, ERG_VARIABLE_PARTS, ERG_ALL_PARTS)
+                                                                : 0;
 }
 
 ERG_FN bool wants_part(const struct erg_job *job, unsigned part)
@@ -80,6 +81,13 @@ ERG_FN void vary_atom(const struct erg_job *job, const char *frame, uint32_t ato
     const struct erg_plan *plan = &job->binding.plan;
     const int32_t place = atom < plan->atoms ? sites_of(job)[plan->atom_places + atom] : -1;
     alignas(16) scalar words[ERG_ATOM_WORDS] = { 0, 0, 0, 0 };
+    scalar columns[ERG_VARYING_COLUMNS], weights[2]; /* Loaded before any store, so that their waits overlap. */
+    UNROLLED
+    for (uint32_t k = 0; k < ERG_VARYING_COLUMNS; k++)
+        columns[k] = reals_of(job)[ERG_CONSTANTS + k * plan->padded + ERG_MIN(atom, plan->padded - 1)];
+    UNROLLED
+    for (uint32_t m = 0; m < 2; m++)
+        weights[m] = plan->meshes[m].lines ? reals_of(job)[plan->meshes[m].weights + atom] : 0;
     if (place >= 0)
         copy_from_host(words, frame + (plan->variables.atoms + ERG_ATOM_WORDS * (size_t)place) * sizeof(scalar),
                        sizeof words);
@@ -89,15 +97,14 @@ ERG_FN void vary_atom(const struct erg_job *job, const char *frame, uint32_t ato
     for (uint32_t k = 0; k < ERG_VARYING_COLUMNS; k++) {
         const bool varies = place >= 0 && (k == ERG_CHARGE || !(plan->features & ERG_HAS_LJ_TABLE));
         if (atom < plan->padded)
-            to[k * plan->padded] = varies ? words[k] : reals_of(job)[ERG_CONSTANTS + k * plan->padded + atom];
+            to[k * plan->padded] = varies ? words[k] : columns[k];
     }
     UNROLLED
     for (uint32_t m = 0; m < 2; m++) {
         const struct erg_mesh *mesh = &plan->meshes[m];
         if (mesh->lines)
-            to[erg__varying_weights(plan, m)] = place >= 0
-                                                    ? words[m ? ERG_WORD_ROOT_C6 : ERG_WORD_CHARGE] / (scalar)mesh->step
-                                                    : reals_of(job)[mesh->weights + atom];
+            to[erg__varying_weights(plan, m)] =
+                place >= 0 ? words[m ? ERG_WORD_ROOT_C6 : ERG_WORD_CHARGE] / (scalar)mesh->step : weights[m];
     }
 }
 

@@ -95,6 +95,17 @@ static bool is_searched(const struct erg_model *model, struct erg_grain grain, c
     return model->atoms > grain.tile_atoms || search_pays(model, grain, widths);
 }
 
+/* A worker has each plane of a mesh. */
+static double warps_beside_planes(const struct erg_model *model, struct erg_grain grain)
+{
+    const uint32_t features = erg__features_of(model);
+    double planes = 0;
+    if (features & ERG_HAS_EWALD && model->settings[ERG_METHOD] != ERG_EWALD && model->use == ERG_FOR_ENERGIES)
+        for (int dispersion = 0; dispersion <= !!(features & ERG_HAS_DISPERSION_MESH); dispersion++)
+            planes += erg__model_mesh(model, dispersion).size[0];
+    return grain.warps - planes * grain.worker_warps;
+}
+
 struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_grain grain)
 {
     struct erg_cells cells = { 0 };
@@ -112,7 +123,7 @@ struct erg_cells erg__choose_cells(const struct erg_model *model, struct erg_gra
     /* A cluster is a long chain of waits, so every warp should have a share. A share is at least two rounds of a list.
      */
     const double most_sharers = count_neighbours(model, widths) / (2 * ERG_BLOCK);
-    cells.sharers = (uint32_t)fmax(1, fmin((double)grain.warps / cells.clusters, most_sharers));
+    cells.sharers = (uint32_t)fmax(1, fmin(warps_beside_planes(model, grain) / cells.clusters, most_sharers));
     if (model->use != ERG_FOR_CONTACTS)
         cells.sorters = (uint32_t)ERG_MIN(grain.sorters, model->atoms / ATOMS_A_SORTER + 1);
     return cells;

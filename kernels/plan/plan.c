@@ -42,6 +42,7 @@ static void add_phase(struct erg_draft *draft, struct erg_phase phase, double wo
     if (phase.pieces && phase.units) {
         double a_piece = draft->grain.piece_work + pieces_work / phase.pieces;
         phase.piece_weight = (uint8_t)ERG_MIN(a_piece / (work / phase.units), UINT8_MAX);
+        draft->plan.planes_phase = draft->plan.phase_count[1];
     }
     phase.max_items += phase.units + phase.pieces;
     phase.min_items = (uint16_t)ERG_MIN((work + pieces_work) / draft->grain.item_work + 1, UINT16_MAX);

@@ -288,6 +288,7 @@ struct erg_plan {
     size_t sites_at, exclusions_at, floats_at, doubles_at; /* in the tables, which start with the units */
     uint32_t phase_count[2]; /* without and with forces. The answer follows them as a last phase. */
     struct erg_phase phases[ERG_MAX_PHASES];
+    uint32_t planes_phase; /* in which the meshes' planes go beside the pairs, or 0 */
     uint32_t mesh_count, worker_bytes;
     struct erg_mesh meshes[2];
     struct erg_cells cells;
@@ -331,6 +332,7 @@ static inline size_t erg__private_bytes(const struct erg_plan *plan)
 /* How an engine likes its work cut. These settle the bits, so they must not follow the thread count. */
 struct erg_grain {
     uint32_t warps;           /* tiles are sliced into turns until about this many have work; 0 keeps them whole */
+    uint32_t worker_warps;    /* of those, in each worker */
     uint32_t tile_atoms;      /* above this, a cutoff's pairs are searched for even if tiles seem less work */
     uint32_t kept_tile_atoms; /* the one limit for chains and poses, which use a sort many times */
     uint32_t search_work;     /* that a frame loses in waiting for the search's phases, as in erg_planned.work */
