@@ -11,13 +11,13 @@ static int heavier_first(const void *a, const void *b)
     return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
 }
 
-static double heaviest_batch(const double *rows, size_t atoms, double sign)
+static double heaviest_batch(const double *rows, size_t atoms, size_t batch, double sign)
 {
     double *weights = allocate(atoms, sizeof *weights), sum = 0;
     for (size_t atom = 0; atom < atoms; atom++)
         weights[atom] = fmax(sign * rows[3 * atom] * sqrt(COULOMB_CONSTANT), 0);
     qsort(weights, atoms, sizeof *weights, heavier_first);
-    for (size_t k = 0; k < ERG_MIN(atoms, ERG_MOST_SPREAD); k++)
+    for (size_t k = 0; k < ERG_MIN(atoms, batch); k++)
         sum += weights[k];
     return sum;
 }
@@ -26,7 +26,7 @@ static void test_the_load_is_a_tight_bound(void **state)
 {
     (void)state;
     uint64_t seed = 1;
-    for (int round = 0; round < 18; round++) {
+    for (int round = 0; round < 36; round++) {
         const size_t atoms = (size_t)100 << round % 9;
         const double size = exp(random_between(&seed, -8, 0));
         struct test_case input = case_blank(atoms, 1);
@@ -34,9 +34,11 @@ static void test_the_load_is_a_tight_bound(void **state)
             const double usual = round % 2 ? random_between(&seed, -1, 1) : atom % 3 ? 0.417 : -0.834;
             add_row(input.model, ERG_NONBONDED, NULL, VALUES(atom % 500 ? size * usual : 10, 0.3, 0));
         }
+        input.model->use = round < 18 ? ERG_FOR_ENERGIES : ERG_FOR_TRIALS;
         const struct erg_mesh_load load = erg__mesh_load(input.model, false);
         for (int k = 0; k < 2; k++) {
-            const double most = heaviest_batch(input.model->tables[ERG_NONBONDED].values, atoms, k ? -1 : 1);
+            const double most = heaviest_batch(input.model->tables[ERG_NONBONDED].values, atoms,
+                                               erg__spread_batch(input.model), k ? -1 : 1);
             assert_true(load.most[k] >= most * (1 - 1e-12) && load.most[k] <= most * 1.25);
         }
         case_free(&input);

@@ -83,16 +83,22 @@ ERG_FN struct candidates candidates_among(const struct erg_job *job, uint32_t ba
     return found;
 }
 
+ERG_FN struct candidates all_candidates(const struct erg_job *job)
+{
+    const struct erg_plan *plan = &job->binding.plan;
+    const struct candidates all = { (const word *)(gang_scratch(job) + plan->frame_at) + ERG_CELL_WORDS, 3, 0,
+                                    plan->atoms, plan->atoms };
+    return all;
+}
+
 /* Where `across` narrows them to a part of each of the `rows` of columns, these are that row's. */
 ERG_FN struct candidates candidates_for(const struct erg_job *job, struct stretch rows, struct stretch across,
                                         uint32_t row)
 {
     const struct erg_plan *plan = &job->binding.plan;
     const uint32_t *size = plan->cells.size;
-    const struct candidates all = { (const word *)(gang_scratch(job) + plan->frame_at) + ERG_CELL_WORDS, 3, 0,
-                                    plan->atoms, plan->atoms };
     if (!plan->cells.clusters)
-        return all;
+        return all_candidates(job);
     const bool by_rows = rows.count && across.count;
     return candidates_among(job, by_rows ? on_ring(rows.first + row, size[0]) * size[1] : 0,
                             by_rows ? size[1] : size[0] * size[1], by_rows ? across : rows, by_rows ? 1 : size[1]);
@@ -147,6 +153,16 @@ ERG_FN real dither_of(word_lanes atoms, uint32_t plane)
 ERG_FN void add_shares(const struct patch *patch, const struct stencil *y, const struct stencil *z, real share,
                        real dither, mask wanted);
 
+/* Of a stencil's entries, the one that each lane names. */
+ERG_FN real entry_by_lane(const real *entries, word_lanes index)
+{
+    real entry = entries[0];
+    UNROLLED
+    for (uint32_t k = 1; k < ERG_SPLINE_ORDER; k++)
+        entry = either(below(index, splat_word(k)), entry, entries[k]);
+    return entry;
+}
+
 ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
                          const struct candidates *candidates, word_lanes index, mask wanted)
 {
@@ -158,28 +174,39 @@ ERG_FN void spread_lanes(const struct erg_job *job, const struct erg_mesh *mesh,
     const struct stencil y = stencil_of(FETCHED_WORD(place, 1), mesh->size[1], 1);
     const struct stencil z = stencil_of(FETCHED_WORD(place, 2), mesh->size[2], patch->pitch);
     const struct spline across = stencil_of(x, mesh->size[0], 1).spline;
-    const word_lanes past = points_past(x, mesh->size[0], patch->x);
-    real share = across.weight[0];
-    UNROLLED
-    for (uint32_t a = 1; a < ERG_SPLINE_ORDER; a++)
-        share = either(below(past, splat_word(a)), share, across.weight[a]);
-    share = share * gather_real(weights_of(job, mesh), atoms) * splat(patch->fineness);
+    const real share = entry_by_lane(across.weight, points_past(x, mesh->size[0], patch->x)) *
+                       gather_real(weights_of(job, mesh), atoms) * splat(patch->fineness);
     add_shares(patch, &y, &z, share, dither_of(atoms, patch->x), wanted);
 }
 
-/* The whole worker adds a batch of the candidates, from `first` on, to the patch. Each unit takes a share. */
-ERG_FN void spread_batch(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
-                         const struct candidates *candidates, uint32_t first)
+struct touching {
+    const int32_t *list;
+    uint32_t count;
+};
+
+/* Those that touch plane x, of this unit's share of the batch from `first` on. */
+ERG_FN struct touching find_touching(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t x,
+                                     const struct candidates *candidates, uint32_t first)
 {
     const uint32_t batch = ERG_MIN(candidates->count - first, (uint32_t)mesh->batch),
                    share = ERG_CEIL_DIV(batch, UNITS_AT_ONCE);
     int32_t *list = (int32_t *)((char *)worker_memory(job) + job->binding.plan.worker_bytes) + unit_rank() * share;
     const uint32_t count = list_touching(list, candidates, first + unit_rank() * share,
-                                         first + ERG_MIN((unit_rank() + 1) * share, batch), mesh->size[0], patch->x);
+                                         first + ERG_MIN((unit_rank() + 1) * share, batch), mesh->size[0], x);
     unit_sync();
-    for (uint32_t done = 0; done < count; done += UNIT_THREADS * LANES) {
-        const mask wanted = below(lane_numbers() + done, splat_word(count));
-        spread_lanes(job, mesh, patch, candidates, word_if(wanted, load_indices(list + done + thread_rank())), wanted);
+    const struct touching touching = { list, count };
+    return touching;
+}
+
+/* The whole worker adds a batch of the candidates, from `first` on, to the patch. */
+ERG_FN void spread_batch(const struct erg_job *job, const struct erg_mesh *mesh, const struct patch *patch,
+                         const struct candidates *candidates, uint32_t first)
+{
+    const struct touching touching = find_touching(job, mesh, patch->x, candidates, first);
+    for (uint32_t done = 0; done < touching.count; done += LANES_A_UNIT) {
+        const mask wanted = below(lane_numbers() + done, splat_word(touching.count));
+        spread_lanes(job, mesh, patch, candidates, word_if(wanted, load_indices(touching.list + done + thread_rank())),
+                     wanted);
     }
 }
 
@@ -233,6 +260,24 @@ ERG_FN struct vector by_nanometres(const struct cell *cell, const struct erg_mes
     return reciprocal_vector(cell, by.x * K(mesh->size[0]), by.y * K(mesh->size[1]), by.z * K(mesh->size[2]));
 }
 
+ERG_FN struct field field_of_plane(const scalar *potential, const struct stencil s[3], word_lanes offset)
+{
+    struct field plane = no_field();
+    UNROLLED_FOR_REGISTERS
+    for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
+        real line = K(0), slope = K(0);
+        FETCH_LINE(values, potential, offset + s[1].offset[b], s[2].offset);
+        UNROLLED
+        for (int c = 0; c < ERG_SPLINE_ORDER; c++) {
+            real value = FETCHED_POINT(values, c);
+            line = fused(value, s[2].spline.weight[c], line);
+            slope = fused(value, s[2].spline.slope[c], slope);
+        }
+        add_line(&plane, line, slope, s[1].spline.weight[b], s[1].spline.slope[b]);
+    }
+    return plane;
+}
+
 /* From some of the planes that the stencil covers. The gradient is by mesh spacings. */
 ERG_FN struct field interpolate(const scalar *potential, const struct erg_mesh *mesh, const struct stencil s[3],
                                 uint32_t first, uint32_t planes)
@@ -242,22 +287,42 @@ ERG_FN struct field interpolate(const scalar *potential, const struct erg_mesh *
     NOT_UNROLLED
     for (uint32_t a = first; a < first + planes; a++) {
         const word_lanes along = s[0].offset[0] + a * a_plane, offset = lesser_word(along, along - points);
-        struct field plane = no_field();
-        UNROLLED_FOR_REGISTERS
-        for (int b = 0; b < ERG_SPLINE_ORDER; b++) {
-            real line = K(0), slope = K(0);
-            FETCH_LINE(values, potential, offset + s[1].offset[b], s[2].offset);
-            UNROLLED
-            for (int c = 0; c < ERG_SPLINE_ORDER; c++) {
-                real value = FETCHED_POINT(values, c);
-                line = fused(value, s[2].spline.weight[c], line);
-                slope = fused(value, s[2].spline.slope[c], slope);
-            }
-            add_line(&plane, line, slope, s[1].spline.weight[b], s[1].spline.slope[b]);
-        }
-        add_plane(&field, plane, entry_of(s[0].spline.weight, a), entry_of(s[0].spline.slope, a));
+        add_plane(&field, field_of_plane(potential, s, offset), entry_of(s[0].spline.weight, a),
+                  entry_of(s[0].spline.slope, a));
     }
     return field;
+}
+
+ERG_FN struct vector force_in(struct field field, const struct cell *cell, const struct erg_mesh *mesh, real weight)
+{
+    return scaled(by_nanometres(cell, mesh, field.gradient), weight * K(-mesh->step));
+}
+
+/* The whole worker adds one plane's part of the forces, to atoms that are not sorted. That spares a phase. */
+ERG_INNER void gather_on_plane(const struct erg_job *job, const struct erg_mesh *mesh, uint32_t x)
+{
+    const struct cell cell = cell_of(job, false);
+    const struct candidates candidates = all_candidates(job);
+    for (uint32_t first = 0; first < candidates.count; first += mesh->batch) {
+        const struct touching touching = find_touching(job, mesh, x, &candidates, first);
+        for (uint32_t done = 0; done < touching.count; done += LANES_A_UNIT) {
+            const int32_t *named = touching.list + done + thread_rank();
+            const word_lanes atoms =
+                word_if(below(lane_numbers() + done, splat_word(touching.count)), load_indices(named));
+            const real weight = gather_real(weights_of(job, mesh), atoms);
+            FETCH_WORDS(place, candidates.places, atoms * candidates.stride);
+            const struct position at = { FETCHED_WORD(place, 0), FETCHED_WORD(place, 1), FETCHED_WORD(place, 2) };
+            const word_lanes past = points_past(at.x, mesh->size[0], x);
+            struct stencil s[3];
+            find_stencils(s, mesh, at);
+            struct field field = no_field();
+            add_plane(&field, field_of_plane(potential_of(job, mesh), s, splat_word(x * mesh->size[1] * mesh->size[2])),
+                      entry_by_lane(s[0].spline.weight, past), entry_by_lane(s[0].spline.slope, past));
+            scatter_force(job, ERG_SUM_X, named, (int)(touching.count - done - thread_rank()),
+                          force_in(field, &cell, mesh, weight));
+        }
+        worker_sync();
+    }
 }
 
 /* Where atoms are sorted, `first` is a slot: neighbours read the same lines of the potential. */
@@ -284,8 +349,7 @@ ERG_APART void gather_forces(const struct erg_job *job, struct erg_span_unit uni
             struct stencil stencils[3];
             find_stencils(stencils, mesh, at);
             const struct field field = interpolate(potential_of(job, mesh), mesh, stencils, unit.other, unit.others);
-            const struct vector by = scaled(by_nanometres(&cell, mesh, field.gradient),
-                                            gather_real(weights_of(job, mesh), atoms) * K(-mesh->step));
+            const struct vector by = force_in(field, &cell, mesh, gather_real(weights_of(job, mesh), atoms));
             const real force[3] = { by.x, by.y, by.z };
             add_in_line(job, plan->slot_sums ? (int)plan->slot_sums : ERG_SUM_X, 3, first + row, force);
         }

@@ -158,6 +158,8 @@ ERG_FN void transform_plane_back(const struct erg_job *job, const struct erg_mes
             potential[y * length + z] = *point_of(job, &lines, z, y);
         worker_sync();
     }
+    if (job->binding.plan.gathers_on_planes)
+        gather_on_plane(job, mesh, x);
 }
 
 /* Half the spectrum stands for each wave and for its mirror. They differ only at the highest wave number of an even

@@ -183,7 +183,9 @@ static void draft_force_phases(struct erg_draft *draft)
         draft_sweep(draft, ERG_UNIT_BORN_FORCES);
     if (draft->plan.use != ERG_FOR_POSES)
         add_phase(draft, (struct erg_phase){ .kind = ERG_PHASE_PLANES_BACK }, 0, true);
-    if (draft->plan.mesh_count)
+    draft->plan.gathers_on_planes =
+        draft->grain.warps && !draft->plan.cells.clusters && draft->plan.use != ERG_FOR_POSES;
+    if (draft->plan.mesh_count && !draft->plan.gathers_on_planes)
         draft_gathering(draft);
     erg__draft_wave_units(draft, ERG_UNIT_WAVE_FORCES);
     deal_units(draft, false);

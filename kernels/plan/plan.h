@@ -290,6 +290,7 @@ struct erg_plan {
     struct erg_phase phases[ERG_MAX_PHASES];
     uint32_t planes_phase; /* in which the meshes' planes go beside the pairs, or 0 */
     uint32_t mesh_count, worker_bytes;
+    uint32_t gathers_on_planes; /* Each plane adds its own part of the forces, with no further phase. */
     struct erg_mesh meshes[2];
     struct erg_cells cells;
 
