@@ -87,7 +87,7 @@ struct conversion {
 
 #define IN_LINE static inline __attribute__((always_inline))
 
-/* Of vector v of four atoms. */
+/* Gives vector v of the three that four atoms fill. */
 IN_LINE void find_steps(doubles *steps, const struct conversion *how, const double *positions, size_t v, bool mapped)
 {
     if (!mapped) {
@@ -96,7 +96,7 @@ IN_LINE void find_steps(doubles *steps, const struct conversion *how, const doub
     }
 #pragma GCC unroll 3
     for (size_t axis = 0; axis < 3; axis++) {
-        const doubles both = *(const doubles *)(positions + 3 * v + axis); /* Its ends are two atoms'. */
+        const doubles both = *(const doubles *)(positions + 3 * v + axis); /* Its ends belong to two atoms. */
         const doubles along = v == 0   ? __builtin_shufflevector(both, both, 0, 0, 0, 3)
                               : v == 1 ? __builtin_shufflevector(both, both, 0, 0, 3, 3)
                                        : __builtin_shufflevector(both, both, 0, 3, 3, 3);

@@ -21,7 +21,7 @@ typedef int32_t eight_ints __attribute__((vector_size(32), aligned(4), may_alias
 #define FETCH(address, ahead) __builtin_prefetch((const char *)(address) + (ahead), 0, 2)
 #define FETCH_NEAR(address, ahead) __builtin_prefetch((const char *)(address) + (ahead), 0, 3)
 
-/* The others are stores that go past the cache. */
+/* A fetch that takes the line from other caches, and stores that go past the cache. */
 #ifdef __x86_64__
 #define FETCH_TO_WRITE(address, ahead) __asm__ volatile("prefetchw %c1(%0)" : : "r"(address), "i"(ahead))
 #define STREAM(to, value) _mm_stream_si128((__m128i *)(to), (__m128i)(value))

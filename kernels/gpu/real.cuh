@@ -20,8 +20,9 @@ ERG_FN double to_real(word steps)
     return (double)(int64_t)steps;
 }
 
-/* These three have no branch, unlike the library's, so several pairs can fill each other's waits. The hardware gives
- * the first two to 20 bits, and one step of the third order does the rest. At 0 and infinity that step is NaN. */
+/* These have no branch, unlike the library's, so several pairs can fill each other's waits. The hardware gives
+ * an inverse or its root to 20 bits, and one step of the third order does the rest. At 0 and infinity that step is NaN.
+ */
 ERG_FN double reciprocal(double x)
 {
     double rough;
@@ -49,13 +50,13 @@ ERG_FN double inverse_root(double x)
     return isnan(refined) ? rough : refined;
 }
 
-/* Or 0. These two are for pairs' loops, and look only at high words. Here x is positive and finite ... */
+/* 0 where it is not wanted. It spares a loop over pairs the test for NaN, so x must be positive and finite. */
 ERG_FN double inverse_root_where(bool wanted, double x)
 {
     return refined_inverse_root(x, __hiloint2double(wanted ? __double2hiint(rough_inverse_root(x)) : 0, 0));
 }
 
-/* ... and here neither is negative, and the result has 20 bits. */
+/* To 20 bits, of two that are not negative. */
 ERG_FN double roughly_larger(double a, double b)
 {
     return __hiloint2double(max(__double2hiint(a), __double2hiint(b)), 0);

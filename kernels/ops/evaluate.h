@@ -5,6 +5,8 @@
 #include "kernels/ops/clusters.h"
 
 #include "kernels/ops/mesh.h"
+#include "kernels/ops/mesh_gather.h"
+#include "kernels/ops/mesh_spread.h"
 #include "kernels/ops/sweeps.h"
 
 #include "kernels/ops/machine.h"

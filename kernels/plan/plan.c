@@ -166,7 +166,7 @@ static void draft_energy_phases(struct erg_draft *draft)
 static void draft_gathering(struct erg_draft *draft)
 {
     const uint32_t atoms = ERG_MAX(draft->plan.atoms, draft->plan.cells.clusters * ERG_CLUSTER);
-    const uint32_t sharers = ERG_MAX(1, draft->grain.warps / (2 * ERG_CEIL_DIV(atoms, ERG_BLOCK)));
+    const uint32_t sharers = ERG_MAX(1, draft->grain.warps / (2 * (atoms / ERG_BLOCK + 1)));
     const uint32_t planes = ERG_CEIL_DIV(ERG_SPLINE_ORDER, sharers);
     const uint32_t sorters = draft->plan.cells.sorters,
                    blocks = sorters ? ERG_MIN(ERG_CEIL_DIV(atoms, sorters * ERG_BLOCK), MOST_GATHERED_BLOCKS) : 1;
