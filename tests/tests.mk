@@ -47,9 +47,10 @@ $(TEST_LINKS):
 HOST_SET = $(or $(ERG_SIMD),$(if $(shell grep -wm1 avx512vl /proc/cpuinfo),avx512,$(if \
     $(shell grep -wm1 avx2 /proc/cpuinfo),avx2,baseline)))
 
-# AddressSanitizer sees what these three would, and they are slow to compile.
+# AddressSanitizer sees what the first three would, and they are slow to compile. Marking the scope of every inlined
+# function's variables would double the time again.
 ifneq ($(findstring address,$(SANITIZE)),)
-$(VARIANTS): COMPILE += -fno-sanitize=null,pointer-overflow,object-size
+$(VARIANTS): COMPILE += -fno-sanitize=null,pointer-overflow,object-size -fno-sanitize-address-use-after-scope
 endif
 
 THREAD_TESTS = $(filter dispatcher concurrency,$(TESTS))
