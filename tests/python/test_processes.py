@@ -153,7 +153,9 @@ def test_closing_under_another_thread():
 
 def test_python_can_exit_while_a_thread_is_in_a_call():
     script = f"""
-import threading, erg
+import ctypes, threading, erg
+libc = ctypes.CDLL(None)
+libc["__cxa_atexit"](libc.usleep, 100000, None)  # Progress then comes after the interpreter has gone.
 system, started = erg.System("{DATA}/ala2-obc/system.xml.gz"), threading.Event()
 frames = system.read("{DATA}/ala2-obc/frames.xyz.gz").positions.repeat(9999, axis=0)
 options = {{"progress": lambda share: started.set()}}

@@ -31,28 +31,28 @@ static int check_signals(void *context)
 
 int relay_share(void *callable, double share_done)
 {
-    PyGILState_STATE gil = PyGILState_Ensure();
+    PyEval_RestoreThread(current->thread);
     if (!current->type)
         Py_XDECREF(PyObject_CallFunction(callable, "d", share_done));
     if (PyErr_Occurred())
         keep_exception(current);
-    PyGILState_Release(gil);
+    PyEval_SaveThread();
     return current->type != NULL;
 }
 
 int relay_part(void *callable, const struct erg_contact_part *part)
 {
-    PyGILState_STATE gil = PyGILState_Ensure();
+    PyEval_RestoreThread(current->thread);
     Py_XDECREF(PyObject_CallFunction(callable, "K", (unsigned long long)(uintptr_t)part));
     if (PyErr_Occurred())
         keep_exception(current);
-    PyGILState_Release(gil);
+    PyEval_SaveThread();
     return current->type != NULL;
 }
 
 void call_begin(struct call *call)
 {
-    *call = (struct call){ .outer = current };
+    *call = (struct call){ .outer = current, .thread = PyThreadState_Get() };
     current = call;
     erg_set_interrupt(check_signals, call);
 }

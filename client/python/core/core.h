@@ -36,6 +36,8 @@ void resource_unlock(struct resource *self);
 /* A call of liberg under way. A callback may begin another. */
 struct call {
     struct call *outer;
+    /* Callbacks take the GIL by this. PyGILState_Ensure() would crash a thread that has outlived the interpreter. */
+    PyThreadState *thread;
     PyObject *type, *value, *traceback; /* what a callback has raised */
     bool interrupted;
 };
